@@ -1,0 +1,11 @@
+"""Files that ship with Wiregrad: fonts and example graphs."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+
+
+def examples() -> dict[str, Path]:
+    """The bundled graphs by name, simplest first. A file is named `<rank>-<name>.wg.json`."""
+    files = sorted((FOLDER / "examples").glob("*.wg.json"))
+    return {file.name.removesuffix(".wg.json").partition("-")[2]: file for file in files}

@@ -1,0 +1,1 @@
+"""What a graph computes: ops, lowering, differentiation, training and export."""

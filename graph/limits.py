@@ -1,0 +1,36 @@
+"""The sizes past which input is refused, before anything is allocated for it."""
+
+import math
+import os
+
+from wiregrad.graph.errors import WiregradError, quote
+
+FILE_BYTES = 256 * 10**6
+NODES = 100_000
+NESTING = 32
+RANK = 64  # NumPy's own limit
+TENSOR_LIMIT_VARIABLE = "WIREGRAD_TENSOR_GIB"
+
+
+def tensor_gib() -> float:
+    """The most that one tensor may take."""
+    text = os.environ.get(TENSOR_LIMIT_VARIABLE, "1")
+    try:
+        limit = float(text)
+    except ValueError:
+        limit = math.nan
+    if not limit > 0:
+        raise WiregradError(f"{TENSOR_LIMIT_VARIABLE} must be a positive number, not {quote(text)}")
+    return limit
+
+
+def check_tensor(shape: tuple[int, ...], itemsize: int = 8) -> None:
+    if len(shape) > RANK:
+        raise WiregradError(f"{len(shape)} axes are over the limit of {RANK}")
+    size = math.prod(shape) * itemsize
+    if size > 1024 and size > tensor_gib() * 2**30:
+        need = f"{size / 2**30:,.4g}" if size < 10**30 else "countless"
+        raise WiregradError(
+            f"a tensor of shape {'×'.join(map(str, shape))} needs {need} GiB, over the limit of "
+            f"{tensor_gib():g} GiB (set {TENSOR_LIMIT_VARIABLE} to raise it)"
+        )

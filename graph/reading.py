@@ -1,0 +1,182 @@
+"""From the text of a graph file to a document. Whatever is wrong is named with its place."""
+
+import json
+import math
+from collections import Counter
+from pathlib import Path
+from typing import Any, TypeVar
+
+from wiregrad.graph import limits, values
+from wiregrad.graph.document import Document, Header
+from wiregrad.graph.errors import WiregradError, quote, suggestion
+from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, Array, Node, Point, Port, is_identifier, join
+
+FORMAT_VERSION = 1
+DTYPES = ("float64", "float32")
+_FILE_KEYS = ("wiregrad", "about", "dtype", "nodes", "loss", "optimizer", "step")
+_JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "text", int: "a whole number"}
+
+T = TypeVar("T")
+
+
+def read(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            too_large = path.stat().st_size > limits.FILE_BYTES
+            content = b"" if too_large else file.read(limits.FILE_BYTES + 1)
+        if too_large or len(content) > limits.FILE_BYTES:
+            raise WiregradError(f"the file is over the limit of {limits.FILE_BYTES // 10**6} MB")
+        return loads(content)
+    except OSError as error:
+        raise WiregradError(f"{path}: cannot be read: {error.strerror}") from None
+    except WiregradError as error:
+        raise WiregradError(f"{path}: {error}") from None
+
+
+def loads(text: str | bytes) -> Document:
+    content = _parse(text)
+    if not isinstance(content, dict) or "wiregrad" not in content:
+        raise WiregradError('not a Wiregrad graph: it lacks the format version, "wiregrad": 1')
+    version = content["wiregrad"]
+    if isinstance(version, bool) or version != FORMAT_VERSION:
+        advice = "; upgrade Wiregrad to open it" if isinstance(version, int) and version > FORMAT_VERSION else ""
+        raise WiregradError(f"format version {quote(version)}, but this release reads version {FORMAT_VERSION}{advice}")
+    for key in content:
+        if key not in _FILE_KEYS:
+            raise WiregradError(f"unknown key {quote(key)}{suggestion(key, _FILE_KEYS)}")
+    nodes: dict[str, Node] = {}
+    _read_scope(_expect(content.get("nodes"), dict, "'nodes'"), TOP, nodes)
+    return Document(nodes, _read_header(content))
+
+
+def _parse(text: str | bytes) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise WiregradError("the file is empty") from None
+        raise WiregradError(f"not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
+    except UnicodeDecodeError as error:
+        raise WiregradError(f"not UTF-8 text (byte {error.start})") from None
+    except RecursionError:
+        raise WiregradError(f"brackets nest too deeply; the limit is {limits.NESTING} levels of groups") from None
+    except ValueError:
+        raise WiregradError("a number has too many digits") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    content = dict(pairs)
+    if len(content) < len(pairs):
+        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise WiregradError(f"the key {quote(repeated)} appears twice, so one of them would be lost")
+    return content
+
+
+def _expect(value: object, kind: type[T], what: str) -> T:
+    if not isinstance(value, kind) or isinstance(value, bool):
+        found = "but it is missing" if value is None else f"not {quote(value)}"
+        raise WiregradError(f"{what} must be {_JSON_NAMES[kind]}, {found}")
+    return value
+
+
+def _read_header(content: dict[str, Any]) -> Header:
+    default = Header()
+    dtype = content.get("dtype", default.dtype)
+    if dtype not in DTYPES:
+        raise WiregradError(f"'dtype' must be float64 or float32, not {quote(dtype)}")
+    rules = _expect(content.get("optimizer", list(default.optimizer)), list, "'optimizer'")
+    step = _expect(content.get("step", 0), int, "'step'")
+    if not 0 <= step < 2**53:
+        raise WiregradError(f"'step' must be a count of updates, not {quote(step)}")
+    return Header(
+        dtype=dtype,
+        loss=_source(content.get("loss"), "'loss'"),
+        optimizer=tuple(_expect(rule, dict, "each rule of 'optimizer'") for rule in rules),
+        step=step,
+        about=_expect(content.get("about", ""), str, "'about'"),
+    )
+
+
+def _read_scope(entries: dict[str, Any], scope: str, nodes: dict[str, Node]) -> None:
+    if len(nodes) + len(entries) > limits.NODES:
+        raise WiregradError(f"{len(nodes) + len(entries):,} nodes are over the limit of {limits.NODES:,}")
+    if scope.count("/") >= limits.NESTING:
+        raise WiregradError(f"node '{scope}': groups nest deeper than the limit of {limits.NESTING} levels")
+    for name, entry in entries.items():
+        path = join(scope, name)
+        try:
+            _check_name(name, "an id")
+            fields = dict(_expect(entry, dict, "a node"))
+            body = _expect(fields.pop("body", {}), dict, "'body'")
+            nodes |= _read_outputs(fields.pop("out", {}), fields.pop("out_at", {}), path)
+            nodes[path] = _read_node(fields)
+        except WiregradError as error:
+            raise WiregradError(f"node {quote(path)}: {error}") from None
+        if body:
+            _read_scope(body, path, nodes)
+
+
+def _read_outputs(sources: object, places: object, scope: str) -> dict[str, Node]:
+    known_places = _expect(places, dict, "'out_at'")
+    return {
+        join(scope, OUTPUT_PREFIX + _check_name(name, "an output's name")): Node(
+            "output", {0: _source(source, "each entry of 'out'")}, at=_read_place(known_places.get(name))
+        )
+        for name, source in _expect(sources, dict, "'out'").items()
+    }
+
+
+def _read_node(fields: dict[str, Any]) -> Node:
+    op = _expect(fields.pop("op", None), str, "'op'")
+    inputs = _read_inputs(fields.pop("in", []))
+    if op == "memory":
+        inputs[NEXT] = _source(fields.pop(NEXT, None), "'next'")
+    state = _expect(fields.pop("state", {}), dict, "'state'")
+    return Node(
+        op,
+        inputs,
+        value=_read_array(fields.pop("value"), "'value'") if "value" in fields else None,
+        label=_expect(fields.pop("label", ""), str, "'label'"),
+        at=_read_place(fields.pop("at", None)),
+        state={name: _read_array(array, f"state {quote(name)}") for name, array in state.items()},
+        settings=fields,
+    )
+
+
+def _read_inputs(entry: object) -> dict[Port, str | None]:
+    if isinstance(entry, dict):
+        return {_check_name(name, "a port's name"): _source(s, "each entry of 'in'") for name, s in entry.items()}
+    return {port: _source(s, "each entry of 'in'") for port, s in enumerate(_expect(entry, list, "'in'"))}
+
+
+def _source(entry: object, what: str) -> str | None:
+    if entry is None:
+        return None
+    if not isinstance(entry, str) or not is_identifier(entry.partition(".")[0]):
+        raise WiregradError(f"{what} must be the id of a node, not {quote(entry)}")
+    return entry
+
+
+def _check_name(name: str, what: str) -> str:
+    if not is_identifier(name):
+        raise WiregradError(f"{what} holds only ASCII letters, digits and _, and starts with no digit: {quote(name)}")
+    return name
+
+
+def _read_array(entry: object, what: str) -> Array:
+    try:
+        return values.decode(entry)
+    except WiregradError as error:
+        raise WiregradError(f"bad {what}: {error}") from None
+
+
+def _read_place(entry: object) -> Point | None:
+    if entry is None:
+        return None
+    if isinstance(entry, list) and len(entry) == 2 and all(_is_coordinate(number) for number in entry):
+        return float(entry[0]), float(entry[1])
+    raise WiregradError(f"'at' must be two numbers within ±1e9, not {quote(entry)}")
+
+
+def _is_coordinate(number: Any) -> bool:
+    return type(number) in (int, float) and abs(number) <= 1e9 and math.isfinite(number)

@@ -1,0 +1,126 @@
+"""From a document to text that diffs well (a line per node, sorted; a line per matrix row), and safely to disk."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+from pathlib import Path
+from typing import Any
+
+from wiregrad.graph import limits, values
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import NEXT, OPS_WITH_BODY, OUTPUT_PREFIX, TOP, Node, Point, id_of
+from wiregrad.graph.reading import FORMAT_VERSION
+
+
+def write(document: Document, path: Path) -> None:
+    # A lone surrogate has no UTF-8; its backslash form is the JSON escape for it.
+    content = dumps(document).encode("utf-8", "backslashreplace")
+    if len(content) > limits.FILE_BYTES:
+        raise WiregradError(f"{path}: not saved: over the limit of {limits.FILE_BYTES // 10**6} MB, it would not open")
+    write_atomically(path, content)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Afterwards the file is wholly new, or wholly as it was."""
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".wiregrad-{secrets.token_hex(6)}.tmp"
+    try:
+        if target.exists() and not target.is_file():
+            raise WiregradError(f"{path}: cannot be written: it is not a regular file")
+        try:
+            with draft.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise WiregradError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def dumps(document: Document) -> str:
+    header = document.header
+    fields = {
+        "wiregrad": _json(FORMAT_VERSION),
+        "about": header.about and _json(header.about),
+        "dtype": _json(header.dtype),
+        "nodes": _scope_text(document, TOP, "  "),
+        "loss": header.loss and _json(header.loss),
+        "optimizer": _json(list(header.optimizer)),
+        "step": header.step and _json(header.step),
+    }
+    return _lines([f'"{key}": {text}' for key, text in fields.items() if text], "{}", "") + "\n"
+
+
+def _scope_text(document: Document, scope: str, indent: str) -> str:
+    paths = sorted((path for path, node in document.children(scope).items() if not _is_output(path)), key=_natural)
+    return _lines([f'"{id_of(path)}": {_node_text(document, path, indent + "  ")}' for path in paths], "{}", indent)
+
+
+def _node_text(document: Document, path: str, indent: str) -> str:
+    node = document.nodes[path]
+    parts = [f"{_json(key)}: {_json(entry)}" for key, entry in _plain_fields(node).items()]
+    if node.value is not None:
+        parts.append(f'"value": {_array_text(values.encode(node.value), indent)}')
+    if node.state:
+        state = [f"{_json(name)}: {_json(values.encode(array))}" for name, array in sorted(node.state.items())]
+        parts.append(f'"state": {_lines(state, "{}", indent)}')
+    children = document.children(path)
+    if children or node.op in OPS_WITH_BODY:
+        outputs = {id_of(p).removeprefix(OUTPUT_PREFIX): children[p] for p in sorted(children) if _is_output(p)}
+        parts.append(f'"body": {_scope_text(document, path, indent)}')
+        parts.append(f'"out": {_json({name: output.inputs.get(0) for name, output in outputs.items()})}')
+        if places := {name: _place(output.at) for name, output in outputs.items() if output.at}:
+            parts.append(f'"out_at": {_json(places)}')
+    return "{" + ", ".join(parts) + "}"
+
+
+def _plain_fields(node: Node) -> dict[str, Any]:
+    fields: dict[str, Any] = {"op": node.op}
+    if node.label:
+        fields["label"] = node.label
+    inputs = {port: source for port, source in node.inputs.items() if not node.is_delayed(port)}
+    if inputs:
+        named = any(isinstance(port, str) for port in inputs)
+        fields["in"] = inputs if named else [inputs.get(port) for port in range(int(max(inputs)) + 1)]
+    if node.op == "memory":
+        fields[NEXT] = node.inputs.get(NEXT)
+    fields |= sorted(node.settings.items())
+    if node.at:
+        fields["at"] = _place(node.at)
+    return fields
+
+
+def _array_text(encoded: Any, indent: str) -> str:
+    if isinstance(encoded, list) and len(encoded) > 1 and isinstance(encoded[0], list):
+        return _lines([_json(row) for row in encoded], "[]", indent)
+    return _json(encoded)
+
+
+def _lines(items: list[str], brackets: str, indent: str) -> str:
+    if not items:
+        return brackets
+    return brackets[0] + ",".join(f"\n{indent}  {item}" for item in items) + f"\n{indent}{brackets[1]}"
+
+
+def _is_output(path: str) -> bool:
+    return id_of(path).startswith(OUTPUT_PREFIX)
+
+
+def _place(at: Point) -> list[float]:
+    return [int(number) if number == int(number) else number for number in at]
+
+
+def _natural(path: str) -> tuple[str, str]:
+    """Sorts `n2` before `n10`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), path), path
+
+
+def _json(entry: object) -> str:
+    return json.dumps(entry, ensure_ascii=False)
