@@ -115,9 +115,7 @@ class Document:
             self._graphs[scope] = nx.MultiDiGraph()
         graph = self._graphs[scope]
         if name in graph:
-            graph.remove_edges_from(
-                [(source, name, port) for source, ports in graph.pred[name].items() for port in ports]
-            )
+            graph.remove_edges_from([(source, name) for source, _ in graph.in_edges(name)])
         graph.add_node(name)
         for port, source in node.wires() if node else ():
             if node and not node.is_delayed(port):

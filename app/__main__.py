@@ -1,0 +1,5 @@
+import sys
+
+from wiregrad.cli import main
+
+sys.exit(main())

@@ -1,0 +1,118 @@
+"""The public functions. None of them needs a display, and none changes the graph that it is given."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wiregrad import assets
+from wiregrad.engine import catalog
+from wiregrad.engine.export import export_source
+from wiregrad.engine.trace import Plan, Trace
+from wiregrad.engine.training import Trainer
+from wiregrad.graph import reading, writing
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError, suggestion
+from wiregrad.graph.node import Array
+
+
+class Graph:
+    """A graph with its weights. Get one from `load` or `train`; what is inside is internal."""
+
+    def __init__(self, _document: Document) -> None:
+        self._document = _document
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    loss: float | None
+    """None if the graph names no loss."""
+    values: Mapping[str, Any]
+    """An array for each source of the top level that ran."""
+    grads: Mapping[str, Any]
+    """The total gradient of each source that gets one."""
+    wire_grads: Mapping[tuple[str, int | str], Any]
+    """Each wire's own share, by the node and port that the wire goes to."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainResult:
+    graph: Graph
+    """The graph with its trained weights."""
+    losses: list[float]
+    """The loss before each update."""
+    weights: Mapping[str, Array]
+    seconds: float
+
+
+def load(file: str | os.PathLike[str]) -> Graph:
+    """Read a graph file, or a bundled example by name."""
+    return Graph(reading.read(locate(file)))
+
+
+def save(graph: Graph, file: str | os.PathLike[str]) -> None:
+    """Write a graph file. If that fails, an existing file is left whole."""
+    writing.write(graph._document, Path(file))
+
+
+def run(graph: Graph) -> RunResult:
+    """One forward and one backward pass."""
+    document = graph._document
+    trace = sound_trace(document)
+    nodes = {source: trace.node(source) for source in top_sources(document, trace)}
+    wires = {
+        (path, port): trace.wire(path, port) for path, node in document.children().items() for port, _ in node.wires()
+    }
+    return RunResult(
+        loss=trace.loss,
+        values={source: node.value for source, node in nodes.items() if node.value is not None},
+        grads={source: node.grad for source, node in nodes.items() if node.grad is not None},
+        wire_grads={end: wire.grad for end, wire in wires.items() if wire.grad is not None},
+    )
+
+
+def train(graph: Graph, steps: int) -> TrainResult:
+    """Update the weights `steps` times with the graph's optimizer."""
+    if steps < 0:
+        raise WiregradError(f"the number of steps cannot be negative: {steps}")
+    document = graph._document.copy()
+    sound_trace(document)
+    trainer = Trainer(document)
+    start = time.perf_counter()
+    losses = [trainer.step() for _ in range(steps)]
+    seconds = time.perf_counter() - start
+    document.apply(trainer.snapshot().edit(document))
+    return TrainResult(graph=Graph(document), losses=losses, weights=weights_of(document), seconds=seconds)
+
+
+def export(graph: Graph, file: str | os.PathLike[str], *, to: str = "numpy") -> None:
+    """Write a Python module that computes the loss and its gradients without Wiregrad."""
+    sound_trace(graph._document)
+    writing.write_atomically(Path(file), export_source(graph._document, to).encode())
+
+
+def locate(file: str | os.PathLike[str]) -> Path:
+    """A file wins over an example of the same name."""
+    examples, path = assets.examples(), Path(file)
+    if not os.path.isfile(path) and str(file) in examples:
+        return examples[str(file)]
+    if not os.path.exists(path):
+        raise WiregradError(f"{path}: no such file or example{suggestion(file, examples)}")
+    return path
+
+
+def sound_trace(document: Document) -> Trace:
+    trace = Trace(Plan(document), document)
+    trace.require_sound()
+    return trace
+
+
+def top_sources(document: Document, trace: Trace) -> list[str]:
+    return [source for name in document.schedule() for source in catalog.output_sources(document, trace, name)]
+
+
+def weights_of(document: Document) -> dict[str, Array]:
+    weights = ((path, node.value) for path, node in document.nodes.items() if node.op == "weight")
+    return {path: value.astype(document.header.dtype) for path, value in weights if value is not None}

@@ -1,0 +1,142 @@
+"""The `wiregrad` command."""
+
+import argparse
+import io
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from wiregrad import api, assets, report
+from wiregrad.engine.check import check_gradients
+from wiregrad.engine.export import TARGETS
+from wiregrad.engine.trace import Plan, Trace
+from wiregrad.graph import limits, reading
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError, counted
+
+_FILE_HELP = "a graph file (*.wg.json), or the name of a bundled example"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser, commands = _parser()
+    if not words or (words[0] not in commands and not words[0].startswith("-")):
+        words.insert(0, "edit")
+    options = parser.parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        limits.tensor_gib()
+        options.command(options)
+        sys.stdout.flush()
+    except (WiregradError, MemoryError) as error:
+        print(f"wiregrad: {str(error) or 'there is not enough memory'}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
+    parser = argparse.ArgumentParser(
+        prog="wiregrad",
+        description="Wire up a computation graph and watch its gradients. `wiregrad [FILE]` opens the editor.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"wiregrad {version('wiregrad')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def on_graph(name: str, help: str, act: Callable[[Document, argparse.Namespace], None]) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=help, description=help, allow_abbrev=False)
+        command.add_argument("file", metavar="FILE", help=_FILE_HELP)
+        command.set_defaults(command=_with_graph, act=act)
+        return command
+
+    edit = commands.add_parser("edit", help="open the editor")
+    edit.add_argument("file", metavar="FILE", nargs="?", help=_FILE_HELP)
+    edit.set_defaults(command=_edit)
+
+    run = on_graph("run", "one forward and backward pass", _run)
+    run.add_argument("--json", action="store_true", help="print every value and gradient as JSON")
+
+    train = on_graph("train", "train the weights", _train)
+    train.add_argument("--steps", metavar="N", type=_count, required=True, help="how many updates to make")
+    train.add_argument("--out", metavar="FILE", help="save the trained graph here")
+    train.add_argument("--json", action="store_true", help="print the losses and weights as JSON")
+
+    on_graph("check", "compare every gradient with finite differences", _check)
+
+    export = on_graph("export", "write standalone Python", _export)
+    export.add_argument("--to", choices=list(TARGETS), default="numpy", help="the library that the code uses")
+    export.add_argument("-o", "--out", metavar="OUT.py", required=True, help="the file to write")
+
+    commands.add_parser("examples", help="list the bundled examples").set_defaults(command=_examples)
+    return parser, list(commands.choices)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+def _with_graph(options: argparse.Namespace) -> None:
+    document = reading.read(api.locate(options.file))
+    try:
+        options.act(document, options)
+    except WiregradError as error:
+        raise WiregradError(f"{options.file}: {error}") from None
+
+
+def _edit(options: argparse.Namespace) -> None:
+    # Imported here, so that the other commands never load the toolkit.
+    from wiregrad.editor.launch import open_editor
+
+    open_editor(api.locate(options.file) if options.file else None)
+
+
+def _run(document: Document, options: argparse.Namespace) -> None:
+    trace = Trace(Plan(document), document)
+    print((report.run_json if options.json else report.run_table)(document, trace))
+    trace.require_sound()
+
+
+def _train(document: Document, options: argparse.Namespace) -> None:
+    if options.out and not Path(options.out).resolve().parent.is_dir():
+        raise WiregradError(f"{options.out}: cannot be written: its folder does not exist")
+    result = api.train(api.Graph(document), options.steps)
+    if options.out:
+        api.save(result.graph, options.out)
+    if options.json:
+        weights = {path: report.as_json(weight) for path, weight in result.weights.items()}
+        print(json.dumps({"losses": result.losses, "weights": weights, "seconds": result.seconds, "metrics": {}}))
+    elif result.losses:
+        steps = counted(len(result.losses), "step")
+        print(f"loss {result.losses[0]:.6g} → {result.losses[-1]:.6g} in {steps} ({result.seconds:.2f} s)")
+        print(f"saved to {options.out}" if options.out else "not saved; give --out FILE to keep the weights")
+
+
+def _check(document: Document, options: argparse.Namespace) -> None:
+    api.sound_trace(document)
+    findings = list(check_gradients(document))
+    rows = [(found.path, found.verdict, f"{found.gradient:.8g}", f"{found.estimate:.8g}") for found in findings]
+    print(report.table([("node", "verdict", "gradient", "finite difference"), *rows]))
+    for finding in findings:
+        if finding.verdict == "differs":
+            raise WiregradError(f"node '{finding.path}': its gradient differs from the finite difference")
+
+
+def _export(document: Document, options: argparse.Namespace) -> None:
+    if os.path.exists(options.out) and os.path.samefile(options.out, api.locate(options.file)):
+        raise WiregradError("the export would overwrite the graph itself; give -o another name")
+    api.export(api.Graph(document), options.out, to=options.to)
+
+
+def _examples(options: argparse.Namespace) -> None:
+    print(report.table((name, reading.read(path).header.about) for name, path in assets.examples().items()))

@@ -1,0 +1,61 @@
+"""Results as the command line prints them: JSON for scripts, tables for people."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from wiregrad.api import top_sources
+from wiregrad.engine.shapes import shape_text
+from wiregrad.engine.trace import Trace
+from wiregrad.graph.document import Document
+from wiregrad.graph.node import node_of
+from wiregrad.graph.values import to_lists
+
+
+def as_json(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return {"tuple": [as_json(member) for member in value]}
+    return None if value is None else to_lists(value)
+
+
+def run_json(document: Document, trace: Trace) -> str:
+    nodes = {}
+    for source in top_sources(document, trace):
+        reading = trace.node(source)
+        nodes[source] = {"state": reading.state, "value": as_json(reading.value), "grad": as_json(reading.grad)}
+    wires = [
+        {"from": source, "to": name, "port": port, "grad": as_json(trace.wire(name, port).grad)}
+        for name in document.schedule()
+        for port, source in document.nodes[name].wires()
+    ]
+    return json.dumps({"loss": as_json(trace.loss), "nodes": nodes, "wires": wires}, allow_nan=False)
+
+
+def run_table(document: Document, trace: Trace) -> str:
+    rows = [("node", "op", "value", "gradient")]
+    for source in top_sources(document, trace):
+        reading = trace.node(source)
+        value = reading.state if reading.value is None else summary(reading.value)
+        grad = str(reading.flow) if reading.grad is None else summary(reading.grad)
+        rows.append((source, repr(document.nodes[node_of(source)].op)[1:-1], value, grad))
+    lines = [table(rows), "", "no loss" if trace.loss is None else f"loss = {trace.loss:.10g}"]
+    if first := trace.first_non_finite:
+        lines.append(f"node '{first.path}': {first.message}")
+    return "\n".join(lines)
+
+
+def summary(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"({'; '.join(map(summary, value))})"
+    if value.ndim == 0:
+        return f"{float(value):.6g}"
+    with np.errstate(all="ignore"):
+        return f"{shape_text(value.shape)}, norm {np.linalg.norm(value.ravel()):.6g}"
+
+
+def table(rows: Iterable[Sequence[str]]) -> str:
+    lines = list(rows)
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

@@ -1,0 +1,67 @@
+"""Turns an op's kernel text into a function for the interpreter, or into source for the export."""
+
+import ast
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from wiregrad.engine.op import Op
+
+HELPERS: dict[str, Callable[..., Any]] = {}
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def helper(function: F) -> F:
+    """Let kernels call a function. Exports carry its source, so it may use only `np` and other helpers."""
+    HELPERS[function.__name__] = function
+    return function
+
+
+def kernel_function(op: Op, settings: Mapping[str, Any]) -> Callable[..., Any]:
+    return _compiled(op, tuple(settings.items()))
+
+
+def kernel_source(op: Op, settings: Mapping[str, Any], arguments: Sequence[ast.expr]) -> ast.expr:
+    by_port = [ast.List(list(arguments))] if op.variadic else arguments
+    return _substituted(_specialised(op, tuple(settings.items())), dict(zip(op.ports, by_port, strict=True)))
+
+
+@lru_cache(maxsize=4096)
+def _compiled(op: Op, settings: tuple[tuple[str, Any], ...]) -> Callable[..., Any]:
+    # The text is the op's own, plus settings that `Setting.check` has reduced to numbers.
+    source = f"lambda {'*' * op.variadic}{', '.join(op.ports)}: {ast.unparse(_specialised(op, settings))}"
+    function: Callable[..., Any] = eval(source, {"np": np, **HELPERS})
+    return function
+
+
+@lru_cache(maxsize=4096)
+def _specialised(op: Op, items: tuple[tuple[str, Any], ...]) -> ast.expr:
+    """The kernel with its settings written in. A keyword set to None or False is its default, and is left out."""
+    settings = dict(items)
+    tree = _parsed(op.numpy if isinstance(op.numpy, str) else op.numpy(**settings))
+    unset = {name for name, value in items if value is None or value is False}
+    for call in ast.walk(tree):
+        if isinstance(call, ast.Call):
+            call.keywords = [word for word in call.keywords if getattr(word.value, "id", "") not in unset]
+    return _substituted(tree, {name: _parsed(repr(value)) for name, value in items})
+
+
+def _parsed(source: str) -> ast.expr:
+    return ast.parse(source, mode="eval").body
+
+
+def _substituted(tree: Any, names: Mapping[str, ast.expr]) -> Any:
+    if isinstance(tree, ast.Name):
+        return names.get(tree.id, tree)
+    if isinstance(tree, list):
+        return [_substituted(child, names) for child in tree]
+    if not isinstance(tree, ast.AST) or not tree._fields:
+        return tree
+    twin = copy.copy(tree)
+    for name, child in ast.iter_fields(tree):
+        setattr(twin, name, _substituted(child, names))
+    return twin

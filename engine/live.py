@@ -1,0 +1,20 @@
+"""Keeps a document's values and gradients current while it is edited, doing no more than each edit needs."""
+
+from wiregrad.engine.trace import Plan, Trace
+from wiregrad.graph import limits
+from wiregrad.graph.document import Document
+
+
+class Evaluator:
+    def __init__(self) -> None:
+        self._plan: tuple[object, Plan] | None = None
+        self._trace: tuple[object, Trace] | None = None
+
+    def evaluate(self, document: Document) -> Trace:
+        structure = (document, document.structure_version, limits.tensor_gib())
+        if self._plan is None or self._plan[0] != structure:
+            self._plan = structure, Plan(document)
+        values = (structure, document.value_version)
+        if self._trace is None or self._trace[0] != values:
+            self._trace = values, Trace(self._plan[1], document)
+        return self._trace[1]

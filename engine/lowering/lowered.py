@@ -1,0 +1,59 @@
+"""A program together with the map from it back to the document."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.program import Block, Var
+from wiregrad.engine.trees import Tree
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Port, node_of
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """Where a wire ends in the program: one input of the step that makes `reader`."""
+
+    reader: Var
+    index: int
+
+
+@dataclass
+class Lowered:
+    dtype: np.dtype[Any]
+    block: Block = field(default_factory=lambda: Block((), (), ()))
+    """Its one result is the loss as a scalar. It has none if the loss cannot be computed."""
+    feeds: dict[str, Var] = field(default_factory=dict)
+    """The parameter for each input, weight and constant, by path."""
+    values: dict[str, Tree[Var]] = field(default_factory=dict)
+    """By the path of the source."""
+    wires: dict[tuple[str, Port], Tree[Slot]] = field(default_factory=dict)
+    faults: dict[str, str] = field(default_factory=dict)
+    file_faults: list[str] = field(default_factory=list)
+    blocked: dict[str, str] = field(default_factory=dict)
+    """Each node that cannot run through no fault of its own, with the node that is at fault."""
+
+    def arguments(self, document: Document) -> dict[Var, Any]:
+        with np.errstate(over="ignore"):
+            return {var: np.asarray(document.nodes[path].value, self.dtype) for path, var in self.feeds.items()}
+
+    def weights(self, document: Document) -> dict[str, Var]:
+        return {path: var for path, var in self.feeds.items() if document.nodes[path].op == "weight"}
+
+    def require_loss(self, document: Document) -> None:
+        """Refuse a graph whose loss cannot be computed, naming the node to mend."""
+        if self.block.results:
+            return
+        if document.header.loss is None:
+            raise WiregradError("no node is the loss; choose the one to make smaller")
+        culprit = node_of(document.header.loss)
+        culprit = self.blocked.get(culprit, culprit)
+        raise WiregradError(
+            fault_text(culprit, self.faults[culprit]) if culprit in self.faults else self.file_faults[0]
+        )
+
+
+def fault_text(path: str, cause: str) -> str:
+    return f"node '{path}': {cause}"

@@ -1,0 +1,41 @@
+"""The few words in which ops are declared."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from wiregrad.engine.op import OPS, Op, Sample
+from wiregrad.engine.program import Var, emit
+from wiregrad.engine.shapes import Shape
+
+
+def declare(op: Op) -> Callable[..., Var]:
+    """Register an op. The function returned applies it to `Var`s, for use in derivative rules."""
+    OPS[op.name] = op
+    return partial(emit, op)
+
+
+def apply(name: str, /, *operands: Var | float, **settings: Any) -> Var:
+    """Apply an op by name, for a rule that needs one declared after it."""
+    return emit(OPS[name], *operands, **settings)
+
+
+def sample(*inputs: Any, positive: bool = False, **settings: Any) -> Sample:
+    return Sample(inputs, settings, positive)
+
+
+def first_shape(shape: Shape, /, *others: Shape, **settings: Any) -> Shape:
+    return shape
+
+
+def second_shape(first: Shape, shape: Shape, /, *others: Shape, **settings: Any) -> Shape:
+    return shape
+
+
+def scalar(*shapes: Shape, **settings: Any) -> Shape:
+    return ()
+
+
+ONE_INPUT = (sample(()), sample((2, 3)))
+ONE_POSITIVE_INPUT = (sample((), positive=True), sample((2, 3), positive=True))
+TWO_INPUTS = (sample((), ()), sample((2, 3), (2, 3)), sample((3, 1), (2, 1, 4)), sample((), (3,)))

@@ -1,0 +1,103 @@
+"""Losses. Each is a mean, so its size does not depend on the batch's."""
+
+import numpy as np
+
+from wiregrad.engine.kernels import helper
+from wiregrad.engine.op import Op
+from wiregrad.engine.ops.declare import apply, declare, sample, second_shape
+from wiregrad.engine.ops.functions import log_softmax
+from wiregrad.engine.ops.reductions import element_count
+from wiregrad.engine.ops.shape import positions
+from wiregrad.engine.program import Var
+from wiregrad.engine.shapes import Shape, shape_text
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Array
+
+
+def _each(g: Var, terms: Var) -> Var:
+    """What each term of a mean gets of its gradient."""
+    return g / element_count(terms, axis=None)
+
+
+def _matched(prediction: Shape, target: Shape) -> Shape:
+    if prediction != target:
+        raise WiregradError(
+            f"the prediction has shape {shape_text(prediction)} but the target has shape {shape_text(target)}; "
+            "they must be the same"
+        )
+    return ()
+
+
+declare(Op(
+    "mse", ("prediction", "target"), "np.square(prediction - target).mean()",
+    rules=(
+        lambda g, out, prediction, target: 2 * _each(g, target) * (prediction - target),
+        lambda g, out, prediction, target: 2 * _each(g, target) * (target - prediction),
+    ),
+    shape=_matched,
+    torch="F.mse_loss(prediction, target)", samples=(sample((), ()), sample((2, 3), (2, 3))),
+    category="Losses", title="Mean squared error", symbol="MSE", formula="mean((prediction − target)²)",
+    keywords="loss regression", help="The loss for predicting numbers. Both inputs have the same shape.",
+))
+
+
+@helper
+def cross_entropy(logits: Array, classes: Array) -> Array:
+    right = positions(classes, 0, logits.shape[-1], "class")[..., None]
+    terms = -np.take_along_axis(log_softmax(logits, axis=-1), right, axis=-1)
+    result: Array = np.sum(terms / terms.size)
+    return result
+
+
+@helper
+def one_hot(classes: Array, like: Array) -> Array:
+    result: Array = (classes[..., None] == np.arange(like.shape[-1])).astype(like.dtype)
+    return result
+
+
+def _one_class_a_row(logits: Shape, classes: Shape) -> Shape:
+    if not logits or logits[-1] == 0:
+        raise WiregradError("the logits need a last axis, with one score for each class")
+    if logits[:-1] != classes:
+        raise WiregradError(
+            f"logits of shape {shape_text(logits)} need one class number for each row, "
+            f"in shape {shape_text(logits[:-1])}, not shape {shape_text(classes)}"
+        )
+    return ()
+
+
+_one_hot = declare(Op("one_hot", ("classes", "like"), "one_hot(classes, like)", shape=second_shape))
+declare(Op(
+    "cross_entropy", ("logits", "classes"), "cross_entropy(logits, classes)",
+    rules=(
+        lambda g, out, logits, classes: _each(g, classes) * (apply("softmax", logits) - _one_hot(classes, logits)),
+        None,
+    ),
+    shape=_one_class_a_row,
+    torch="F.cross_entropy(logits.reshape(-1, logits.shape[-1]), classes.long().flatten())",
+    samples=(sample((3,), 1), sample((2, 3), [2, 0]), sample((2, 2, 3), [[0, 1], [1, 2]])),
+    category="Losses", title="Cross-entropy", symbol="CE", formula="mean(−log softmax(logits)[class])",
+    keywords="loss classification nll", help="The loss for choosing among classes. It applies softmax itself.",
+))
+
+
+@helper
+def binary_cross_entropy(logits: Array, targets: Array) -> Array:
+    """Written so that no exponential overflows."""
+    terms = np.maximum(logits, 0) - logits * targets + np.log1p(np.exp(-np.abs(logits)))
+    result: Array = np.sum(terms / terms.size)
+    return result
+
+
+declare(Op(
+    "binary_cross_entropy", ("logits", "targets"), "binary_cross_entropy(logits, targets)",
+    rules=(
+        lambda g, out, logits, targets: _each(g, targets) * (apply("sigmoid", logits) - targets),
+        lambda g, out, logits, targets: _each(g, targets) * -logits,
+    ),
+    shape=_matched,
+    torch="F.binary_cross_entropy_with_logits(logits, targets)", samples=(sample((), ()), sample((2, 3), (2, 3))),
+    category="Losses", title="Binary cross-entropy", symbol="BCE",
+    formula="mean(−t·log σ(z) − (1 − t)·log(1 − σ(z)))",
+    keywords="loss logistic bce", help="The loss for yes-or-no answers. It applies the sigmoid itself.",
+))

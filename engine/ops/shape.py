@@ -1,0 +1,214 @@
+"""Ops that move elements about. Each one's derivative moves them back."""
+
+import math
+from itertools import accumulate
+
+import numpy as np
+
+from wiregrad.engine.kernels import helper
+from wiregrad.engine.op import Op
+from wiregrad.engine.ops.declare import apply, declare, sample, scalar, second_shape
+from wiregrad.engine.program import Var
+from wiregrad.engine.settings import Setting
+from wiregrad.engine.shapes import Axes, Shape, axes_of, axis_of, derived, is_free, resized, shape_text
+from wiregrad.graph.errors import WiregradError, counted
+from wiregrad.graph.node import Array
+
+
+def _reshaped(x: Shape, shape: int | Shape) -> Shape:
+    sizes = (shape,) if isinstance(shape, int) else shape
+    have, known = math.prod(x), math.prod(size for size in sizes if size != -1)
+    if sizes.count(-1) > 1:
+        raise WiregradError("only one size of the new shape can be -1")
+    if (known == 0 or have % known) if -1 in sizes else have != known:
+        raise WiregradError(f"shape {shape_text(x)} holds {counted(have, 'number')}, which do not fill {list(sizes)}")
+    return tuple(derived(have // known, x) if size == -1 else size for size in sizes)
+
+
+_reshape_like = declare(Op(
+    "reshape_like", ("x", "like"), "x.reshape(np.shape(like))",
+    rules=(lambda g, out, x, like: apply("reshape_like", g, x), None),
+    shape=second_shape, samples=(sample((2, 3), (6,)),),
+))
+reshape = declare(Op(
+    "reshape", ("x",), "x.reshape(shape)", rules=(lambda g, out, x, shape: _reshape_like(g, x),), shape=_reshaped,
+    settings=(Setting("shape", "ints", (-1,), "The new sizes. One may be -1, for the rest.", least=-1, required=True),),
+    torch="x.reshape(shape)", samples=(sample((2, 3), shape=(3, -1)), sample((1,), shape=()), sample((), shape=1)),
+    category="Shape", title="Reshape", symbol="⇄", formula="the same numbers, in a new shape", keywords="view",
+    help="Reads the numbers row by row into another shape.",
+))
+
+
+def _expanded(x: Shape, axes: tuple[int, ...]) -> Shape:
+    rank, sizes = len(x) + len(axes), iter(x)
+    return tuple(1 if axis in axes or axis - rank in axes else next(sizes) for axis in range(rank))
+
+
+def _expansion(axes: tuple[int, ...]) -> str:
+    positions = range(min(axes), 0) if min(axes) < 0 else range(max(axes) + 1)
+    return f"x[{'..., ' * (min(axes) < 0)}{', '.join('None' if axis in axes else ':' for axis in positions)}]"
+
+
+# New axes of size 1, all counted from the front or all from the back.
+expand = declare(Op(
+    "expand", ("x",), _expansion, rules=(lambda g, out, x, axes: _reshape_like(g, x),), shape=_expanded,
+    samples=(sample((2, 3), axes=(0, 2)), sample((2, 3), axes=(-2,)), sample((), axes=(-1,))),
+))
+
+
+def _order(x: Shape, axes: Axes) -> tuple[int, ...]:
+    order = axes_of(x, axes)[:: -1 if axes is None else 1]
+    if len(order) != len(x):
+        raise WiregradError(f"'axes' must list all {len(x)} axes of shape {shape_text(x)}, not {len(order)}")
+    return order
+
+
+def _inverse(x: Var, axes: Axes) -> tuple[int, ...] | None:
+    return None if axes is None else tuple(map(_order(x.shape, axes).index, range(x.ndim)))
+
+
+transpose = declare(Op(
+    "transpose", ("x",), lambda axes: "x.T" if axes is None else "x.transpose(axes)",
+    rules=(lambda g, out, x, axes: apply("transpose", g, axes=_inverse(x, axes)),),
+    shape=lambda x, axes: tuple(x[axis] for axis in _order(x, axes)),
+    settings=(Setting("axes", "ints", None, "The new order of the axes. Empty reverses them."),),
+    torch="x.permute(axes or tuple(reversed(range(x.ndim))))",
+    samples=(sample((2, 3)), sample((2, 3, 4)), sample((2, 3, 4), axes=(1, -1, 0))),
+    category="Shape", title="Transpose", symbol="ᵀ", formula="xᵀ", keywords="permute swap",
+    help="Reorders the axes; for a matrix, rows become columns.",
+))
+
+
+def swap_last(x: Var) -> Var:
+    """The transpose of each matrix in a batch."""
+    return transpose(x, axes=None if x.ndim == 2 else (*range(x.ndim - 2), -1, -2))
+
+
+def _subscript(axis: int, start: int | str | None, stop: int | str | None) -> str:
+    span = f"{'' if start is None else start}:{'' if stop is None else stop}"
+    return ":, " * axis + span if axis >= 0 else f"..., {span}" + ", :" * (-axis - 1)
+
+
+def _sliced(x: Shape, axis: int, start: int | None, stop: int | None) -> Shape:
+    size = x[axis_of(x, axis)]
+    return resized(x, axis, derived(len(range(size)[start:stop]), [size]))
+
+
+@helper
+def unslice(part: Array, like: Array, axis: int, start: int | None = None, stop: int | None = None) -> Array:
+    """Zeros in the shape of `like`, with `part` where it was cut from."""
+    whole = np.zeros_like(like)
+    np.moveaxis(whole, axis, 0)[start:stop] = np.moveaxis(part, axis, 0)
+    return whole
+
+
+_unslice = declare(Op(
+    "unslice", ("part", "like"), "unslice(part, like, axis=axis, start=start, stop=stop)",
+    rules=(lambda g, out, part, like, **span: apply("slice", g, **span), None),
+    shape=second_shape, samples=(sample((2, 2), (2, 4), axis=1, start=1, stop=-1),),
+))
+cut = declare(Op(
+    "slice", ("x",), lambda **span: f"x[{_subscript(**span)}]",
+    rules=(lambda g, out, x, **span: _unslice(g, x, **span),), shape=_sliced,
+    settings=(
+        Setting("axis", "int", 0, "The axis to cut along."),
+        Setting("start", "int", None, "The first position kept. Negative counts from the end."),
+        Setting("stop", "int", None, "The first position left out. Empty means the end."),
+    ),
+    torch="x.movedim(axis, 0)[start:stop].movedim(0, axis)",
+    samples=(sample((4,), start=1), sample((2, 5), axis=1, start=1, stop=-2), sample((3, 4, 2), axis=-2, stop=9)),
+    category="Shape", title="Slice", symbol="[:]", formula="x[start:stop]", keywords="cut range split",
+    help="A run of positions along one axis.",
+))
+
+
+def _joined(*parts: Shape, axis: int) -> Shape:
+    if not parts:
+        raise WiregradError("nothing is wired to it")
+    first = parts[0]
+    for part in parts:
+        if len(part) != len(first) or resized(part, axis) != resized(first, axis):
+            shapes = f"shapes {shape_text(first)} and {shape_text(part)}"
+            raise WiregradError(f"{shapes} cannot be joined along axis {axis}: all other sizes must agree")
+    sizes = [part[axis] for part in parts]
+    return resized(first, axis, derived(sum(sizes), sizes))
+
+
+_seams = declare(Op("seams", ("parts",), "seams(parts, axis=axis)", shape=scalar, variadic=True))
+_piece = declare(Op(
+    "piece", ("whole", "like", "seams"),
+    lambda axis, index: f"whole[{_subscript(axis, f'seams[{index}]', f'seams[{index + 1}]')}]",
+    rules=(lambda g, out, whole, like, seams, **place: apply("unpiece", g, whole, seams, **place), None, None),
+    shape=second_shape,
+))
+declare(Op(
+    "unpiece", ("part", "like", "seams"),
+    lambda axis, index: f"unslice(part, like, axis, seams[{index}], seams[{index + 1}])",
+    rules=(lambda g, out, part, like, seams, **place: _piece(g, part, seams, **place), None, None),
+    shape=second_shape,
+))
+
+
+@helper
+def seams(parts: list[Array], axis: int) -> Array:
+    """Where each of the joined parts begins, and where the last one ends."""
+    return np.cumsum([0] + [part.shape[axis] for part in parts])
+
+
+def _pieces(g: Var, out: Var, *parts: Var, axis: int) -> list[Var]:
+    sizes = [part.shape[axis] for part in parts]
+    if is_free(sizes):
+        places = _seams(*parts, axis=axis)
+        return [_piece(g, part, places, axis=axis, index=index) for index, part in enumerate(parts)]
+    return [cut(g, axis=axis, start=end - size, stop=end) for size, end in zip(sizes, accumulate(sizes), strict=True)]
+
+
+declare(Op(
+    "concat", ("parts",), "np.concatenate(parts, axis=axis)", rules=(_pieces,), shape=_joined, variadic=True,
+    settings=(Setting("axis", "int", 0, "The axis to join along."),),
+    torch="torch.cat(parts, axis)",
+    samples=(sample((2,)), sample((2, 3), (1, 3)), sample((2, 1), (2, 3), (2, 2), axis=-1)),
+    category="Shape", title="Concatenate", symbol="⧺", formula="[a, b, …]", keywords="join cat stack",
+    help="Joins any number of inputs along one axis.",
+))
+
+
+@helper
+def positions(numbers: Array, lowest: int, size: int, what: str) -> Array:
+    """Numbers as integer indices, checked: NumPy would round them or wrap them silently."""
+    valid = (numbers >= lowest) & (numbers < size) & (numbers == np.floor(numbers))
+    if not valid.all():
+        wrong = np.ravel(numbers)[np.argmin(valid)]
+        raise ValueError(f"{what} {wrong:.10g} is out of range: it must be a whole number from {lowest} to {size - 1}")
+    return numbers.astype(np.intp)
+
+
+@helper
+def take(table: Array, indices: Array, axis: int) -> Array:
+    size = table.shape[axis]
+    return np.take(table, positions(indices, -size, size, "index"), axis=axis)
+
+
+@helper
+def scatter_add(rows: Array, table: Array, indices: Array, axis: int) -> Array:
+    """Zeros in the shape of `table`, with each row added where it was taken from."""
+    sums = np.zeros_like(table)
+    np.add.at(sums, (slice(None),) * (axis % table.ndim) + (indices.astype(np.intp),), rows)
+    return sums
+
+
+_scatter_add = declare(Op(
+    "scatter_add", ("rows", "table", "indices"), "scatter_add(rows, table, indices, axis=axis)",
+    rules=(lambda g, out, rows, table, indices, axis: apply("take", g, indices, axis=axis), None, None),
+    shape=second_shape, samples=(sample((3, 2), (4, 2), [1, 1, 3], axis=0),),
+))
+declare(Op(
+    "take", ("table", "indices"), "take(table, indices, axis=axis)",
+    rules=(lambda g, out, table, indices, axis: _scatter_add(g, table, indices, axis=axis), None),
+    shape=lambda table, indices, axis: resized(table, axis, *indices),
+    settings=(Setting("axis", "int", 0, "The axis that the indices count along."),),
+    torch="table[(slice(None),) * (axis % table.ndim) + (indices.long(),)]",
+    samples=(sample((4, 3), [2, 0, 2]), sample((4,), 1), sample((2, 4, 2), [[0, -1], [3, 3]], axis=-2)),
+    category="Shape", title="Take", symbol="[i]", formula="table[indices]", keywords="gather lookup index",
+    help="Looks up rows by number. A row taken twice gets both gradients.",
+))

@@ -1,0 +1,73 @@
+"""Ops on loose values: a loop's lists of frames, and the None that an arm not taken leaves behind."""
+
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.kernels import helper
+from wiregrad.engine.op import Op
+from wiregrad.engine.ops.declare import declare, first_shape
+from wiregrad.engine.program import Var
+from wiregrad.engine.shapes import Shape, axis_of, resized
+
+
+@helper
+def zeros_for(value: Any) -> Any:
+    """The gradient of a value that nothing read: an array, a list of frames, or None if it was never computed."""
+    if isinstance(value, list):
+        return [zeros_for(frame) for frame in value]
+    return None if value is None else np.zeros_like(value)
+
+
+@helper
+def add_up(a: Any, b: Any) -> Any:
+    """The sum of two gradients of such a value."""
+    if isinstance(a, list):
+        return [add_up(*frames) for frames in zip(a, b, strict=True)]
+    return None if a is None else a + b
+
+
+ones_like = declare(Op("ones_like", ("x",), "np.ones_like(x)"))
+_zeros_like = declare(Op("zeros_like", ("x",), "np.zeros_like(x)"))
+_zeros_for = declare(Op("zeros_for", ("x",), "zeros_for(x)"))
+_add_up = declare(Op(
+    "add_up", ("a", "b"), "add_up(a, b)", rules=(lambda g, out, a, b: g, lambda g, out, a, b: g), shape=first_shape,
+))
+_absent = declare(Op("absent", (), "None", shape=lambda shape: shape))
+
+
+def zero_gradient(value: Var) -> Var:
+    return _loose(_zeros_for(value)) if value.loose else _zeros_like(value)
+
+
+def add_gradients(value: Var, a: Var, b: Var) -> Var:
+    return _loose(_add_up(a, b)) if value.loose else a + b
+
+
+def absent(like: Var) -> Var:
+    return _loose(_absent(shape=like.shape))
+
+
+def _stacked(tape: Shape, axis: int) -> Shape:
+    axis = axis_of(tape, axis)
+    return (*tape[1 : axis + 1], tape[0], *tape[axis + 1 :])
+
+
+_unstack = declare(Op(
+    "unstack", ("x",), lambda axis: "list(x)" if axis == 0 else "list(np.moveaxis(x, axis, 0))",
+    rules=(lambda g, out, x, axis: stack(g, axis=axis),),
+    shape=lambda x, axis: (x[axis_of(x, axis)], *resized(x, axis)),
+))
+stack = declare(Op(
+    "stack", ("tape",), lambda axis: "np.array(tape)" if axis == 0 else "np.stack(tape, axis=axis)",
+    rules=(lambda g, out, tape, axis: unstack(g, axis),), shape=_stacked,
+))
+
+
+def unstack(x: Var, axis: int) -> Var:
+    return _loose(_unstack(x, axis=axis))
+
+
+def _loose(var: Var) -> Var:
+    var.loose = True
+    return var

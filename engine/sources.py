@@ -1,0 +1,117 @@
+"""Giving inputs, weights and constants their values."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wiregrad.engine.settings import Setting
+from wiregrad.engine.shapes import Shape
+from wiregrad.graph import limits
+from wiregrad.graph.document import Document, Edit
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Array, Node, frozen_array
+
+SOURCE_OPS = ("input", "weight", "const")
+INITIALISERS = {
+    "glorot": "Glorot uniform",
+    "he": "He normal",
+    "normal": "Normal (0, 1)",
+    "uniform": "Uniform (−1, 1)",
+    "zeros": "Zeros",
+    "ones": "Ones",
+}
+_INIT = Setting("init", "choice", None, "How the value was first drawn.", tuple(INITIALISERS))
+_SEED = Setting("seed", "int", 0, "The same seed draws the same numbers.", least=0)
+SETTINGS = (_INIT, _SEED)
+START = "start"
+"""The key, in a trained weight's state, of the value that it began with, unless its initialiser gives that."""
+
+
+def draw(init: str, seed: int, shape: Shape) -> Array:
+    if any(size < 0 for size in shape):
+        raise WiregradError("a size cannot be negative")
+    limits.check_tensor(tuple(max(size, 1) for size in shape))
+    random = np.random.default_rng(_SEED.check(seed))
+    fan_in, fan_out = _fans(shape)
+    match _INIT.check(init):
+        case "glorot":
+            return frozen_array(random.uniform(-1, 1, shape) * math.sqrt(6 / (fan_in + fan_out)))
+        case "he":
+            return frozen_array(random.normal(0, math.sqrt(2 / fan_in), shape))
+        case "normal":
+            return frozen_array(random.normal(0, 1, shape))
+        case "uniform":
+            return frozen_array(random.uniform(-1, 1, shape))
+    return frozen_array(np.full(shape, init == "ones"))
+
+
+def _fans(shape: Shape) -> tuple[int, int]:
+    """The inputs to each unit and the outputs from it: of a matrix used as x @ W, or of an OIHW kernel."""
+    sizes = [max(size, 1) for size in shape] or [1]
+    if len(sizes) == 4:
+        return math.prod(sizes[1:]), sizes[0] * math.prod(sizes[2:])
+    return sizes[-2:][0], sizes[-1]
+
+
+def drawn(node: Node, init: str, seed: int, shape: Shape) -> Node:
+    return replace(
+        node, value=draw(init, seed, shape), settings={**node.settings, "init": init, "seed": seed}, state={}
+    )
+
+
+def initialise(document: Document, path: str, init: str, seed: int, shape: Shape | None = None) -> Edit:
+    node = document.nodes[path]
+    return Edit({path: drawn(node, init, seed, np.shape(_value(node)) if shape is None else tuple(shape))})
+
+
+def assign(document: Document, path: str, value: ArrayLike) -> Edit:
+    """A value that the user gave. It is a new start, so the initialiser and the optimizer's memory go."""
+    node = document.nodes[path]
+    settings = {name: setting for name, setting in node.settings.items() if name not in ("init", "seed")}
+    return Edit({path: replace(node, value=frozen_array(value), settings=settings, state={})})
+
+
+def resize(document: Document, path: str, shape: Shape) -> Edit:
+    """Draw afresh if there is an initialiser; else keep the numbers that still fit, and fill the rest with zeros."""
+    node, shape = document.nodes[path], tuple(shape)
+    old = _value(node)
+    if node.value is not None and old.shape == shape:
+        return Edit()
+    if node.settings.get("init"):
+        return initialise(document, path, node.settings["init"], node.settings.get("seed", 0), shape)
+    new = draw("zeros", 0, shape).copy()
+    if old.ndim == 0:
+        new[...] = old
+    elif old.ndim == new.ndim and old.size != new.size:
+        overlap = tuple(map(slice, map(min, old.shape, shape)))
+        new[overlap] = old[overlap]
+    else:
+        new.flat[: old.size] = old.ravel()[: new.size]
+    return assign(document, path, new)
+
+
+def _value(node: Node) -> Array:
+    return np.zeros(()) if node.value is None else node.value
+
+
+def initial_value(node: Node) -> Array | None:
+    """What the node's initialiser gives, if it has a valid one."""
+    try:
+        init = node.settings.get("init")
+        return draw(init, node.settings.get("seed", 0), _value(node).shape) if init else None
+    except WiregradError:
+        return None
+
+
+def reset(document: Document) -> Edit:
+    """Weights back to where training began."""
+    if not document.header.step and not any(node.state for node in document.nodes.values()):
+        return Edit()
+    nodes = {}
+    for path, node in document.nodes.items():
+        if node.op == "weight":
+            start = node.state[START] if START in node.state else initial_value(node)
+            nodes[path] = replace(node, value=node.value if start is None else start, state={})
+    return Edit(nodes, replace(document.header, step=0))

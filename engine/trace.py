@@ -1,0 +1,190 @@
+"""What one pass computed, looked up by node and by wire."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from wiregrad.engine.differentiate import BackwardFault, Ledger, differentiate
+from wiregrad.engine.interpret import Run, Times
+from wiregrad.engine.lowering import Lowered, Slot, lower
+from wiregrad.engine.lowering.lowered import fault_text
+from wiregrad.engine.ops import OPS
+from wiregrad.engine.optimizers import check_chain
+from wiregrad.engine.program import Apply, Var
+from wiregrad.engine.trees import leaves, mapped
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Port, join, node_of, scope_of
+
+
+class Flow(StrEnum):
+    """Whether a gradient arrives, and if not, why."""
+
+    ARRIVES = "arrives"
+    NO_LOSS = "no loss"
+    NO_PATH = "no path"
+    CONSTANT = "constant"
+    NOT_DIFFERENTIABLE = "no slope"
+    SKIPPED = "skipped"
+
+
+_NOTES = {
+    Flow.ARRIVES: "",
+    Flow.NO_LOSS: "There is no loss to differentiate.",
+    Flow.NO_PATH: "No gradient comes back to here from the loss.",
+    Flow.CONSTANT: "A constant takes no gradient.",
+    Flow.NOT_DIFFERENTIABLE: "No gradient passes back through this input.",
+    Flow.SKIPPED: "It did not run.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    state: Literal["ok", "skipped", "error"]
+    value: Any
+    """An array, or None if there is none."""
+    grad: Any
+    flow: Flow
+    note: str
+
+
+@dataclass(frozen=True, slots=True)
+class NonFinite:
+    path: str
+    message: str
+
+
+class Plan:
+    """A document's forward and backward pass. It stays good while only values change."""
+
+    def __init__(self, document: Document) -> None:
+        self.lowered: Lowered = lower(document)
+        self.block, self.ledger = self.lowered.block, Ledger()
+        if self.block.results:
+            try:
+                self.block, self.ledger = differentiate(self.block, [], self.lowered.dtype.itemsize)
+            except BackwardFault as fault:
+                self.lowered.faults[fault.path] = str(fault)
+
+
+class Trace:
+    def __init__(self, plan: Plan, document: Document) -> None:
+        self._plan, self._document = plan, document
+        self._lowered, self._ledger = plan.lowered, plan.ledger
+        self._arguments = self._lowered.arguments(document)
+        self._run = Run(plan.block, self._arguments)
+        self.faults: dict[str, str] = dict(self._lowered.faults)
+        for origin, cause in self._run.failures.items():
+            self.faults.setdefault(origin.path, f"in the backward pass, {cause}" if origin.backward else cause)
+        loss = self._run.results[0] if self._run.results else None
+        self.loss = None if loss is None else float(loss)
+
+    @property
+    def file_faults(self) -> list[str]:
+        try:
+            check_chain(self._document.header.optimizer)
+        except WiregradError as error:
+            return [*self._lowered.file_faults, str(error)]
+        return self._lowered.file_faults
+
+    def require_sound(self) -> None:
+        """Raise the first fault, if there is any."""
+        problems = [*(fault_text(path, cause) for path, cause in self.faults.items()), *self.file_faults]
+        if problems:
+            raise WiregradError(problems[0] + (f" (and {len(problems) - 1:,} more)" if len(problems) > 1 else ""))
+
+    def node(self, source: str, times: Times = ()) -> Reading:
+        """A source's value and total gradient."""
+        tree = self._lowered.values.get(source)
+        value = self._lookup(tree, times)
+        if value is None:
+            return self._without_value(node_of(source))
+        grad = self._gradient(mapped(self._ledger.totals.get, tree), value, times)
+        flow = self._flow(grad, source)
+        fault = self.faults.get(source)
+        return Reading("error" if fault else "ok", value, grad, flow, fault or _NOTES[flow])
+
+    def wire(self, path: str, port: Port, times: Times = ()) -> Reading:
+        """The value on the wire into a port, and that wire's own share of its source's gradient."""
+        node = self._document.nodes[path]
+        source = join(scope_of(path), node.inputs.get(port) or "")
+        value = self._lookup(self._lowered.values.get(source), times)
+        if value is None:
+            return self._without_value(node_of(source))
+        slots: Any = self._lowered.wires.get((path, port))
+        if slots is None or self._lookup(mapped(lambda slot: slot.reader, slots), times) is None:
+            return Reading("ok", value, None, Flow.SKIPPED, "The node that reads it did not run.")
+        grad = self._gradient(mapped(self._share, slots), value, times)
+        flow = self._flow(grad, source)
+        if flow is Flow.NO_PATH and isinstance(slots, Slot) and not OPS[node.op].is_differentiable(slots.index):
+            flow = Flow.NOT_DIFFERENTIABLE
+        return Reading("ok", value, grad, flow, _NOTES[flow])
+
+    @cached_property
+    def first_non_finite(self) -> NonFinite | None:
+        """The node at which a NaN or inf first appears, forward or else backward."""
+        shown = {var for tree in self._lowered.values.values() for var in leaves(tree)}
+        shown.update(self._ledger.shares.values(), self._ledger.totals.values())
+        kept = (value for values in self._run.values.values() for var, value in values.items() if var in shown)
+        if not any(map(_non_finite, kept)):
+            return None
+        return next(self._replay_non_finite(shown), None)
+
+    def _replay_non_finite(self, shown: set[Var]) -> Iterator[NonFinite]:
+        for path, var in self._lowered.feeds.items():
+            if kind := _non_finite(self._arguments[var]):
+                yield NonFinite(path, f"its value holds {kind}")
+        found: list[NonFinite] = []
+
+        def watch(step: Apply, times: Times, kernel: Any, arguments: list[Any]) -> Any:
+            value = kernel(*arguments)
+            if not found and step.output in shown and (kind := _non_finite(value)):
+                what = "the gradient that it passes back" if step.origin.backward else "its value"
+                found.append(NonFinite(step.origin.path, f"{what} is the first {kind}"))
+            return value
+
+        Run(self._plan.block, self._arguments, watch)
+        yield from found
+
+    def _share(self, slot: Slot) -> Var | None:
+        return self._ledger.shares.get((slot.reader, slot.index))
+
+    def _lookup(self, tree: Any, times: Times) -> Any:
+        values = self._run.values.get(times, {})
+        if tree is None or any(values.get(var) is None for var in leaves(tree)):
+            return None
+        return mapped(lambda var: np.asarray(values[var]), tree)
+
+    def _gradient(self, tree: Any, value: Any, times: Times) -> Any:
+        found = mapped(lambda var: self._lookup(var, times), tree)
+        if all(leaf is None for leaf in leaves(found)):
+            return None
+        return mapped(lambda grad, leaf: np.zeros_like(leaf) if grad is None else grad, found, value)
+
+    def _flow(self, grad: Any, source: str) -> Flow:
+        if grad is not None:
+            return Flow.ARRIVES
+        if self._document.nodes[node_of(source)].op == "const":
+            return Flow.CONSTANT
+        return Flow.NO_LOSS if self.loss is None else Flow.NO_PATH
+
+    def _without_value(self, path: str) -> Reading:
+        if path in self.faults:
+            return Reading("error", None, None, Flow.SKIPPED, self.faults[path])
+        culprit = self._lowered.blocked.get(path)
+        note = f"It waits for '{culprit}', which has a fault." if culprit else _NOTES[Flow.SKIPPED]
+        return Reading("skipped", None, None, Flow.SKIPPED, note)
+
+
+def _non_finite(value: Any) -> str:
+    """ "NaN" or "inf" if the value holds one."""
+    if not isinstance(value, np.ndarray | np.floating):
+        return ""
+    if math.isfinite(value) if value.ndim == 0 else np.isfinite(value).all():
+        return ""
+    return "NaN" if np.isnan(value).any() else "inf"
