@@ -30,6 +30,11 @@ class History:
     def can_redo(self) -> bool:
         return bool(self._redos)
 
+    @property
+    def gesture(self) -> Hashable | None:
+        """The gesture that the latest entry is still open to."""
+        return self._gesture
+
     def apply(self, edit: Edit, gesture: Hashable | None = None) -> None:
         """Make an edit. Edits in a row that name the same `gesture` are undone together."""
         if not edit:

@@ -1,0 +1,48 @@
+"""Changes to a chain of optimizer rules. A `path` of None means the file's chain, any other a weight's own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from wiregrad.engine.optimizers import RULES, Rule, new_rule
+from wiregrad.graph import edits
+from wiregrad.graph.document import Chain, Document, Edit
+
+_RATE = "learning_rate"
+_PENALTIES = ("l1", "l2")
+
+
+def chain_of(document: Document, path: str | None) -> Chain | None:
+    """None for a weight with no chain of its own, or with something that is not a list of rules."""
+    if path is None:
+        return document.header.optimizer
+    own = document.nodes[path].settings.get("optimizer")
+    return tuple(own) if isinstance(own, list | tuple) and all(isinstance(rule, Mapping) for rule in own) else None
+
+
+def replace_chain(document: Document, path: str | None, chain: Chain) -> Edit:
+    if path is None:
+        return edits.update_header(document, optimizer=chain)
+    return edits.configure(document, path, optimizer=list(chain))
+
+
+def rule_of(spelling: Mapping[str, Any]) -> Rule | None:
+    return RULES.get(str(spelling.get("rule")))
+
+
+def with_rule(chain: Chain, name: str) -> Chain:
+    """Add a rule where textbooks have it: a penalty first, and anything else just before the learning rate."""
+    names = [rule.get("rule") for rule in chain]
+    place = 0 if name in _PENALTIES else names.index(_RATE) if _RATE in names and name != _RATE else len(chain)
+    return (*chain[:place], new_rule(name), *chain[place:])
+
+
+def moved(chain: Chain, index: int, target: int | None) -> Chain:
+    """With one rule at another place, or removed if `target` is None."""
+    rest = (*chain[:index], *chain[index + 1 :])
+    return rest if target is None else (*rest[:target], chain[index], *rest[target:])
+
+
+def configured(chain: Chain, index: int, name: str, value: Any) -> Chain:
+    """With one setting changed, or removed if `value` is None."""
+    rule = {key: entry for key, entry in {**chain[index], name: value}.items() if key != name or value is not None}
+    return (*chain[:index], rule, *chain[index + 1 :])

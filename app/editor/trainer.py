@@ -1,0 +1,136 @@
+"""Training in the background of a session, while the user goes on editing."""
+
+import sys
+
+from wiregrad.editor.loss_curve import LossCurve
+from wiregrad.editor.session import Session
+from wiregrad.editor.training_thread import Pace, Report, TrainingThread
+from wiregrad.engine import sources
+from wiregrad.graph.errors import WiregradError
+
+# The window lets go of the GIL many times a frame, and by default would wait 5 ms each time to get it back.
+_BUSY_SWITCH_SECONDS = 0.0002
+_USUAL_SWITCH_SECONDS = sys.getswitchinterval()
+
+
+class BackgroundTrainer:
+    """For the main thread only, which calls `poll` once a frame. No method waits for the training thread."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.pace = Pace()
+        self.is_running = False
+        self.fault = ""
+        """Why training last stopped by itself. The next edit clears it."""
+        self.curve = LossCurve()
+        self._steps_owed = 0
+        self._thread: TrainingThread | None = None
+        self._applied: Report | None = None
+        self._gesture = object()
+        self._history = session.history
+        self._position = session.history.position
+        self._basis = self._current_basis()
+        self._curves = {self._position: self.curve}
+        """The curve at each place in the history, for undo and redo."""
+
+    @property
+    def is_busy(self) -> bool:
+        return self.is_running or self._steps_owed > 0
+
+    def start(self) -> None:
+        self.pause()
+        self.is_running = True
+        self._begin_entry()
+
+    def step(self) -> None:
+        self.poll()
+        if self.is_running:
+            self.pause()
+        self._steps_owed += 1
+        if self._steps_owed == 1:
+            self._begin_entry()
+
+    def pause(self) -> None:
+        """Keep what has been reported so far, and drop any step that is under way."""
+        self.poll()
+        self._halt()
+
+    def reset(self) -> None:
+        self.pause()
+        try:
+            self.session.apply(sources.reset(self.session.document))
+        except WiregradError as error:
+            self.session.complain(error)
+        self.poll()
+
+    def poll(self) -> None:
+        self._follow_user()
+        if not (self.is_busy and self._thread):
+            return
+        report = self._thread.report
+        if report.snapshot and not (self._applied and self._applied.snapshot is report.snapshot):
+            self._apply(report)
+        if report.fault:
+            self._halt()
+            self.fault = f"Training stopped: {report.fault}"
+            self.session.complain(self.fault)
+        elif report.is_last:
+            self._steps_owed -= 1
+            if self._steps_owed > 0:
+                self._begin_entry()
+            else:
+                self._halt()
+
+    def _follow_user(self) -> None:
+        """Take in whatever was done to the session since the last poll."""
+        history = self.session.history
+        if history.position is self._position:
+            return
+        if history is not self._history:
+            self._history, self._curves, self.curve = history, {}, LossCurve()
+            self._halt()
+        elif history.can_redo:  # An edit leaves nothing to redo, so this was an undo.
+            self._halt()
+        self._position, self.fault = history.position, ""
+        self.curve = self._curves.setdefault(self._position, self.curve.before(self.session.document.header.step))
+        if self.is_busy and self._basis != self._current_basis():
+            self._launch()
+
+    def _current_basis(self) -> object:
+        """Changes with everything that training reads, and not with places or labels."""
+        document = self.session.document
+        return document.value_version, document.header.optimizer
+
+    def _begin_entry(self) -> None:
+        self.session.history.end_gesture()
+        self._gesture, self.fault = object(), ""
+        self._launch()
+
+    def _launch(self) -> None:
+        """Train from the document as it stands. The old thread's reports are never read again."""
+        if self._thread:
+            self._thread.cancel()
+        self._basis = self._current_basis()
+        pace = self.pace if self.is_running else None
+        self._thread = TrainingThread(self.session.document, self.curve, pace, after=self._thread)
+        sys.setswitchinterval(_BUSY_SWITCH_SECONDS)
+        self._thread.start()
+
+    def _halt(self) -> None:
+        if self._thread:
+            self._thread.cancel()
+        self.is_running, self._steps_owed = False, 0
+        sys.setswitchinterval(_USUAL_SWITCH_SECONDS)
+
+    def _apply(self, report: Report) -> None:
+        assert report.snapshot
+        history = self.session.history
+        # Steps that fall within a drag join its entry. Taking turns with it would leave an entry for every frame.
+        gesture = history.gesture
+        if gesture is None:
+            gesture = self._gesture
+        else:
+            del self._curves[self._position]
+        self.session.apply(report.snapshot.edit(self.session.document), gesture)
+        self._applied, self._position, self._basis = report, history.position, self._current_basis()
+        self.curve = self._curves[self._position] = report.curve

@@ -1,0 +1,104 @@
+"""The editor for a chain of optimizer rules: the file's, or one weight's own."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor import chains
+from wiregrad.editor.session import Session
+from wiregrad.editor.window import style, widgets
+from wiregrad.editor.window.form import Form
+from wiregrad.editor.window.settings_form import SettingRows
+from wiregrad.editor.window.style import THEME
+from wiregrad.engine.optimizers import RULES, chain_formula
+from wiregrad.graph.document import Chain, Edit
+from wiregrad.graph.errors import WiregradError, quote
+
+_TITLE_WIDTH = 112
+_BUTTON_WIDTH = 20
+_BUTTONS_WIDTH = 3 * _BUTTON_WIDTH + 4
+
+
+class ChainEditor(Form):
+    """Edits the file's chain, or that of the weight which a subclass gives as its `subject`."""
+
+    def __init__(self, session: Session, tag: str) -> None:
+        super().__init__(session)
+        self._tag = tag
+        self._narrow = style.make_theme({"Button": THEME.panel}, {"FramePadding": (2, 5)})
+
+    def layout(self, path: str | None) -> object:
+        chain = chains.chain_of(self.session.document, path)
+        if chain is None:
+            return None
+        return [(rule.get("rule"), [name for name in rule if name not in _known(rule)]) for rule in chain]
+
+    def build(self) -> None:
+        for index, rule in enumerate(self._chain()):
+            self._add_rule(index, rule)
+        self.choice(
+            {name: rule.title for name, rule in RULES.items()},
+            lambda: "Add a rule…",
+            lambda name: self._replace(chains.with_rule(self._chain(), name)),
+            tag=f"{self._tag}.add",
+        )
+        self.text(self._formula, THEME.link, style.SMALL, tag=f"{self._tag}.formula")
+
+    def _add_rule(self, index: int, spelling: Mapping[str, Any]) -> None:
+        tag, rule = f"{self._tag}.{index}", chains.rule_of(spelling)
+        rows = SettingRows(self, tag, lambda: self._chain()[index], partial(self._configure, index))
+
+        # A rule with one setting fits on a line.
+        inline = rule.settings[0] if rule and len(rule.settings) == 1 else None
+        with dpg.group(horizontal=True, horizontal_spacing=2):
+            title = widgets.shortened(rule.title if rule else quote(spelling.get("rule")), _TITLE_WIDTH - 4)
+            caption = widgets.text(title, THEME.text if rule else THEME.error)
+            widgets.tooltip(caption, rule.help if rule else "There is no such rule.")
+            with dpg.group(indent=_TITLE_WIDTH):
+                if inline:
+                    rows.add_widget(inline, width=-_BUTTONS_WIDTH - 2)
+                else:
+                    dpg.add_child_window(width=-_BUTTONS_WIDTH - 2, height=style.ROW_HEIGHT, border=False)
+            self._add_buttons(index, tag)
+        if rule:
+            for setting in () if inline else rule.settings:
+                with dpg.group(horizontal=True):
+                    widgets.tooltip(widgets.text(setting.name, THEME.muted, indent=style.PADDING), setting.help)
+                    with dpg.group(indent=_TITLE_WIDTH):
+                        rows.add_widget(setting, width=-_BUTTONS_WIDTH - 2)
+            rows.add_unknown(_known(spelling))
+
+    def _add_buttons(self, index: int, tag: str) -> None:
+        last = len(self._chain()) - 1
+        for name, sign, explanation, target, enabled in (
+            ("up", "↑", "Apply this rule earlier", index - 1, index > 0),
+            ("down", "↓", "Apply this rule later", index + 1, index < last),
+            ("remove", "×", "Remove this rule", None, True),
+        ):
+            options = {"tag": f"{tag}.{name}", "width": _BUTTON_WIDTH, "enabled": enabled, "theme": self._narrow}
+            self.button(sign, partial(self._move, index, target), explanation, **options)
+
+    def _chain(self) -> Chain:
+        return chains.chain_of(self.document, self.path) or ()
+
+    def _formula(self) -> str:
+        try:
+            return chain_formula(self._chain())
+        except WiregradError as error:
+            return str(error)
+
+    def _replace(self, chain: Chain) -> Edit:
+        return chains.replace_chain(self.document, self.path, chain)
+
+    def _move(self, index: int, target: int | None) -> Edit:
+        return self._replace(chains.moved(self._chain(), index, target))
+
+    def _configure(self, index: int, name: str, value: Any) -> Edit:
+        return self._replace(chains.configured(self._chain(), index, name, value))
+
+
+def _known(spelling: Mapping[str, Any]) -> set[str]:
+    rule = chains.rule_of(spelling)
+    return {"rule", *(setting.name for setting in (rule.settings if rule else ()))}

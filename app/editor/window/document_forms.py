@@ -1,0 +1,93 @@
+"""The inspector's sections for when no single node is selected."""
+
+from functools import partial
+from itertools import islice
+
+from wiregrad.editor import inspection
+from wiregrad.editor.numbers import format_number
+from wiregrad.editor.window import style, widgets
+from wiregrad.editor.window.form import Form, section
+from wiregrad.editor.window.style import THEME
+from wiregrad.graph import edits
+from wiregrad.graph.document import Edit
+from wiregrad.graph.errors import counted
+from wiregrad.graph.node import node_of
+from wiregrad.graph.reading import DTYPES
+
+_MOST_PROBLEMS = 30
+
+
+class AboutDocument(Form):
+    def layout(self, path: str | None) -> object:
+        return None if inspection.selected_node(self.session) else [self.session.document.header.loss]
+
+    def build(self) -> None:
+        widgets.text("Graph", font=style.TITLE, tag="inspector.graph")
+        self.text(self._advice, THEME.muted, style.SMALL)
+        self.text(lambda: self.document.header.about)
+        with self.row("About", "A line on what this graph shows."):
+            self.field(lambda: self.document.header.about, self._describe, tag="inspector.about", hint="a description")
+        with self.row("Precision"):
+            self.choice(
+                {name: name for name in DTYPES},
+                lambda: self.document.header.dtype,
+                self._set_dtype,
+                tag="inspector.dtype",
+            )
+        with self.row("Loss"):
+            if loss := self.document.header.loss:
+                self.link(
+                    node_of(loss), partial(inspection.source_name, self.document, loss), 70, tag="inspector.loss.node"
+                )
+                self.text(self._loss)
+            else:
+                widgets.text("None yet. Select a node and make it the loss.", THEME.warning, wrap=0)
+        for caption in inspection.counts(self.document):
+            with self.row(caption):
+                self.text(partial(self._count, caption), tag=f"inspector.{caption.lower()}")
+
+    def _advice(self) -> str:
+        if self.session.selection:
+            return f"{counted(len(self.session.selection), 'node')} are selected. Select just one to inspect it."
+        return "Select a node to see its value, gradient and settings."
+
+    def _loss(self) -> str:
+        loss = self.session.trace.loss
+        return "has no value" if loss is None else f"= {format_number(loss)}"
+
+    def _count(self, caption: str) -> str:
+        return inspection.counts(self.document)[caption]
+
+    def _describe(self, text: str) -> Edit:
+        return edits.update_header(self.document, about=text.strip())
+
+    def _set_dtype(self, dtype: str) -> Edit:
+        return edits.update_header(self.document, dtype=dtype)
+
+
+class Problems(Form):
+    def layout(self, path: str | None) -> object:
+        if inspection.selected_node(self.session):
+            return None
+        return list(islice(self._problems(), _MOST_PROBLEMS + 1))
+
+    def build(self) -> None:
+        section("Problems")
+        self.text(lambda: "" if self._problems() or self.session.trace.file_faults else "None found.", THEME.good)
+        self.text(lambda: "\n".join(self.session.trace.file_faults), THEME.error, style.SMALL)
+        for number, path in enumerate(islice(self._problems(), _MOST_PROBLEMS)):
+            self.link(
+                path, partial(inspection.source_name, self.document, path), 240, tag=f"inspector.problem.{number}"
+            )
+            self.text(partial(self._reason, path), THEME.error, style.SMALL)
+        self.text(self._overflow, THEME.muted, style.SMALL)
+
+    def _problems(self) -> dict[str, str]:
+        return inspection.problems(self.session.trace)
+
+    def _reason(self, path: str) -> str:
+        return self._problems()[path]
+
+    def _overflow(self) -> str:
+        rest = len(self._problems()) - _MOST_PROBLEMS
+        return f"and {rest:,} more" if rest > 0 else ""

@@ -1,0 +1,50 @@
+"""The inspector: the selected node, or else the document."""
+
+from typing import Any
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor import inspection
+from wiregrad.editor.commands import Command
+from wiregrad.editor.session import Session
+from wiregrad.editor.window import style
+from wiregrad.editor.window.document_forms import AboutDocument, Problems
+from wiregrad.editor.window.grids import Grids
+from wiregrad.editor.window.node_forms import AboutNode, NodeSettings, OwnChain, WeightTraining, WireShares
+
+_SCROLLBAR_WIDTH = 11
+
+
+class Inspector:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.commands: list[Command] = []
+        self._window = dpg.top_container_stack()
+        self._shown: str | None = None
+        # Each section is built again on its own, so that an entry in one does not take the keyboard from another.
+        above = [AboutDocument(session), Problems(session), AboutNode(session), NodeSettings(session)]
+        above += [WeightTraining(session), OwnChain(session, "inspector.chain")]
+        self._grids = Grids(session)
+        self._forms = [*above, self._grids, WireShares(session)]
+
+    def resize(self, width: int, height: int) -> None:
+        self._grids.width = width - 2 * style.PADDING - _SCROLLBAR_WIDTH
+        self._grids.outdate()
+
+    def commit(self) -> None:
+        """Apply any text that is still being typed."""
+        for form in self._forms:
+            form.commit()
+
+    def update(self) -> bool:
+        revision = self.session.revision
+        for form in self._forms:
+            form.update()
+        if self._shown != (selected := inspection.selected_node(self.session)):
+            self._shown = selected
+            dpg.set_y_scroll(self._window, 0)
+        return self.session.revision != revision
+
+    def probe(self) -> dict[str, Any]:
+        tags = [tag for tag in dpg.get_aliases() if tag.startswith("inspector.") and dpg.does_item_exist(tag)]
+        return {"node": self._shown, "shows": {tag.removeprefix("inspector."): dpg.get_value(tag) for tag in tags}}

@@ -1,0 +1,169 @@
+"""The inspector's sections for one node, other than its grids."""
+
+import random
+from functools import partial
+from typing import Any
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor import chains, inspection, tensor_page
+from wiregrad.editor.window import style, widgets
+from wiregrad.editor.window.chain_editor import ChainEditor
+from wiregrad.editor.window.form import NodeForm, section
+from wiregrad.editor.window.settings_form import SettingRows
+from wiregrad.editor.window.style import THEME
+from wiregrad.engine import catalog, sources
+from wiregrad.engine.settings import Setting
+from wiregrad.engine.shapes import shape_text
+from wiregrad.graph import edits
+from wiregrad.graph.document import Edit
+from wiregrad.graph.node import TOP, id_of, node_of, scope_of
+
+_SOURCES = ("input", "weight", "const")
+_SOURCE_SETTINGS = ("init", "seed", "frozen", "optimizer")
+_SEED = Setting("seed", "int", 0, "The same seed always draws the same numbers.", least=0)
+_MOST_WIRES = 12
+_SHARE_COLUMN = 168
+
+
+class AboutNode(NodeForm):
+    def node_layout(self, path: str) -> object:
+        return self.session.document.nodes[path].op
+
+    def build(self) -> None:
+        path, op = self.node_path, catalog.op_of(self.node)
+        widgets.text(op.title[:80], font=style.TITLE, wrap=0, tag="inspector.title")
+        self.text(lambda: op.formula, THEME.link)
+        self.text(lambda: op.help, THEME.muted, style.SMALL)
+        self.text(lambda: inspection.problems(self.session.trace).get(path, ""), THEME.error, tag="inspector.fault")
+        with self.row("Label", f"The name on the canvas. The node's id is {id_of(path)}."):
+            self.field(lambda: self.node.label, self._relabel, tag="inspector.label", hint=id_of(path))
+        if scope_of(path) == TOP:
+            with self.row("Loss", "Every gradient is the slope of the loss, and training makes the loss smaller."):
+                self.checkbox(self._is_loss, self._set_loss, label=" Make this the loss", tag="inspector.loss")
+
+    def _relabel(self, text: str) -> Edit:
+        return edits.update(self.document, self.node_path, label=text.strip())
+
+    def _is_loss(self) -> bool:
+        return node_of(self.document.header.loss or "") == self.path
+
+    def _set_loss(self, is_loss: bool) -> Edit:
+        outputs = catalog.output_sources(self.document, self.session.trace, self.node_path)
+        return edits.update_header(self.document, loss=next(iter(outputs), None) if is_loss else None)
+
+
+class NodeSettings(NodeForm):
+    def node_layout(self, path: str) -> object:
+        node = self.session.document.nodes[path]
+        return node.op, [name for name in node.settings if name not in self._known(path)]
+
+    def build(self) -> None:
+        rows = SettingRows(self, "inspector.setting", lambda: self.node.settings, self._configure)
+        is_source = self.node.op in _SOURCES
+        if is_source:
+            self._add_source_rows()
+        declared = catalog.op_of(self.node).settings
+        rows.add(setting for setting in declared if not (is_source and setting.name in _SOURCE_SETTINGS))
+        rows.add_unknown(self._known(self.node_path))
+
+    def _add_source_rows(self) -> None:
+        with self.row("Shape", "Such as 8×4 or 8 4; scalar for a single number."):
+            self.field(self._shape, self._resize, tag="inspector.shape", hint="scalar")
+        with self.row("Initialiser", "Fills every cell afresh."):
+            self.choice(sources.INITIALISERS, lambda: self._init() or "Typed in", self._fill, tag="inspector.init")
+        with self.row("Seed", _SEED.help):
+            self.field(
+                lambda: _SEED.show(self.node.settings.get("seed")), self._reseed, tag="inspector.seed", width=-76
+            )
+            self.button("Re-roll", self._reroll, "Draw new random numbers", tag="inspector.reroll", width=-1)
+
+    def _known(self, path: str) -> set[str]:
+        node = self.session.document.nodes[path]
+        own = {"weight": _SOURCE_SETTINGS}.get(node.op, ())
+        return {*own, *(setting.name for setting in catalog.op_of(node).settings)}
+
+    def _configure(self, name: str, value: Any) -> Edit:
+        return edits.configure(self.document, self.node_path, **{name: value})
+
+    def _shape(self) -> str:
+        return "" if self.node.value is None else shape_text(self.node.value.shape)
+
+    def _resize(self, text: str) -> Edit:
+        return sources.resize(self.document, self.node_path, tensor_page.parse_shape(text))
+
+    def _init(self) -> str:
+        return str(self.node.settings.get("init") or "")
+
+    def _fill(self, init: str) -> Edit:
+        return sources.initialise(self.document, self.node_path, init, _SEED.check(self.node.settings.get("seed")))
+
+    def _reseed(self, text: str) -> Edit:
+        init = self._init() if self._init() in sources.INITIALISERS else "normal"
+        return sources.initialise(self.document, self.node_path, init, _SEED.check(_SEED.parse(text)))
+
+    def _reroll(self) -> Edit:
+        return self._reseed(str(random.randrange(1, 100_000)))
+
+
+class WeightTraining(NodeForm):
+    def node_layout(self, path: str) -> object:
+        return True if self.session.document.nodes[path].op == "weight" else None
+
+    def build(self) -> None:
+        section("Training")
+        with dpg.group(horizontal=True, horizontal_spacing=20):
+            self.checkbox(lambda: self._has("frozen"), self._freeze, label=" Frozen", tag="inspector.frozen")
+            widgets.tooltip("inspector.frozen", "Training leaves a frozen weight as it is.")
+            self.checkbox(lambda: self._has("optimizer"), self._give_chain, label=" Own optimizer", tag="inspector.own")
+            widgets.tooltip("inspector.own", "Update this weight by rules of its own, in place of the file's.")
+
+    def _has(self, name: str) -> bool:
+        return self.node.settings.get(name) not in (None, False)
+
+    def _freeze(self, frozen: bool) -> Edit:
+        return edits.configure(self.document, self.node_path, frozen=frozen or None)
+
+    def _give_chain(self, own: bool) -> Edit:
+        if own:
+            return chains.replace_chain(self.document, self.path, self.document.header.optimizer)
+        return edits.configure(self.document, self.node_path, optimizer=None)
+
+
+class OwnChain(ChainEditor):
+    def subject(self) -> str | None:
+        return inspection.selected_node(self.session)
+
+    def layout(self, path: str | None) -> object:
+        return super().layout(path) if path and self.session.document.nodes[path].op == "weight" else None
+
+
+class WireShares(NodeForm):
+    def node_layout(self, path: str) -> object:
+        document = self.session.document
+        wires = inspection.wires_out(document, path), inspection.wires_in(document, path)
+        return wires if any(wires) else None
+
+    def build(self) -> None:
+        document, path = self.document, self.node_path
+        for name, title, wires in (
+            ("out", "Gradient arrives from", inspection.wires_out(document, path)),
+            ("in", "Gradient goes on to", inspection.wires_in(document, path)),
+        ):
+            if wires:
+                section(title)
+            for number, wire in enumerate(wires[:_MOST_WIRES]):
+                with dpg.group(horizontal=True):
+                    other = wire.reader if name == "out" else node_of(wire.source)
+                    self.link(
+                        other,
+                        partial(inspection.far_end, document, wire, path),
+                        _SHARE_COLUMN - 24,
+                        tag=f"inspector.{name}.{number}.node",
+                    )
+                    self.text(partial(self._share, wire), indent=_SHARE_COLUMN, tag=f"inspector.{name}.{number}")
+            if len(wires) > _MOST_WIRES:
+                widgets.text(f"and {len(wires) - _MOST_WIRES:,} more", THEME.muted, style.SMALL)
+
+    def _share(self, wire: inspection.Wire) -> str:
+        return inspection.share_text(self.session.trace.wire(wire.reader, wire.port))
