@@ -42,6 +42,11 @@ class Session:
         """The values and gradients of the document as it stands."""
         return self._evaluator.evaluate(self.document)
 
+    def recompute(self) -> None:
+        """Forget cached results, after a change to something outside the document."""
+        self._evaluator = Evaluator()
+        self.revision += 1
+
     @property
     def has_unsaved_work(self) -> bool:
         return self.history.position is not self._saved_position

@@ -1,0 +1,68 @@
+"""Choosing a file: the folder on show, and what a typed name means."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from wiregrad.graph.errors import WiregradError
+
+
+@dataclass(frozen=True)
+class FileRequest:
+    title: str
+    verb: str
+    """On the button that confirms."""
+    folder: Path
+    suffixes: tuple[str, ...]
+    """Of the files to list. The first is added to a new name that has none of them."""
+    name: str = ""
+    must_exist: bool = False
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    is_folder: bool
+
+
+class Browser:
+    def __init__(self, request: FileRequest) -> None:
+        self.request = request
+        self.folder = request.folder
+        self.entries: list[Entry] = []
+        for folder in (request.folder, *request.folder.parents):
+            try:
+                self.enter(folder)
+            except WiregradError:
+                continue
+            break
+
+    def enter(self, folder: Path) -> None:
+        try:
+            with os.scandir(folder) as listing:
+                found = [Entry(item.name, os.path.isdir(item)) for item in listing if not item.name.startswith(".")]
+        except OSError as error:
+            raise WiregradError(f"{folder}: cannot be opened: {error.strerror}") from None
+        wanted = (entry for entry in found if entry.is_folder or self._has_suffix(entry.name))
+        self.folder = folder
+        self.entries = sorted(wanted, key=lambda entry: (not entry.is_folder, entry.name.casefold()))
+
+    def submit(self, name: str) -> Path | None:
+        """The file that a name or a whole path stands for. A folder is entered instead, which gives None."""
+        if not name.strip():
+            raise WiregradError("Choose a file, or type its name.")
+        path = Path(os.path.abspath(self.folder / os.path.expanduser(name.strip())))
+        if os.path.isdir(path) or name.strip().endswith(("/", os.sep)):
+            self.enter(path)
+            return None
+        if not os.path.isdir(path.parent):
+            raise WiregradError(f"There is no folder {path.parent}")
+        if self.request.must_exist and os.path.exists(path):
+            return path
+        completed = path if self._has_suffix(path.name) else path.with_name(path.name + self.request.suffixes[0])
+        if self.request.must_exist and not os.path.exists(completed):
+            raise WiregradError(f"There is no file {path}")
+        return completed
+
+    def _has_suffix(self, name: str) -> bool:
+        return name.lower().endswith(self.request.suffixes)

@@ -1,0 +1,80 @@
+"""The commands that belong to the editor as a whole rather than to one of its views."""
+
+import os
+from functools import partial
+
+from wiregrad import assets
+from wiregrad.editor.commands import Command
+from wiregrad.editor.files import Files
+from wiregrad.editor.preferences import Preferences
+from wiregrad.editor.session import Session
+from wiregrad.engine.export import TARGETS
+from wiregrad.graph import edits, limits, reading
+
+RECENT_MENU = "File/Open recent"
+_TENSOR_LIMITS_GIB = (0.25, 1, 4, 16, 64)
+_PRECISIONS = {"float64": "About 16 digits.", "float32": "About 7 digits, in half the memory."}
+
+
+def opening(files: Files, preferences: Preferences) -> list[Command]:
+    return [
+        Command("File", "New", ("Ctrl+N",), files.new, while_typing=True),
+        Command("File", "Open…", ("Ctrl+O",), files.open, while_typing=True),
+        *recent(files, preferences),
+    ]
+
+
+def recent(files: Files, preferences: Preferences) -> list[Command]:
+    return [
+        *(Command(RECENT_MENU, str(path), (), partial(files.open_path, path)) for path in preferences.recent),
+        Command(RECENT_MENU, "Clear this list", (), preferences.clear_recent, lambda: bool(preferences.recent)),
+    ]
+
+
+def saving(files: Files) -> list[Command]:
+    return [
+        Command("File", "Save", ("Ctrl+S",), files.save, while_typing=True),
+        Command("File", "Save as…", ("Ctrl+Shift+S",), files.save_as, while_typing=True),
+        *(Command("File/Export", f"{title}…", (), partial(files.export, name)) for name, title in TARGETS.items()),
+    ]
+
+
+def examples(files: Files) -> list[Command]:
+    return [
+        Command("Examples", name, (), partial(files.open_example, name), help=reading.read(path).header.about)
+        for name, path in assets.examples().items()
+    ]
+
+
+def history(session: Session) -> list[Command]:
+    return [
+        Command("Edit", "Undo", ("Ctrl+Z",), session.undo, lambda: session.history.can_undo),
+        Command("Edit", "Redo", ("Ctrl+Shift+Z", "Ctrl+Y"), session.redo, lambda: session.history.can_redo),
+    ]
+
+
+def options(session: Session) -> list[Command]:
+    return [
+        *(_precision(session, dtype) for dtype in reading.DTYPES),
+        *(_tensor_limit(session, gib) for gib in _TENSOR_LIMITS_GIB),
+    ]
+
+
+def _precision(session: Session, dtype: str) -> Command:
+    def is_chosen() -> bool:
+        return session.document.header.dtype == dtype
+
+    def choose() -> None:
+        if not is_chosen() and session.apply(edits.update_header(session.document, dtype=dtype)):
+            session.tell(f"This graph now computes in {dtype}")
+
+    return Command("Options/Precision", dtype, (), choose, checked=is_chosen, help=_PRECISIONS[dtype])
+
+
+def _tensor_limit(session: Session, gib: float) -> Command:
+    def choose() -> None:
+        os.environ[limits.TENSOR_LIMIT_VARIABLE] = f"{gib:g}"
+        session.recompute()
+        session.tell(f"Until the editor closes, one tensor may take {gib:g} GiB")
+
+    return Command("Options/Tensor size limit", f"{gib:g} GiB", (), choose, checked=lambda: limits.tensor_gib() == gib)

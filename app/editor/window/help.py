@@ -1,0 +1,51 @@
+"""The dialog that lists the mouse gestures and the keys."""
+
+from collections.abc import Iterable, Sequence
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor.commands import Command
+from wiregrad.editor.window import style, widgets
+from wiregrad.editor.window.dialogs import Dialog
+from wiregrad.editor.window.style import THEME
+
+_GESTURES = (
+    ("Add a node", "Drag it from the palette"),
+    ("Search for a node", "Double-click the canvas"),
+    ("Wire", "Drag from port to port"),
+    ("Wire to a new node", "Drop a wire on the canvas"),
+    ("Rewire or unwire", "Drag a wire off its input"),
+    ("Change a number", "Drag it sideways"),
+    ("Type a number", "Double-click it"),
+    ("Read a gradient", "Hover over a wire or node"),
+    ("Select", "Click, or drag a box"),
+    ("Select more", "Shift+click"),
+    ("Move", "Drag a node"),
+    ("Pan", "Drag with the middle button"),
+    ("Zoom", "Turn the wheel"),
+)
+_COLUMN_WIDTH = 350
+
+
+class HelpDialog(Dialog):
+    def __init__(self, commands: Sequence[Command]) -> None:
+        super().__init__("Mouse and keys", 3 * _COLUMN_WIDTH + 2 * style.SPACING)
+        rows = [(c.title.rstrip("…"), ", ".join(c.shortcuts)) for c in commands if c.shortcuts]
+        half = (len(rows) + 1) // 2
+        with dpg.group(horizontal=True, parent=self.window):
+            _column("Mouse", _GESTURES)
+            _column("Keys", rows[:half])
+            _column("", rows[half:])
+        self.add_buttons({"Close": self.close})
+
+
+def _column(title: str, rows: Iterable[tuple[str, str]]) -> None:
+    with dpg.group():
+        widgets.heading(title)
+        for action, how in rows:
+            with dpg.group(horizontal=True):
+                label = widgets.shortened(action, 170)
+                widgets.text(label)
+                dpg.add_spacer(width=max(1, int(_COLUMN_WIDTH - 40 - widgets.text_width(label + how))))
+                widgets.text(how, THEME.link)
+        dpg.add_spacer(width=_COLUMN_WIDTH)

@@ -1,0 +1,219 @@
+"""The main window: where each part sits, and the loop that draws the frames."""
+
+import inspect
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor import shell_commands
+from wiregrad.editor.commands import Command
+from wiregrad.editor.files import Files
+from wiregrad.editor.preferences import Preferences
+from wiregrad.editor.session import Session
+from wiregrad.editor.window import status, style, system, widgets
+from wiregrad.editor.window.canvas import CanvasView
+from wiregrad.editor.window.help import HelpDialog
+from wiregrad.editor.window.inspector import Inspector
+from wiregrad.editor.window.keys import Keys
+from wiregrad.editor.window.menus import MenuBar
+from wiregrad.editor.window.palette import Palette
+from wiregrad.editor.window.prompts import WindowPrompts
+from wiregrad.editor.window.style import THEME
+from wiregrad.editor.window.training import TrainingPanel
+from wiregrad.graph.errors import WiregradError
+
+log = logging.getLogger(__name__)
+
+_MENU_ORDER = ("File", "Edit", "Add", "Node", "Graph", "View", "Train", "Examples", "Options", "Help")
+_MENU_HEIGHT = style.ROW_HEIGHT
+_FRAME_SECONDS = 1 / 60
+_AWAKE_SECONDS = 0.7  # Long enough after the last input for a tooltip to appear.
+_SLEEP_SECONDS = 1.0
+
+
+class Part(Protocol):
+    def resize(self, width: int, height: int) -> None: ...
+
+    def update(self) -> bool:
+        """Called once a frame. True asks for another frame soon."""
+
+    def probe(self) -> dict[str, Any]: ...
+
+
+P = TypeVar("P", bound=Part)
+
+
+class MainWindow:
+    def __init__(self, session: Session, preferences: Preferences) -> None:
+        self.session = session
+        self._preferences = preferences
+        self._parts: dict[str, Part] = {}
+        self._size = (0, 0)
+        self._title = ""
+        self._recent = preferences.recent
+        self._awake_until = 0.0
+        self._last_failure = ""
+        dpg.create_context()
+        dpg.configure_app(manual_callback_management=True)
+        dpg.create_viewport(
+            title="Wiregrad",
+            width=1440,
+            height=860,
+            x_pos=0,
+            y_pos=0,
+            min_width=960,
+            min_height=600,
+            disable_close=True,
+        )
+        style.install()
+        self._prompts = WindowPrompts()
+        self._build()
+        self._listen()
+        dpg.setup_dearpygui()
+        dpg.show_viewport()
+
+    def run(self) -> None:
+        try:
+            while dpg.is_dearpygui_running():
+                began = time.monotonic()
+                if self.frame():
+                    self._stay_awake()
+                if time.monotonic() > self._awake_until:
+                    system.wait_for_input(_SLEEP_SECONDS)
+                # Not every driver waits for the screen's refresh.
+                time.sleep(max(0.0, began + _FRAME_SECONDS - time.monotonic()))
+        finally:
+            self._training.stop()
+            dpg.destroy_context()
+
+    def frame(self) -> bool:
+        """Draw, then act on the input that the frame brought. True if another frame is needed soon."""
+        dpg.render_dearpygui_frame()
+        steps: list[Callable[[], object]] = [partial(_call, *job) for job in dpg.get_callback_queue() or () if job[0]]
+        had_input = bool(steps)
+        steps += [self._keys.update, self._prompts.update, self._arrange]
+        steps += [part.update for part in self._parts.values()]
+        steps += [self._show_files, self._menus.update]
+        wishes = [self._guarded(step) for step in steps]
+        return had_input or any(wishes)
+
+    def probe(self) -> dict[str, Any]:
+        parts = {name: part.probe() for name, part in self._parts.items()}
+        return {**parts, "title": self._title, "dialog": self._prompts.probe()}
+
+    def _build(self) -> None:
+        session = self.session
+        with dpg.window(no_scrollbar=True, no_scroll_with_mouse=True) as window:
+            canvas = self._add("canvas", lambda: CanvasView(session), padded=False)
+            palette = self._add("palette", lambda: Palette(session, canvas))
+            inspector = self._add("inspector", lambda: Inspector(session), scrolls=True)
+            self._training = self._add("training", lambda: TrainingPanel(session))
+            self._add("status", lambda: status.StatusBar(session), padded=False)
+            self._files = files = Files(session, self._preferences, self._prompts, self._training.stop)
+            sections = [
+                shell_commands.opening(files, self._preferences),
+                shell_commands.saving(files),
+                [Command("File", "Quit", ("Ctrl+Q",), self._quit, while_typing=True)],
+                shell_commands.history(session),
+                *(part.commands for part in (canvas, palette, inspector, self._training)),
+                shell_commands.examples(files),
+                shell_commands.options(session),
+                [Command("Help", "Mouse and keys", ("F1",), self._show_help, while_typing=True)],
+            ]
+            self._menus = MenuBar(_MENU_ORDER, sections)
+        self._commands = [command for section in sections for command in section]
+        self._keys = Keys(self._commands)
+        # The window shows only in the gaps between the parts, as the lines that divide them.
+        dpg.bind_item_theme(window, style.make_theme({"WindowBg": THEME.border}, {"WindowBorderSize": (0,)}))
+        dpg.set_primary_window(window, True)
+
+    def _add(self, name: str, build: Callable[[], P], padded: bool = True, scrolls: bool = False) -> P:
+        with dpg.child_window(
+            tag=f"shell.{name}",
+            border=False,
+            always_use_window_padding=padded,
+            no_scrollbar=not scrolls,
+            no_scroll_with_mouse=not scrolls,
+        ):
+            self._parts[name] = part = build()
+        return part
+
+    def _listen(self) -> None:
+        dpg.set_exit_callback(lambda: self._quit())
+        with dpg.handler_registry():
+            dpg.add_mouse_move_handler(callback=self._stay_awake)
+            dpg.add_mouse_down_handler(callback=self._stay_awake)
+            dpg.add_mouse_wheel_handler(callback=self._stay_awake)
+            dpg.add_key_down_handler(callback=self._stay_awake)
+
+    def _stay_awake(self) -> None:
+        self._awake_until = time.monotonic() + _AWAKE_SECONDS
+
+    def _arrange(self) -> bool:
+        size = dpg.get_viewport_client_width(), dpg.get_viewport_client_height()
+        if size == self._size:
+            return False
+        self._size = size
+        for name, (left, top, width, height) in _places(*size).items():
+            dpg.configure_item(f"shell.{name}", pos=(left, top), width=width, height=height)
+            self._parts[name].resize(width, height)
+        return True
+
+    def _show_files(self) -> bool:
+        if (self._files.title, self._preferences.recent) == (self._title, self._recent):
+            return False
+        self._title, self._recent = self._files.title, self._preferences.recent
+        dpg.set_viewport_title(widgets.safe_text(self._title))
+        self._menus.refill(shell_commands.RECENT_MENU, shell_commands.recent(self._files, self._preferences))
+        return True
+
+    def _show_help(self) -> None:
+        self._prompts.show(lambda: HelpDialog(self._commands))
+
+    def _quit(self) -> None:
+        self._prompts.dismiss()
+        self._files.leave(dpg.stop_dearpygui)
+
+    def _guarded(self, step: Callable[[], object]) -> bool:
+        """A mistake of ours must not cost the user their work, so the editor carries on."""
+        try:
+            return bool(step())
+        except WiregradError as error:
+            self.session.complain(error)
+        except Exception as error:
+            # One that recurs on every frame is reported once.
+            if repr(error) != self._last_failure:
+                self._last_failure = repr(error)
+                log.exception("Unexpected error in the editor")
+                self.session.complain(f"Something went wrong inside Wiregrad; you can still save. {error!r}")
+            while dpg.top_container_stack():
+                dpg.pop_container_stack()
+        return False
+
+
+def _call(callback: Callable[..., object], *arguments: object) -> None:
+    """Pass as many of the sender, its data and the user data as the callback requires."""
+    parameters = inspect.signature(callback).parameters.values()
+    required = sum(p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
+    callback(*arguments[:required])
+
+
+def _places(width: int, height: int) -> dict[str, tuple[int, int, int, int]]:
+    """The left, top, width and height of each part, one pixel apart."""
+    width, height = max(width, 800), max(height, 500)
+    palette = 200 if width < 1400 else 216
+    inspector = min(max(width * 22 // 100, 300), 400)
+    training = min(max(height * 23 // 100, 176), 240)
+    top, bottom = _MENU_HEIGHT + 1, height - status.HEIGHT - 1
+    middle, upper = width - palette - inspector - 2, bottom - top - training - 1
+    return {
+        "palette": (0, top, palette, upper),
+        "canvas": (palette + 1, top, middle, upper),
+        "training": (0, bottom - training, palette + 1 + middle, training),
+        "inspector": (width - inspector, top, inspector, bottom - top),
+        "status": (0, bottom + 1, width, status.HEIGHT),
+    }

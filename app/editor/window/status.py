@@ -1,0 +1,99 @@
+"""The bar at the foot of the window: the latest notice, and the problems in the graph."""
+
+import time
+from typing import Any
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor.session import Notice, Session
+from wiregrad.editor.window import style, widgets
+from wiregrad.editor.window.style import THEME
+from wiregrad.graph.errors import counted
+from wiregrad.graph.node import display_name, scope_of
+
+HEIGHT = 29
+_NOTICE_SECONDS = 8
+_ERROR_SECONDS = 20
+_PROBLEMS_LISTED = 8
+
+
+class StatusBar:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._bar = dpg.top_container_stack()
+        self._calm = style.make_theme({"ChildBg": THEME.bar})
+        self._alarmed = style.make_theme({"ChildBg": THEME.error_fill})
+        self._good = style.make_theme({"Button": THEME.bar, "Text": THEME.good})
+        self._bad = style.make_theme({"Button": THEME.raised, "Text": THEME.warning})
+        self._message = widgets.text("", tag="status.message")
+        self._whole_message = widgets.tooltip(self._message, "")
+        self._summary = widgets.text("", THEME.muted, tag="status.summary")
+        self._count = widgets.button("", self._select_problems, tag="status.problems")
+        self._details = widgets.tooltip(self._count, "")
+        self._width = 0
+        self._notice: Notice | None = None
+        self._expiry = 0.0
+        self._shown: object = None
+
+    def resize(self, width: int, height: int) -> None:
+        self._width = width
+
+    def update(self) -> bool:
+        session = self._session
+        if session.notice is not self._notice:
+            self._notice = session.notice
+            seconds = _ERROR_SECONDS if self._notice and self._notice.is_error else _NOTICE_SECONDS
+            self._expiry = time.monotonic() + seconds
+        notice = self._notice if time.monotonic() < self._expiry else None
+        state = (notice, session.revision, self._width)
+        if state == self._shown:
+            return False
+        self._shown = state
+        self._show_message(notice, self._show_summary() - 3 * style.PADDING)
+        return True
+
+    def probe(self) -> dict[str, Any]:
+        return {"problems": self._problems()}
+
+    def _show_summary(self) -> float:
+        """Fill the right end of the bar, and return where that begins."""
+        document, problems = self._session.document, self._problems()
+        count = f"⚠ {counted(len(problems), 'problem')}" if problems else "✓ No problems"
+        left = self._width - widgets.text_width(count) - 20
+        dpg.configure_item(self._count, label=count, pos=(left, 2))
+        dpg.bind_item_theme(self._count, self._bad if problems else self._good)
+        listed = problems[:_PROBLEMS_LISTED] + ["…"] * (len(problems) > _PROBLEMS_LISTED)
+        details = (
+            "\n".join([*listed, "", "Click to select the nodes at fault."]) if problems else "Every node computes."
+        )
+        dpg.set_value(self._details, widgets.safe_text(details))
+        summary = f"{counted(len(document.nodes), 'node')}  ·  {document.header.dtype}"
+        left -= widgets.text_width(summary) + style.PADDING
+        dpg.set_value(self._summary, summary)
+        dpg.set_item_pos(self._summary, [left, 2])
+        return left
+
+    def _show_message(self, notice: Notice | None, width: float) -> None:
+        is_error = notice is not None and notice.is_error
+        message = notice.text if notice else "Press Tab to add a node, or F1 for all the keys and gestures."
+        dpg.set_value(self._message, widgets.shortened(f"⚠  {message}" if is_error else message, width))
+        dpg.set_value(self._whole_message, widgets.safe_text(message[:1200]))
+        colour = THEME.on_accent if is_error else THEME.text if notice else THEME.muted
+        dpg.configure_item(self._message, color=colour, pos=(style.PADDING, 2))
+        dpg.bind_item_theme(self._bar, self._alarmed if is_error else self._calm)
+
+    def _faults(self) -> dict[str, str]:
+        trace = self._session.trace
+        first = trace.first_non_finite
+        faults = ({first.path: first.message} if first else {}) | dict(trace.faults)
+        return {path: fault for path, fault in faults.items() if path in self._session.document.nodes}
+
+    def _problems(self) -> list[str]:
+        nodes = self._session.document.nodes
+        by_node = [f"{display_name(path, nodes[path])}: {fault}" for path, fault in self._faults().items()]
+        return [*self._session.trace.file_faults, *by_node]
+
+    def _select_problems(self) -> None:
+        if problems := self._problems():
+            self._session.selection = frozenset(p for p in self._faults() if scope_of(p) == self._session.scope)
+            self._session.complain(problems[0])

@@ -1,0 +1,250 @@
+"""The real editor on a private display, worked with real mouse and keys.
+
+Tests get one from the `open_editor` fixture. In a script, with tests/ on PYTHONPATH:
+
+    with Editor(folder, file) as editor:
+        editor.click("inspector.label")
+        editor.screenshot("window.png")
+
+A *target* is a widget's tag, a point (x, y), or a rectangle (x, y, width, height), which stands for its centre.
+Each action returns once the editor has drawn the frames that act on it.
+"""
+
+import json
+import os
+import select
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from PIL import ImageGrab
+
+from support.window_display import Display
+
+PATIENCE_SECONDS = 60
+DOUBLE_CLICK_SECONDS = 0.35
+LEFT, MIDDLE, RIGHT, WHEEL_UP, WHEEL_DOWN = range(1, 6)
+
+
+class Editor:
+    def __init__(self, folder, file=None, size=(1440, 860)):
+        """`folder` is the editor's home and working folder, and holds its preferences and its log."""
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._log = self.folder / ".editor.log"
+        self._last_press = (None, 0.0)
+        self._pointer = None
+        with ExitStack() as cleanup:
+            self.display = Display(size)
+            cleanup.callback(self.display.close)
+            self._start(file, size, cleanup)
+            self.settle()
+            self.window = int(self.display.xdotool("search", "--name", "Wiregrad").split()[-1])
+            self.display.xdotool("windowfocus", self.window)
+            self.settle()
+            self._cleanup = cleanup.pop_all()
+
+    def _start(self, file, size, cleanup):
+        (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
+        self._requests = cleanup.enter_context(os.fdopen(requests, "wb", buffering=0))
+        self._replies = cleanup.enter_context(os.fdopen(replies))
+        environment = os.environ | {
+            "DISPLAY": self.display.name,
+            "HOME": str(self.folder),
+            "WIREGRAD_CONFIG": str(self.folder / ".config"),
+            "DRIVER_REQUESTS": str(their_requests),
+            "DRIVER_REPLIES": str(their_replies),
+            "DRIVER_SIZE": f"{size[0]}x{size[1]}",
+        }
+        driver = Path(__file__).with_name("window_driver.py")
+        command = [sys.executable, "-P", "-X", "faulthandler", driver, *([Path(file).absolute()] if file else [])]
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                command,
+                cwd=self.folder,
+                env=environment,
+                stdout=log,
+                stderr=log,
+                pass_fds=(their_requests, their_replies),
+            )
+        cleanup.callback(self.process.wait)
+        cleanup.callback(self.process.kill)
+        os.close(their_requests)
+        os.close(their_replies)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def close(self):
+        """End the editor, and fail if it crashed or logged an exception."""
+        status = self.process.poll()
+        self._cleanup.close()
+        assert not status, f"the editor ended with status {status}:\n{self.log}"
+        assert "Traceback" not in self.log, f"the editor logged an exception:\n{self.log}"
+
+    # Reading
+
+    @property
+    def log(self):
+        return self._log.read_text(errors="replace")
+
+    def take_log(self):
+        """The log so far, which then no longer counts against the test."""
+        log = self.log
+        self._log.write_text("")
+        return log
+
+    def state(self):
+        """Each part's probe (canvas, palette, inspector, training, status, dialog), with the title, the document as
+        a file would spell it, and selection, path, unsaved, notice, is_error, loss, typing and frames."""
+        return self._ask("state")
+
+    def widget(self, tag):
+        """Its rect, value, label, enabled, visible, active and hovered; None if there is no such widget."""
+        return self._ask("widget", tag)
+
+    def value(self, tag):
+        return self._visible(tag)["value"]
+
+    def tags(self, prefix=""):
+        return [tag for tag in self._ask("tags") if tag.startswith(prefix)]
+
+    def evaluate(self, expression):
+        """The value of a Python expression over `session`, `window` and `dpg`, inside the editor."""
+        return self._ask("evaluate", expression)
+
+    def wait_for(self, predicate, what="the expected state"):
+        """Wait until `predicate(state)` holds, and return that state."""
+        deadline = time.monotonic() + PATIENCE_SECONDS / 2
+        while not predicate(state := self.state()):
+            assert time.monotonic() < deadline, f"never saw {what}; the notice is {state['notice']!r}\n{self.log}"
+        return state
+
+    def wait_for_dialog(self, title):
+        return self.wait_for(lambda state: state["dialog"] and title in state["dialog"]["title"], title)["dialog"]
+
+    def screenshot(self, path=None):
+        self.settle()
+        image = ImageGrab.grab(xdisplay=self.display.name)
+        if path:
+            image.save(path)
+        return image
+
+    def point(self, target):
+        place = self._visible(target)["rect"] if isinstance(target, str) else target
+        x, y, width, height = (*place, 0, 0)[:4]
+        return round(x + width / 2), round(y + height / 2)
+
+    # Acting
+
+    def settle(self):
+        self._ask("settle")
+
+    def move(self, target):
+        self._pointer = self.point(target)
+        self._input("mousemove", *self._pointer)
+
+    def press(self, button=LEFT):
+        self._avoid_double_click()
+        self._input("mousedown", button)
+        self._last_press = (self._pointer, time.monotonic())
+
+    def release(self, button=LEFT):
+        self._input("mouseup", button)
+
+    def click(self, target, button=LEFT):
+        self.move(target)
+        self.press(button)
+        self.release(button)
+
+    def double_click(self, target):
+        self.move(target)
+        self._avoid_double_click()
+        self._input("click", "--repeat", 2, "--delay", 1, LEFT)
+        self._last_press = (self._pointer, time.monotonic())
+
+    def drag(self, start, end, button=LEFT):
+        (x0, y0), (x1, y1) = self.point(start), self.point(end)
+        self.move((x0, y0))
+        self.press(button)
+        self.move(((x0 + x1) / 2, (y0 + y1) / 2))
+        self.move((x1, y1))
+        self.release(button)
+
+    def scroll(self, target, notches):
+        """Turn the wheel: up for a positive count."""
+        self.move(target)
+        self._input("click", "--repeat", abs(notches), "--delay", 1, WHEEL_UP if notches > 0 else WHEEL_DOWN)
+
+    def key(self, *chords):
+        """Press keys, as xdotool names them: "ctrl+shift+z", "Return", "Tab"."""
+        for chord in chords:
+            self._input("key", chord)
+
+    @contextmanager
+    def holding(self, key):
+        self._input("keydown", key)
+        yield
+        self._input("keyup", key)
+
+    def type(self, text):
+        """Type into the field that has, or is about to get, the keyboard."""
+        self.wait_for(lambda state: state["typing"], "a text field with the keyboard")
+        self._input("type", "--delay", 2, "--", text)
+
+    def fill(self, target, text):
+        """Replace what a field holds, and press Enter."""
+        self.click(target)
+        self.key("ctrl+a")
+        self.type(text)
+        self.key("Return")
+
+    def menu(self, *names):
+        """Choose from the menu bar, as in `menu("File", "Export", "NumPy…")`."""
+        for depth in range(1, len(names) + 1):
+            self.click("menu." + "/".join(names[:depth]))
+
+    def choose_file(self, title, name):
+        """Answer the file browser with a typed name or path."""
+        self.wait_for_dialog(title)
+        self.type(str(name))
+        self.key("Return")
+
+    def ask_to_close(self):
+        self.display.ask_to_close(self.window)
+
+    def wait_for_exit(self):
+        return self.process.wait(PATIENCE_SECONDS)
+
+    def _avoid_double_click(self):
+        place, moment = self._last_press
+        if place and self._pointer and max(abs(a - b) for a, b in zip(place, self._pointer, strict=True)) < 8:
+            time.sleep(max(0, moment + DOUBLE_CLICK_SECONDS - time.monotonic()))
+
+    def _visible(self, tag):
+        self.wait_for(lambda _: (widget := self.widget(tag)) and widget["visible"], f"the widget {tag}")
+        return self.widget(tag)
+
+    def _input(self, *arguments):
+        self.display.xdotool(*arguments)
+        self.settle()
+
+    def _ask(self, action, *arguments):
+        line = ""
+        with suppress(BrokenPipeError):
+            self._requests.write(json.dumps({"do": action, "arguments": arguments}).encode() + b"\n")
+            assert select.select([self._replies], [], [], PATIENCE_SECONDS)[0], f"the editor hangs:\n{self.log}"
+            line = self._replies.readline()
+        if not line:
+            # Input may end the editor, as Quit does.
+            assert self.wait_for_exit() == 0, f"the editor crashed:\n{self.log}"
+            assert action == "settle", f"the editor has ended:\n{self.log}"
+            return None
+        reply = json.loads(line)
+        assert "error" not in reply, reply["error"]
+        return reply["result"]

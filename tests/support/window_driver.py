@@ -1,0 +1,113 @@
+"""Runs the real editor and, between frames, answers a test's requests: one line of JSON in, one line out."""
+
+import json
+import os
+import queue
+import sys
+import threading
+import traceback
+from pathlib import Path
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor import launch
+from wiregrad.editor.window import main, system, widgets
+from wiregrad.graph import writing
+
+# ImGui spreads a burst of input over several frames. After this many with no change, all of it has been acted on.
+QUIET_FRAMES = 3
+KEYS = range(dpg.mvKey_Tab, dpg.mvKey_NumPadEqual + 1)
+
+
+class DrivenWindow(main.MainWindow):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.requests = queue.SimpleQueue()
+        self.request = None
+        self.input = None
+        self.quiet_frames = 0
+        self.frames = 0
+        self.replies = os.fdopen(int(os.environ["DRIVER_REPLIES"]), "w", buffering=1)
+        width, height = map(int, os.environ["DRIVER_SIZE"].split("x"))
+        dpg.configure_viewport(0, width=width, height=height)
+        threading.Thread(target=self.read_requests, daemon=True).start()
+
+    def read_requests(self):
+        with os.fdopen(int(os.environ["DRIVER_REQUESTS"])) as lines:
+            for line in lines:
+                self.requests.put(json.loads(line))
+                system.wake()
+        os._exit(0)  # The test has gone.
+
+    def frame(self):
+        if self.request is None and not self.requests.empty():
+            self.request, self.quiet_frames = self.requests.get(), 0
+        busy = super().frame()
+        self.frames += 1
+        now = (dpg.get_mouse_pos(local=False), [*map(dpg.is_mouse_button_down, range(3)), *map(dpg.is_key_down, KEYS)])
+        self.quiet_frames = self.quiet_frames + 1 if now == self.input else 0
+        self.input = now
+        if self.request and (self.request["do"] != "settle" or self.quiet_frames >= QUIET_FRAMES):
+            self.answer()
+        return busy or self.request is not None or not self.requests.empty()
+
+    def answer(self):
+        request, self.request = self.request, None
+        try:
+            reply = json.dumps({"result": getattr(self, "do_" + request["do"])(*request["arguments"])}, default=plain)
+        except Exception:
+            reply = json.dumps({"error": traceback.format_exc()})
+        print(reply, file=self.replies)
+
+    def do_settle(self):
+        return self.frames
+
+    def do_state(self):
+        session = self.session
+        return self.probe() | {
+            "document": json.loads(writing.dumps(session.document)),
+            "selection": sorted(session.selection),
+            "path": session.path and str(session.path),
+            "unsaved": session.has_unsaved_work,
+            "notice": session.notice and session.notice.text,
+            "is_error": bool(session.notice and session.notice.is_error),
+            "loss": session.trace.loss,
+            "typing": widgets.is_typing(),
+            "frames": self.frames,
+        }
+
+    def do_widget(self, tag):
+        if not dpg.does_item_exist(tag):
+            return None
+        state, options = dpg.get_item_state(tag), dpg.get_item_configuration(tag)
+        return {
+            "rect": rectangle(tag),
+            "value": dpg.get_value(tag),
+            "label": options["label"],
+            "enabled": options.get("enabled", True),
+            "visible": state.get("visible", options["show"]),
+            "active": state.get("active", False),
+            "hovered": state.get("hovered", False),
+        }
+
+    def do_tags(self):
+        return sorted(dpg.get_aliases())
+
+    def do_evaluate(self, expression):
+        return eval(expression, {"window": self, "session": self.session, "dpg": dpg})
+
+
+def rectangle(tag):
+    state = dpg.get_item_state(tag)
+    if "rect_min" in state:
+        return [*state["rect_min"], *state["rect_size"]]
+    return [*state.get("pos", (0, 0)), *state.get("rect_size", (0, 0))]
+
+
+def plain(thing):
+    return thing.tolist() if hasattr(thing, "tolist") else str(thing)
+
+
+if __name__ == "__main__":
+    main.MainWindow = DrivenWindow
+    launch.open_editor(Path(sys.argv[1]) if sys.argv[1:] else None)
