@@ -1,0 +1,146 @@
+"""The editing commands of the canvas. Each is one step of the history."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from wiregrad.editor.canvas.board import COMPACT_SIZE, Wire
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.numbers import parse_number
+from wiregrad.engine import catalog, sources
+from wiregrad.graph import edits, layout, reading, writing
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError, counted
+from wiregrad.graph.node import TOP, Node, Point, Port, frozen_array, scope_of
+
+_NUDGE = 28
+
+
+class Socket(NamedTuple):
+    """An input of a node."""
+
+    path: str
+    port: Port
+
+
+class Actions:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._session = workspace, workspace.session
+
+    def select_all(self) -> None:
+        self._session.selection = frozenset(self._workspace.board.paths)
+
+    def delete(self) -> None:
+        self._session.apply(edits.delete(self._session.document, self._session.selection))
+
+    def copy(self) -> str:
+        """The selection as the text of a graph file."""
+        session = self._session
+        session.tell(f"Copied {counted(len(session.selection), 'node')}")
+        return writing.dumps(Document(edits.extract(session.document, session.selection)))
+
+    def paste(self, text: str, centre: Point) -> None:
+        try:
+            nodes = reading.loads(text).nodes
+        except WiregradError as error:
+            self._session.complain(f"Nothing to paste: {error if text.strip() else 'the clipboard is empty'}")
+            return
+        rects = [Rect.at(node.at, *COMPACT_SIZE) for path, node in nodes.items() if node.at and scope_of(path) == TOP]
+        bounds = Rect.around(rects) if rects else Rect(0, 0, 0, 0)
+        offset = round(centre[0] - bounds.centre[0]), round(centre[1] - bounds.centre[1])
+        taken = {box.rect.corner for box in self._workspace.board.boxes.values()}
+        while any(rect.shifted(*offset).corner in taken for rect in rects):
+            offset = offset[0] + _NUDGE, offset[1] + _NUDGE
+        self._insert(nodes, offset)
+
+    def duplicate(self) -> None:
+        session = self._session
+        if not session.selection:
+            return
+        height = self._workspace.board.bounds(session.selection).height
+        edit, paths = edits.duplicate(session.document, session.selection, (_NUDGE, min(height, 200) + _NUDGE))
+        if session.apply(edit):
+            session.selection = frozenset(paths)
+
+    def add(self, entry: catalog.Entry, at: Point, loose_end: str | Socket | None = None) -> None:
+        """Add a node about a world point, and join it to the source or the socket that a loose wire comes from."""
+        session, gesture = self._session, object()
+        width, height = COMPACT_SIZE
+        left = at[0] - (width / 2 if loose_end is None else width if isinstance(loose_end, Socket) else 0)
+        paths = self._insert(entry.nodes(), (round(left), round(at[1] - height / 2)), gesture)
+        if not paths or loose_end is None:
+            return
+        document, box = session.document, self._workspace.board.boxes[paths[0]]
+        if isinstance(loose_end, Socket) and box.outputs and loose_end.path in document.nodes:
+            session.apply(catalog.connect(document, *loose_end, box.outputs[0]), gesture)
+        elif isinstance(loose_end, str) and box.inputs:
+            session.apply(catalog.connect(document, box.path, next(iter(box.inputs)), loose_end), gesture)
+
+    def vacant_spot(self) -> Point:
+        """The world point nearest the middle of the view where a new node would cover no other."""
+        board, (x, y) = self._workspace.board, self._workspace.camera.view.centre
+        steps = sorted(
+            ((dx * 50, dy * 40) for dx in range(-12, 13) for dy in range(-12, 13)), key=lambda s: s[0] ** 2 + s[1] ** 2
+        )
+        spots = (Rect.about((x + dx, y + dy), *COMPACT_SIZE) for dx, dy in steps)
+        return next((spot.centre for spot in spots if not len(board.node_indices(spot.grown(44)))), (x, y))
+
+    def unwire(self, wire: Wire) -> None:
+        if wire.path in self._session.document.nodes:
+            self._session.apply(catalog.connect(self._session.document, wire.path, wire.port, None))
+
+    def type_number(self, path: str, text: str) -> None:
+        document = self._session.document
+        try:
+            number = parse_number(text)
+            if path in document.nodes and number != document.nodes[path].value:
+                self._session.apply(sources.assign(document, path, frozen_array(number)))
+        except WiregradError as error:
+            self._session.complain(error)
+
+    def can_make_loss(self) -> bool:
+        return len(self._session.selection) == 1 and self._session.scope == TOP
+
+    def make_loss(self) -> None:
+        session = self._session
+        (path,) = session.selection
+        outputs = self._workspace.board.boxes[path].outputs
+        if outputs and outputs[0] != session.document.header.loss:
+            session.apply(edits.update_header(session.document, loss=outputs[0]))
+
+    def selected_weights(self) -> list[str]:
+        return [path for path in self._session.selection if self._session.document.nodes[path].op == "weight"]
+
+    def are_frozen(self) -> bool:
+        nodes = [self._session.document.nodes[path] for path in self.selected_weights()]
+        return bool(nodes) and all(node.settings.get("frozen") for node in nodes)
+
+    def toggle_frozen(self) -> None:
+        frozen, gesture = None if self.are_frozen() else True, object()
+        for path in self.selected_weights():
+            self._session.apply(edits.configure(self._session.document, path, frozen=frozen), gesture)
+
+    def auto_layout(self) -> None:
+        session, board = self._session, self._workspace.board
+        places = layout.arrange(session.document, session.scope, board.sizes)
+        moved = {path: at for path, at in places.items() if at != board.boxes[path].node.at}
+        session.apply(edits.move(session.document, moved))
+        self.fit_all()
+
+    def fit_all(self) -> None:
+        self._workspace.frame(self._workspace.board.paths)
+
+    def frame_selection(self) -> None:
+        self._workspace.frame(self._session.selection or self._workspace.board.paths)
+
+    def zoom(self, factor: float, about: Point | None = None) -> None:
+        camera = self._workspace.camera
+        self._workspace.camera = camera.zoomed(factor, about or camera.screen.centre)
+
+    def _insert(self, nodes: Mapping[str, Node], offset: Point, gesture: object = None) -> list[str]:
+        session = self._session
+        edit, paths = edits.insert(session.document, session.scope, nodes, offset)
+        if not session.apply(edit, gesture):
+            return []
+        session.selection = frozenset(paths)
+        return paths

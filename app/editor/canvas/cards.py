@@ -1,0 +1,85 @@
+"""The card that explains what the pointer rests on."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wiregrad.editor.canvas import look, readouts
+from wiregrad.editor.canvas.board import Board, Wire
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.hits import Hit, OnInput, OnNumber, OnOutput
+from wiregrad.editor.canvas.look import THEME
+from wiregrad.editor.canvas.shapes import Box, Shape, Text
+from wiregrad.editor.canvas.text import clipped, text_width, wrapped
+from wiregrad.editor.theme import Colour
+from wiregrad.engine import catalog
+from wiregrad.engine.shapes import shape_text
+from wiregrad.engine.trace import Reading
+from wiregrad.graph.node import Point, display_name
+
+_TEXT_WIDTH, _KEY_WIDTH, _LINE, _PADDING = 300, 66, 19, 11
+
+
+class Card(NamedTuple):
+    title: str
+    rows: tuple[tuple[str, str], ...] = ()
+    footer: str = ""
+    colour: Colour = THEME.text
+
+
+def describe(board: Board, hit: Hit) -> Card | None:
+    if hit is None:
+        return None
+    box = board.boxes[hit.path]
+    name = display_name(box.path, box.node)
+    if isinstance(hit, Wire):
+        title = f"{readouts.source_name(board, hit.source)}  →  {name}"
+        reading = board.trace.wire(hit.path, hit.port)
+        footer = "" if reading.grad is None else "This wire's own share. A node adds up the shares of its wires."
+        return Card(title, _rows(reading), footer)
+    if isinstance(hit, OnInput):
+        wired = box.node.inputs.get(hit.port) is not None
+        return Card(
+            f"Input {box.inputs[hit.port]}", (), "Drag to move or remove the wire." if wired else "Drag to wire."
+        )
+    if isinstance(hit, OnOutput):
+        return Card(f"Output {readouts.source_name(board, hit.source)}", (), "Drag to an input, or to empty space.")
+    op = catalog.op_of(box.node)
+    rows = _rows(box.reading)
+    if box.inputs and op.formula:
+        rows = (("formula", readouts.formula(board, box)), *rows)
+    advice = "Drag sideways to change it, or click to type." if isinstance(hit, OnNumber) else op.help
+    return Card(f"{name}  ·  {op.title}", rows, readouts.trouble(board, box.path) or advice)
+
+
+def _rows(reading: Reading) -> tuple[tuple[str, str], ...]:
+    if reading.value is None:
+        return (("value", reading.note or "none"),)
+    gradient = reading.note or str(reading.flow) if reading.grad is None else readouts.summary(reading.grad, True)
+    return (
+        ("shape", shape_text(reading.value.shape)),
+        ("value", readouts.summary(reading.value)),
+        ("gradient", gradient),
+    )
+
+
+def draw(card: Card, pointer: Point, screen: Rect) -> Iterator[Shape]:
+    """Beside the pointer, on whichever side there is room."""
+    texts = [Text((0, 0), clipped(card.title, 15, _TEXT_WIDTH, True), 15, card.colour, bold=True)]
+    y = _LINE + 2
+    for key, content in card.rows:
+        texts.append(Text((0, y), key, 14, THEME.muted))
+        for line in wrapped(content, 14, _TEXT_WIDTH - _KEY_WIDTH, 5):
+            texts.append(Text((_KEY_WIDTH, y), line, 14, THEME.text))
+            y += _LINE
+    for line in wrapped(card.footer, 13, _TEXT_WIDTH, 6) if card.footer else ():
+        texts.append(Text((0, y), line, 13, THEME.muted))
+        y += _LINE - 2
+    width = max(text.at[0] + text_width(text.text, text.size, text.bold) for text in texts) + 2 * _PADDING
+    height = texts[-1].at[1] + 2 * _PADDING + 14
+    left = max(4, min(pointer[0] + 16, screen.right - width - 4))
+    top = pointer[1] + 22 if pointer[1] + 26 + height < screen.bottom else max(4, pointer[1] - 16 - height)
+    rect = Rect.at((left, top), width, height)
+    yield Box(rect.shifted(0, 3).grown(2), look.SHADOW, 9)
+    yield Box(rect, THEME.panel, 7, THEME.pressed)
+    for text in texts:
+        yield text._replace(at=(left + _PADDING + text.at[0], top + _PADDING + 7 + text.at[1]))

@@ -1,0 +1,92 @@
+"""Turns what the pointer does into gestures."""
+
+from enum import Enum, auto
+
+from wiregrad.editor.canvas import gestures, hits
+from wiregrad.editor.canvas.actions import Socket
+from wiregrad.editor.canvas.board import Wire
+from wiregrad.editor.canvas.gestures import AskForNode, Gesture, Pointer, Request
+from wiregrad.editor.canvas.scene import Scene, compose
+from wiregrad.editor.canvas.wiring import DrawWire
+from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.graph.node import Point
+
+
+class Button(Enum):
+    LEFT = auto()
+    MIDDLE = auto()
+    RIGHT = auto()
+
+
+class Controller:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._session = workspace, workspace.session
+        self._gesture: Gesture | None = None
+        self._structure: object = None
+        self._scene: tuple[object, Scene] | None = None
+
+    @property
+    def gesture(self) -> Gesture | None:
+        # Undo, Delete and Open can be pressed in mid-drag, and may take away what is being dragged.
+        if self._structure is not self._session.document.structure_version:
+            self._gesture = None
+        return self._gesture
+
+    @property
+    def scene(self) -> Scene:
+        """The same object for as long as the picture stays the same."""
+        session, board, gesture = self._session, self._workspace.board, self.gesture
+        lifted = gesture.lifted if gesture else None
+        key = (session.revision, session.scope, session.selection, self._workspace.camera, lifted)
+        if self._scene is None or self._scene[0] != key:
+            self._scene = key, compose(board, self._workspace.camera, session.selection, lifted)
+        return self._scene[1]
+
+    def hit(self, at: Point) -> hits.Hit:
+        board, camera = self._workspace.board, self._workspace.camera
+        world = camera.to_world(at)
+        node = hits.node_hit(board, world, camera.zoom, self._session.selection)
+        return node or hits.wire_hit(board, world, camera.zoom, self.scene.labels)
+
+    def press(self, button: Button, pointer: Pointer) -> None:
+        if self.gesture is None:
+            self._gesture = self._begin(button, pointer)
+            self._structure = self._session.document.structure_version
+
+    def move(self, pointer: Pointer) -> None:
+        if gesture := self.gesture:
+            gesture.move(pointer)
+
+    def release(self, pointer: Pointer, is_double_click: bool = False) -> Request | None:
+        gesture, self._gesture = self.gesture, None
+        if gesture is None:
+            return None
+        request = gesture.release(pointer)
+        if is_double_click and isinstance(gesture, gestures.BoxSelect) and not gesture.is_drag:
+            return AskForNode(pointer.at)
+        return request
+
+    def cancel(self) -> None:
+        gesture, self._gesture = self.gesture, None
+        if gesture:
+            gesture.cancel()
+
+    def _begin(self, button: Button, pointer: Pointer) -> Gesture:
+        workspace = self._workspace
+        if button is Button.MIDDLE:
+            return gestures.Pan(workspace, pointer)
+        hit = self.hit(pointer.at)
+        if button is Button.RIGHT:
+            return gestures.PanOrMenu(workspace, pointer, hit)
+        match hit:
+            case hits.OnOutput(source=source):
+                return DrawWire(workspace, pointer, source)
+            case hits.OnInput(path=path, port=port):
+                if wired := workspace.board.boxes[path].node.inputs.get(port):
+                    return DrawWire(workspace, pointer, wired, Wire(path, port, wired))
+                return DrawWire(workspace, pointer, Socket(path, port))
+            case hits.OnNumber(path=path) if not (pointer.shift or pointer.ctrl):
+                return gestures.Scrub(workspace, pointer, path)
+            case hits.OnNode(path=path):
+                return gestures.Move(workspace, pointer, path)
+        return gestures.BoxSelect(workspace, pointer)

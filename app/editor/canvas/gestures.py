@@ -1,0 +1,167 @@
+"""What happens between a press of a mouse button and its release. Each kind of gesture is a state."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from wiregrad.editor.canvas.actions import Socket
+from wiregrad.editor.canvas.board import Wire
+from wiregrad.editor.canvas.cards import Card
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.hits import Hit, OnNode
+from wiregrad.editor.canvas.look import THEME
+from wiregrad.editor.canvas.shapes import Box, Shape
+from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.colours import faded
+from wiregrad.engine import sources
+from wiregrad.graph import edits
+from wiregrad.graph.node import Point, frozen_array
+
+_CLICK_SLOP_PIXELS = 4
+
+
+class Pointer(NamedTuple):
+    at: Point
+    """On the screen."""
+    shift: bool = False
+    ctrl: bool = False
+
+
+@dataclass(frozen=True)
+class AskForNode:
+    at: Point
+    loose_end: str | Socket | None = None
+
+
+@dataclass(frozen=True)
+class AskForNumber:
+    path: str
+
+
+@dataclass(frozen=True)
+class AskForMenu:
+    at: Point
+    hit: Hit
+
+
+Request: TypeAlias = AskForNode | AskForNumber | AskForMenu
+"""What a gesture wants the window to open."""
+
+
+class Gesture:
+    """A press is a click until the pointer has gone a few pixels; from then on it is a drag."""
+
+    lifted: Wire | None = None
+
+    def __init__(self, workspace: Workspace, pointer: Pointer) -> None:
+        self.workspace, self.session = workspace, workspace.session
+        self.start = self.pointer = pointer
+        self.anchor = workspace.camera.to_world(pointer.at)
+        self.is_drag = False
+
+    @property
+    def world(self) -> Point:
+        return self.workspace.camera.to_world(self.pointer.at)
+
+    def move(self, pointer: Pointer) -> None:
+        self.is_drag = self.is_drag or math.dist(pointer.at, self.start.at) > _CLICK_SLOP_PIXELS
+        if self.is_drag and pointer != self.pointer:
+            previous, self.pointer = self.pointer, pointer
+            self.drag(previous)
+
+    def release(self, pointer: Pointer) -> Request | None:
+        self.move(pointer)
+        return self.drop() if self.is_drag else self.click()
+
+    def drag(self, previous: Pointer) -> None:
+        """The pointer has moved on from `previous`."""
+
+    def drop(self) -> Request | None:
+        return None
+
+    def click(self) -> Request | None:
+        return None
+
+    def cancel(self) -> None:
+        self.session.cancel_gesture(self)
+
+    def shapes(self) -> list[Shape]:
+        """Drawn over the graph, in world coordinates."""
+        return []
+
+    def card(self) -> Card | None:
+        return None
+
+
+class Pan(Gesture):
+    def drag(self, previous: Pointer) -> None:
+        self.workspace.camera = self.workspace.camera.pinned(self.anchor, self.pointer.at)
+
+
+class PanOrMenu(Pan):
+    def __init__(self, workspace: Workspace, pointer: Pointer, hit: Hit) -> None:
+        super().__init__(workspace, pointer)
+        self._hit = hit
+
+    def click(self) -> Request:
+        if isinstance(self._hit, OnNode) and self._hit.path not in self.session.selection:
+            self.session.selection = frozenset({self._hit.path})
+        return AskForMenu(self.start.at, self._hit)
+
+
+class BoxSelect(Gesture):
+    def __init__(self, workspace: Workspace, pointer: Pointer) -> None:
+        super().__init__(workspace, pointer)
+        self._before = self.session.selection
+        self._kept = self.session.selection = self._before if pointer.shift or pointer.ctrl else frozenset()
+
+    def drag(self, previous: Pointer) -> None:
+        caught = self.workspace.board.nodes_in(Rect.between(self.anchor, self.world))
+        self.session.selection = self._kept | {box.path for box in caught}
+
+    def cancel(self) -> None:
+        self.session.selection = self._before.intersection(self.session.document.nodes)
+
+    def shapes(self) -> list[Shape]:
+        rect = Rect.between(self.anchor, self.world)
+        return [Box(rect, faded(THEME.link, 28), 0, THEME.link, 1 / self.workspace.camera.zoom)] if self.is_drag else []
+
+
+class Move(Gesture):
+    def __init__(self, workspace: Workspace, pointer: Pointer, path: str) -> None:
+        super().__init__(workspace, pointer)
+        self._path, self._before = path, self.session.selection
+        self._adds = pointer.shift or pointer.ctrl
+        self.session.selection = self._before | {path} if self._adds or path in self._before else frozenset({path})
+        self._origins = {path: workspace.board.boxes[path].rect.corner for path in self.session.selection}
+
+    def drag(self, previous: Pointer) -> None:
+        dx, dy = round(self.world[0] - self.anchor[0]), round(self.world[1] - self.anchor[1])
+        places = {path: (x + dx, y + dy) for path, (x, y) in self._origins.items()}
+        self.session.apply(edits.move(self.session.document, places), self)
+
+    def click(self) -> None:
+        self.session.selection = self._before ^ {self._path} if self._adds else frozenset({self._path})
+
+
+class Scrub(Gesture):
+    """Dragging a number sideways. Shift makes it finer, and Ctrl keeps it to round numbers."""
+
+    def __init__(self, workspace: Workspace, pointer: Pointer, path: str) -> None:
+        super().__init__(workspace, pointer)
+        self._path = path
+        value = self.session.document.nodes[path].value
+        number = 0.0 if value is None else float(value)
+        self._number = number if math.isfinite(number) else 0.0
+        size = abs(self._number)
+        self._decimals = 2 if size < 10 else 2 - math.floor(math.log10(size))
+        self.session.selection = frozenset({path})
+
+    def drag(self, previous: Pointer) -> None:
+        decimals = self._decimals + self.pointer.shift
+        self._number += (self.pointer.at[0] - previous.at[0]) * 2 * 10.0**-decimals
+        number = round(self._number, decimals - 2 * self.pointer.ctrl) + 0.0
+        self.session.apply(sources.assign(self.session.document, self._path, frozen_array(number)), self)
+
+    def click(self) -> Request:
+        return AskForNumber(self._path)

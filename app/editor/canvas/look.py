@@ -1,0 +1,33 @@
+"""The colours of the canvas."""
+
+from wiregrad.editor.colours import blend
+from wiregrad.editor.theme import DARK, Colour
+from wiregrad.engine import catalog
+from wiregrad.graph.node import Node
+
+THEME = DARK
+GRID = blend(THEME.background, THEME.text, 0.04)
+SHADOW: Colour = (0, 0, 0, 70)
+NODE_BORDER = blend(THEME.border, THEME.text, 0.08)
+IDLE_WIRE: Colour = (96, 103, 120, 255)
+LOSS: Colour = (198, 66, 88, 255)
+
+_OTHER: Colour = (84, 94, 116, 255)
+_SOURCES: dict[str, Colour] = {"input": (38, 124, 110, 255), "weight": (122, 84, 192, 255), "const": _OTHER}
+_CATEGORIES: dict[str, Colour] = {
+    "Sources": _SOURCES["input"],
+    "Arithmetic": (50, 102, 184, 255),
+    "Functions": (34, 118, 158, 255),
+    "Activations": (170, 102, 38, 255),
+    "Reductions": (88, 96, 186, 255),
+    "Shape": (96, 118, 62, 255),
+    "Losses": (158, 68, 122, 255),
+}
+
+
+def node_colour(node: Node) -> Colour:
+    return _SOURCES.get(node.op) or _CATEGORIES.get(catalog.op_of(node).category, _OTHER)
+
+
+def entry_colour(entry: catalog.Entry) -> Colour:
+    return node_colour(next(node for path, node in entry.nodes().items() if "/" not in path))

@@ -1,0 +1,190 @@
+"""How a node is drawn."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from wiregrad.editor.canvas import look, readouts
+from wiregrad.editor.canvas.board import HEADER_HEIGHT, Board, NodeBox
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.look import THEME
+from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Disc, Shape, Text, Triangle
+from wiregrad.editor.canvas.text import clipped, text_width, wrapped
+from wiregrad.editor.colours import as_matrix, blend, faded, gradient_colour, gradient_level, heat_colours
+from wiregrad.editor.numbers import format_number
+from wiregrad.editor.theme import CLEAR, Colour
+from wiregrad.engine import catalog
+from wiregrad.engine.shapes import shape_text
+from wiregrad.engine.trace import Flow
+from wiregrad.graph.node import Array, display_name
+
+RADIUS = 7
+_MOST_CELLS_ACROSS = 64
+_MOST_NUMBERED_CELLS = 32
+_LEAST_NUMBER_PIXELS = 10
+_NOTE_WIDTH = 190
+
+
+def detailed(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterator[Shape]:
+    rect = box.rect
+    colour = look.LOSS if board.is_loss(box) else look.node_colour(box.node)
+    yield Box(rect.shifted(0, 4).grown(1), look.SHADOW, RADIUS + 2)
+    yield from _badge(board, box)
+    yield Box(rect, THEME.raised, RADIUS)
+    yield Box(rect._replace(bottom=rect.top + HEADER_HEIGHT), colour, RADIUS)
+    yield Box(rect._replace(top=rect.top + HEADER_HEIGHT / 2, bottom=rect.top + HEADER_HEIGHT), colour)
+    yield from _header(board, box)
+    yield from _tensor_body(board, box, zoom) if box.is_tensor else _scalar_body(box)
+    edge = _edge_colour(board, box, selected)
+    yield Box(rect, CLEAR, RADIUS, edge or look.NODE_BORDER, 2 if edge else 1)
+    yield from _ports(box)
+
+
+def plain(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterator[Shape]:
+    """For a distance: a coloured box with its name and value in large type."""
+    rect, value = box.rect, box.reading.value
+    colour = look.LOSS if board.is_loss(box) else look.node_colour(box.node)
+    yield Box(rect, blend(colour, THEME.raised, 0.2), RADIUS, _edge_colour(board, box, selected) or CLEAR, 2 / zoom)
+    x, y = rect.centre
+    name = clipped(display_name(box.path, box.node), 30, rect.width - 8)
+    yield Text((x, y - 16), name, 30, THEME.on_accent, CENTRE)
+    if value is not None:
+        text = shape_text(value.shape) if value.ndim else format_number(float(value), digits=3)
+        yield Text((x, y + 17), clipped(text, 28, rect.width - 8), 28, faded(THEME.on_accent, 200), CENTRE)
+
+
+def note(board: Board, box: NodeBox) -> tuple[Rect, list[Shape]] | None:
+    """What is wrong with a node, in a balloon beneath it."""
+    message = readouts.trouble(board, box.path)
+    if not message:
+        return None
+    lines = wrapped(message, 13, _NOTE_WIDTH, 5)
+    width = max(text_width(line, 13) for line in lines) + 16
+    x, top = box.rect.centre[0], box.rect.bottom + 8
+    rect = Rect.at((x - width / 2, top), width, 16 * len(lines) + 8)
+    fill = THEME.error_fill if box.path in board.trace.faults else blend(THEME.warning, THEME.background, 0.62)
+    shapes: list[Shape] = [Triangle(((x, top - 6), (x + 7, top + 1), (x - 7, top + 1)), fill), Box(rect, fill, 5)]
+    shapes += [Text((x, top + 12 + 16 * row), line, 13, THEME.on_accent, CENTRE) for row, line in enumerate(lines)]
+    return rect, shapes
+
+
+def _edge_colour(board: Board, box: NodeBox, selected: bool) -> Colour | None:
+    if selected:
+        return THEME.selection
+    if readouts.trouble(board, box.path):
+        return THEME.error if box.path in board.trace.faults else THEME.warning
+    return look.LOSS if board.is_loss(box) else None
+
+
+def _badge(board: Board, box: NodeBox) -> Iterator[Shape]:
+    marks = {"◎ LOSS": board.is_loss(box), "❄ FROZEN": box.node.settings.get("frozen") is True}
+    if text := "  ".join(mark for mark, applies in marks.items() if applies):
+        rect = Rect.at((box.rect.left + 8, box.rect.top - 17), text_width(text, 12, True) + 14, 22)
+        yield Box(rect, look.LOSS if board.is_loss(box) else THEME.pressed, 5)
+        yield Text((rect.centre[0], rect.top + 9), text, 12, THEME.on_accent, CENTRE, bold=True)
+
+
+def _header(board: Board, box: NodeBox) -> Iterator[Shape]:
+    op, rect = catalog.op_of(box.node), box.rect
+    y = rect.top + HEADER_HEIGHT / 2
+    room = rect.width - 18
+    name = clipped(display_name(box.path, box.node), 15, room, True)
+    yield Text((rect.left + 9, y), name, 15, THEME.on_accent, bold=True)
+    room -= text_width(name, 15, True) + 8
+    if box.is_tensor:
+        value = box.reading.value
+        choices = [] if value is None else [shape_text(value.shape), f"{value.ndim}-d"]
+    else:
+        choices = [readouts.formula(board, box), op.symbol] if box.inputs else [op.title.lower()]
+    if kind := next((text for text in choices if text and text != name and text_width(text, 14) <= room), ""):
+        yield Text((rect.right - 9, y), kind, 14, faded(THEME.on_accent, 205), RIGHT)
+
+
+def _scalar_body(box: NodeBox) -> Iterator[Shape]:
+    reading, x, top = box.reading, box.rect.centre[0], box.rect.top + HEADER_HEIGHT
+    if field := box.number_field:
+        y = field.centre[1]
+        yield Box(field, THEME.field, 5)
+        for tip, base in ((field.left + 5, field.left + 10), (field.right - 5, field.right - 10)):
+            yield Triangle(((tip, y), (base, y - 4), (base, y + 4)), THEME.faint)
+    value = box.node.value if reading.value is None else reading.value
+    if value is None:
+        word = "skipped" if reading.state == "skipped" else "no value"
+        yield Text((x, top + 25), word, 14, THEME.faint, CENTRE)
+        return
+    colour = THEME.text if math.isfinite(float(value)) else THEME.warning
+    yield Text((x, top + 17), format_number(float(value)), 20, colour, CENTRE)
+    if reading.grad is None:
+        yield Text((x, top + 39), clipped(str(reading.flow), 12, box.rect.width - 24), 12, THEME.faint, CENTRE)
+        return
+    number = readouts.gradient_text(reading.grad)
+    left = x - (text_width("grad ", 13) + text_width(number, 15)) / 2
+    yield Text((left, top + 39), "grad", 13, THEME.muted)
+    yield Text((left + text_width("grad ", 13), top + 39), number, 15, _gradient_ink(reading.grad))
+
+
+def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
+    rect, reading, op = box.rect, box.reading, catalog.op_of(box.node)
+    room = rect.width - 24
+    line = readouts.formula(board, box) if box.inputs else op.title.lower()
+    line = line if line and text_width(line, 14) <= room else clipped(op.title, 14, room)
+    yield Text((rect.centre[0], rect.top + HEADER_HEIGHT + 12), line, 14, THEME.text, CENTRE)
+    width = (room - 6) / 2
+    left = Rect.at((rect.left + 12, rect.top + HEADER_HEIGHT + 24), width, 60)
+    right = left.shifted(width + 6, 0)
+    caption_y = left.bottom + 10
+    yield from _heat_map(reading.value, left, zoom, "no value")
+    yield Text((left.centre[0], caption_y), "value", 12, THEME.muted, CENTRE)
+    yield from _heat_map(reading.grad, right, zoom, str(reading.flow) if reading.flow is not Flow.ARRIVES else "")
+    if reading.grad is None:
+        yield Text((right.centre[0], caption_y), "grad", 12, THEME.faint, CENTRE)
+    else:
+        caption = readouts.gradient_text(reading.grad)
+        yield Text((right.centre[0], caption_y), caption, 12, _gradient_ink(reading.grad), CENTRE)
+
+
+def _heat_map(array: Array | None, rect: Rect, zoom: float, absence: str) -> Iterator[Shape]:
+    if array is None or array.size == 0:
+        yield Box(rect, blend(THEME.raised, THEME.field, 0.5), 3)
+        lines = wrapped(absence if array is None else "empty", 11, rect.width - 2, 3)
+        for row, line in enumerate(lines):
+            yield Text((rect.centre[0], rect.centre[1] + 13 * (row - len(lines) / 2 + 0.5)), line, 11, THEME.faint, 0.5)
+        return
+    matrix = as_matrix(array)
+    rows, columns = matrix.shape
+    if array.ndim == 1 and columns <= 5:
+        # Upright, a short vector has room for its numbers.
+        matrix, rows, columns = matrix.T, columns, rows
+    sample = matrix[:: math.ceil(rows / _MOST_CELLS_ACROSS), :: math.ceil(columns / _MOST_CELLS_ACROSS)]
+    pixels = heat_colours(sample)
+    yield Cells(rect, pixels)
+    width, height = rect.width / columns, rect.height / rows
+    if matrix.size > _MOST_NUMBERED_CELLS:
+        return
+    texts = {cell: format_number(matrix[cell], digits=2) for cell in np.ndindex(rows, columns)}
+    size = min(13, height * 0.85, (width - 3) / max(text_width(text, 1) for text in texts.values()))
+    for (row, column), text in texts.items() if size * zoom >= _LEAST_NUMBER_PIXELS else ():
+        is_light = pixels[row, column, 1] > 118
+        at = rect.left + (column + 0.5) * width, rect.top + (row + 0.5) * height
+        yield Text(at, text, size, THEME.field if is_light else THEME.text, CENTRE)
+
+
+def _gradient_ink(grad: Array) -> Colour:
+    return blend(gradient_colour(gradient_level(readouts.magnitude(grad))), THEME.text, 0.3)
+
+
+def _ports(box: NodeBox) -> Iterator[Shape]:
+    for port, name in box.inputs.items():
+        x, y = box.input_point(port)
+        yield Disc((x, y), 6, THEME.background)
+        yield Disc((x, y), 4.5, THEME.text)
+        if box.node.inputs.get(port) is None:
+            yield Disc((x, y), 3, THEME.background)
+            yield Text((x - 10, y), clipped(name, 13, 80), 13, THEME.muted, RIGHT)
+    for source in box.outputs:
+        x, y = box.output_point(source)
+        yield Disc((x, y), 6, THEME.background)
+        yield Disc((x, y), 4.5, THEME.text)
+        if name := source.partition(".")[2]:
+            yield Text((x + 9, y - 9), clipped(name, 12, 80), 12, THEME.muted)

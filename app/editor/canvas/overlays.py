@@ -1,0 +1,83 @@
+"""What is fixed to the screen rather than to the graph: the grid, the legend and the hints."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from wiregrad.editor import colours
+from wiregrad.editor.canvas import look
+from wiregrad.editor.canvas.camera import Camera
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.look import THEME
+from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Line, Shape, Text
+from wiregrad.editor.canvas.text import text_width, wrapped
+from wiregrad.editor.canvas.wire_art import thickness_at
+from wiregrad.editor.numbers import format_number
+
+_GRID_STEP = 40
+_ABOUT_LINE = 19
+_LEGEND_HEIGHT = 30
+_VEIL = colours.faded(THEME.background, 225)
+_HEAT_SCALE = colours.heat_colours(np.linspace(-1, 1, 9)[None])
+
+
+def grid(camera: Camera) -> Iterator[Shape]:
+    yield Box(camera.screen, THEME.background)
+    step = _GRID_STEP * camera.zoom / 2 ** math.floor(math.log2(camera.zoom * 1.3))
+    left, top = camera.to_screen((0, 0))
+    for x in np.arange(left % step, camera.width, step).round().tolist():
+        yield Line(((x, 0), (x, camera.height)), look.GRID)
+    for y in np.arange(top % step, camera.height, step).round().tolist():
+        yield Line(((0, y), (camera.width, y)), look.GRID)
+
+
+def free_area(camera: Camera, about: str) -> Rect:
+    """The part of the screen in which a graph is clear of the overlays."""
+    top = 32 + _ABOUT_LINE * len(_about_lines(camera, about))
+    return Rect(24, top, camera.width - 24, camera.height - _LEGEND_HEIGHT - 14)
+
+
+def caption(camera: Camera, about: str) -> Iterator[Shape]:
+    if lines := _about_lines(camera, about):
+        width = max(text_width(line, 15) for line in lines)
+        yield Box(Rect.at((8, 6), width + 18, _ABOUT_LINE * len(lines) + 8), _VEIL, 6)
+        for row, line in enumerate(lines):
+            yield Text((17, 20 + _ABOUT_LINE * row), line, 15, THEME.muted)
+
+
+def _about_lines(camera: Camera, about: str) -> tuple[str, ...]:
+    return wrapped(about, 15, camera.width - 40, 3) if about.strip() else ()
+
+
+def empty_hint(camera: Camera) -> Iterator[Shape]:
+    x, y = camera.screen.centre
+    yield Text((x, y - 40), "Start with a node", 24, THEME.muted, CENTRE, bold=True)
+    lines = (
+        "Drag one in from the left, or press Tab and type its name.",
+        "Then drag from one dot to another to wire two nodes together.",
+    )
+    for row, line in enumerate(lines):
+        yield Text((x, y + 24 * row), line, 16, THEME.faint, CENTRE)
+
+
+def legend(camera: Camera, has_loss: bool, has_tensors: bool) -> Iterator[Shape]:
+    y = camera.height - _LEGEND_HEIGHT / 2
+    yield Box(camera.screen._replace(top=camera.height - _LEGEND_HEIGHT), _VEIL)
+    zoom = f"{camera.zoom:.0%}" if camera.zoom >= 0.01 else "<1%"
+    yield Text((camera.width - 14, y), zoom, 13, THEME.faint, RIGHT)
+    if not has_loss:
+        yield Text((16, y), "No gradients yet: right-click a node and choose Make loss.", 14, THEME.warning)
+        return
+    x = 16.0
+    opening = f"◀ Gradient flows back along each wire    ≤ {format_number(colours.SMALLEST_GRADIENT)}"
+    yield Text((x, y), opening, 13, THEME.muted)
+    x += text_width(opening, 13) + 8
+    for level in np.linspace(0, 1, 24).tolist():
+        yield Box(Rect.about((x + 2, y), 4, thickness_at(level)), colours.gradient_colour(level))
+        x += 4
+    yield Text((x + 8, y), f"≥ {format_number(colours.LARGEST_GRADIENT)}", 13, THEME.muted)
+    if has_tensors and x + 280 < camera.width:
+        yield Text((x + 126, y), "Cells   −", 13, THEME.muted, RIGHT)
+        yield Cells(Rect.at((x + 132, y - 5), 72, 10), _HEAT_SCALE)
+        yield Text((x + 210, y), "+", 13, THEME.muted)

@@ -1,0 +1,105 @@
+"""The picture of a graph. Only what is in view is drawn, and with less detail the more there is of it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wiregrad.editor.canvas import look, node_art, wire_art
+from wiregrad.editor.canvas.board import Board, Wire
+from wiregrad.editor.canvas.camera import Camera
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.look import THEME
+from wiregrad.editor.canvas.shapes import Box, Line, Shape, Stroke
+
+# Badges, balloons and the names of ports reach past their node.
+_OVERHANG = 90
+MOST_SPECKS = 900
+
+
+class Detail(Enum):
+    """With the least zoom, and the most nodes in view, at which each is used."""
+
+    FULL = (0.42, 120)
+    PLAIN = (0.16, 400)
+    SPECKS = (0.0, float("inf"))
+
+
+@dataclass
+class Scene:
+    """Shapes in world coordinates. Whatever runs along the wires goes between the two lists."""
+
+    detail: Detail
+    below: list[Shape] = field(default_factory=list)
+    above: list[Shape] = field(default_factory=list)
+    wires: list[wire_art.WireArt] = field(default_factory=list)
+    labels: dict[Wire, Rect] = field(default_factory=dict)
+
+
+def compose(board: Board, camera: Camera, selection: Collection[str] = (), lifted: Wire | None = None) -> Scene:
+    """`lifted` is a wire that the user holds, and so is left out."""
+    area, zoom = camera.view.grown(_OVERHANG), camera.zoom
+    nodes, wires = board.node_indices(area), board.wire_indices(area)
+    detail = next(level for level in Detail if zoom >= level.value[0] and len(nodes) <= level.value[1])
+    if detail is Detail.SPECKS:
+        return _specks(board, camera, nodes, wires, selection)
+    scene = Scene(detail)
+    boxes = sorted((board.boxes[board.paths[index]] for index in nodes), key=lambda box: box.path in selection)
+    shown = (board.wires[index] for index in _nearest_wires(board, wires, camera, 2 * int(detail.value[1])))
+    arts = [wire_art.wire_art(board, wire) for wire in shown if wire != lifted]
+    if detail is Detail.PLAIN:
+        scene.below = [Stroke(art.curve, art.colour, art.thickness * 1.5) for art in arts]
+        scene.above = [shape for box in boxes for shape in node_art.plain(board, box, box.path in selection, zoom)]
+        return scene
+    notes = [note for box in boxes if (note := node_art.note(board, box))]
+    scene.wires = arts
+    scene.below = [shape for art in arts for shape in wire_art.detailed(art)]
+    scene.labels, scene.above = wire_art.labels(arts, [box.rect.grown(4) for box in boxes] + [r for r, _ in notes])
+    for box in boxes:
+        scene.above += node_art.detailed(board, box, box.path in selection, zoom)
+    scene.above += [shape for _, shapes in notes for shape in shapes]
+    return scene
+
+
+def _nearest_wires(board: Board, wires: NDArray[np.intp], camera: Camera, most: int) -> NDArray[np.intp]:
+    """One node can have thousands of wires. Those that lie mostly in view matter most."""
+    if len(wires) <= most:
+        return wires
+    reach = np.abs(board.wire_ends[wires] - np.tile(camera.view.centre, 2)).sum(axis=1)
+    return wires[np.argsort(reach, kind="stable")[:most]]
+
+
+def _specks(
+    board: Board, camera: Camera, nodes: NDArray[np.intp], wires: NDArray[np.intp], selection: Collection[str]
+) -> Scene:
+    scene, pixel = Scene(Detail.SPECKS), 1 / camera.zoom
+    kept, _ = _thinned(board.wire_ends[wires], 2 * pixel)
+    for x0, y0, x1, y1 in board.wire_ends[wires[kept]].tolist():
+        scene.below.append(Line(((x0, y0), (x1, y1)), look.IDLE_WIRE, pixel))
+    kept, cell = _thinned(board.rects[nodes, :2], 2 * pixel)
+    for index in nodes[kept]:
+        box = board.boxes[board.paths[index]]
+        colour = THEME.selection if box.path in selection else look.node_colour(box.node)
+        least = cell * 0.8 if len(kept) < len(nodes) else 2 * pixel
+        scene.above.append(
+            Box(Rect.at(box.rect.corner, max(box.rect.width, least), max(box.rect.height, least)), colour)
+        )
+    first = board.trace.first_non_finite
+    marks = dict.fromkeys(list(board.trace.faults)[:50], THEME.error) | ({first.path: THEME.warning} if first else {})
+    for path, colour in marks.items():
+        if path in board.boxes:
+            scene.above.append(Box(board.boxes[path].rect.grown(2 * pixel), colour))
+    return scene
+
+
+def _thinned(points: NDArray[np.float64], cell: float) -> tuple[NDArray[np.intp], float]:
+    """The rows to keep, one for each cell of a grid that is coarse enough to leave few; and the size of a cell."""
+    kept = np.arange(len(points))
+    while len(kept) > MOST_SPECKS:
+        cell *= 1.4
+        cells = np.floor(points[kept] / cell).astype(np.int64)
+        keys = cells @ (1_000_003 ** np.arange(points.shape[1], dtype=np.int64))
+        kept = kept[np.unique(keys, return_index=True)[1]]
+    return kept, cell

@@ -1,0 +1,55 @@
+"""Text measured from the bundled font, so that a scene needs no window."""
+
+from functools import cache, lru_cache
+
+from PIL import ImageFont
+
+from wiregrad import assets
+
+_MEASURING_SIZE = 1000
+_LONGEST_TEXT = 2000
+
+
+@cache
+def _font(bold: bool) -> ImageFont.FreeTypeFont:
+    file = assets.FOLDER / "fonts" / ("DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf")
+    return ImageFont.truetype(file, _MEASURING_SIZE, layout_engine=ImageFont.Layout.BASIC)
+
+
+@cache
+def _advance(character: str, bold: bool) -> float:
+    return _font(bold).getlength(character) / sum(_font(bold).getmetrics())
+
+
+@lru_cache(4096)
+def text_width(text: str, size: float, bold: bool = False) -> float:
+    return size * sum(_advance(character, bold) for character in text)
+
+
+@lru_cache(4096)
+def clipped(text: str, size: float, width: float, bold: bool = False) -> str:
+    """One line that fits the width, with an ellipsis where it was cut."""
+    line = " ".join(text[:_LONGEST_TEXT].split())
+    if text_width(line, size, bold) <= width:
+        return line
+    return line[: _fitting(line, size, width - text_width("…", size, bold), bold)].rstrip() + "…"
+
+
+@lru_cache(256)
+def wrapped(text: str, size: float, width: float, most_lines: int) -> tuple[str, ...]:
+    lines: list[str] = []
+    rest = " ".join(text[:_LONGEST_TEXT].split())
+    while len(lines) < most_lines - 1 and (count := max(1, _fitting(rest, size, width, False))) < len(rest):
+        cut = space if (space := rest.rfind(" ", 0, count + 1)) > 0 else count
+        lines.append(rest[:cut])
+        rest = rest[cut:].lstrip()
+    return (*lines, clipped(rest, size, width))
+
+
+def _fitting(text: str, size: float, width: float, bold: bool) -> int:
+    """How many characters fit."""
+    for count, character in enumerate(text):
+        width -= size * _advance(character, bold)
+        if width < 0:
+            return count
+    return len(text)

@@ -1,0 +1,100 @@
+"""How a wire is drawn: colour and thickness by its share of the gradient, arrows the way that share flows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wiregrad.editor.canvas import look, readouts
+from wiregrad.editor.canvas.board import Board, Wire
+from wiregrad.editor.canvas.geometry import Curve, Rect
+from wiregrad.editor.canvas.look import THEME
+from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Shape, Stroke, Text, Triangle
+from wiregrad.editor.canvas.text import text_width
+from wiregrad.editor.colours import NON_FINITE, faded, gradient_colour, gradient_level
+from wiregrad.editor.theme import Colour
+from wiregrad.engine.trace import Reading
+
+_LABEL_HEIGHT = 20
+_LABEL_STOPS = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82, 0.1, 0.9)
+_DOTS_PER_SECOND = 0.8
+
+
+class WireArt(NamedTuple):
+    wire: Wire
+    curve: Curve
+    reading: Reading
+    colour: Colour
+    thickness: float
+    flows: bool
+
+
+def thickness_at(level: float) -> float:
+    return 1.6 + 4.4 * level**1.5
+
+
+def wire_art(board: Board, wire: Wire) -> WireArt:
+    curve, reading = board.curve(wire), board.trace.wire(wire.path, wire.port)
+    if reading.grad is None:
+        return WireArt(wire, curve, reading, look.IDLE_WIRE, 1.5, False)
+    size = readouts.magnitude(reading.grad)
+    level = gradient_level(size)
+    colour = gradient_colour(level) if math.isfinite(size) else NON_FINITE
+    return WireArt(wire, curve, reading, colour, thickness_at(level), size != 0)
+
+
+def detailed(art: WireArt) -> Iterator[Shape]:
+    if art.flows:
+        yield Stroke(art.curve, faded(art.colour, 30), art.thickness + 6)
+    yield Stroke(art.curve, art.colour, art.thickness)
+    if art.flows:
+        length = math.dist(art.curve.start, art.curve.end)
+        for t in (0.2, 0.8) if length > 150 else ():
+            yield _arrow(art, t)
+
+
+def _arrow(art: WireArt, t: float) -> Triangle:
+    (x, y), (dx, dy) = art.curve.point(t), art.curve.direction(t)
+    size = 4 + art.thickness * 0.7
+    dx, dy = dx * size, dy * size
+    return Triangle(((x - dx * 1.3, y - dy * 1.3), (x + dx - dy, y + dy + dx), (x + dx + dy, y + dy - dx)), art.colour)
+
+
+def dots(arts: Sequence[WireArt], seconds: float, strength: float) -> Iterator[Shape]:
+    """Beads that run from the loss back towards the sources."""
+    colour = faded(THEME.on_accent, round(235 * strength))
+    for art in arts:
+        for phase in (0, 0.5) if art.flows else ():
+            t = 1 - (seconds * _DOTS_PER_SECOND + phase) % 1
+            yield Disc(art.curve.point(t), 1.6 + art.thickness * 0.35, colour)
+
+
+def labels(arts: Sequence[WireArt], obstacles: Sequence[Rect]) -> tuple[dict[Wire, Rect], list[Shape]]:
+    """Each label slides along its wire to where it covers least. Short wires have least choice, so they go first."""
+    taken = np.zeros((len(obstacles) + len(arts), 4))
+    taken[: len(obstacles)] = np.reshape(obstacles, (-1, 4))
+    places: dict[Wire, Rect] = {}
+    shapes: list[Shape] = []
+    for art in sorted(arts, key=lambda art: math.dist(art.curve.start, art.curve.end)):
+        if not (text := readouts.wire_text(art.reading)):
+            continue
+        size = 14 if art.reading.grad is not None and art.reading.grad.ndim == 0 else 12
+        width = text_width(text, size) + (22 if art.flows else 14)
+        choices = [Rect.about(art.curve.point(t), width, _LABEL_HEIGHT) for t in _LABEL_STOPS]
+        spots = np.array(choices)[:, None]
+        overlap = np.minimum(spots[..., 2:], taken[:, 2:]) - np.maximum(spots[..., :2], taken[:, :2])
+        rect = choices[int(overlap.clip(0).prod(axis=2).sum(axis=1).argmin())]
+        taken[len(obstacles) + len(places)] = rect.grown(1)
+        places[art.wire] = rect
+        shapes += _label(art, rect, text, size)
+    return places, shapes
+
+
+def _label(art: WireArt, rect: Rect, text: str, size: float) -> Iterator[Shape]:
+    x, y = rect.centre
+    yield Box(rect, THEME.background, _LABEL_HEIGHT / 2, art.colour, 1.2)
+    if art.flows:
+        yield Triangle(((rect.left + 5, y), (rect.left + 11, y - 4), (rect.left + 11, y + 4)), art.colour)
+    ink = THEME.muted if art.reading.grad is None else THEME.text
+    yield Text((x + 4 * art.flows, y), text, size, ink, CENTRE)

@@ -1,0 +1,98 @@
+"""The gestures that draw, move and remove wires."""
+
+import networkx as nx
+
+from wiregrad.editor.canvas import hits
+from wiregrad.editor.canvas.actions import Socket
+from wiregrad.editor.canvas.board import NodeBox, Wire
+from wiregrad.editor.canvas.cards import Card
+from wiregrad.editor.canvas.geometry import Curve
+from wiregrad.editor.canvas.gestures import AskForNode, Gesture, Pointer, Request
+from wiregrad.editor.canvas.look import THEME
+from wiregrad.editor.canvas.readouts import source_name
+from wiregrad.editor.canvas.shapes import Disc, Shape, Stroke
+from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.engine import catalog
+from wiregrad.graph.node import display_name, id_of, node_of
+
+
+class DrawWire(Gesture):
+    """One end is fixed, at a source or at a socket, and the other follows the pointer."""
+
+    def __init__(self, workspace: Workspace, pointer: Pointer, fixed: str | Socket, held: Wire | None = None) -> None:
+        """`held` is the existing wire whose end was picked up."""
+        super().__init__(workspace, pointer)
+        self._fixed, self._held = fixed, held
+        self._source, self._socket = (None, fixed) if isinstance(fixed, Socket) else (fixed, None)
+        self._over_node = False
+        self._refusal = ""
+
+    def drag(self, previous: Pointer) -> None:
+        self.lifted = self._held
+        board, ends = self.workspace.board, (self._source, self._socket)
+        hit = hits.node_hit(board, self.world, self.workspace.camera.zoom, self.session.selection)
+        self._over_node = hit is not None
+        if isinstance(self._fixed, Socket):
+            self._source = self._source_at(board.boxes[hit.path], hit) if hit else None
+        else:
+            self._socket = self._socket_at(board.boxes[hit.path], hit) if hit else None
+        if ends != (self._source, self._socket):
+            self._refusal = self._cycle()
+
+    def drop(self) -> Request | None:
+        session, held = self.session, self._held
+        if self._refusal:
+            session.complain(f"Not wired: that would close a cycle. {self._refusal}")
+        elif self._source and self._socket:
+            if session.document.nodes[self._socket.path].inputs.get(self._socket.port) != self._source:
+                is_wired = session.apply(catalog.connect(session.document, *self._socket, self._source), self)
+                if is_wired and held:
+                    session.apply(catalog.connect(session.document, held.path, held.port, None), self)
+        elif held and not self._over_node:
+            session.apply(catalog.connect(session.document, held.path, held.port, None))
+        elif not self._over_node:
+            return AskForNode(self.pointer.at, self._fixed)
+        return None
+
+    def shapes(self) -> list[Shape]:
+        if not self.is_drag:
+            return []
+        board, source, socket = self.workspace.board, self._source, self._socket
+        start = board.owner(source).output_point(source) if source else self.world
+        end = board.boxes[socket.path].input_point(socket.port) if socket else self.world
+        colour = THEME.error if self._refusal else THEME.good if source and socket else THEME.text
+        return [Stroke(Curve.joining(start, end), colour, 2.5), Disc(start, 6, colour), Disc(end, 6, colour)]
+
+    def card(self) -> Card | None:
+        if self._refusal:
+            return Card("This would close a cycle", (), self._refusal, THEME.error)
+        return Card("Let go to remove the wire") if self.lifted and not self._over_node else None
+
+    def _source_at(self, box: NodeBox, hit: hits.OnNode) -> str | None:
+        return hit.source if isinstance(hit, hits.OnOutput) else next(iter(box.outputs), None)
+
+    def _socket_at(self, box: NodeBox, hit: hits.OnNode) -> Socket | None:
+        """The port under the pointer; on the body of a node, the first free one, or else the nearest."""
+        if isinstance(hit, hits.OnInput):
+            return Socket(box.path, hit.port)
+        if not box.inputs or isinstance(hit, hits.OnOutput):
+            return None
+        if self._held and self._held.path == box.path:
+            return Socket(box.path, self._held.port)
+        free = (port for port in box.inputs if box.node.inputs.get(port) is None)
+        return Socket(box.path, next(free, min(box.inputs, key=lambda p: abs(box.input_point(p)[1] - self.world[1]))))
+
+    def _cycle(self) -> str:
+        """Why the two ends cannot be joined, if they cannot."""
+        if not (self._source and self._socket):
+            return ""
+        board = self.workspace.board
+        reader = board.boxes[self._socket.path]
+        start, end = id_of(reader.path), node_of(self._source)
+        wiring = self.session.document.wiring(board.scope)
+        if reader.node.is_delayed(self._socket.port) or not nx.has_path(wiring, start, end):
+            return ""
+        name = display_name(reader.path, reader.node)
+        if start == end:
+            return f"{name} cannot be computed from itself."
+        return f"{source_name(board, self._source)} is computed from {name}, so neither could go first."

@@ -1,0 +1,62 @@
+"""A session as the canvas sees it: through a camera, laid out on a board."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from wiregrad.editor.canvas import overlays
+from wiregrad.editor.canvas.board import Board
+from wiregrad.editor.canvas.camera import Camera
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.session import Session
+
+_GREATEST_FITTING_ZOOM = 1.4
+_LEAST_OPENING_ZOOM = 0.02
+
+
+class Workspace:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.camera = Camera()
+        self._board = Board(session.document, session.scope, session.trace)
+        self._revision = session.revision
+        self._opening_view: tuple[Camera, object] | None = None
+        self._show_new_graph()
+
+    @property
+    def board(self) -> Board:
+        self.refresh()
+        return self._board
+
+    def refresh(self) -> None:
+        session, old = self.session, self._board
+        is_new = old.document is not session.document or old.scope != session.scope
+        if is_new or self._revision != session.revision:
+            self._revision = session.revision
+            self._board = old.updated(session.document, session.scope, session.trace)
+        if is_new:
+            self._show_new_graph()
+
+    def resize(self, width: float, height: float) -> None:
+        """A graph that has not been touched since it opened stays fitted."""
+        untouched = self._opening_view == (self.camera, self.session.history.position)
+        self.camera = replace(self.camera, width=max(width, 1), height=max(height, 1))
+        if untouched:
+            self._show_new_graph()
+
+    def frame(self, paths: Collection[str]) -> None:
+        if paths:
+            self._frame(self.board.bounds(paths))
+
+    def _frame(self, world: Rect) -> None:
+        area = overlays.free_area(self.camera, self.session.document.header.about)
+        self.camera = self.camera.framing(world.grown(10), area, _GREATEST_FITTING_ZOOM)
+
+    def _show_new_graph(self) -> None:
+        self.camera = Camera(self.camera.width, self.camera.height)
+        board = self.board
+        self.frame(board.paths)
+        if self.camera.zoom < _LEAST_OPENING_ZOOM:
+            # Fitted, it would be a hairline. Show the end that the gradient starts from.
+            end = max(board.boxes.values(), key=lambda box: (board.is_loss(box), box.rect.right))
+            self._frame(end.rect._replace(left=end.rect.left - 1000))
+        self._opening_view = self.camera, self.session.history.position

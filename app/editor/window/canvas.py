@@ -1,0 +1,189 @@
+"""The canvas in the window: feeds the mouse to the controller, and paints the scene when it changes."""
+
+import time
+from functools import partial
+from typing import Any
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor.canvas import readouts
+from wiregrad.editor.canvas.actions import Actions
+from wiregrad.editor.canvas.controller import Button, Controller
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.gestures import AskForMenu, AskForNode, AskForNumber, Pointer, Request
+from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.numbers import editable_number
+from wiregrad.editor.session import Session
+from wiregrad.editor.window import keys, widgets
+from wiregrad.editor.window.canvas_commands import ZOOM_STEP, CanvasCommands
+from wiregrad.editor.window.canvas_layers import Layers
+from wiregrad.editor.window.context_menu import ContextMenu
+from wiregrad.editor.window.inline_edit import InlineEdit
+from wiregrad.editor.window.search_box import SearchBox
+from wiregrad.engine.catalog import Entry
+from wiregrad.graph.node import Point
+
+_BUTTONS = {
+    dpg.mvMouseButton_Left: Button.LEFT,
+    dpg.mvMouseButton_Middle: Button.MIDDLE,
+    dpg.mvMouseButton_Right: Button.RIGHT,
+}
+_HOVER_SECONDS = 0.35
+
+
+class CanvasView:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._workspace = workspace = Workspace(session)
+        self._actions, self._controller = Actions(workspace), Controller(workspace)
+        self._drawlist = dpg.add_drawlist(workspace.camera.width, workspace.camera.height, tag="canvas")
+        self._layers = Layers(self._drawlist, workspace, self._controller)
+        self._search, self._number, self._menu = SearchBox(), InlineEdit(), ContextMenu()
+        self._commands = CanvasCommands(
+            session, self._actions, lambda: self._open(AskForNode(self._target())), self._world_target
+        )
+        self.commands = self._commands.all
+        self.carried: Entry | None = None
+        """What is being dragged from the palette."""
+        self._pointer = Pointer((0, 0))
+        self._is_hovered = self._is_double_click = False
+        self._button: int | None = None
+        self._still_since = 0.0
+        self._menu_at: Point | None = None
+        dpg.add_mouse_wheel_handler(callback=self._turn_wheel, parent=dpg.add_handler_registry())
+
+    def resize(self, width: int, height: int) -> None:
+        dpg.configure_item(self._drawlist, width=width, height=height)
+        self._workspace.resize(width, height)
+
+    def add(self, entry: Entry) -> None:
+        self._actions.add(entry, self._actions.vacant_spot())
+
+    def drop(self, entry: Entry) -> None:
+        camera, at = self._workspace.camera, self._read_pointer().at
+        if camera.screen.holds(at):
+            self._actions.add(entry, camera.to_world(at))
+
+    def update(self) -> bool:
+        self._workspace.refresh()
+        pointer, now = self._read_pointer(), time.monotonic()
+        if pointer.at != self._pointer.at or self._controller.gesture:
+            self._still_since = now
+        self._pointer, self._is_hovered = pointer, bool(dpg.is_item_hovered(self._drawlist))
+        if self._search.is_open:
+            self._search.update()
+        else:
+            if self._number.is_open:
+                self._number.update()
+            self._follow_mouse()
+        covered = self._search.is_open or self._number.is_open or self._menu.is_open or widgets.is_modal_open()
+        if not self._menu.is_open:
+            self._menu_at = None
+        hovering = self._is_hovered and not covered and not self.carried
+        explains = hovering and now - self._still_since >= _HOVER_SECONDS
+        is_moving = self._layers.paint(pointer.at, hovering, explains, self.carried)
+        return is_moving or self._search.is_open or self._number.is_open or self._controller.gesture is not None
+
+    def probe(self) -> dict[str, Any]:
+        """Points and rectangles (x, y, width, height) are in the window's pixels. Only what is in view is listed."""
+        board, camera, scene = self._workspace.board, self._workspace.camera, self._controller.scene
+
+        def point(world: Point) -> Point:
+            return self._in_window(camera.to_screen(world))
+
+        def rect(world: Rect) -> list[float]:
+            return [*point(world.corner), world.width * camera.zoom, world.height * camera.zoom]
+
+        nodes = {
+            box.path: {
+                "rect": rect(box.rect),
+                "header": point((box.rect.centre[0], box.rect.top + 12)),
+                "number": box.number_field and rect(box.number_field),
+                "inputs": [point(box.input_point(port)) for port in box.inputs],
+                "outputs": [point(box.output_point(source)) for source in box.outputs],
+                "trouble": readouts.trouble(board, box.path),
+            }
+            for box in board.nodes_in(camera.view)[:200]
+        }
+        wires = [
+            {
+                "from": art.wire.source,
+                "to": art.wire.path,
+                "port": art.wire.port,
+                "label": readouts.wire_text(art.reading),
+                "rect": rect(scene.labels.get(art.wire) or Rect.about(art.curve.point(0.5), 0, 0)),
+            }
+            for art in scene.wires
+        ]
+        return {
+            "rect": rect(camera.view),
+            "zoom": camera.zoom,
+            "detail": scene.detail.name,
+            "nodes": nodes,
+            "wires": wires,
+            "card": self._layers.card,
+            "search": self._search.probe(),
+            "editing_number": self._number.is_open,
+            "menu": self._menu.is_open,
+        }
+
+    def _read_pointer(self) -> Pointer:
+        (x, y), (left, top) = dpg.get_mouse_pos(local=False), self._in_window((0, 0))
+        return Pointer((x - left, y - top), dpg.is_key_down(dpg.mvKey_ModShift), dpg.is_key_down(dpg.mvKey_ModCtrl))
+
+    def _in_window(self, point: Point) -> Point:
+        left, top = dpg.get_item_rect_min(self._drawlist)
+        return left + point[0], top + point[1]
+
+    def _follow_mouse(self) -> None:
+        controller, pointer = self._controller, self._pointer
+        if self._button is None:
+            self._button = next(filter(dpg.is_mouse_button_clicked, _BUTTONS), None) if self._is_hovered else None
+            if self._button is not None:
+                self._is_double_click = self._button == dpg.mvMouseButton_Left and bool(
+                    dpg.is_mouse_button_double_clicked(self._button)
+                )
+                controller.press(
+                    Button.MIDDLE if dpg.is_key_down(dpg.mvKey_Spacebar) else _BUTTONS[self._button], pointer
+                )
+            elif keys.was_pressed("Esc"):
+                self._menu.close()
+        elif keys.was_pressed("Esc"):
+            controller.cancel()
+        elif dpg.is_mouse_button_down(self._button):
+            controller.move(pointer)
+        else:
+            self._button = None
+            self._open(controller.release(pointer, self._is_double_click))
+
+    def _turn_wheel(self, _sender: object, notches: float) -> None:
+        if self._is_hovered:
+            self._number.finish()
+            self._actions.zoom(ZOOM_STEP**notches, self._read_pointer().at)
+
+    def _target(self) -> Point:
+        """Where a command acts: at the right click that led to it, or at the pointer, or in the middle."""
+        camera = self._workspace.camera
+        if self._menu_at:
+            return self._menu_at
+        return self._pointer.at if self._is_hovered else camera.to_screen(self._actions.vacant_spot())
+
+    def _world_target(self) -> Point:
+        return self._workspace.camera.to_world(self._target())
+
+    def _open(self, request: Request | None) -> None:
+        camera = self._workspace.camera
+        match request:
+            case AskForNode(at, loose_end) if camera.screen.holds(at):
+                self._controller.cancel()
+                add = partial(self._actions.add, at=camera.to_world(at), loose_end=loose_end)
+                self._search.open(self._in_window(at), add, lambda e: e.has_inputs or not isinstance(loose_end, str))
+            case AskForNumber(path):
+                box = self._workspace.board.boxes[path]
+                if box.number_field and box.node.value is not None:
+                    field = camera.rect_to_screen(box.number_field).shifted(*self._in_window((0, 0)))
+                    commit = partial(self._actions.type_number, path)
+                    self._number.open(field, editable_number(float(box.node.value)), commit)
+            case AskForMenu(at, hit):
+                self._menu_at = at
+                self._menu.open(self._commands.for_context(hit))

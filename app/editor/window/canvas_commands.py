@@ -1,0 +1,61 @@
+"""The canvas's entries in the menus, and their keys."""
+
+from collections.abc import Callable
+from functools import partial
+
+from wiregrad.editor.canvas.actions import Actions
+from wiregrad.editor.canvas.board import Wire
+from wiregrad.editor.canvas.hits import Hit
+from wiregrad.editor.commands import Command
+from wiregrad.editor.session import Session
+from wiregrad.editor.window import clipboard
+from wiregrad.graph.node import Point
+
+ZOOM_STEP = 1.2
+
+
+class CanvasCommands:
+    def __init__(
+        self, session: Session, actions: Actions, search: Callable[[], None], target: Callable[[], Point]
+    ) -> None:
+        """`target` gives the world point at which to paste."""
+        self._actions = actions
+
+        def any_selected() -> bool:
+            return bool(session.selection)
+
+        def any_nodes() -> bool:
+            return bool(session.document.nodes)
+
+        add = Command("Add", "Add a node…", ("Tab", "Shift+A"), search)
+        cut = Command("Edit", "Cut", ("Ctrl+X",), self._cut, any_selected)
+        copy = Command("Edit", "Copy", ("Ctrl+C",), lambda: clipboard.write(actions.copy()), any_selected)
+        paste = Command("Edit", "Paste", ("Ctrl+V",), lambda: actions.paste(clipboard.read(), target()))
+        duplicate = Command("Edit", "Duplicate", ("Ctrl+D",), actions.duplicate, any_selected)
+        delete = Command("Edit", "Delete", ("Delete", "Backspace"), actions.delete, any_selected)
+        select_all = Command("Edit", "Select all", ("Ctrl+A",), actions.select_all, any_nodes)
+        make_loss = Command("Graph", "Make loss", ("L",), actions.make_loss, actions.can_make_loss)
+        self._freeze = Command(
+            "Graph", "Frozen", (), actions.toggle_frozen, lambda: bool(actions.selected_weights()), actions.are_frozen
+        )
+        arrange = Command("Graph", "Auto-layout", ("Ctrl+L",), actions.auto_layout, any_nodes)
+        fit = Command("View", "Fit all", ("Home", "Ctrl+0"), actions.fit_all, any_nodes)
+        views = [
+            Command("View", "Frame selection", ("F",), actions.frame_selection, any_nodes),
+            Command("View", "Zoom in", ("Ctrl++", "+"), partial(actions.zoom, ZOOM_STEP)),
+            Command("View", "Zoom out", ("Ctrl+-", "-"), partial(actions.zoom, 1 / ZOOM_STEP)),
+        ]
+        self._for_nodes = [make_loss, duplicate, cut, copy, delete]
+        self._for_space = [add, paste, select_all, arrange, fit]
+        self.all = [add, cut, copy, paste, duplicate, delete, select_all, make_loss, self._freeze, arrange, fit, *views]
+
+    def for_context(self, hit: Hit) -> list[Command]:
+        if isinstance(hit, Wire):
+            return [Command("", "Remove wire", (), partial(self._actions.unwire, hit))]
+        if hit is None:
+            return self._for_space
+        return [*self._for_nodes, self._freeze] if self._freeze.enabled() else self._for_nodes
+
+    def _cut(self) -> None:
+        clipboard.write(self._actions.copy())
+        self._actions.delete()

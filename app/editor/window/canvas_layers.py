@@ -1,0 +1,79 @@
+"""The layers of the canvas, each painted only when what it shows has changed."""
+
+import time
+
+from wiregrad.editor.canvas import cards, highlights, overlays, wire_art
+from wiregrad.editor.canvas.controller import Controller
+from wiregrad.editor.canvas.scene import Scene
+from wiregrad.editor.canvas.shapes import Shape
+from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.window.painter import Painter
+from wiregrad.editor.window.widgets import Item
+from wiregrad.engine.catalog import Entry
+from wiregrad.graph.node import Point
+
+_FLOW_SECONDS = 4.0
+
+
+class Layers:
+    def __init__(self, drawlist: Item, workspace: Workspace, controller: Controller) -> None:
+        self._workspace, self._controller = workspace, controller
+        self._grid, self._below, self._flow, self._above, self._marks, self._overlay, self._tip = (
+            Painter(drawlist) for _ in range(7)
+        )
+        self.card: cards.Card | None = None
+        self._scene: Scene | None = None
+        self._values: object = None
+        self._flows_until = 0.0
+        self._pointed_at: object = None
+
+    def paint(self, pointer: Point, hovering: bool, explains: bool, carried: Entry | None) -> bool:
+        """`explains` asks for a card about what the pointer is on. Returns whether something is still moving."""
+        scene = self._controller.scene
+        is_new = scene is not self._scene
+        if is_new:
+            self._scene = scene
+            self._paint_scene(scene)
+        pointed_at = pointer, hovering, explains, carried and carried.key, self._controller.gesture
+        if is_new or pointed_at != self._pointed_at:
+            self._pointed_at = pointed_at
+            self._paint_pointer(pointer, hovering, explains, carried)
+        return self._paint_flow(scene)
+
+    def _paint_scene(self, scene: Scene) -> None:
+        camera, board = self._workspace.camera, self._workspace.board
+        header = board.document.header
+        self._grid.paint(overlays.grid(camera))
+        self._below.paint(scene.below, camera)
+        self._above.paint(scene.above, camera)
+        if board.boxes:
+            has_tensors = any(art.reading.value is not None and art.reading.value.ndim for art in scene.wires)
+            hints = overlays.legend(camera, header.loss is not None, has_tensors)
+        else:
+            hints = overlays.empty_hint(camera)
+        self._overlay.paint([*overlays.caption(camera, header.about), *hints])
+
+    def _paint_pointer(self, pointer: Point, hovering: bool, explains: bool, carried: Entry | None) -> None:
+        camera, board, gesture = self._workspace.camera, self._workspace.board, self._controller.gesture
+        marks: list[Shape] = []
+        self.card = None
+        if gesture:
+            marks, self.card = gesture.shapes(), gesture.card()
+        elif carried:
+            marks = highlights.ghost(carried, camera.to_world(pointer))
+        elif hovering:
+            hit = self._controller.hit(pointer)
+            marks = highlights.hover(board, hit, self._controller.scene.labels)
+            self.card = cards.describe(board, hit) if explains else None
+        self._marks.paint(marks, camera)
+        self._tip.paint(cards.draw(self.card, pointer, camera.screen) if self.card else ())
+
+    def _paint_flow(self, scene: Scene) -> bool:
+        """Beads run for a few seconds after the gradients change, and then let the window sleep."""
+        now, values = time.monotonic(), self._workspace.session.document.value_version
+        if values is not self._values:
+            self._values, self._flows_until = values, now + _FLOW_SECONDS
+        strength = min(1.0, self._flows_until - now)
+        if strength > 0 or self._flow.count:
+            self._flow.paint(wire_art.dots(scene.wires, now, strength) if strength > 0 else (), self._workspace.camera)
+        return self._flow.count > 0

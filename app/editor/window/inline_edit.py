@@ -1,0 +1,65 @@
+"""A field laid over a number on the canvas."""
+
+from collections.abc import Callable
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.window import keys, style
+from wiregrad.editor.window.style import THEME
+
+_LEAST_WIDTH = 96
+_TAG = "canvas.number"
+
+
+class InlineEdit:
+    """Enter, or a click elsewhere, hands in the text. Esc drops it."""
+
+    def __init__(self) -> None:
+        self._commit: Callable[[str], None] | None = None
+        self._had_keyboard = self._select_again = False
+        self._window = dpg.add_window(
+            show=False, no_title_bar=True, no_resize=True, no_move=True, no_scrollbar=True, min_size=(1, 1)
+        )
+        metrics = {"WindowPadding": (0, 0), "FrameBorderSize": (1,)}
+        dpg.bind_item_theme(self._window, style.make_theme({"Border": THEME.link}, metrics))
+
+    @property
+    def is_open(self) -> bool:
+        return self._commit is not None
+
+    def open(self, over: Rect, text: str, commit: Callable[[str], None]) -> None:
+        self._commit = commit
+        rect = Rect.about(over.centre, max(over.width, _LEAST_WIDTH), style.ROW_HEIGHT)
+        position = round(rect.left), round(rect.top)
+        dpg.configure_item(self._window, show=True, pos=position, width=round(rect.width), height=style.ROW_HEIGHT)
+        self._select_all(text)
+
+    def update(self) -> None:
+        is_active = dpg.is_item_active(_TAG)
+        # The second click of a double click lands in the field, and would leave only part of the number selected.
+        self._select_again |= dpg.is_mouse_button_double_clicked(dpg.mvMouseButton_Left)
+        if self._select_again:
+            if not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
+                self._select_all(dpg.get_value(_TAG))
+        elif keys.was_pressed("Esc"):
+            self._close()
+        elif not is_active and (self._had_keyboard or dpg.is_mouse_button_clicked(dpg.mvMouseButton_Left)):
+            self.finish()
+        else:
+            self._had_keyboard = is_active
+
+    def finish(self) -> None:
+        if commit := self._commit:
+            self._close()
+            commit(dpg.get_value(_TAG))
+
+    def _select_all(self, text: str) -> None:
+        dpg.delete_item(self._window, children_only=True)
+        dpg.add_input_text(tag=_TAG, default_value=text, width=-1, auto_select_all=True, parent=self._window)
+        dpg.focus_item(_TAG)
+        self._had_keyboard = self._select_again = False
+
+    def _close(self) -> None:
+        self._commit = None
+        dpg.hide_item(self._window)

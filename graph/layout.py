@@ -1,0 +1,146 @@
+"""Places for nodes: in columns from left to right, each wire pointing right, no node on another."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import pairwise
+from statistics import fmean
+from typing import TypeAlias
+
+import networkx as nx
+
+from wiregrad.graph.document import Document
+from wiregrad.graph.node import Point, id_of, join
+
+Size: TypeAlias = tuple[float, float]
+
+COLUMN_GAP = 96
+"""Wide enough for the label of a wire."""
+ROW_GAP = 28
+_PART_GAP = 56
+# A long wire gets a lane through each column that it passes. That can take the square of the node count.
+_MOST_LANES = 5_000
+_MOST_SWEEPS = 8
+_SWEEP_BUDGET = 40_000
+
+
+def arrange(document: Document, scope: str, sizes: Mapping[str, Size]) -> dict[str, Point]:
+    """A top left corner for each path in `sizes`, from (0, 0). The same wiring always gives the same places."""
+    wiring = document.wiring(scope)
+    by_id = {id_of(path): size for path, size in sizes.items()}
+    sources = {
+        name: list(dict.fromkeys(s for s in _sources_by_port(document, scope, name) if s in by_id))
+        for name in document.schedule(scope)
+        if name in by_id
+    }
+    position = {name: index for index, name in enumerate(sources)}
+    linked = wiring if len(by_id) == len(wiring) else wiring.subgraph(by_id)
+    parts = [sorted(part, key=position.__getitem__) for part in nx.weakly_connected_components(linked)]
+    parts.sort(key=lambda part: (-len(part), part[0]))
+    sweeps = max(1, min(_MOST_SWEEPS, _SWEEP_BUDGET // (len(by_id) + 1)))
+    placed = [_Columns({name: sources[name] for name in part}, by_id).places(sweeps) for part in parts]
+    return {join(scope, name): place for name, place in _shelve(placed, by_id).items()}
+
+
+def _sources_by_port(document: Document, scope: str, name: str) -> list[str]:
+    node = document.nodes[join(scope, name)]
+    return [source.partition(".")[0] for port, source in node.wires() if not node.is_delayed(port)]
+
+
+class _Columns:
+    """One connected part. `sources` lists it in running order."""
+
+    def __init__(self, sources: dict[str, list[str]], sizes: Mapping[str, Size]) -> None:
+        self._sizes = {name: sizes[name] for name in sources}
+        self._column = _assign_columns(sources)
+        self._left: dict[str, list[str]] = defaultdict(list)
+        self._right: dict[str, list[str]] = defaultdict(list)
+        wires = [(source, name) for name in sources for source in sources[name]]
+        with_lanes = sum(self._column[name] - self._column[source] - 1 for source, name in wires) <= _MOST_LANES
+        for source, name in wires:
+            passed = range(self._column[source] + 1, self._column[name]) if with_lanes else ()
+            lanes = {f"{source}>{column}": column for column in passed}
+            self._column |= lanes
+            for left, right in pairwise([source, *lanes, name]):
+                if right == name or not self._left[right]:
+                    self._left[right].append(left)
+                    self._right[left].append(right)
+        self._columns = self._in_port_order([name for name in sources if not self._right[name]])
+        self._top: dict[str, float] = {}
+
+    def _in_port_order(self, ends: list[str]) -> list[list[str]]:
+        """Walk back from the ends, first port first. A tree comes out with no crossing at all."""
+        columns: list[list[str]] = [[] for _ in range(max(self._column.values()) + 1)]
+        seen, pending = set(), ends[::-1]
+        while pending:
+            if (name := pending.pop()) not in seen:
+                seen.add(name)
+                columns[self._column[name]].append(name)
+                pending += reversed(self._left[name])
+        return columns
+
+    def places(self, sweeps: int) -> dict[str, Point]:
+        for column in self._columns:
+            self._stack(column, dict.fromkeys(column, 0.0))
+        for _ in range(sweeps):
+            self._sweep(self._columns[::-1], self._right)
+            self._sweep(self._columns, self._left)
+        self._sweep(self._columns[::-1], self._right)
+        places, x, top = {}, 0.0, min(self._top[name] for name in self._sizes)
+        for column in self._columns:
+            nodes = [name for name in column if name in self._sizes]
+            places |= {name: (x, math.floor(self._top[name] - top)) for name in nodes}
+            x += max((self._sizes[name][0] for name in nodes), default=0) + COLUMN_GAP
+        return dict(places)
+
+    def _sweep(self, columns: list[list[str]], neighbours: Mapping[str, list[str]]) -> None:
+        for column in columns:
+            wanted = {name: fmean([self._top[other] for other in neighbours[name] or [name]]) for name in column}
+            if neighbours is self._right:
+                column.sort(key=wanted.__getitem__)
+            self._stack(column, wanted)
+
+    def _stack(self, column: list[str], wanted: Mapping[str, float]) -> None:
+        """Put each node as near to where it wants to be as the others allow: those that collide move as one block."""
+        blocks: list[tuple[float, int]] = []
+        offsets, offset = [], 0.0
+        for name in column:
+            total, count = wanted[name] - offset, 1
+            while blocks and blocks[-1][0] / blocks[-1][1] > total / count:
+                above = blocks.pop()
+                total, count = total + above[0], count + above[1]
+            blocks.append((total, count))
+            offsets.append(offset)
+            offset += (self._sizes[name][1] if name in self._sizes else ROW_GAP) + ROW_GAP
+        shifts = [total / count for total, count in blocks for _ in range(count)]
+        self._top |= {name: start + shift for name, start, shift in zip(column, offsets, shifts, strict=True)}
+
+
+def _assign_columns(sources: dict[str, list[str]]) -> dict[str, int]:
+    """Each node goes just before its first reader, so that a weight stands beside the node that uses it."""
+    column: dict[str, int] = {}
+    for name in sources:
+        column[name] = max((column[source] + 1 for source in sources[name]), default=0)
+    latest: dict[str, int] = {}
+    for name in reversed(sources):
+        column[name] = latest.get(name, column[name])
+        for source in sources[name]:
+            latest[source] = min(latest.get(source, column[name]), column[name] - 1)
+    return column
+
+
+def _shelve(parts: list[dict[str, Point]], sizes: Mapping[str, Size]) -> dict[str, Point]:
+    """Set unconnected parts side by side, in rows."""
+    extents = [
+        (max(x + sizes[name][0] for name, (x, _) in part.items()), max(y + sizes[n][1] for n, (_, y) in part.items()))
+        for part in parts
+    ]
+    row_width = 1.4 * math.sqrt(sum((width + _PART_GAP) * (height + _PART_GAP) for width, height in extents))
+    places: dict[str, Point] = {}
+    left = top = bottom = 0.0
+    for part, (width, height) in zip(parts, extents, strict=True):
+        if left and left + width > max(row_width, extents[0][0]):
+            left, top = 0.0, bottom + _PART_GAP
+        places |= {name: (left + x, top + y) for name, (x, y) in part.items()}
+        left, bottom = left + width + _PART_GAP, max(bottom, top + height)
+    return places
