@@ -18,6 +18,8 @@ _CODES = {
     "-": (dpg.mvKey_Comma + 1, dpg.mvKey_Subtract),
     ".": (dpg.mvKey_Period,),
     "/": (dpg.mvKey_Slash,),
+    "[": (dpg.mvKey_Open_Brace,),
+    "]": (dpg.mvKey_Close_Brace,),
 }
 _REPEATING = {"Z", "Y", "+", "=", "-", "Left", "Right", "Up", "Down"}
 _FRAMES_TO_LEAVE_A_FIELD = 3
