@@ -11,7 +11,7 @@ from pathlib import Path
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor import launch
-from wiregrad.editor.window import main, system, widgets
+from wiregrad.editor.window import main, style, system, widgets
 from wiregrad.graph import writing
 
 # ImGui spreads a burst of input over several frames. After this many with no change, all of it has been acted on.
@@ -99,9 +99,23 @@ class DrivenWindow(main.MainWindow):
 
 def rectangle(tag):
     state = dpg.get_item_state(tag)
+    if "mvMenu" in dpg.get_item_type(tag):
+        return [*menu_corner(tag), 24, style.FONT_SIZE]
     if "rect_min" in state:
         return [*state["rect_min"], *state["rect_size"]]
     return [*state.get("pos", (0, 0)), *state.get("rect_size", (0, 0))]
+
+
+def menu_corner(item):
+    """Where an entry of a menu begins. The toolkit gives that only within the menu's own popup."""
+    (x, y), menu = dpg.get_item_pos(item), dpg.get_item_parent(item)
+    if dpg.get_item_type(menu).endswith("MenuBar"):
+        return x, y + 5
+    left, top = menu_corner(menu)
+    outer = dpg.get_item_parent(menu)
+    if dpg.get_item_type(outer).endswith("MenuBar"):
+        return left + x, style.ROW_HEIGHT + y
+    return left + dpg.get_item_rect_size(outer)[0] - style.PADDING + x, top - 10 + y
 
 
 def plain(thing):

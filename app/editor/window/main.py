@@ -28,7 +28,7 @@ from wiregrad.graph.errors import WiregradError
 
 log = logging.getLogger(__name__)
 
-_MENU_ORDER = ("File", "Edit", "Add", "Node", "Graph", "View", "Train", "Examples", "Options", "Help")
+_MENU_ORDER = ("File", "Edit", "Add", "Graph", "View", "Train", "Examples", "Options", "Help")
 _MENU_HEIGHT = style.ROW_HEIGHT
 _FRAME_SECONDS = 1 / 60
 _AWAKE_SECONDS = 0.7  # Long enough after the last input for a tooltip to appear.
@@ -107,7 +107,7 @@ class MainWindow:
 
     def _build(self) -> None:
         session = self.session
-        with dpg.window(no_scrollbar=True, no_scroll_with_mouse=True) as window:
+        with dpg.window() as window:
             canvas = self._add("canvas", lambda: CanvasView(session), padded=False)
             palette = self._add("palette", lambda: Palette(session, canvas))
             inspector = self._add("inspector", lambda: Inspector(session), scrolls=True)
@@ -130,6 +130,7 @@ class MainWindow:
         # The window shows only in the gaps between the parts, as the lines that divide them.
         dpg.bind_item_theme(window, style.make_theme({"WindowBg": THEME.border}, {"WindowBorderSize": (0,)}))
         dpg.set_primary_window(window, True)
+        dpg.configure_item(window, no_scrollbar=True, no_scroll_with_mouse=True)
 
     def _add(self, name: str, build: Callable[[], P], padded: bool = True, scrolls: bool = False) -> P:
         with dpg.child_window(
@@ -207,7 +208,7 @@ def _places(width: int, height: int) -> dict[str, tuple[int, int, int, int]]:
     width, height = max(width, 800), max(height, 500)
     palette = 200 if width < 1400 else 216
     inspector = min(max(width * 22 // 100, 300), 400)
-    training = min(max(height * 23 // 100, 176), 240)
+    training = min(max(height * 23 // 100, 190), 240)
     top, bottom = _MENU_HEIGHT + 1, height - status.HEIGHT - 1
     middle, upper = width - palette - inspector - 2, bottom - top - training - 1
     return {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.commands import Command
-from wiregrad.editor.window import style, widgets
+from wiregrad.editor.window import widgets
 from wiregrad.editor.window.widgets import Item
 
 
@@ -15,10 +15,9 @@ class MenuBar:
     def __init__(self, order: Sequence[str], sections: Sequence[Sequence[Command]]) -> None:
         """Within a menu, a line parts the commands of one section from those of the next."""
         self._bar = dpg.add_menu_bar()
-        dpg.bind_item_theme(self._bar, style.make_theme(metrics={"WindowPadding": (12, 10), "ItemSpacing": (16, 9)}))
         self._items: dict[Item, Command] = {}
         wanted = [command.menu.partition("/")[0] for section in sections for command in section if command.menu]
-        for name in sorted(dict.fromkeys(wanted), key=lambda n: order.index(n) if n in order else len(order) - 1.5):
+        for name in sorted(dict.fromkeys(wanted), key=order.index):
             self._menu(name)
         for section in sections:
             for name in {command.menu.partition("/")[0] for command in section if command.menu}:
