@@ -28,7 +28,7 @@ def update(document: Document, path: str, **fields: Any) -> Edit:
     return Edit({path: replace(document.nodes[path], **fields)})
 
 
-def configure(document: Document, path: str, **settings: Any) -> Edit:
+def configure(document: Document, path: str, /, **settings: Any) -> Edit:
     """Change some settings. None removes one, so that its default holds."""
     merged = {**document.nodes[path].settings, **settings}
     return update(document, path, settings={name: value for name, value in merged.items() if value is not None})

@@ -45,7 +45,7 @@ def far_end(document: Document, wire: Wire, path: str) -> str:
     """The other end of one of a node's wires, with the port's name where there is a choice of ports."""
     ports = catalog.input_ports(document, wire.reader)
     name = source_name(document, wire.source if wire.reader == path else wire.reader)
-    return f"{name}  ({ports.get(wire.port, wire.port)})" if len(ports) > 1 else name
+    return f"{name} (as {ports.get(wire.port, wire.port)})" if len(ports) > 1 else name
 
 
 def share_text(reading: Reading) -> str:

@@ -63,6 +63,11 @@ class BackgroundTrainer:
             self.session.complain(error)
         self.poll()
 
+    def end_drag(self) -> None:
+        """The user has let go, so further steps belong to the run again."""
+        if self.is_running and self.session.history.gesture is not self._gesture:
+            self.session.history.end_gesture()
+
     def poll(self) -> None:
         self._follow_user()
         if not (self.is_busy and self._thread):
@@ -72,7 +77,7 @@ class BackgroundTrainer:
             self._apply(report)
         if report.fault:
             self._halt()
-            self.fault = f"Training stopped: {report.fault}"
+            self.fault = report.fault[0].upper() + report.fault[1:]
             self.session.complain(self.fault)
         elif report.is_last:
             self._steps_owed -= 1

@@ -59,7 +59,7 @@ class TrainingThread(threading.Thread):
         if self._after:
             self._after.join()
             self._after = None
-        fault = "an internal error; see the terminal"
+        fault = "training stopped on an error inside Wiregrad"
         try:
             if not self._cancelled.is_set():
                 self._train(Trainer(self._document))
@@ -67,11 +67,13 @@ class TrainingThread(threading.Thread):
         except WiregradError as error:
             fault = str(error)
         except MemoryError:
-            fault = "there is not enough memory"
+            fault = "there is not enough memory to train"
         finally:
             self.report = replace(self.report, is_last=True, fault=fault)
 
     def _train(self, trainer: Trainer) -> None:
+        if not trainer.has_weights:
+            raise WiregradError("there is nothing to train: add a Weight node, or unfreeze one")
         while not self._cancelled.is_set():
             losses: list[float] = []
             try:

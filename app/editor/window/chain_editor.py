@@ -14,7 +14,7 @@ from wiregrad.editor.window.settings_form import SettingRows
 from wiregrad.editor.window.style import THEME
 from wiregrad.engine.optimizers import RULES, chain_formula
 from wiregrad.graph.document import Chain, Edit
-from wiregrad.graph.errors import WiregradError, quote
+from wiregrad.graph.errors import quote
 
 _TITLE_WIDTH = 112
 _BUTTON_WIDTH = 20
@@ -27,7 +27,7 @@ class ChainEditor(Form):
     def __init__(self, session: Session, tag: str) -> None:
         super().__init__(session)
         self._tag = tag
-        self._narrow = style.make_theme({"Button": THEME.panel}, {"FramePadding": (2, 5)})
+        self._narrow = style.make_theme(metrics={"FramePadding": (2, 5)})
 
     def layout(self, path: str | None) -> object:
         chain = chains.chain_of(self.session.document, path)
@@ -44,7 +44,7 @@ class ChainEditor(Form):
             lambda name: self._replace(chains.with_rule(self._chain(), name)),
             tag=f"{self._tag}.add",
         )
-        self.text(self._formula, THEME.link, style.SMALL, tag=f"{self._tag}.formula")
+        self.text(lambda: chain_formula(self._chain()), THEME.link, style.SMALL, tag=f"{self._tag}.formula")
 
     def _add_rule(self, index: int, spelling: Mapping[str, Any]) -> None:
         tag, rule = f"{self._tag}.{index}", chains.rule_of(spelling)
@@ -82,12 +82,6 @@ class ChainEditor(Form):
 
     def _chain(self) -> Chain:
         return chains.chain_of(self.document, self.path) or ()
-
-    def _formula(self) -> str:
-        try:
-            return chain_formula(self._chain())
-        except WiregradError as error:
-            return str(error)
 
     def _replace(self, chain: Chain) -> Edit:
         return chains.replace_chain(self.document, self.path, chain)

@@ -3,6 +3,8 @@
 from functools import partial
 from itertools import islice
 
+import dearpygui.dearpygui as dpg
+
 from wiregrad.editor import inspection
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.window import style, widgets
@@ -24,7 +26,7 @@ class AboutDocument(Form):
     def build(self) -> None:
         widgets.text("Graph", font=style.TITLE, tag="inspector.graph")
         self.text(self._advice, THEME.muted, style.SMALL)
-        self.text(lambda: self.document.header.about)
+        dpg.add_spacer(height=1)
         with self.row("About", "A line on what this graph shows."):
             self.field(lambda: self.document.header.about, self._describe, tag="inspector.about", hint="a description")
         with self.row("Precision"):

@@ -131,7 +131,7 @@ class Form:
             if path in self.session.document.nodes:
                 self.session.scope, self.session.selection = scope_of(path), frozenset([path])
 
-        item = widgets.button("", select, small=True, **options)
+        item = widgets.button("", select, **options)
         self.on_refresh(lambda: dpg.set_item_label(item, widgets.safe_label(widgets.shortened(read(), width))))
         return item
 

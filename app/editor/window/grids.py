@@ -53,12 +53,16 @@ class Grids(NodeForm):
     def build(self) -> None:
         path = self.node_path
         value = self._value(path)
-        section("Value" + (f"  {shape_text(value.shape)}" if value is not None and value.ndim else ""))
+        section("Value" + (f"  ·  shape {shape_text(value.shape)}" if value is not None and value.ndim else ""))
         if len(outputs := self._sources(path)) > 1:
             with self.row("Output"):
                 dpg.add_combo(outputs, default_value=self._source(path), width=-1, callback=self._choose_output)
         if value is None:
-            self.text(lambda: self._reading(path).note or "No value.", THEME.muted, tag="inspector.value")
+            self.text(
+                lambda: self._reading(path).note or "It has no single value to show.",
+                THEME.muted,
+                tag="inspector.value",
+            )
             return
         if self._paged != (path, value.shape):
             self._paged, self._start = (path, value.shape), [0] * value.ndim
@@ -92,7 +96,8 @@ class Grids(NodeForm):
         margin = len(str(shape[-min(2, len(shape))] - 1)) * _DIGIT_WIDTH + 6 if page.row_titles[0] else 0
         pitch = min((self.width - margin + _GAP) // len(page.column_titles), _WIDEST_CELL)
         themes = self._themes[kind]
-        titles, tips = [], []
+        titles: list[Item] = []
+        tips: list[Item] = []
         with dpg.group() as grid:
             with dpg.group(horizontal=True):
                 for column in range(len(page.column_titles)):
@@ -164,7 +169,8 @@ class Grids(NodeForm):
     def _value(self, path: str) -> Array | None:
         """A source shows what it holds, even while it is at fault."""
         held = self.session.document.nodes[path].value
-        return self._reading(path).value if held is None else held
+        value = self._reading(path).value if held is None else held
+        return value if isinstance(value, np.ndarray) else None
 
     def _why_no_gradient(self, path: str) -> str:
         reading = self._reading(path)

@@ -23,9 +23,9 @@ class Inspector:
         self._shown: str | None = None
         # Each section is built again on its own, so that an entry in one does not take the keyboard from another.
         above = [AboutDocument(session), Problems(session), AboutNode(session), NodeSettings(session)]
-        above += [WeightTraining(session), OwnChain(session, "inspector.chain")]
         self._grids = Grids(session)
-        self._forms = [*above, self._grids, WireShares(session)]
+        below = [WireShares(session), WeightTraining(session), OwnChain(session, "inspector.chain")]
+        self._forms = [*above, self._grids, *below]
 
     def resize(self, width: int, height: int) -> None:
         self._grids.width = width - 2 * style.PADDING - _SCROLLBAR_WIDTH

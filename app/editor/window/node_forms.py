@@ -13,15 +13,13 @@ from wiregrad.editor.window.form import NodeForm, section
 from wiregrad.editor.window.settings_form import SettingRows
 from wiregrad.editor.window.style import THEME
 from wiregrad.engine import catalog, sources
-from wiregrad.engine.settings import Setting
 from wiregrad.engine.shapes import shape_text
 from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
 from wiregrad.graph.node import TOP, id_of, node_of, scope_of
 
-_SOURCES = ("input", "weight", "const")
-_SOURCE_SETTINGS = ("init", "seed", "frozen", "optimizer")
-_SEED = Setting("seed", "int", 0, "The same seed always draws the same numbers.", least=0)
+_INIT, _SEED = sources.SETTINGS
+_WEIGHT_SETTINGS = ("frozen", "optimizer")
 _MOST_WIRES = 12
 _SHARE_COLUMN = 168
 
@@ -36,6 +34,7 @@ class AboutNode(NodeForm):
         self.text(lambda: op.formula, THEME.link)
         self.text(lambda: op.help, THEME.muted, style.SMALL)
         self.text(lambda: inspection.problems(self.session.trace).get(path, ""), THEME.error, tag="inspector.fault")
+        dpg.add_spacer(height=1)
         with self.row("Label", f"The name on the canvas. The node's id is {id_of(path)}."):
             self.field(lambda: self.node.label, self._relabel, tag="inspector.label", hint=id_of(path))
         if scope_of(path) == TOP:
@@ -60,11 +59,10 @@ class NodeSettings(NodeForm):
 
     def build(self) -> None:
         rows = SettingRows(self, "inspector.setting", lambda: self.node.settings, self._configure)
-        is_source = self.node.op in _SOURCES
-        if is_source:
+        if self.node.op in sources.SOURCE_OPS:
             self._add_source_rows()
-        declared = catalog.op_of(self.node).settings
-        rows.add(setting for setting in declared if not (is_source and setting.name in _SOURCE_SETTINGS))
+        else:
+            rows.add(catalog.op_of(self.node).settings)
         rows.add_unknown(self._known(self.node_path))
 
     def _add_source_rows(self) -> None:
@@ -74,14 +72,18 @@ class NodeSettings(NodeForm):
             self.choice(sources.INITIALISERS, lambda: self._init() or "Typed in", self._fill, tag="inspector.init")
         with self.row("Seed", _SEED.help):
             self.field(
-                lambda: _SEED.show(self.node.settings.get("seed")), self._reseed, tag="inspector.seed", width=-76
+                lambda: _SEED.show(self.node.settings.get("seed")),
+                self._reseed,
+                tag="inspector.seed",
+                width=-76,
+                hint="none",
             )
             self.button("Re-roll", self._reroll, "Draw new random numbers", tag="inspector.reroll", width=-1)
 
     def _known(self, path: str) -> set[str]:
         node = self.session.document.nodes[path]
-        own = {"weight": _SOURCE_SETTINGS}.get(node.op, ())
-        return {*own, *(setting.name for setting in catalog.op_of(node).settings)}
+        declared = sources.SETTINGS if node.op in sources.SOURCE_OPS else catalog.op_of(node).settings
+        return {*(setting.name for setting in declared), *(_WEIGHT_SETTINGS if node.op == "weight" else ())}
 
     def _configure(self, name: str, value: Any) -> Edit:
         return edits.configure(self.document, self.node_path, **{name: value})
@@ -93,13 +95,13 @@ class NodeSettings(NodeForm):
         return sources.resize(self.document, self.node_path, tensor_page.parse_shape(text))
 
     def _init(self) -> str:
-        return str(self.node.settings.get("init") or "")
+        return str(self.node.settings.get(_INIT.name) or "")
 
     def _fill(self, init: str) -> Edit:
         return sources.initialise(self.document, self.node_path, init, _SEED.check(self.node.settings.get("seed")))
 
     def _reseed(self, text: str) -> Edit:
-        init = self._init() if self._init() in sources.INITIALISERS else "normal"
+        init = "normal" if self._init() in ("", "zeros", "ones") else self._init()
         return sources.initialise(self.document, self.node_path, init, _SEED.check(_SEED.parse(text)))
 
     def _reroll(self) -> Edit:

@@ -17,8 +17,8 @@ from wiregrad.editor.window.style import THEME
 SPEEDS = (1, 2, 5, 10, 30, 100, 300, 1000, math.inf)
 """In steps a second."""
 
-_CONTROLS_WIDTH = 216
-_CHAIN_WIDTH = 276
+_CONTROLS_WIDTH = 222
+_CHAIN_WIDTH = 284
 
 
 class TrainingPanel:
@@ -27,12 +27,12 @@ class TrainingPanel:
         self.trainer = trainer = BackgroundTrainer(session)
         self._seen: object = None
         self._toggle = Command(
-            "Train", "Train or Pause", ("T", "F5"), self._train_or_pause, help="Keep updating the weights, or pause"
+            "Train", "Train or pause", ("T", "F5"), self._train_or_pause, help="Keep updating the weights, or pause"
         )
         self._step = Command("Train", "Step", ("S", "F6"), trainer.step, help="Update the weights once")
         self._reset = Command(
             "Train",
-            "Reset Weights",
+            "Reset weights",
             ("R",),
             trainer.reset,
             enabled=lambda: session.document.header.step > 0,
@@ -46,7 +46,7 @@ class TrainingPanel:
             Command("Train", "Slower", ("[",), lambda: self._set_speed(self._speed - 1)),
         ]
         with dpg.group(horizontal=True, horizontal_spacing=2 * style.SPACING):
-            with dpg.child_window(width=_CONTROLS_WIDTH, border=False):
+            with dpg.child_window(width=_CONTROLS_WIDTH, border=False, no_scrollbar=True):
                 self._add_controls()
             with dpg.child_window(width=-_CHAIN_WIDTH - 2 * style.SPACING, border=False, no_scrollbar=True):
                 self._add_tabs()
@@ -68,6 +68,8 @@ class TrainingPanel:
 
     def update(self) -> bool:
         self._chain.update()
+        if not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
+            self.trainer.end_drag()
         self.trainer.poll()
         state = (self.session.revision, self.trainer.is_running, self.trainer.fault)
         changed, self._seen = state != self._seen, state
@@ -83,40 +85,44 @@ class TrainingPanel:
             "loss": self.session.trace.loss,
             "fault": self.trainer.fault,
             "points": len(self.trainer.curve.steps),
-            "speed": dpg.get_item_configuration("training.speed")["format"],
+            "speed": dpg.get_value("training.speed.words"),
             "chain": list(self.session.document.header.optimizer),
         }
 
     def _add_controls(self) -> None:
         widgets.heading("Training")
         with dpg.group(horizontal=True, horizontal_spacing=6):
-            for label, command, options in (
-                ("", self._toggle, {"tag": "training.train", "width": 88, "theme": style.PRIMARY}),
-                ("Step", self._step, {"tag": "training.step", "width": 58}),
-                ("Reset", self._reset, {"tag": "training.reset", "width": 58}),
+            for name, command, width in (
+                ("Train", self._toggle, 90),
+                ("Step", self._step, 60),
+                ("Reset", self._reset, 60),
             ):
-                button = widgets.button(label, command.run, height=30, **options)
+                button = widgets.button(name, command.run, height=30, width=width, tag=f"training.{name.lower()}")
                 widgets.tooltip(button, f"{command.help} ({command.shortcuts[0]})")
-        dpg.add_slider_int(
-            tag="training.speed",
-            width=-1,
-            max_value=len(SPEEDS) - 1,
-            no_input=True,
-            callback=lambda _, notch: self._set_speed(notch),
-        )
-        widgets.tooltip("training.speed", "How fast to train ([ and ])")
+        dpg.bind_item_theme("training.train", style.PRIMARY)
+        with dpg.group(horizontal=True, horizontal_spacing=6):
+            dpg.add_slider_int(
+                tag="training.speed",
+                width=110,
+                max_value=len(SPEEDS) - 1,
+                format="",
+                no_input=True,
+                callback=lambda _, notch: self._set_speed(notch),
+            )
+            widgets.tooltip("training.speed", "How fast to train ([ and ])")
+            widgets.text("", THEME.muted, tag="training.speed.words")
         for captions in (True, False):
             with dpg.group(horizontal=True):
-                for name, tag, indent in (("Step", "training.count", 0), ("Loss", "training.loss", 112)):
+                for name, tag, indent in (("Step", "training.count", 0), ("Loss", "training.loss", 116)):
                     if captions:
                         widgets.heading(name, indent=indent)
                     else:
                         widgets.text("", font=style.TITLE, tag=tag, indent=indent)
-        widgets.text("", THEME.error, style.SMALL, tag="training.fault", wrap=0)
 
     def _add_tabs(self) -> None:
         with dpg.tab_bar(tag="training.tabs"), dpg.tab(label="Loss curve"), dpg.group(horizontal=True):
             with dpg.child_window(width=-56, border=False, no_scrollbar=True):
+                widgets.text("", THEME.error, style.SMALL, tag="training.fault", wrap=0)
                 self._plot = LossPlot()
             dpg.add_checkbox(label="log", tag="training.log", callback=lambda _, on: self._plot.set_logarithmic(on))
             widgets.tooltip("training.log", "A logarithmic scale shows progress once the loss is small")
@@ -128,8 +134,9 @@ class TrainingPanel:
     def _set_speed(self, notch: int) -> None:
         notch = min(max(notch, 0), len(SPEEDS) - 1)
         speed = self.trainer.pace.steps_per_second = SPEEDS[notch]
-        words = "Flat out" if speed == math.inf else f"{speed:,} step{'s' * (speed > 1)} a second"
-        dpg.configure_item("training.speed", default_value=notch, format=words)
+        words = "Flat out" if speed == math.inf else f"{speed:,} step{'s' * (speed > 1)}/s"
+        dpg.set_value("training.speed", notch)
+        dpg.set_value("training.speed.words", words)
 
     def _train_or_pause(self) -> None:
         if self.trainer.is_running:
@@ -143,5 +150,6 @@ class TrainingPanel:
         dpg.configure_item("training.reset", enabled=self._reset.enabled())
         dpg.set_value("training.count", f"{step:,}")
         dpg.set_value("training.loss", "–" if loss is None else format_number(loss))
-        dpg.set_value("training.fault", widgets.safe_text(self.trainer.fault))
+        fault = widgets.safe_text(self.trainer.fault)
+        dpg.configure_item("training.fault", default_value=fault, show=bool(fault))
         self._plot.show(curve if loss is None else curve.extended(step, [loss]))

@@ -118,8 +118,11 @@ def test_moving_a_node_leaves_the_run_alone_and_is_one_entry(session, trainer):
         let_a_report_wait(trainer)
         session.apply(edits.update(session.document, "w", at=(x, 0), label="slope"), "drag")
         take_reports(trainer)
+    trainer.end_drag()
+    take_reports(trainer, 2)
     trainer.pause()
     assert trainer._thread is thread
+    session.undo()
     assert (session.document.nodes["w"].at, session.document.nodes["w"].label) == ((3, 0), "slope")
     session.undo()
     assert session.document.nodes["w"].at is None
@@ -154,6 +157,13 @@ def test_a_fault_made_during_a_run_stops_it_and_mending_clears_the_message(sessi
     session.undo()
     trainer.poll()
     assert not trainer.fault
+
+
+def test_with_every_weight_frozen_it_says_so(session, trainer):
+    session.apply(edits.configure(session.document, "w", frozen=True))
+    trainer.start()
+    finish(trainer)
+    assert "nothing to train" in trainer.fault
 
 
 def test_the_curve_follows_reset_undo_and_redo(session, trainer):
