@@ -16,13 +16,16 @@ _GESTURES = (
     ("Wire to a new node", "Drop a wire on the canvas"),
     ("Rewire or unwire", "Drag a wire off its input"),
     ("Change a number", "Drag it sideways"),
+    ("Finer, or round steps", "Hold Shift, or Ctrl"),
     ("Type a number", "Double-click it"),
     ("Read a gradient", "Hover over a wire or node"),
     ("Select", "Click, or drag a box"),
     ("Select more", "Shift+click"),
     ("Move", "Drag a node"),
-    ("Pan", "Drag with the middle button"),
+    ("Pan", "Middle, right or Space+drag"),
     ("Zoom", "Turn the wheel"),
+    ("Menu for a node or wire", "Right-click"),
+    ("Cancel a drag", "Esc"),
 )
 _COLUMN_WIDTH = 350
 

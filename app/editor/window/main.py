@@ -136,6 +136,7 @@ class MainWindow:
         with dpg.child_window(
             tag=f"shell.{name}",
             border=False,
+            flattened_navigation=False,
             always_use_window_padding=padded,
             no_scrollbar=not scrolls,
             no_scroll_with_mouse=not scrolls,

@@ -67,10 +67,17 @@ def shortened(content: str, width: float, font: str = style.REGULAR) -> str:
 
 def is_typing() -> bool:
     """Whether a text field has the keyboard."""
-    item = dpg.get_focused_item()
-    return bool(
-        item and dpg.does_item_exist(item) and "mvInput" in dpg.get_item_type(item) and dpg.is_item_active(item)
-    )
+    # The toolkit's "focused item" is often a group around the field, so the fields are searched.
+    unvisited = list(dpg.get_windows())
+    while unvisited:
+        item = unvisited.pop()
+        info = dpg.get_item_info(item)
+        if "mvInput" in info["type"] and dpg.is_item_active(item):
+            return True
+        if info["type"].endswith(("mvMenuBar", "mvTooltip", "mvTheme")):
+            continue
+        unvisited += info["children"][1]
+    return False
 
 
 def is_modal_open() -> bool:
