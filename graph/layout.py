@@ -10,11 +10,11 @@ from typing import TypeAlias
 import networkx as nx
 
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import Point, id_of, join
+from wiregrad.graph.node import Point, id_of, join, node_of
 
 Size: TypeAlias = tuple[float, float]
 
-COLUMN_GAP = 96
+COLUMN_GAP = 100
 """Wide enough for the label of a wire."""
 ROW_GAP = 28
 _PART_GAP = 56
@@ -44,7 +44,7 @@ def arrange(document: Document, scope: str, sizes: Mapping[str, Size]) -> dict[s
 
 def _sources_by_port(document: Document, scope: str, name: str) -> list[str]:
     node = document.nodes[join(scope, name)]
-    return [source.partition(".")[0] for port, source in node.wires() if not node.is_delayed(port)]
+    return [node_of(source) for port, source in node.wires() if not node.is_delayed(port)]
 
 
 class _Columns:
@@ -86,12 +86,13 @@ class _Columns:
             self._sweep(self._columns[::-1], self._right)
             self._sweep(self._columns, self._left)
         self._sweep(self._columns[::-1], self._right)
-        places, x, top = {}, 0.0, min(self._top[name] for name in self._sizes)
+        places: dict[str, Point] = {}
+        x, top = 0.0, min(self._top[name] for name in self._sizes)
         for column in self._columns:
             nodes = [name for name in column if name in self._sizes]
             places |= {name: (x, math.floor(self._top[name] - top)) for name in nodes}
             x += max((self._sizes[name][0] for name in nodes), default=0) + COLUMN_GAP
-        return dict(places)
+        return places
 
     def _sweep(self, columns: list[list[str]], neighbours: Mapping[str, list[str]]) -> None:
         for column in columns:

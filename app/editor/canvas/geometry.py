@@ -78,7 +78,9 @@ class Curve(NamedTuple):
         """Leaves an output to the right, and enters an input from the left."""
         span = end[0] - start[0]
         reach = max(span / 2, min(LONGEST_HANDLE, math.dist(start, end) / 4 - min(span, 0) / 3))
-        return cls(start, (start[0] + reach, start[1]), (end[0] - reach, end[1]), end)
+        # A wire that runs backwards turns early, so as to pass between its two nodes and not behind them.
+        drop = (end[1] - start[1]) * min(0.9, max(0.0, -span / 400))
+        return cls(start, (start[0] + reach, start[1] + drop), (end[0] - reach, end[1] - drop), end)
 
     def point(self, t: float) -> Point:
         s = 1 - t

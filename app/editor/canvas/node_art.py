@@ -22,7 +22,7 @@ from wiregrad.graph.node import Array, display_name
 RADIUS = 7
 _MOST_CELLS_ACROSS = 64
 _MOST_NUMBERED_CELLS = 32
-_LEAST_NUMBER_PIXELS = 10
+_LEAST_NUMBER_PIXELS = 9
 _NOTE_WIDTH = 190
 
 
@@ -89,16 +89,16 @@ def _header(board: Board, box: NodeBox) -> Iterator[Shape]:
     op, rect = catalog.op_of(box.node), box.rect
     y = rect.top + HEADER_HEIGHT / 2
     room = rect.width - 18
-    name = clipped(display_name(box.path, box.node), 15, room, True)
-    yield Text((rect.left + 9, y), name, 15, THEME.on_accent, bold=True)
-    room -= text_width(name, 15, True) + 8
+    name = clipped(display_name(box.path, box.node), 17, room, True)
+    yield Text((rect.left + 9, y), name, 17, THEME.on_accent, bold=True)
+    room -= text_width(name, 17, True) + 8
     if box.is_tensor:
         value = box.reading.value
         choices = [] if value is None else [shape_text(value.shape), f"{value.ndim}-d"]
     else:
-        choices = [readouts.formula(board, box), op.symbol] if box.inputs else [op.title.lower()]
-    if kind := next((text for text in choices if text and text != name and text_width(text, 14) <= room), ""):
-        yield Text((rect.right - 9, y), kind, 14, faded(THEME.on_accent, 205), RIGHT)
+        choices = [readouts.formula(board, box), op.symbol, op.title] if box.inputs else [op.title.lower()]
+    if kind := next((text for text in choices if text and text != name and text_width(text, 15) <= room), ""):
+        yield Text((rect.right - 9, y), kind, 15, faded(THEME.on_accent, 220), RIGHT)
 
 
 def _scalar_body(box: NodeBox) -> Iterator[Shape]:
@@ -114,14 +114,15 @@ def _scalar_body(box: NodeBox) -> Iterator[Shape]:
         yield Text((x, top + 25), word, 14, THEME.faint, CENTRE)
         return
     colour = THEME.text if math.isfinite(float(value)) else THEME.warning
-    yield Text((x, top + 17), format_number(float(value)), 20, colour, CENTRE)
+    text = format_number(float(value))
+    yield Text((x, top + 17), text, min(22, (box.rect.width - 44) / text_width(text, 1)), colour, CENTRE)
     if reading.grad is None:
-        yield Text((x, top + 39), clipped(str(reading.flow), 12, box.rect.width - 24), 12, THEME.faint, CENTRE)
+        yield Text((x, top + 39), str(reading.flow), 14, THEME.faint, CENTRE)
         return
     number = readouts.gradient_text(reading.grad)
-    left = x - (text_width("grad ", 13) + text_width(number, 15)) / 2
+    left = x - (text_width("grad ", 13) + text_width(number, 17)) / 2
     yield Text((left, top + 39), "grad", 13, THEME.muted)
-    yield Text((left + text_width("grad ", 13), top + 39), number, 15, _gradient_ink(reading.grad))
+    yield Text((left + text_width("grad ", 13), top + 39), number, 17, _gradient_ink(reading.grad))
 
 
 def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
@@ -135,25 +136,27 @@ def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
     right = left.shifted(width + 6, 0)
     caption_y = left.bottom + 10
     yield from _heat_map(reading.value, left, zoom, "no value")
-    yield Text((left.centre[0], caption_y), "value", 12, THEME.muted, CENTRE)
+    yield Text((left.centre[0], caption_y), "value", 13, THEME.muted, CENTRE)
     yield from _heat_map(reading.grad, right, zoom, str(reading.flow) if reading.flow is not Flow.ARRIVES else "")
     if reading.grad is None:
-        yield Text((right.centre[0], caption_y), "grad", 12, THEME.faint, CENTRE)
+        yield Text((right.centre[0], caption_y), "no grad", 13, THEME.faint, CENTRE)
     else:
         caption = readouts.gradient_text(reading.grad)
-        yield Text((right.centre[0], caption_y), caption, 12, _gradient_ink(reading.grad), CENTRE)
+        yield Text((right.centre[0], caption_y), caption, 13, _gradient_ink(reading.grad), CENTRE)
 
 
 def _heat_map(array: Array | None, rect: Rect, zoom: float, absence: str) -> Iterator[Shape]:
     if array is None or array.size == 0:
         yield Box(rect, blend(THEME.raised, THEME.field, 0.5), 3)
-        lines = wrapped(absence if array is None else "empty", 11, rect.width - 2, 3)
+        lines = wrapped(absence if array is None else "empty", 13, rect.width - 2, 3)
         for row, line in enumerate(lines):
-            yield Text((rect.centre[0], rect.centre[1] + 13 * (row - len(lines) / 2 + 0.5)), line, 11, THEME.faint, 0.5)
+            yield Text(
+                (rect.centre[0], rect.centre[1] + 13 * (row - len(lines) / 2 + 0.5)), line, 13, THEME.faint, CENTRE
+            )
         return
     matrix = as_matrix(array)
     rows, columns = matrix.shape
-    if array.ndim == 1 and columns <= 5:
+    if array.ndim == 1 and columns <= 6:
         # Upright, a short vector has room for its numbers.
         matrix, rows, columns = matrix.T, columns, rows
     sample = matrix[:: math.ceil(rows / _MOST_CELLS_ACROSS), :: math.ceil(columns / _MOST_CELLS_ACROSS)]
@@ -162,8 +165,8 @@ def _heat_map(array: Array | None, rect: Rect, zoom: float, absence: str) -> Ite
     width, height = rect.width / columns, rect.height / rows
     if matrix.size > _MOST_NUMBERED_CELLS:
         return
-    texts = {cell: format_number(matrix[cell], digits=2) for cell in np.ndindex(rows, columns)}
-    size = min(13, height * 0.85, (width - 3) / max(text_width(text, 1) for text in texts.values()))
+    texts = {cell: format_number(float(matrix[cell]), digits=2) for cell in np.ndindex(rows, columns)}
+    size = min(15, height * 0.95, (width - 3) / max(text_width(text, 1) for text in texts.values()))
     for (row, column), text in texts.items() if size * zoom >= _LEAST_NUMBER_PIXELS else ():
         is_light = pixels[row, column, 1] > 118
         at = rect.left + (column + 0.5) * width, rect.top + (row + 0.5) * height

@@ -74,7 +74,7 @@ def legend(camera: Camera, has_loss: bool, has_tensors: bool) -> Iterator[Shape]
     yield Text((x, y), opening, 13, THEME.muted)
     x += text_width(opening, 13) + 8
     for level in np.linspace(0, 1, 24).tolist():
-        yield Box(Rect.about((x + 2, y), 4, thickness_at(level)), colours.gradient_colour(level))
+        yield Line(((x, y), (x + 4, y)), colours.gradient_colour(level), thickness_at(level))
         x += 4
     yield Text((x + 8, y), f"≥ {format_number(colours.LARGEST_GRADIENT)}", 13, THEME.muted)
     if has_tensors and x + 280 < camera.width:

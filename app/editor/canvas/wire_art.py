@@ -16,8 +16,12 @@ from wiregrad.editor.colours import NON_FINITE, faded, gradient_colour, gradient
 from wiregrad.editor.theme import Colour
 from wiregrad.engine.trace import Reading
 
-_LABEL_HEIGHT = 20
-_LABEL_STOPS = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82, 0.1, 0.9)
+_LABEL_HEIGHT = 21
+# Where a label may go, best first: how far along its wire, and how far below it.
+_LABEL_STOPS = (
+    *((t, 0) for t in (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82)),
+    *((0.5, drop) for drop in (-7, 7, -13, 13, -19, 19)),
+)
 _DOTS_PER_SECOND = 0.8
 
 
@@ -31,7 +35,7 @@ class WireArt(NamedTuple):
 
 
 def thickness_at(level: float) -> float:
-    return 1.6 + 4.4 * level**1.5
+    return 1.6 + 4.4 * level * math.sqrt(level)
 
 
 def wire_art(board: Board, wire: Wire) -> WireArt:
@@ -79,9 +83,9 @@ def labels(arts: Sequence[WireArt], obstacles: Sequence[Rect]) -> tuple[dict[Wir
     for art in sorted(arts, key=lambda art: math.dist(art.curve.start, art.curve.end)):
         if not (text := readouts.wire_text(art.reading)):
             continue
-        size = 14 if art.reading.grad is not None and art.reading.grad.ndim == 0 else 12
-        width = text_width(text, size) + (22 if art.flows else 14)
-        choices = [Rect.about(art.curve.point(t), width, _LABEL_HEIGHT) for t in _LABEL_STOPS]
+        size = 16 if art.reading.grad is not None and art.reading.grad.ndim == 0 else 13
+        width = text_width(text, size) + (21 if art.flows else 14)
+        choices = [Rect.about(art.curve.point(t), width, _LABEL_HEIGHT).shifted(0, drop) for t, drop in _LABEL_STOPS]
         spots = np.array(choices)[:, None]
         overlap = np.minimum(spots[..., 2:], taken[:, 2:]) - np.maximum(spots[..., :2], taken[:, :2])
         rect = choices[int(overlap.clip(0).prod(axis=2).sum(axis=1).argmin())]
@@ -95,6 +99,8 @@ def _label(art: WireArt, rect: Rect, text: str, size: float) -> Iterator[Shape]:
     x, y = rect.centre
     yield Box(rect, THEME.background, _LABEL_HEIGHT / 2, art.colour, 1.2)
     if art.flows:
-        yield Triangle(((rect.left + 5, y), (rect.left + 11, y - 4), (rect.left + 11, y + 4)), art.colour)
+        runs_backwards = art.curve.end[0] < art.curve.start[0]
+        tip, base = (rect.left + 12, rect.left + 6) if runs_backwards else (rect.left + 5, rect.left + 11)
+        yield Triangle(((tip, y), (base, y - 4), (base, y + 4)), art.colour)
     ink = THEME.muted if art.reading.grad is None else THEME.text
     yield Text((x + 4 * art.flows, y), text, size, ink, CENTRE)

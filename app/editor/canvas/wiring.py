@@ -23,7 +23,8 @@ class DrawWire(Gesture):
         """`held` is the existing wire whose end was picked up."""
         super().__init__(workspace, pointer)
         self._fixed, self._held = fixed, held
-        self._source, self._socket = (None, fixed) if isinstance(fixed, Socket) else (fixed, None)
+        self._source = fixed if isinstance(fixed, str) else None
+        self._socket = fixed if isinstance(fixed, Socket) else None
         self._over_node = False
         self._refusal = ""
 
@@ -44,8 +45,9 @@ class DrawWire(Gesture):
         if self._refusal:
             session.complain(f"Not wired: that would close a cycle. {self._refusal}")
         elif self._source and self._socket:
-            if session.document.nodes[self._socket.path].inputs.get(self._socket.port) != self._source:
-                is_wired = session.apply(catalog.connect(session.document, *self._socket, self._source), self)
+            path, port = self._socket
+            if session.document.nodes[path].inputs.get(port) != self._source:
+                is_wired = session.apply(catalog.connect(session.document, path, port, self._source), self)
                 if is_wired and held:
                     session.apply(catalog.connect(session.document, held.path, held.port, None), self)
         elif held and not self._over_node:

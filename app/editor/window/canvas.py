@@ -124,7 +124,7 @@ class CanvasView:
             "card": self._layers.card,
             "search": self._search.probe(),
             "editing_number": self._number.is_open,
-            "menu": self._menu.is_open,
+            "menu": self._menu.probe(),
         }
 
     def _read_pointer(self) -> Pointer:

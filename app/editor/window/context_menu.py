@@ -19,7 +19,6 @@ class ContextMenu:
         dpg.delete_item(self._window, children_only=True)
         for command in commands:
             dpg.add_menu_item(
-                tag=f"context.{command.title}",
                 label=command.title,
                 shortcut=next(iter(command.shortcuts), ""),
                 enabled=command.enabled(),
@@ -30,6 +29,14 @@ class ContextMenu:
                 parent=self._window,
             )
         dpg.show_item(self._window)
+
+    def probe(self) -> dict[str, tuple[float, float]] | None:
+        """A point on each entry."""
+        if not self.is_open:
+            return None
+        left, top = dpg.get_item_pos(self._window)
+        items = dpg.get_item_children(self._window, 1)
+        return {dpg.get_item_label(item): (left + 40, top + dpg.get_item_pos(item)[1] + 7) for item in items}
 
     def close(self) -> None:
         dpg.hide_item(self._window)

@@ -1,0 +1,42 @@
+import random
+from itertools import combinations
+
+import pytest
+
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.graph.document import Document
+from wiregrad.graph.layout import COLUMN_GAP, arrange
+from wiregrad.graph.node import TOP, Node
+
+
+def reading(*sources):
+    return Node("add", dict(enumerate(sources)))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_wires_point_right_and_nodes_keep_apart_whatever_the_order_of_the_file(seed):
+    chance = random.Random(seed)
+    nodes = {}
+    for index in range(50):
+        nodes[f"n{index}"] = reading(*chance.choices(list(nodes), k=min(index, chance.randrange(3))))
+    sizes = {name: (chance.randrange(60, 200), chance.randrange(40, 200)) for name in nodes}
+    places = arrange(Document(nodes), TOP, sizes)
+    rects = {name: Rect.at(places[name], *sizes[name]) for name in nodes}
+    assert not any(a.meets(b) for a, b in combinations(rects.values(), 2))
+    for name, node in nodes.items():
+        assert all(rects[source].right + COLUMN_GAP <= rects[name].left for _, source in node.wires())
+    assert arrange(Document(dict(reversed(nodes.items()))), TOP, dict(reversed(sizes.items()))) == places
+
+
+def test_inputs_stand_in_port_order_beside_their_reader():
+    nodes = {"b": reading(), "a": reading(), "w": reading(), "s": reading("b", "a"), "t": reading("s", "w")}
+    places = arrange(Document(nodes), TOP, dict.fromkeys(nodes, (100, 50)))
+    assert places["b"][1] < places["s"][1] < places["a"][1]
+    assert places["w"][0] == places["s"][0]
+    assert places["w"][1] > places["s"][1]
+
+
+def test_a_long_chain_with_one_weight_on_every_link():
+    nodes = {"w": reading(), "n0": reading("w")} | {f"n{i}": reading(f"n{i - 1}", "w") for i in range(1, 5000)}
+    places = arrange(Document(nodes), TOP, dict.fromkeys(nodes, (100, 50)))
+    assert places["n4999"][0] == 5000 * (100 + COLUMN_GAP)
