@@ -24,12 +24,16 @@ def node(editor, name):
     return editor.state()["document"]["nodes"][name]
 
 
+def rules(editor):
+    return [rule["rule"] for rule in editor.state()["training"]["chain"]]
+
+
 def follow(editor, link, name):
     editor.click(link)
     editor.wait_for(lambda state: state["inspector"]["node"] == name)
 
 
-def test_inspecting_and_editing(editor):
+def test_inspecting_and_editing(editor, tmp_path):
     follow(editor, "inspector.problem.0", "typo")
     assert "axes" in editor.value("inspector.fault")
     editor.click("inspector.setting.unknown.0")
@@ -64,6 +68,11 @@ def test_inspecting_and_editing(editor):
     editor.click("inspector.loss")
     assert editor.state()["document"]["loss"] == "x"
 
+    editor.click("inspector.label")
+    editor.type("data")
+    editor.key("ctrl+s")
+    assert json.loads((tmp_path / "panels.wg.json").read_text())["nodes"]["x"]["label"] == "data"
+
 
 def test_training(editor):
     editor.fill("training.chain.0.rate", "0.01")
@@ -93,5 +102,11 @@ def test_training(editor):
     editor.key("t")
     assert "Training stopped" in editor.wait_for(lambda state: state["training"]["fault"])["notice"]
     assert editor.state()["training"]["chain"] == [{"rule": "learning_rate", "rate": 0.01}]
-    editor.click("inspector.chain.0.remove")
-    assert node(editor, "w")["optimizer"] == []
+
+    editor.click("training.chain.add")
+    editor.click("training.chain.add.l2")
+    assert rules(editor) == ["l2", "learning_rate"]
+    editor.click("training.chain.0.down")
+    assert editor.value("training.chain.formula").splitlines()[1:3] == ["d ← 0.01 · d", "d ← d + 0.01 · w"]
+    editor.click("training.chain.0.remove")
+    assert rules(editor) == ["l2"]

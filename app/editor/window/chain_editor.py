@@ -17,6 +17,7 @@ from wiregrad.graph.document import Chain, Edit
 from wiregrad.graph.errors import quote
 
 _TITLE_WIDTH = 112
+_MENU_PITCH = style.FONT_SIZE + 6
 _BUTTON_WIDTH = 20
 _BUTTONS_WIDTH = 3 * _BUTTON_WIDTH + 4
 
@@ -28,6 +29,10 @@ class ChainEditor(Form):
         super().__init__(session)
         self._tag = tag
         self._narrow = style.make_theme(metrics={"FramePadding": (2, 5)})
+        with dpg.window(popup=True, show=False, min_size=(10, 10)) as self._menu:
+            for name, rule in RULES.items():
+                item = dpg.add_selectable(label=rule.title, tag=f"{tag}.add.{name}", callback=partial(self._add, name))
+                widgets.tooltip(item, rule.help)
 
     def layout(self, path: str | None) -> object:
         chain = chains.chain_of(self.session.document, path)
@@ -38,12 +43,7 @@ class ChainEditor(Form):
     def build(self) -> None:
         for index, rule in enumerate(self._chain()):
             self._add_rule(index, rule)
-        self.choice(
-            {name: rule.title for name, rule in RULES.items()},
-            lambda: "Add a rule…",
-            lambda name: self._replace(chains.with_rule(self._chain(), name)),
-            tag=f"{self._tag}.add",
-        )
+        widgets.button("+ Add a rule", self._open_menu, tag=f"{self._tag}.add")
         self.text(lambda: chain_formula(self._chain()), THEME.link, style.SMALL, tag=f"{self._tag}.formula")
 
     def _add_rule(self, index: int, spelling: Mapping[str, Any]) -> None:
@@ -85,6 +85,15 @@ class ChainEditor(Form):
 
     def _replace(self, chain: Chain) -> Edit:
         return chains.replace_chain(self.document, self.path, chain)
+
+    def _open_menu(self) -> None:
+        # Upwards, since the button is near the bottom of the window.
+        left, top = dpg.get_item_rect_min(f"{self._tag}.add")
+        dpg.configure_item(self._menu, show=True, pos=(left, max(0, top - (len(RULES) + 1) * _MENU_PITCH + 4)))
+
+    def _add(self, name: str, item: widgets.Item) -> None:
+        dpg.set_value(item, False)
+        self.act(lambda: self._replace(chains.with_rule(self._chain(), name)), f"{self._tag}.add")
 
     def _move(self, index: int, target: int | None) -> Edit:
         return self._replace(chains.moved(self._chain(), index, target))

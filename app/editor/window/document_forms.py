@@ -8,7 +8,7 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor import inspection
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.window import style, widgets
-from wiregrad.editor.window.form import Form, section
+from wiregrad.editor.window.form import CAPTION_WIDTH, Form, section
 from wiregrad.editor.window.style import THEME
 from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
@@ -78,10 +78,10 @@ class Problems(Form):
         self.text(lambda: "" if self._problems() or self.session.trace.file_faults else "None found.", THEME.good)
         self.text(lambda: "\n".join(self.session.trace.file_faults), THEME.error, style.SMALL)
         for number, path in enumerate(islice(self._problems(), _MOST_PROBLEMS)):
-            self.link(
-                path, partial(inspection.source_name, self.document, path), 240, tag=f"inspector.problem.{number}"
-            )
-            self.text(partial(self._reason, path), THEME.error, style.SMALL)
+            with dpg.group(horizontal=True):
+                name = partial(inspection.source_name, self.document, path)
+                self.link(path, name, CAPTION_WIDTH - 24, tag=f"inspector.problem.{number}")
+                self.text(partial(self._reason, path), THEME.error, style.SMALL, indent=CAPTION_WIDTH)
         self.text(self._overflow, THEME.muted, style.SMALL)
 
     def _problems(self) -> dict[str, str]:

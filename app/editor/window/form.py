@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from weakref import WeakSet
 
 import dearpygui.dearpygui as dpg
 
@@ -19,6 +20,7 @@ from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Node, scope_of
 
 CAPTION_WIDTH = 92
+_forms: "WeakSet[Form]" = WeakSet()
 
 
 @dataclass
@@ -44,6 +46,7 @@ class Form:
         self._fields: list[_Field] = []
         self._refreshers: list[Callable[[], object]] = []
         self._complaint: Item = 0
+        _forms.add(self)
 
     def subject(self) -> str | None:
         """The node to show now, if the form is about one."""
@@ -84,6 +87,11 @@ class Form:
                 field.shown = typed
                 self._apply(partial(field.write, typed), field.item)
 
+    def act(self, make: Callable[[], Edit], item: Item) -> None:
+        """Make the edit that a click on `item` asks for."""
+        self.commit()
+        self._apply(make, item)
+
     def outdate(self) -> None:
         self._seen = None
 
@@ -120,7 +128,7 @@ class Form:
         return item
 
     def button(self, label: str, make: Callable[[], Edit], explanation: str, **options: Any) -> Item:
-        item = widgets.button(label, lambda: self._act(make, item), **options)
+        item = widgets.button(label, lambda: self.act(make, item), **options)
         widgets.tooltip(item, explanation)
         return item
 
@@ -136,7 +144,7 @@ class Form:
         return item
 
     def checkbox(self, read: Callable[[], bool], write: Callable[[bool], Edit], **options: Any) -> Item:
-        item: Item = dpg.add_checkbox(callback=lambda _, on: self._act(partial(write, on), item), **options)
+        item: Item = dpg.add_checkbox(callback=lambda _, on: self.act(partial(write, on), item), **options)
         self.on_refresh(lambda: dpg.set_value(item, read()))
         return item
 
@@ -147,7 +155,7 @@ class Form:
         keys = {title: key for key, title in titles.items()}
         item: Item = dpg.add_combo(
             list(keys),
-            callback=lambda _, title: self._act(partial(write, keys[title]), item),
+            callback=lambda _, title: self.act(partial(write, keys[title]), item),
             **{"width": -1, "height_mode": dpg.mvComboHeight_Large, **options},
         )
         self.on_refresh(lambda: dpg.set_value(item, titles.get(read()) or widgets.safe_label(read())))
@@ -168,10 +176,6 @@ class Form:
                 self.build()
             finally:
                 dpg.pop_container_stack()
-
-    def _act(self, make: Callable[[], Edit], item: Item) -> None:
-        self.commit()
-        self._apply(make, item)
 
     def _apply(self, make: Callable[[], Edit], item: Item) -> None:
         self.outdate()
@@ -222,6 +226,12 @@ class NodeForm(Form):
     @property
     def node(self) -> Node:
         return self.document.nodes[self.node_path]
+
+
+def commit_typing() -> None:
+    """Apply the text that is still being typed, in whichever form."""
+    for form in _forms:
+        form.commit()
 
 
 def section(title: str) -> None:

@@ -59,7 +59,7 @@ class Grids(NodeForm):
                 dpg.add_combo(outputs, default_value=self._source(path), width=-1, callback=self._choose_output)
         if value is None:
             self.text(
-                lambda: self._reading(path).note or "It has no single value to show.",
+                lambda: self._why_none(path),
                 THEME.muted,
                 tag="inspector.value",
             )
@@ -71,7 +71,7 @@ class Grids(NodeForm):
         self._add_array("value", lambda: self._value(path), editable=self.node.value is not None)
         section("Gradient of the loss")
         if self._reading(path).grad is None:
-            self.text(lambda: self._why_no_gradient(path), THEME.muted, tag="inspector.grad")
+            self.text(lambda: self._why_none(path), THEME.muted, tag="inspector.grad")
         else:
             self._add_array("grad", lambda: self._reading(path).grad, editable=False)
 
@@ -172,9 +172,9 @@ class Grids(NodeForm):
         value = self._reading(path).value if held is None else held
         return value if isinstance(value, np.ndarray) else None
 
-    def _why_no_gradient(self, path: str) -> str:
+    def _why_none(self, path: str) -> str:
         reading = self._reading(path)
-        return reading.note or str(reading.flow)
+        return "None, because of the fault above." if reading.state == "error" else reading.note or "Nothing to show."
 
 
 def _cell_text(read: Callable[[], Array], locate: Callable[[], Index]) -> str:

@@ -31,11 +31,6 @@ class Inspector:
         self._grids.width = width - 2 * style.PADDING - _SCROLLBAR_WIDTH
         self._grids.outdate()
 
-    def commit(self) -> None:
-        """Apply any text that is still being typed."""
-        for form in self._forms:
-            form.commit()
-
     def update(self) -> bool:
         revision = self.session.revision
         for form in self._forms:

@@ -26,7 +26,7 @@ class LossPlot:
             self._y = dpg.add_plot_axis(dpg.mvYAxis, tick_format="%.3g", **locked)
             self._line = dpg.add_line_series([], [], parent=self._y)
             self._dots = dpg.add_scatter_series([], [], parent=self._y)
-            self._hint = dpg.add_plot_annotation(label="Press Train, and the loss is drawn here", color=CLEAR)
+            self._hint = dpg.add_plot_annotation(label="Press Train to draw the loss", color=CLEAR)
         dpg.bind_item_font(plot, style.SMALL)
         dpg.bind_item_theme(plot, _plot_theme())
 
@@ -46,7 +46,7 @@ class LossPlot:
         first = steps[0] if steps else 0
         width = max(_FEWEST_STEPS, steps[-1] - first if steps else 0)
         low, high = self._range(losses)
-        dpg.set_axis_limits(self._x, first - width * 0.01, first + width * 1.03)
+        dpg.set_axis_limits(self._x, first - width * 0.01, first + width * 1.07)
         dpg.set_axis_limits(self._y, low, high)
         middle = math.sqrt(low * high) if self.is_logarithmic else (low + high) / 2
         dpg.configure_item(self._hint, default_value=(first + width / 2, middle), show=len(curve.steps) < 2)

@@ -31,7 +31,7 @@ class SettingRows:
         tag = f"{self.tag}.{setting.name}"
 
         def value() -> Any:
-            return self.read().get(setting.name, setting.default)
+            return self.read().get(setting.name, None if setting.required else setting.default)
 
         def write_text(text: str) -> Edit:
             return self.write(setting.name, setting.parse(text))

@@ -11,6 +11,7 @@ from wiregrad.editor.session import Session
 from wiregrad.editor.trainer import BackgroundTrainer
 from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.chain_editor import ChainEditor
+from wiregrad.editor.window.form import commit_typing
 from wiregrad.editor.window.loss_plot import LossPlot
 from wiregrad.editor.window.style import THEME
 
@@ -19,6 +20,7 @@ SPEEDS = (1, 2, 5, 10, 30, 100, 300, 1000, math.inf)
 
 _CONTROLS_WIDTH = 222
 _CHAIN_WIDTH = 284
+_THREE_COLUMNS_FROM = 920
 
 
 class TrainingPanel:
@@ -48,9 +50,9 @@ class TrainingPanel:
         with dpg.group(horizontal=True, horizontal_spacing=2 * style.SPACING):
             with dpg.child_window(width=_CONTROLS_WIDTH, border=False, no_scrollbar=True):
                 self._add_controls()
-            with dpg.child_window(width=-_CHAIN_WIDTH - 2 * style.SPACING, border=False, no_scrollbar=True):
+            with dpg.child_window(border=False, no_scrollbar=True) as self._middle:
                 self._add_tabs()
-            with dpg.child_window(width=-1, border=False):
+            with dpg.child_window(width=-1, border=False) as self._chain_column:
                 widgets.tooltip(
                     widgets.heading("Optimizer"),
                     "The gradient passes through these rules from top to bottom, "
@@ -60,10 +62,16 @@ class TrainingPanel:
         self._set_speed(self._speed)
 
     def resize(self, width: int, height: int) -> None:
-        """The columns stretch by themselves."""
+        """Where a third column would leave no room for the curve, the optimizer becomes a tab."""
+        is_wide = width >= _THREE_COLUMNS_FROM
+        dpg.configure_item(self._middle, width=-_CHAIN_WIDTH - 2 * style.SPACING if is_wide else -1)
+        dpg.configure_item(self._chain_column, show=is_wide)
+        dpg.configure_item("training.tab.optimizer", show=not is_wide)
+        dpg.move_item(self._chain.group, parent=self._chain_column if is_wide else self._chain_page)
 
     def stop(self) -> None:
-        self._chain.commit()
+        """Bring the document to rest, so that it can be saved or left."""
+        commit_typing()
         self.trainer.pause()
 
     def update(self) -> bool:
@@ -126,6 +134,8 @@ class TrainingPanel:
                 self._plot = LossPlot()
             dpg.add_checkbox(label="log", tag="training.log", callback=lambda _, on: self._plot.set_logarithmic(on))
             widgets.tooltip("training.log", "A logarithmic scale shows progress once the loss is small")
+        with dpg.tab(label="Optimizer", tag="training.tab.optimizer", parent="training.tabs"):
+            self._chain_page = dpg.add_child_window(border=False)
 
     @property
     def _speed(self) -> int:
