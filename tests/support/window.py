@@ -24,7 +24,6 @@ from PIL import ImageGrab
 from support.window_display import Display
 
 PATIENCE_SECONDS = 60
-DOUBLE_CLICK_SECONDS = 0.35
 LEFT, MIDDLE, RIGHT, WHEEL_UP, WHEEL_DOWN = range(1, 6)
 
 
@@ -34,8 +33,6 @@ class Editor:
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self._log = self.folder / ".editor.log"
-        self._last_press = (None, 0.0)
-        self._pointer = None
         with ExitStack() as cleanup:
             self.display = Display(size)
             cleanup.callback(self.display.close)
@@ -146,13 +143,10 @@ class Editor:
         self._ask("settle")
 
     def move(self, target):
-        self._pointer = self.point(target)
-        self._input("mousemove", *self._pointer)
+        self._input("mousemove", *self.point(target))
 
     def press(self, button=LEFT):
-        self._avoid_double_click()
         self._input("mousedown", button)
-        self._last_press = (self._pointer, time.monotonic())
 
     def release(self, button=LEFT):
         self._input("mouseup", button)
@@ -164,9 +158,7 @@ class Editor:
 
     def double_click(self, target):
         self.move(target)
-        self._avoid_double_click()
         self._input("click", "--repeat", 2, "--delay", 1, LEFT)
-        self._last_press = (self._pointer, time.monotonic())
 
     def drag(self, start, end, button=LEFT):
         (x0, y0), (x1, y1) = self.point(start), self.point(end)
@@ -220,11 +212,6 @@ class Editor:
 
     def wait_for_exit(self):
         return self.process.wait(PATIENCE_SECONDS)
-
-    def _avoid_double_click(self):
-        place, moment = self._last_press
-        if place and self._pointer and max(abs(a - b) for a, b in zip(place, self._pointer, strict=True)) < 8:
-            time.sleep(max(0, moment + DOUBLE_CLICK_SECONDS - time.monotonic()))
 
     def _visible(self, tag):
         self.wait_for(lambda _: (widget := self.widget(tag)) and widget["visible"], f"the widget {tag}")

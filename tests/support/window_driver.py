@@ -1,5 +1,6 @@
 """Runs the real editor and, between frames, answers a test's requests: one line of JSON in, one line out."""
 
+import ctypes
 import json
 import os
 import queue
@@ -9,6 +10,7 @@ import traceback
 from pathlib import Path
 
 import dearpygui.dearpygui as dpg
+from dearpygui import _dearpygui
 
 from wiregrad.editor import launch
 from wiregrad.editor.window import main, style, system, widgets
@@ -16,6 +18,9 @@ from wiregrad.graph import writing
 
 # ImGui spreads a burst of input over several frames. After this many with no change, all of it has been acted on.
 QUIET_FRAMES = 3
+# ImGui's clock counts frames here, so that a slow machine neither splits a double click nor repeats a key.
+FRAME_SECONDS = 0.06
+GLFW = ctypes.CDLL(_dearpygui.__file__)
 KEYS = range(dpg.mvKey_Tab, dpg.mvKey_NumPadEqual + 1)
 
 
@@ -42,6 +47,7 @@ class DrivenWindow(main.MainWindow):
     def frame(self):
         if self.request is None and not self.requests.empty():
             self.request, self.quiet_frames = self.requests.get(), 0
+        GLFW.glfwSetTime(ctypes.c_double(self.frames * FRAME_SECONDS))
         busy = super().frame()
         self.frames += 1
         now = (dpg.get_mouse_pos(local=False), [*map(dpg.is_mouse_button_down, range(3)), *map(dpg.is_key_down, KEYS)])

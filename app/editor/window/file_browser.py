@@ -38,6 +38,7 @@ class FileBrowser(Dialog):
                 self._place = widgets.text("", THEME.muted)
             self._list = dpg.add_child_window(width=_WIDTH, height=_LIST_HEIGHT)
             dpg.bind_item_theme(self._list, _LIST_THEME)
+            dpg.add_spacer(height=2)
             self._field_row = dpg.add_group()
             self._problem = widgets.text("", THEME.error, tag="browser.problem")
         self.add_buttons({request.verb: self.confirm, "Cancel": self.close})

@@ -1,6 +1,7 @@
 """The dialog that lists the mouse gestures and the keys."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import dearpygui.dearpygui as dpg
 
@@ -27,19 +28,25 @@ _GESTURES = (
     ("Menu for a node or wire", "Right-click"),
     ("Cancel a drag", "Esc"),
 )
-_COLUMN_WIDTH = 350
+_COLUMN_WIDTH = 360
 
 
 class HelpDialog(Dialog):
     def __init__(self, commands: Sequence[Command]) -> None:
         super().__init__("Mouse and keys", 3 * _COLUMN_WIDTH + 2 * style.SPACING)
-        rows = [(c.title.rstrip("…"), ", ".join(c.shortcuts)) for c in commands if c.shortcuts]
+        rows = [(c.title.rstrip("…"), "  or  ".join(c.shortcuts)) for c in commands if c.shortcuts]
         half = (len(rows) + 1) // 2
-        with dpg.group(horizontal=True, parent=self.window):
+        with dpg.group(horizontal=True, parent=self.window) as columns:
             _column("Mouse", _GESTURES)
             _column("Keys", rows[:half])
             _column("", rows[half:])
+        dpg.bind_item_theme(columns, _compact_theme())
         self.add_buttons({"Close": self.close})
+
+
+@cache
+def _compact_theme() -> widgets.Item:
+    return style.make_theme(metrics={"ItemSpacing": (style.SPACING, 2)})
 
 
 def _column(title: str, rows: Iterable[tuple[str, str]]) -> None:

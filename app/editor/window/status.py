@@ -6,6 +6,7 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.session import Notice, Session
+from wiregrad.editor.theme import CLEAR
 from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.style import THEME
 from wiregrad.graph.errors import counted
@@ -14,6 +15,7 @@ from wiregrad.graph.node import display_name, scope_of
 HEIGHT = 29
 _NOTICE_SECONDS = 8
 _ERROR_SECONDS = 20
+_SECONDS_TO_READ = 3
 _PROBLEMS_LISTED = 8
 
 
@@ -23,8 +25,8 @@ class StatusBar:
         self._bar = dpg.top_container_stack()
         self._calm = style.make_theme({"ChildBg": THEME.bar})
         self._alarmed = style.make_theme({"ChildBg": THEME.error_fill})
-        self._good = style.make_theme({"Button": THEME.bar, "Text": THEME.good})
-        self._bad = style.make_theme({"Button": THEME.raised, "Text": THEME.warning})
+        self._good = style.make_theme({"Button": CLEAR, "Text": THEME.good})
+        self._bad = style.make_theme({"Button": CLEAR, "Text": THEME.warning})
         self._message = widgets.text("", tag="status.message")
         self._whole_message = widgets.tooltip(self._message, "")
         self._summary = widgets.text("", THEME.muted, tag="status.summary")
@@ -33,6 +35,7 @@ class StatusBar:
         self._width = 0
         self._notice: Notice | None = None
         self._expiry = 0.0
+        self._revision = session.revision
         self._shown: object = None
 
     def resize(self, width: int, height: int) -> None:
@@ -44,6 +47,10 @@ class StatusBar:
             self._notice = session.notice
             seconds = _ERROR_SECONDS if self._notice and self._notice.is_error else _NOTICE_SECONDS
             self._expiry = time.monotonic() + seconds
+        elif session.revision != self._revision:
+            # The user has moved on, so the notice may no longer be true.
+            self._expiry = min(self._expiry, time.monotonic() + _SECONDS_TO_READ)
+        self._revision = session.revision
         notice = self._notice if time.monotonic() < self._expiry else None
         state = (notice, session.revision, self._width)
         if state == self._shown:
