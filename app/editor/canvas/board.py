@@ -21,6 +21,7 @@ TENSOR_SIZE = (164.0, 128.0)
 HEADER_HEIGHT = 24
 PORT_PITCH = 22
 _PORTS_MIDDLE = 49
+_BALLOON_ROOM = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +87,10 @@ class Board:
 
     @property
     def sizes(self) -> dict[str, layout.Size]:
-        return {path: (box.rect.width, box.rect.height) for path, box in self.boxes.items()}
+        """The room that each node needs, with the balloon beneath it if it has one."""
+        first = self.trace.first_non_finite
+        noted = {*self.trace.faults, first and first.path}
+        return {p: (box.rect.width, box.rect.height + _BALLOON_ROOM * (p in noted)) for p, box in self.boxes.items()}
 
     def bounds(self, paths: Iterable[str]) -> Rect:
         return Rect.around(self.boxes[path].rect for path in paths)
@@ -121,16 +125,16 @@ class Board:
         return NodeBox(path, node, Rect.at(node.at or (0, 0), width, height), inputs, outputs, reading)
 
     def _place_newcomers(self) -> None:
-        sizes = {path: size for path, size in self.sizes.items() if self.boxes[path].node.at is None}
-        if not sizes:
+        if all(box.node.at for box in self.boxes.values()):
             return
+        sizes = {path: size for path, size in self.sizes.items() if self.boxes[path].node.at is None}
         settled = [path for path in self.boxes if path not in sizes]
         taken = self.bounds(settled).grown(2 * layout.ROW_GAP) if settled else Rect(0, 0, 0, 0)
         arranged = layout.arrange(self.document, self.scope, sizes)
         places = {path: (taken.left + x, taken.bottom + y) for path, (x, y) in arranged.items()}
         self.document.apply(edits.move(self.document, places))
         for path, place in places.items():
-            rect = Rect.at(place, *sizes[path])
+            rect = self.boxes[path].rect.shifted(*place)
             self.boxes[path] = replace(self.boxes[path], node=self.document.nodes[path], rect=rect)
 
     def _ends(self, wire: Wire) -> tuple[tuple[int, int], tuple[float, float]]:

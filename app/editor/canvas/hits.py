@@ -42,7 +42,8 @@ Hit: TypeAlias = OnNode | Wire | None
 def node_hit(board: Board, point: Point, zoom: float, raised: Container[str] = ()) -> OnNode | None:
     """The topmost node at a world point. Those in `raised` are drawn over the rest."""
     near = board.nodes_in(Rect.about(point, 0, 0).grown(_PORT_REACH))
-    for box in sorted(near[::-1], key=lambda box: box.path not in raised):
+    near.sort(key=lambda box: box.path in raised)
+    for box in reversed(near):
         if zoom >= LEAST_WORKING_ZOOM and (part := _part_hit(box, point)):
             return part
         if box.rect.holds(point):

@@ -11,7 +11,7 @@ from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Disc, Shape, Text, Triangle
 from wiregrad.editor.canvas.text import clipped, text_width, wrapped
-from wiregrad.editor.colours import as_matrix, blend, faded, gradient_colour, gradient_level, heat_colours
+from wiregrad.editor.colours import NON_FINITE, as_matrix, blend, faded, gradient_colour, gradient_level, heat_colours
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.theme import CLEAR, Colour
 from wiregrad.engine import catalog
@@ -73,7 +73,7 @@ def _edge_colour(board: Board, box: NodeBox, selected: bool) -> Colour | None:
     if selected:
         return THEME.selection
     if readouts.trouble(board, box.path):
-        return THEME.error if box.path in board.trace.faults else THEME.warning
+        return THEME.error if box.path in board.trace.faults else NON_FINITE
     return look.LOSS if board.is_loss(box) else None
 
 
@@ -115,7 +115,7 @@ def _scalar_body(box: NodeBox) -> Iterator[Shape]:
         return
     colour = THEME.text if math.isfinite(float(value)) else THEME.warning
     text = format_number(float(value))
-    yield Text((x, top + 17), text, min(22, (box.rect.width - 44) / text_width(text, 1)), colour, CENTRE)
+    yield Text((x, top + 17), text, min(22, (box.rect.width - 48) / text_width(text, 1)), colour, CENTRE)
     if reading.grad is None:
         yield Text((x, top + 39), str(reading.flow), 14, THEME.faint, CENTRE)
         return

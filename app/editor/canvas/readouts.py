@@ -15,9 +15,12 @@ _MOST_LISTED = 6
 
 
 def magnitude(array: Array) -> float:
-    """The size of a number, or the L2 norm of a tensor; scaled first, so that the squares cannot overflow."""
+    """The size of a number, or the L2 norm of a tensor."""
     if array.ndim == 0:
         return abs(float(array))
+    if 0 < (squares := float(np.vdot(array, array))) < math.inf:
+        return math.sqrt(squares)
+    # The squares may have overflowed or vanished, so scale first.
     largest = float(np.abs(array).max(initial=0))
     return largest * float(np.linalg.norm(array / largest)) if 0 < largest < math.inf else largest
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,13 @@ from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.shapes import Box, Line, Shape, Stroke
+from wiregrad.editor.colours import NON_FINITE
+from wiregrad.graph.node import node_of
 
 # Badges, balloons and the names of ports reach past their node.
 _OVERHANG = 90
 MOST_SPECKS = 900
+_MOST_MARKS = 50
 
 
 class Detail(Enum):
@@ -76,18 +80,21 @@ def _specks(
 ) -> Scene:
     scene, pixel = Scene(Detail.SPECKS), 1 / camera.zoom
     kept, _ = _thinned(board.wire_ends[wires], 2 * pixel)
-    for x0, y0, x1, y1 in board.wire_ends[wires[kept]].tolist():
-        scene.below.append(Line(((x0, y0), (x1, y1)), look.IDLE_WIRE, pixel))
+    for index in wires[kept]:
+        art = wire_art.wire_art(board, board.wires[index])
+        scene.below.append(Line((art.curve.start, art.curve.end), art.colour, pixel))
     kept, cell = _thinned(board.rects[nodes, :2], 2 * pixel)
     for index in nodes[kept]:
         box = board.boxes[board.paths[index]]
-        colour = THEME.selection if box.path in selection else look.node_colour(box.node)
-        least = cell * 0.8 if len(kept) < len(nodes) else 2 * pixel
-        scene.above.append(
-            Box(Rect.at(box.rect.corner, max(box.rect.width, least), max(box.rect.height, least)), colour)
-        )
-    first = board.trace.first_non_finite
-    marks = dict.fromkeys(list(board.trace.faults)[:50], THEME.error) | ({first.path: THEME.warning} if first else {})
+        if len(kept) < len(nodes):
+            rect = Rect.at((box.rect.left // cell * cell, box.rect.top // cell * cell), cell, cell).grown(-cell / 8)
+        else:
+            rect = Rect.at(box.rect.corner, max(box.rect.width, 2 * pixel), max(box.rect.height, 2 * pixel))
+        scene.above.append(Box(rect, THEME.selection if box.path in selection else look.node_colour(box.node)))
+    marks = {node_of(board.document.header.loss or ""): look.LOSS}
+    marks |= dict.fromkeys(islice(board.trace.faults, _MOST_MARKS), THEME.error)
+    if first := board.trace.first_non_finite:
+        marks[first.path] = NON_FINITE
     for path, colour in marks.items():
         if path in board.boxes:
             scene.above.append(Box(board.boxes[path].rect.grown(2 * pixel), colour))

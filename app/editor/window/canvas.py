@@ -186,4 +186,4 @@ class CanvasView:
                     self._number.open(field, editable_number(float(box.node.value)), commit)
             case AskForMenu(at, hit):
                 self._menu_at = at
-                self._menu.open(self._commands.for_context(hit))
+                self._menu.open(self._in_window(at), self._commands.for_context(hit))

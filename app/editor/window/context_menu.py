@@ -1,10 +1,12 @@
 """The menu that a right click opens."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.commands import Command
+from wiregrad.editor.window import style
+from wiregrad.graph.node import Point
 
 
 class ContextMenu:
@@ -15,7 +17,7 @@ class ContextMenu:
     def is_open(self) -> bool:
         return bool(dpg.is_item_shown(self._window))
 
-    def open(self, commands: Iterable[Command]) -> None:
+    def open(self, at: Point, commands: Sequence[Command]) -> None:
         dpg.delete_item(self._window, children_only=True)
         for command in commands:
             dpg.add_menu_item(
@@ -28,9 +30,11 @@ class ContextMenu:
                 user_data=command,
                 parent=self._window,
             )
-        dpg.show_item(self._window)
+        # The toolkit would let a popup with a place of its own run off the window.
+        top = min(at[1], dpg.get_viewport_client_height() - style.ROW_HEIGHT * len(commands))
+        dpg.configure_item(self._window, show=True, pos=(round(at[0]) + 2, round(top) + 2))
 
-    def probe(self) -> dict[str, tuple[float, float]] | None:
+    def probe(self) -> dict[str, Point] | None:
         """A point on each entry."""
         if not self.is_open:
             return None

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.canvas.geometry import Rect
-from wiregrad.editor.window import keys, style
+from wiregrad.editor.theme import CLEAR
+from wiregrad.editor.window import keys, style, widgets
 from wiregrad.editor.window.style import THEME
 
-_LEAST_WIDTH = 96
+_LEAST_WIDTH = 104
 _TAG = "canvas.number"
 
 
@@ -21,8 +22,8 @@ class InlineEdit:
         self._window = dpg.add_window(
             show=False, no_title_bar=True, no_resize=True, no_move=True, no_scrollbar=True, min_size=(1, 1)
         )
-        metrics = {"WindowPadding": (0, 0), "FrameBorderSize": (1,)}
-        dpg.bind_item_theme(self._window, style.make_theme({"Border": THEME.link}, metrics))
+        metrics = {"WindowPadding": (0, 0), "WindowMinSize": (1, 1), "WindowBorderSize": (0,), "FrameBorderSize": (1,)}
+        dpg.bind_item_theme(self._window, style.make_theme({"Border": THEME.link, "WindowBg": CLEAR}, metrics))
 
     @property
     def is_open(self) -> bool:
@@ -30,7 +31,7 @@ class InlineEdit:
 
     def open(self, over: Rect, text: str, commit: Callable[[str], None]) -> None:
         self._commit = commit
-        rect = Rect.about(over.centre, max(over.width, _LEAST_WIDTH), style.ROW_HEIGHT)
+        rect = Rect.about(over.centre, max(over.width, _LEAST_WIDTH, widgets.text_width(text) + 24), style.ROW_HEIGHT)
         position = round(rect.left), round(rect.top)
         dpg.configure_item(self._window, show=True, pos=position, width=round(rect.width), height=style.ROW_HEIGHT)
         self._select_all(text)

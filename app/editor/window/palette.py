@@ -30,6 +30,7 @@ class Palette:
         self._list = dpg.add_child_window(tag="palette.list", border=False)
         dpg.bind_item_theme(self._list, entry_row.list_theme())
         self._heading_theme = style.make_theme({"Header": CLEAR, "Text": THEME.muted}, {"FramePadding": (2, 6)})
+        self._tip_theme = style.make_theme(metrics={"FramePadding": (0, 0), "ItemSpacing": (0, 6)})
         self._was_typing = False
         self._fill()
         self.commands = [Command("Add", "Search the palette", ("Ctrl+F",), lambda: dpg.focus_item(self._field))]
@@ -94,4 +95,4 @@ class Palette:
             if entry.formula:
                 widgets.text(entry.formula, THEME.link, style.REGULAR, wrap=320)
             widgets.text(entry.help, THEME.muted, style.REGULAR, wrap=320)
-        dpg.bind_item_theme(tip, style.PADDED)
+        dpg.bind_item_theme(tip, self._tip_theme)
