@@ -18,6 +18,7 @@ COLUMN_GAP = 100
 """Wide enough for the label of a wire."""
 ROW_GAP = 28
 _PART_GAP = 56
+_PORT_LEAN = 120
 # A long wire gets a lane through each column that it passes. That can take the square of the node count.
 _MOST_LANES = 5_000
 _MOST_SWEEPS = 8
@@ -65,6 +66,11 @@ class _Columns:
                 if right == name or not self._left[right]:
                     self._left[right].append(left)
                     self._right[left].append(right)
+        # What feeds an upper port belongs above what feeds a lower one, or their wires would cross.
+        self._lean: dict[str, float] = defaultdict(float)
+        for feeders in self._left.values():
+            for place, name in enumerate(feeders):
+                self._lean[name] += (place - (len(feeders) - 1) / 2) * _PORT_LEAN / len(self._right[name])
         self._columns = self._in_port_order([name for name in sources if not self._right[name]])
         self._top: dict[str, float] = {}
 
@@ -98,7 +104,8 @@ class _Columns:
         for column in columns:
             wanted = {name: fmean([self._top[other] for other in neighbours[name] or [name]]) for name in column}
             if neighbours is self._right:
-                column.sort(key=wanted.__getitem__)
+                order = {name: wanted[name] + self._lean[name] for name in column}
+                column.sort(key=order.__getitem__)
             self._stack(column, wanted)
 
     def _stack(self, column: list[str], wanted: Mapping[str, float]) -> None:

@@ -40,3 +40,9 @@ def test_a_long_chain_with_one_weight_on_every_link():
     nodes = {"w": reading(), "n0": reading("w")} | {f"n{i}": reading(f"n{i - 1}", "w") for i in range(1, 5000)}
     places = arrange(Document(nodes), TOP, dict.fromkeys(nodes, (100, 50)))
     assert places["n4999"][0] == 5000 * (100 + COLUMN_GAP)
+
+
+def test_a_second_reader_does_not_make_the_wires_into_the_first_cross():
+    nodes = {"z": reading(), "y": reading(), "loss": reading("z", "y"), "watch": reading("z")}
+    places = arrange(Document(nodes), TOP, dict.fromkeys(nodes, (100, 50)))
+    assert places["z"][1] < places["y"][1]

@@ -106,7 +106,7 @@ def _thinned(points: NDArray[np.float64], cell: float) -> tuple[NDArray[np.intp]
     kept = np.arange(len(points))
     while len(kept) > MOST_SPECKS:
         cell *= 1.4
-        cells = np.floor(points[kept] / cell).astype(np.int64)
+        cells = np.floor(points / cell).astype(np.int64)
         keys = cells @ (1_000_003 ** np.arange(points.shape[1], dtype=np.int64))
-        kept = kept[np.unique(keys, return_index=True)[1]]
+        kept = np.unique(keys, return_index=True)[1]
     return kept, cell

@@ -58,7 +58,7 @@ class Painter:
                 dpg.draw_polyline([*map(place, points)], color=colour, thickness=thickness * zoom, parent=layer)
             case Stroke(curve, colour, thickness):
                 width = max(1.0, thickness * zoom)
-                dpg.draw_bezier_cubic(*map(place, curve), color=colour, thickness=width, segments=28, parent=layer)
+                dpg.draw_bezier_cubic(*map(place, curve), color=colour, thickness=width, segments=48, parent=layer)
             case Triangle(points, fill):
                 dpg.draw_triangle(*map(place, points), fill=fill, color=fill, thickness=0.5, parent=layer)
             case Cells(rect, pixels):
