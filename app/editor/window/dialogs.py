@@ -79,7 +79,7 @@ class Question(Dialog):
 
 
 class DialogQueue:
-    """The toolkit drops a modal window that opens in the frame in which another closes, so each waits its turn."""
+    """The toolkit drops a modal window that opens while another is open or just closing, so each waits its turn."""
 
     def __init__(self) -> None:
         self._waiting: deque[Callable[[], Dialog]] = deque()
@@ -99,7 +99,7 @@ class DialogQueue:
 
     def update(self) -> bool:
         if self._current is None:
-            if self._waiting:
+            if self._waiting and not widgets.is_modal_open():
                 self._current = self._waiting.popleft()()
             return self.is_busy
         if self._current.is_open:

@@ -1,6 +1,6 @@
 """Runs the command that a key stands for."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import dearpygui.dearpygui as dpg
 
@@ -22,7 +22,7 @@ _CODES = {
     "]": (dpg.mvKey_Close_Brace,),
 }
 _REPEATING = {"Z", "Y", "+", "=", "-", "Left", "Right", "Up", "Down"}
-_FRAMES_TO_LEAVE_A_FIELD = 3
+_FRAMES_TO_DROP_FOCUS = 4
 
 
 def codes(key: str) -> tuple[int, ...]:
@@ -41,11 +41,18 @@ class Keys:
         self._codes = {chord.key: codes(chord.key) for chord, _ in self._bindings}
         self._held: set[str] = set()
         self._was_typing = self._was_in_dialog = False
-        self._waiting: Command | None = None
+        self._waiting: Callable[[], object] | None = None
         self._frames_to_wait = 0
-        # A text field lets go of the keyboard, and hands in its text, when another window is focused.
         self._elsewhere = dpg.add_window(
-            pos=(0, 0), no_title_bar=True, no_background=True, no_resize=True, no_move=True, show=False
+            pos=(0, 0),
+            width=1,
+            height=1,
+            min_size=(1, 1),
+            no_title_bar=True,
+            no_background=True,
+            no_resize=True,
+            no_move=True,
+            show=False,
         )
 
     def update(self) -> bool:
@@ -59,10 +66,16 @@ class Keys:
             if not typing:
                 command.run()
             elif command.while_typing:
-                self._waiting, self._frames_to_wait = command, _FRAMES_TO_LEAVE_A_FIELD
-                dpg.show_item(self._elsewhere)
-                dpg.focus_item(self._elsewhere)
+                self._drop_focus(then=command.run)
+        if was_pressed("Esc") and not (blocked or typing or self._waiting):
+            self._drop_focus()
         return self._run_waiting()
+
+    def _drop_focus(self, then: Callable[[], object] = lambda: None) -> None:
+        """When another window is focused, a menu closes and a text field hands in its text."""
+        self._waiting, self._frames_to_wait = then, _FRAMES_TO_DROP_FOCUS
+        dpg.show_item(self._elsewhere)
+        dpg.focus_item(self._elsewhere)
 
     def _struck(self) -> list[Command]:
         held = {key for key, key_codes in self._codes.items() if any(map(dpg.is_key_down, key_codes))}
@@ -78,7 +91,7 @@ class Keys:
             return False
         self._frames_to_wait -= 1
         if self._frames_to_wait < 0:
-            command, self._waiting = self._waiting, None
+            action, self._waiting = self._waiting, None
             dpg.hide_item(self._elsewhere)
-            command.run()
+            action()
         return True

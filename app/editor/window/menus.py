@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.commands import Command
-from wiregrad.editor.window import keys, widgets
+from wiregrad.editor.window import widgets
 from wiregrad.editor.window.widgets import Item
 
 
@@ -32,9 +32,6 @@ class MenuBar:
         self._add(commands)
 
     def update(self) -> bool:
-        if keys.was_pressed("Esc") and any(map(dpg.get_value, dpg.get_item_children(self._bar, 1))):
-            # Focusing the window behind an open menu closes it.
-            dpg.focus_item(dpg.get_item_parent(self._bar))
         for item, command in self._items.items():
             dpg.configure_item(item, enabled=command.enabled())
             if command.checked:

@@ -27,10 +27,13 @@ class StatusBar:
         self._alarmed = style.make_theme({"ChildBg": THEME.error_fill})
         self._good = style.make_theme({"Button": CLEAR, "Text": THEME.good})
         self._bad = style.make_theme({"Button": CLEAR, "Text": THEME.warning})
-        self._message = widgets.text("", tag="status.message")
+        # The groups are placed, since an item with a place of its own shows no tooltip.
+        with dpg.group(pos=(style.PADDING, 2)):
+            self._message = widgets.text("", tag="status.message")
         self._whole_message = widgets.tooltip(self._message, "")
         self._summary = widgets.text("", THEME.muted, tag="status.summary")
-        self._count = widgets.button("", self._select_problems, tag="status.problems")
+        with dpg.group() as self._corner:
+            self._count = widgets.button("", self._select_problems, tag="status.problems")
         self._details = widgets.tooltip(self._count, "")
         self._width = 0
         self._notice: Notice | None = None
@@ -67,7 +70,8 @@ class StatusBar:
         document, problems = self._session.document, self._problems()
         count = f"⚠ {counted(len(problems), 'problem')}" if problems else "✓ No problems"
         left = self._width - widgets.text_width(count) - 20
-        dpg.configure_item(self._count, label=count, pos=(left, 2))
+        dpg.set_item_label(self._count, count)
+        dpg.set_item_pos(self._corner, [left, 2])
         dpg.bind_item_theme(self._count, self._bad if problems else self._good)
         listed = problems[:_PROBLEMS_LISTED] + ["…"] * (len(problems) > _PROBLEMS_LISTED)
         details = (
@@ -86,7 +90,7 @@ class StatusBar:
         dpg.set_value(self._message, widgets.shortened(f"⚠  {message}" if is_error else message, width))
         dpg.set_value(self._whole_message, widgets.safe_text(message[:1200]))
         colour = THEME.on_accent if is_error else THEME.text if notice else THEME.muted
-        dpg.configure_item(self._message, color=colour, pos=(style.PADDING, 2))
+        dpg.configure_item(self._message, color=colour)
         dpg.bind_item_theme(self._bar, self._alarmed if is_error else self._calm)
 
     def _faults(self) -> dict[str, str]:
