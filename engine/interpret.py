@@ -1,6 +1,5 @@
 """Runs a program step by step and keeps every value."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -24,10 +23,9 @@ class Run:
         self.failures: dict[Origin, str] = {}
         self._hook = hook
         # inf and NaN are results, which the editor points out.
-        with np.errstate(all="ignore"), warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuntimeWarning)
+        with np.errstate(all="ignore"):
             self._run(block, ())
-        self.results = [self.values[()].get(var) for var in block.results]
+        self.results: list[Any] = [self.values[()].get(var) for var in block.results]
 
     def _run(self, block: Block, times: Times) -> None:
         values = self.values[times]

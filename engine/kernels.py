@@ -1,7 +1,6 @@
 """Turns an op's kernel text into a function for the interpreter, or into source for the export."""
 
 import ast
-import copy
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -54,14 +53,17 @@ def _parsed(source: str) -> ast.expr:
     return ast.parse(source, mode="eval").body
 
 
-def _substituted(tree: Any, names: Mapping[str, ast.expr]) -> Any:
-    if isinstance(tree, ast.Name):
-        return names.get(tree.id, tree)
-    if isinstance(tree, list):
-        return [_substituted(child, names) for child in tree]
-    if not isinstance(tree, ast.AST) or not tree._fields:
-        return tree
-    twin = copy.copy(tree)
-    for name, child in ast.iter_fields(tree):
-        setattr(twin, name, _substituted(child, names))
-    return twin
+def _substituted(tree: ast.expr, names: Mapping[str, ast.expr]) -> ast.expr:
+    """A copy with names replaced. The cached original stays as it is."""
+
+    def copied(part: Any) -> Any:
+        if isinstance(part, ast.Name):
+            return names.get(part.id, part)
+        if isinstance(part, list):
+            return [copied(child) for child in part]
+        if isinstance(part, ast.AST) and part._fields:
+            return type(part)(**{name: copied(child) for name, child in ast.iter_fields(part)})
+        return part
+
+    result: ast.expr = copied(tree)
+    return result

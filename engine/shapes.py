@@ -39,7 +39,7 @@ def broadcast(*shapes: Shape) -> Shape:
     for shape in shapes[1:]:
         rank = max(len(result), len(shape))
         pairs = list(zip((1,) * (rank - len(result)) + result, (1,) * (rank - len(shape)) + shape, strict=True))
-        for left, right in pairs:
+        for left, right in reversed(pairs):
             if left != right and 1 not in (left, right):
                 raise WiregradError(
                     f"shapes {shape_text(result)} and {shape_text(shape)} do not fit: "

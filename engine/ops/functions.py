@@ -70,7 +70,8 @@ declare(Op(
 @helper
 def sigmoid(x: Array) -> Array:
     """Where the exponential overflows to inf the result is 0, as it should be."""
-    return 1 / (1 + np.exp(-x))
+    result: Array = 1 / (1 + np.exp(-x))
+    return result
 
 
 declare(Op(

@@ -193,7 +193,8 @@ def take(table: Array, indices: Array, axis: int) -> Array:
 def scatter_add(rows: Array, table: Array, indices: Array, axis: int) -> Array:
     """Zeros in the shape of `table`, with each row added where it was taken from."""
     sums = np.zeros_like(table)
-    np.add.at(sums, (slice(None),) * (axis % table.ndim) + (indices.astype(np.intp),), rows)
+    taken = np.arange(indices.ndim)
+    np.add.at(np.moveaxis(sums, axis, 0), indices.astype(np.intp), np.moveaxis(rows, taken + axis % table.ndim, taken))
     return sums
 
 

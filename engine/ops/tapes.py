@@ -1,5 +1,6 @@
 """Ops on loose values: a loop's lists of frames, and the None that an arm not taken leaves behind."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ _unstack = declare(Op(
     rules=(lambda g, out, x, axis: stack(g, axis=axis),),
     shape=lambda x, axis: (x[axis_of(x, axis)], *resized(x, axis)),
 ))
-stack = declare(Op(
+stack: Callable[..., Var] = declare(Op(
     "stack", ("tape",), lambda axis: "np.array(tape)" if axis == 0 else "np.stack(tape, axis=axis)",
     rules=(lambda g, out, tape, axis: unstack(g, axis),), shape=_stacked,
 ))

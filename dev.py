@@ -1,0 +1,84 @@
+"""Sets up a checkout, with nothing but Python to begin with.
+
+python3 dev.py run [ARGUMENTS]    install into .venv, then start `wiregrad`
+python3 dev.py test [ARGUMENTS]   install the tools too, then ruff, mypy and pytest (which gets the arguments)
+"""
+
+import ctypes.util
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+GL_PACKAGES = ["libgl1", "libgl1-mesa-dri"]
+WINDOW_TEST_PACKAGES = ["xvfb", "xdotool", *GL_PACKAGES]
+
+
+def call(*command: str | Path, cwd: Path = ROOT) -> None:
+    if status := subprocess.call(command, cwd=cwd):
+        sys.exit(status)
+
+
+def install_debian_packages(packages: list[str]) -> None:
+    if not shutil.which("apt-get"):
+        print(f"Without apt-get, these or their like must already be there: {' '.join(packages)}", file=sys.stderr)
+        return
+    query = subprocess.run(["dpkg-query", "-W", "-f=${db:Status-Status}\n", *packages], capture_output=True, text=True)
+    if query.returncode or set(query.stdout.split()) != {"installed"}:
+        print(f"Installing {' '.join(packages)}", flush=True)
+        apt = [*(["sudo"] if os.geteuid() else []), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        call(*apt, "update")
+        call(*apt, "install", "-y", "--no-install-recommends", *packages)
+
+
+def install_project(extras: str) -> None:
+    """Does nothing once pyproject.toml, as it stands, is installed from this folder."""
+    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()[:16]
+    stamp = VENV / f"installed-{digest}{extras}"
+    if not stamp.exists():
+        print("Installing Wiregrad into .venv", flush=True)
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+        call(PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extras}")
+        stamp.touch()
+
+
+def run(arguments: list[str]) -> None:
+    if sys.platform == "linux" and not ctypes.util.find_library("GL"):
+        install_debian_packages(GL_PACKAGES)
+    install_project("")
+    call(PYTHON, "-m", "wiregrad", *arguments, cwd=Path.cwd())
+
+
+def check_types() -> None:
+    """mypy cannot follow the mapping of folders to packages, so it checks a copy laid out as installed."""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(ROOT / "app", Path(folder, "wiregrad"))
+        for name in ("graph", "engine", "assets"):
+            shutil.copytree(ROOT / name, Path(folder, "wiregrad", name))
+        options = ["--config-file", str(ROOT / "pyproject.toml"), "--cache-dir", str(ROOT / ".mypy_cache")]
+        call(PYTHON, "-m", "mypy", *options, "wiregrad", ROOT / "dev.py", cwd=Path(folder))
+
+
+def test(arguments: list[str]) -> None:
+    install_debian_packages(WINDOW_TEST_PACKAGES)
+    install_project("[dev]")
+    call(PYTHON, "-m", "ruff", "check")
+    call(PYTHON, "-m", "ruff", "format", "--check")
+    check_types()
+    call(PYTHON, "-m", "pytest", *arguments)
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("Wiregrad needs Python 3.11 or newer.")
+    commands = {"run": run, "test": test}
+    if len(sys.argv) < 2 or sys.argv[1] not in commands:
+        sys.exit(__doc__)
+    commands[sys.argv[1]](sys.argv[2:])

@@ -1,0 +1,70 @@
+import inspect
+import os
+import subprocess
+import sys
+
+import pytest
+
+import wiregrad
+from support.graphs import file_text, op, weight
+from wiregrad import assets
+from wiregrad.cli import main
+
+
+@pytest.fixture
+def file(tmp_path):
+    path = tmp_path / "bowl.wg.json"
+    path.write_text(
+        file_text({"w": weight(4), "L": op("square", "w")}, optimizer=[{"rule": "learning_rate", "rate": 0.25}])
+    )
+    return path
+
+
+def test_the_public_functions_keep_their_arguments():
+    functions = [getattr(wiregrad, name) for name in wiregrad.__all__ if name.islower()]
+    assert {function.__name__: list(inspect.signature(function).parameters) for function in functions} == {
+        "export": ["graph", "file", "to"],
+        "load": ["file"],
+        "run": ["graph"],
+        "save": ["graph", "file"],
+        "train": ["graph", "steps"],
+    }
+
+
+def test_load_run_train_save(file):
+    graph = wiregrad.load(file)
+    result = wiregrad.train(graph, 2)
+    assert (result.losses, result.weights) == ([16, 4], {"w": 1})
+    before = wiregrad.run(graph)
+    assert (before.loss, before.values["w"], before.grads["w"], before.wire_grads["L", 0]) == (16, 4, 8, 8)
+    wiregrad.save(result.graph, file)
+    assert wiregrad.run(wiregrad.load(str(file))).loss == 1
+
+
+def test_the_library_loads_no_toolkit_and_needs_no_display():
+    code = "import sys, wiregrad; wiregrad.run(wiregrad.load('xor')); sys.exit('dearpygui' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], env=os.environ | {"DISPLAY": ""}, check=True)
+
+
+def test_every_listed_example_runs_by_name(capsys):
+    assert main(["examples"]) == 0
+    names = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
+    assert names == list(assets.examples())
+    assert len(names) >= 5
+    assert [main(["run", name]) for name in names] == [0] * len(names)
+
+
+@pytest.mark.parametrize("words", [["train", "xor"], ["train", "xor", "--steps", "-1"], ["run"], ["--nonsense"]])
+def test_wrong_usage_is_status_two(words):
+    with pytest.raises(SystemExit, match="2"):
+        main(words)
+
+
+def test_nothing_is_lost_to_a_wrong_output_name(file, capsys):
+    before = file.read_text()
+    assert main(["export", str(file), "-o", str(file)]) == 1
+    assert main(["train", str(file), "--steps", "1", "--out", str(file.parent / "missing" / "out.wg.json")]) == 1
+    assert main(["run", "xro"]) == 1
+    assert file.read_text() == before
+    overwrite, folder, unknown = capsys.readouterr().err.splitlines()
+    assert ("overwrite" in overwrite, "folder" in folder, "did you mean 'xor'" in unknown) == (True, True, True)

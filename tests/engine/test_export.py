@@ -1,0 +1,57 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from support.graphs import const, document, exported, given, op, trace_of, weight
+from wiregrad import assets
+from wiregrad.engine.export import export_source, write_export
+from wiregrad.graph import reading
+
+
+def test_the_backward_pass_is_written_under_the_users_names():
+    nodes = {"a": weight(2, label="slope"), "b": given(3), "p": op("mul", "a", "b", label="ŷ"), "L": op("tanh", "p")}
+    lines = [line.strip() for line in export_source(document(nodes), "numpy").splitlines()]
+    assert {"y_hat = slope * b", "d_y_hat = d_L * (1.0 - L * L)", "d_slope = d_y_hat * b"} <= set(lines)
+
+
+@pytest.mark.parametrize(
+    "label", ["np", "class", "sigmoid", "weights", "d_L", "🙂", '"""\nraise SystemExit', "1", "\ud800"]
+)
+def test_labels_do_no_harm(label, tmp_path):
+    nodes = {"w": weight(0.5, label=label), "s": op("sigmoid", "w", label=label), "L": op("mul", "s", "w")}
+    graph = document(nodes)
+    assert exported(graph, tmp_path)()[1]["w"] == trace_of(graph).node("w").grad
+
+
+@pytest.mark.parametrize("saved_rows", [1, 4])
+def test_the_batch_size_is_free(saved_rows, tmp_path):
+    def network(rows):
+        random = np.random.default_rng(0)
+        nodes = {"W": weight(random.normal(size=(3, 2))), "b": weight([[0.1, 0.2]]), "extra": weight([[1, 2]])}
+        nodes |= {"x": given(random.normal(size=(rows, 3))), "y": const(np.arange(rows + 1) % 2)}
+        nodes |= {"xW": op("matmul", "x", "W"), "z": op("add", "xW", "b"), "flat": op("reshape", "z", shape=[-1, 2])}
+        nodes |= {"all": op("concat", "flat", "extra"), "centre": op("mean", "all", axis=0, keepdims=True)}
+        return document(nodes | {"centred": op("sub", "all", "centre"), "L": op("cross_entropy", "centred", "y")})
+
+    other = network(7)
+    _, grads = exported(network(saved_rows), tmp_path)(inputs={name: other.nodes[name].value for name in "xy"})
+    for name, grad in grads.items():
+        np.testing.assert_allclose(grad, trace_of(other).node(name).grad, strict=True, atol=1e-15)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_values_survive_exactly(dtype, tmp_path):
+    numbers = [[1 / 3, 1e-30, -np.inf], [np.nan, 16777217, 0.1]]
+    graph = document({"w": weight(np.ones((2, 3))), "k": const(numbers), "L": op("mul", "w", "k")}, dtype=dtype)
+    np.testing.assert_array_equal(exported(graph, tmp_path)()[1]["w"], np.array(numbers, dtype), strict=True)
+
+
+def test_every_example_exports_as_a_clean_script_that_matches_the_canvas(tmp_path):
+    for name, path in assets.examples().items():
+        graph = reading.read(path)
+        write_export(graph, "numpy", tmp_path / f"{name}.py")
+        done = subprocess.run([sys.executable, f"{name}.py"], cwd=tmp_path, capture_output=True, text=True, check=True)
+        assert float(done.stdout.split()[1]) == pytest.approx(trace_of(graph).loss, rel=1e-6), name
+    subprocess.run([sys.executable, "-m", "ruff", "check", "--isolated", "--select=E4,E7,E9,F", tmp_path], check=True)

@@ -1,0 +1,69 @@
+"""Every op, on the samples in its declaration."""
+
+import numpy as np
+import pytest
+import torch
+
+from support import pytorch
+from support.derivatives import assert_right_to_second_order, evaluate, gradients, scalarised
+from wiregrad.engine.ops import OPS
+from wiregrad.engine.program import Apply, Block, Var, emit, recording
+
+SAMPLES = [pytest.param(op, s, id=f"{op.name}-{i}") for op in OPS.values() for i, s in enumerate(op.samples)]
+
+
+def build(op, sample, dtype=np.float64):
+    """The op's block, the parameters that it has derivatives for, and arguments well away from 0."""
+    random = np.random.default_rng(1)
+    arguments, wanted = {}, []
+    for index, entry in enumerate(sample.inputs):
+        value = entry
+        if isinstance(entry, tuple):
+            value = random.uniform(0.4, 1.6, entry) * (1 if sample.positive else random.choice([-1, 1], entry))
+        var = Var(np.shape(value))
+        arguments[var] = np.asarray(value, dtype)
+        if isinstance(entry, tuple) and op.is_differentiable(index):
+            wanted.append(var)
+    with recording(8) as steps:
+        if op.random:
+            key = Var(())
+            arguments[key] = (1, 0)
+        output = emit(op, *arguments, **sample.settings)
+    return Block(tuple(arguments), tuple(steps), (output,)), wanted, arguments
+
+
+def test_every_op_in_the_palette_is_fully_declared():
+    for op in OPS.values():
+        if op.category:
+            assert all([op.title, op.symbol, op.help]), op.name
+        if op.category and op.numpy:
+            assert all([op.samples, op.torch or op.random, op.formula]), op.name
+
+
+@pytest.mark.parametrize(("op", "sample"), SAMPLES)
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_values_and_gradients_have_the_declared_shape_and_the_given_dtype(op, sample, dtype):
+    block, wanted, arguments = build(op, sample, dtype)
+    results = [*evaluate(block, arguments), *gradients(scalarised(block, block.results), wanted, arguments)]
+    assert [(r.shape, r.dtype) for r in results] == [(var.shape, dtype) for var in (*block.results, *wanted)]
+
+
+@pytest.mark.parametrize(("op", "sample"), [case for case in SAMPLES if case.values[0].rules])
+def test_rules_match_finite_differences_at_orders_one_and_two(op, sample):
+    block, wanted, arguments = build(op, sample)
+    assert wanted
+    assert_right_to_second_order(scalarised(block, block.results), wanted, arguments)
+
+
+@pytest.mark.parametrize(("op", "sample"), [case for case in SAMPLES if case.values[0].torch])
+def test_agrees_with_pytorch(op, sample):
+    block, wanted, arguments = build(op, sample)
+    step = block.steps[-1]
+    assert isinstance(step, Apply)
+    tensors = {var: torch.tensor(value, requires_grad=var in wanted) for var, value in arguments.items()}
+    expected = pytorch.call(op, tensors.values(), step.settings)
+    np.testing.assert_allclose(evaluate(block, arguments)[0], expected.detach(), rtol=1e-12, atol=1e-14)
+    if wanted:
+        torch.sin(expected * 0.7 + 0.3).sum().backward()
+    for var, gradient in zip(wanted, gradients(scalarised(block, block.results), wanted, arguments), strict=True):
+        np.testing.assert_allclose(gradient, tensors[var].grad, rtol=1e-10, atol=1e-13)
