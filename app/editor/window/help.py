@@ -18,7 +18,7 @@ _GESTURES = (
     ("Rewire or unwire", "Drag a wire off its input"),
     ("Change a number", "Drag it sideways"),
     ("Finer, or round steps", "Hold Shift, or Ctrl"),
-    ("Type a number", "Double-click it"),
+    ("Type a number", "Click it"),
     ("Read a gradient", "Hover over a wire or node"),
     ("Select", "Click, or drag a box"),
     ("Select more", "Shift+click"),

@@ -29,6 +29,7 @@ from wiregrad.graph.errors import WiregradError
 log = logging.getLogger(__name__)
 
 _MENU_ORDER = ("File", "Edit", "Add", "Graph", "View", "Train", "Examples", "Options", "Help")
+_SIZE = (1440, 860)
 _MENU_HEIGHT = style.ROW_HEIGHT
 _FRAME_SECONDS = 1 / 60
 _AWAKE_SECONDS = 0.7  # Long enough after the last input for a tooltip to appear.
@@ -61,8 +62,8 @@ class MainWindow:
         dpg.configure_app(manual_callback_management=True)
         dpg.create_viewport(
             title="Wiregrad",
-            width=1440,
-            height=860,
+            width=_SIZE[0],
+            height=_SIZE[1],
             x_pos=0,
             y_pos=0,
             min_width=960,
@@ -75,6 +76,8 @@ class MainWindow:
         self._listen()
         dpg.setup_dearpygui()
         dpg.show_viewport()
+        width, height = system.fitted_to_screen(*_SIZE)
+        dpg.configure_viewport(0, width=width, height=height)
 
     def run(self) -> None:
         try:

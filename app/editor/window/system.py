@@ -1,4 +1,4 @@
-"""Sleeping until there is input, which DearPyGui cannot do with a time limit."""
+"""What DearPyGui does not offer: a timed wait for input, and the size of the screen."""
 
 import ctypes
 import sys
@@ -23,3 +23,14 @@ def wake() -> None:
     """End a wait, from any thread."""
     if _GLFW:
         _GLFW.glfwPostEmptyEvent()
+
+
+def fitted_to_screen(width: int, height: int) -> tuple[int, int]:
+    """A window size, reduced to fit the screen where that can be measured. Only once the window is shown."""
+    if _GLFW:
+        _GLFW.glfwGetPrimaryMonitor.restype = ctypes.c_void_p
+        if monitor := _GLFW.glfwGetPrimaryMonitor():
+            across, down = ctypes.c_int(), ctypes.c_int()
+            _GLFW.glfwGetMonitorWorkarea(ctypes.c_void_p(monitor), None, None, ctypes.byref(across), ctypes.byref(down))
+            return min(width, across.value or width), min(height, down.value or height)
+    return width, height
