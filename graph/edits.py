@@ -9,6 +9,9 @@ from typing import Any
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.node import OUTPUT_PREFIX, TOP, Node, Point, Port, id_of, join, node_of, scope_of
 
+ENTRANCES = ("port", "step", "memory")
+"""The nodes of a body that are ports of the node around it."""
+
 
 def free_id(stem: str, taken: Container[str]) -> str:
     """`stem` if it is free, else the first free one of `stem2`, `stem3`…"""
@@ -50,6 +53,16 @@ def move(document: Document, places: Mapping[str, Point]) -> Edit:
     return Edit({path: replace(document.nodes[path], at=at) for path, at in places.items()})
 
 
+def shifted(node: Node, offset: Point) -> Node:
+    return replace(node, at=node.at and (node.at[0] + offset[0], node.at[1] + offset[1]))
+
+
+def outer_source(path: str, node: Node) -> str | None:
+    """The source by which an output, or a memory's last value, is read outside its body."""
+    name = id_of(path).removeprefix(OUTPUT_PREFIX)
+    return f"{id_of(scope_of(path))}.{name}" if node.op in ("output", "memory") else None
+
+
 def redirected(node: Node, redirect: Callable[[str], str | None]) -> Node:
     """The node with each source replaced by what `redirect` gives for it; the same record if none changes."""
     inputs = {port: source and redirect(source) for port, source in node.inputs.items()}
@@ -76,7 +89,17 @@ def delete(document: Document, paths: Collection[str]) -> Edit:
     names = {id_of(path) for path in paths}
     scope = scope_of(next(iter(paths)))
     unwired = redirect_readers(document, scope, lambda source: None if node_of(source) in names else source)
-    return unwired.then(Edit(dict.fromkeys(with_contents(document, paths))))
+    removal = unwired.then(Edit(dict.fromkeys(with_contents(document, paths))))
+    return removal if scope == TOP else removal.then(_close_boundary(document, scope, paths))
+
+
+def _close_boundary(document: Document, scope: str, removed: Collection[str]) -> Edit:
+    """Unwire, outside a body, the ports and outputs that are removed within it."""
+    sources = {outer_source(path, document.nodes[path]) for path in removed}
+    edit = redirect_readers(document, scope_of(scope), lambda source: None if source in sources else source)
+    ports = {id_of(path) for path in removed if document.nodes[path].op in ENTRANCES}
+    inputs = {port: source for port, source in document.nodes[scope].inputs.items() if port not in ports}
+    return edit if inputs == document.nodes[scope].inputs else edit.then(update(document, scope, inputs=inputs))
 
 
 def with_contents(document: Document, paths: Iterable[str]) -> list[str]:
@@ -85,7 +108,7 @@ def with_contents(document: Document, paths: Iterable[str]) -> list[str]:
 
 def extract(document: Document, paths: Collection[str], keep_outer_wires: bool = False) -> dict[str, Node]:
     """Nodes of one scope with their contents, as if that scope were the top level."""
-    names = {id_of(path) for path in paths if not id_of(path).startswith(OUTPUT_PREFIX)}
+    names = {id_of(path) for path in paths if keep_outer_wires or not id_of(path).startswith(OUTPUT_PREFIX)}
     nodes: dict[str, Node] = {}
     for path in sorted(path for path in paths if id_of(path) in names):
         node, name = document.nodes[path], id_of(path)
@@ -107,7 +130,7 @@ def insert(document: Document, scope: str, nodes: Mapping[str, Node], offset: Po
     for path, node in nodes.items():
         name, slash, rest = path.partition("/")
         if not slash:
-            node = replace(redirected(node, renamed), at=node.at and (node.at[0] + offset[0], node.at[1] + offset[1]))
+            node = shifted(redirected(node, renamed), offset)
         added[join(scope, names[name] + slash + rest)] = node
     return Edit(added), [join(scope, names[name]) for name in outermost]
 

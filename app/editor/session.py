@@ -9,7 +9,7 @@ from wiregrad.engine.trace import Trace
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.history import History
-from wiregrad.graph.node import TOP
+from wiregrad.graph.node import OPS_WITH_BODY, TOP, scope_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +33,41 @@ class Session:
         self.scope = TOP
         """The body that the canvas shows."""
         self.selection: frozenset[str] = frozenset()
+        self.to_reveal: str | None = None
+        """A node that the canvas has yet to bring into view."""
+        self._steps: dict[str, int] = {}
+        self._edited_in: dict[object, str] = {}
+        """For each position of the history, the scope that was in view when its edit was made."""
         self._saved_position = self.history.position
         self._evaluator = Evaluator()
+        self.revision += 1
+
+    def enter(self, scope: str) -> None:
+        self.scope, self.selection = scope, frozenset()
+        self._changed()
+
+    def reveal(self, path: str) -> None:
+        self.enter(scope_of(path))
+        if path in self.document.nodes:
+            self.selection, self.to_reveal = frozenset({path}), path
+
+    @property
+    def loops(self) -> list[str]:
+        """The loops around the current scope, outermost first."""
+        ids = self.scope.split("/") if self.scope else []
+        paths = ("/".join(ids[: depth + 1]) for depth in range(len(ids)))
+        return [path for path in paths if self.document.nodes[path].op == "recurrent"]
+
+    @property
+    def times(self) -> tuple[int, ...]:
+        """The time step on show in each of `loops`."""
+        times: tuple[int, ...] = ()
+        for loop in self.loops:
+            times += (max(0, min(self._steps.get(loop, 0), self.trace.step_count(loop, times) - 1)),)
+        return times
+
+    def set_time(self, loop_path: str, step: int) -> None:
+        self._steps[loop_path] = step
         self.revision += 1
 
     @property
@@ -58,11 +91,15 @@ class Session:
 
     def apply(self, edit: Edit, gesture: Hashable | None = None) -> bool:
         """Make an edit; or, if it is refused, say why and return False."""
+        history = self.history
+        position, continues = history.position, gesture is not None and gesture == history.gesture
         try:
-            self.history.apply(edit, gesture)
+            history.apply(edit, gesture)
         except WiregradError as error:
             self.complain(error)
             return False
+        if edit:
+            self._edited_in[history.position] = self._edited_in.pop(position, self.scope) if continues else self.scope
         self._changed()
         return True
 
@@ -71,11 +108,14 @@ class Session:
         self._changed()
 
     def undo(self) -> None:
+        self.scope = self._edited_in.get(self.history.position, self.scope)
         self.history.undo()
         self._changed()
 
     def redo(self) -> None:
-        self.history.redo()
+        if self.history.can_redo:
+            self.history.redo()
+            self.scope = self._edited_in.get(self.history.position, self.scope)
         self._changed()
 
     def tell(self, text: str) -> None:
@@ -85,5 +125,8 @@ class Session:
         self.notice = Notice(str(error), is_error=True)
 
     def _changed(self) -> None:
-        self.selection = frozenset(path for path in self.selection if path in self.document.nodes)
+        nodes = self.document.nodes
+        while self.scope and (self.scope not in nodes or nodes[self.scope].op not in OPS_WITH_BODY):
+            self.scope = scope_of(self.scope)
+        self.selection = frozenset(path for path in self.selection if path in nodes and scope_of(path) == self.scope)
         self.revision += 1
