@@ -131,7 +131,9 @@ def switch_entrance(document: Document, path: str, op: str) -> Edit:
     if op == node.op:
         return Edit()
     _refuse_clash(document, scope, op, id_of(path))
-    switched = Node(op, {NEXT: None} if op == "memory" else {}, label=node.label, at=node.at)
+    switched = Node(op, label=node.label, at=node.at)
+    if op == "memory":
+        switched = replace(switched, inputs={NEXT: None}, settings={"start": 0})
     last_value = edits.outer_source(path, node)
     edit = redirect_readers(document, scope_of(scope), lambda source: None if source == last_value else source)
     shell = document.nodes[scope]

@@ -67,6 +67,11 @@ def scope_of(path: str) -> str:
     return path.rpartition("/")[0]
 
 
+def enclosing(scope: str) -> list[str]:
+    """A scope and those around it, outermost first, without the top level."""
+    return [*enclosing(scope_of(scope)), scope] if scope else []
+
+
 def id_of(path: str) -> str:
     return path.rpartition("/")[2]
 

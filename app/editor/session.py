@@ -4,12 +4,13 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 
+from wiregrad.engine.layers import fit_layers
 from wiregrad.engine.live import Evaluator
 from wiregrad.engine.trace import Trace
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.history import History
-from wiregrad.graph.node import OPS_WITH_BODY, TOP, scope_of
+from wiregrad.graph.node import OPS_WITH_BODY, TOP, enclosing, scope_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +55,7 @@ class Session:
     @property
     def loops(self) -> list[str]:
         """The loops around the current scope, outermost first."""
-        ids = self.scope.split("/") if self.scope else []
-        paths = ("/".join(ids[: depth + 1]) for depth in range(len(ids)))
-        return [path for path in paths if self.document.nodes[path].op == "recurrent"]
+        return [path for path in enclosing(self.scope) if self.document.nodes[path].op == "recurrent"]
 
     @property
     def times(self) -> tuple[int, ...]:
@@ -93,11 +92,16 @@ class Session:
         """Make an edit; or, if it is refused, say why and return False."""
         history = self.history
         position, continues = history.position, gesture is not None and gesture == history.gesture
+        structure, step = self.document.structure_version, object() if gesture is None else gesture
         try:
-            history.apply(edit, gesture)
+            history.apply(edit, step)
         except WiregradError as error:
             self.complain(error)
             return False
+        if self.document.structure_version is not structure:
+            self._fit_layers(step)
+        if edit and gesture is None:
+            history.end_gesture()
         if edit:
             self._edited_in[history.position] = self._edited_in.pop(position, self.scope) if continues else self.scope
         self._changed()
@@ -123,6 +127,16 @@ class Session:
 
     def complain(self, error: WiregradError | str) -> None:
         self.notice = Notice(str(error), is_error=True)
+
+    def _fit_layers(self, gesture: Hashable) -> None:
+        try:
+            refit = fit_layers(self.document)
+            self.history.apply(refit.edit, gesture)
+        except WiregradError as error:
+            self.complain(error)
+        else:
+            if refit.note:
+                self.tell(refit.note)
 
     def _changed(self) -> None:
         nodes = self.document.nodes

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from wiregrad.editor.canvas.board import COMPACT_SIZE, Wire
+from wiregrad.editor.canvas.board import Wire
+from wiregrad.editor.canvas.boxes import COMPACT_SIZE
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.numbers import parse_number
@@ -11,6 +12,7 @@ from wiregrad.engine import catalog, sources
 from wiregrad.graph import edits, layout, reading, writing
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
+from wiregrad.graph.grouping import BOUNDARY_OPS
 from wiregrad.graph.node import TOP, Node, Point, Port, frozen_array, scope_of
 
 _NUDGE = 28
@@ -41,10 +43,11 @@ class Actions:
 
     def paste(self, text: str, centre: Point) -> None:
         try:
-            nodes = reading.loads(text).nodes
+            pasted = reading.loads(text)
         except WiregradError as error:
             self._session.complain(f"Nothing to paste: {error if text.strip() else 'the clipboard is empty'}")
             return
+        nodes = self._fitting(pasted)
         rects = [Rect.at(node.at, *COMPACT_SIZE) for path, node in nodes.items() if node.at and scope_of(path) == TOP]
         bounds = Rect.around(rects) if rects else Rect(0, 0, 0, 0)
         offset = round(centre[0] - bounds.centre[0]), round(centre[1] - bounds.centre[1])
@@ -99,14 +102,21 @@ class Actions:
             self._session.complain(error)
 
     def can_make_loss(self) -> bool:
-        return len(self._session.selection) == 1 and self._session.scope == TOP
+        return bool(self.possible_losses())
 
-    def make_loss(self) -> None:
-        session = self._session
-        (path,) = session.selection
-        outputs = self._workspace.board.boxes[path].outputs
-        if outputs and outputs[0] != session.document.header.loss:
-            session.apply(edits.update_header(session.document, loss=outputs[0]))
+    def possible_losses(self) -> list[str]:
+        """The outputs of the one selected node, scalars first. Only the top level has a loss."""
+        if len(self._session.selection) != 1 or self._session.scope != TOP:
+            return []
+        box = self._workspace.board.boxes[next(iter(self._session.selection))]
+        is_scalar = (getattr(shown.value, "ndim", None) == 0 for shown in box.readings)
+        return [source for source, _ in sorted(zip(box.outputs, is_scalar, strict=False), key=lambda pair: not pair[1])]
+
+    def make_loss(self, source: str | None = None) -> None:
+        session, source = self._session, source or self.possible_losses()[0]
+        if source != session.document.header.loss:
+            session.apply(edits.update_header(session.document, loss=source))
+            session.tell(f"The loss is now {source}")
 
     def selected_weights(self) -> list[str]:
         return [path for path in self._session.selection if self._session.document.nodes[path].op == "weight"]
@@ -136,6 +146,16 @@ class Actions:
     def zoom(self, factor: float, about: Point | None = None) -> None:
         camera = self._workspace.camera
         self._workspace.camera = camera.zoomed(factor, about or camera.screen.centre)
+
+    def _fitting(self, pasted: Document) -> Mapping[str, Node]:
+        """The nodes, less those that have no meaning in this scope, such as a memory outside a loop."""
+        session = self._session
+        offered = {entry.key for entry in catalog.entries(session.document, session.scope)}
+        misfits = [path for path, node in pasted.children().items() if node.op in set(BOUNDARY_OPS) - offered]
+        if misfits:
+            pasted.apply(edits.delete(pasted, misfits))
+            session.tell(f"Left out {counted(len(misfits), 'node')} that can stand only inside a group or a loop")
+        return pasted.nodes
 
     def _insert(self, nodes: Mapping[str, Node], offset: Point, gesture: object = None) -> list[str]:
         session = self._session

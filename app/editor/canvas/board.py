@@ -2,53 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wiregrad.editor.canvas.boxes import TENSOR_SIZE, Face, NodeBox, measure, port_depth
 from wiregrad.editor.canvas.geometry import LONGEST_HANDLE, Curve, Rect
-from wiregrad.engine import catalog
+from wiregrad.editor.canvas.routes import Route
+from wiregrad.engine.interpret import Times
 from wiregrad.engine.trace import Reading, Trace
 from wiregrad.graph import edits, layout
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import TOP, Node, Point, Port, id_of, join, node_of, scope_of
+from wiregrad.graph.node import TOP, Port, display_name, join, node_of
 
-COMPACT_SIZE = (124.0, 74.0)
-TENSOR_SIZE = (164.0, 128.0)
-HEADER_HEIGHT = 24
-PORT_PITCH = 22
-_PORTS_MIDDLE = 49
 _BALLOON_ROOM = 40
 
 
-@dataclass(frozen=True, slots=True)
-class NodeBox:
-    path: str
-    node: Node
-    rect: Rect
-    inputs: Mapping[Port, str]
-    outputs: list[str]
-    reading: Reading
-
-    @property
-    def is_tensor(self) -> bool:
-        return _is_tensor(self.node, self.reading)
-
-    @property
-    def number_field(self) -> Rect | None:
-        """Where a source's one number can be dragged or typed."""
-        if self.node.value is None or self.node.value.ndim:
-            return None
-        return Rect.at((self.rect.left + 10, self.rect.top + HEADER_HEIGHT + 5), self.rect.width - 20, 24)
-
-    def input_point(self, port: Port) -> Point:
-        return self.rect.left, self.rect.top + _port_depth(list(self.inputs), port)
-
-    def output_point(self, source: str) -> Point:
-        return self.rect.right, self.rect.top + _port_depth(self.outputs, source)
+class Trouble(NamedTuple):
+    message: str
+    is_fault: bool
+    """Otherwise it is the first NaN or inf."""
 
 
 class Wire(NamedTuple):
@@ -58,29 +34,29 @@ class Wire(NamedTuple):
 
 
 class Board:
-    def __init__(self, document: Document, scope: str, trace: Trace) -> None:
+    def __init__(self, document: Document, scope: str, trace: Trace, times: Times = ()) -> None:
         """Nodes with no place get one here. That goes past the history, since nobody has edited anything."""
-        self.document, self.scope, self.trace = document, scope, trace
-        self._version = document.value_version
-        self.boxes = {path: self._measure(path, node) for path, node in document.children(scope).items()}
+        self.document, self.scope, self.trace, self.times = document, scope, trace, times
+        self.boxes = {path: measure(document, trace, path, times) for path in document.children(scope)}
+        self.troubles = self._find_troubles()
         self._place_newcomers()
         self.paths = list(self.boxes)
         self._index = {path: index for index, path in enumerate(self.paths)}
         self.wires = [Wire(path, *wire) for path, box in self.boxes.items() for wire in box.node.wires()]
+        self._delayed = [i for i, wire in enumerate(self.wires) if self.boxes[wire.path].node.is_delayed(wire.port)]
         self.rects = _table((box.rect for box in self.boxes.values()), 4)
         ends = [self._ends(wire) for wire in self.wires]
         self._wire_nodes = _table((nodes for nodes, _ in ends), 2).astype(np.intp)
         self._wire_depths = _table((depths for _, depths in ends), 2)
         self._follow_moves()
 
-    def updated(self, document: Document, scope: str, trace: Trace) -> Board:
+    def updated(self, document: Document, scope: str, trace: Trace, times: Times) -> Board:
         """This board, brought up to date where nodes were only moved or renamed; otherwise a new one."""
-        if document is not self.document or scope != self.scope or document.value_version is not self._version:
-            return Board(document, scope, trace)
-        self.trace = trace
+        if (document, scope, trace, times) != (self.document, self.scope, self.trace, self.times):
+            return Board(document, scope, trace, times)
         nodes = document.nodes
         for path in [path for path, box in self.boxes.items() if box.node is not nodes[path]]:
-            self.boxes[path] = self._measure(path, nodes[path])
+            self.boxes[path] = measure(document, trace, path, times)
             self.rects[self._index[path]] = self.boxes[path].rect
         self._follow_moves()
         return self
@@ -88,12 +64,25 @@ class Board:
     @property
     def sizes(self) -> dict[str, layout.Size]:
         """The room that each node needs, with the balloon beneath it if it has one."""
-        first = self.trace.first_non_finite
-        noted = {*self.trace.faults, first and first.path}
-        return {p: (box.rect.width, box.rect.height + _BALLOON_ROOM * (p in noted)) for p, box in self.boxes.items()}
+        has_tensors = any(box.face is Face.TENSOR for box in self.boxes.values())
+        sizes = {}
+        for path, box in self.boxes.items():
+            # A node that did not run may turn out to be a tensor when it does.
+            may_grow = has_tensors and box.is_skipped and box.face is Face.SCALAR
+            width, height = TENSOR_SIZE if may_grow else (box.rect.width, box.rect.height)
+            sizes[path] = width, height + _BALLOON_ROOM * (path in self.troubles)
+        return sizes
 
     def bounds(self, paths: Iterable[str]) -> Rect:
         return Rect.around(self.boxes[path].rect for path in paths)
+
+    def extent(self, paths: Collection[str]) -> Rect:
+        """As `bounds`, with the wires that come round to the memories among them."""
+        routes = (route.bounds.grown(8) for wire, route in self._routes.items() if wire.path in paths)
+        return Rect.around([self.bounds(paths), *routes])
+
+    def carried(self, wire: Wire) -> Reading:
+        return self.trace.wire(wire.path, wire.port, self.times)
 
     def owner(self, source: str) -> NodeBox:
         return self.boxes[join(self.scope, node_of(source))]
@@ -101,7 +90,9 @@ class Board:
     def is_loss(self, box: NodeBox) -> bool:
         return self.scope == TOP and node_of(self.document.header.loss or "") == box.path
 
-    def curve(self, wire: Wire) -> Curve:
+    def curve(self, wire: Wire) -> Curve | Route:
+        if wire in self._routes:
+            return self._routes[wire]
         start = self.owner(wire.source).output_point(wire.source)
         return Curve.joining(start, self.boxes[wire.path].input_point(wire.port))
 
@@ -114,15 +105,21 @@ class Board:
     def nodes_in(self, area: Rect) -> list[NodeBox]:
         return [self.boxes[self.paths[index]] for index in self.node_indices(area)]
 
-    def _measure(self, path: str, node: Node) -> NodeBox:
-        inputs = catalog.input_ports(self.document, path)
-        # A wire into a port that the op does not have is a fault, but it must be there to be pulled off.
-        inputs = inputs | {port: str(port) for port, _ in node.wires() if port not in inputs}
-        outputs = catalog.output_sources(self.document, self.trace, path)
-        reading = self.trace.node(join(scope_of(path), outputs[0] if outputs else id_of(path)))
-        width, height = TENSOR_SIZE if _is_tensor(node, reading) else COMPACT_SIZE
-        height = max(height, HEADER_HEIGHT + 6 + PORT_PITCH * max(len(inputs), len(outputs)))
-        return NodeBox(path, node, Rect.at(node.at or (0, 0), width, height), inputs, outputs, reading)
+    def _find_troubles(self) -> dict[str, Trouble]:
+        """What is wrong with each node. Trouble inside a group is shown on the group."""
+        first = self.trace.first_non_finite
+        causes = [(path, Trouble(message, True)) for path, message in self.trace.faults.items()]
+        causes += [(first.path, Trouble(first.message, False))] if first else []
+        prefix = self.scope and self.scope + "/"
+        troubles: dict[str, Trouble] = {}
+        for path, trouble in causes:
+            shown = prefix + path.removeprefix(prefix).partition("/")[0]
+            if path.startswith(prefix) and shown in self.boxes:
+                if shown != path:
+                    name = display_name(path, self.document.nodes[path])
+                    trouble = trouble._replace(message=f"Inside, at {name}: {trouble.message}")
+                troubles.setdefault(shown, trouble)
+        return troubles
 
     def _place_newcomers(self) -> None:
         if all(box.node.at for box in self.boxes.values()):
@@ -139,7 +136,7 @@ class Board:
 
     def _ends(self, wire: Wire) -> tuple[tuple[int, int], tuple[float, float]]:
         start, end = self.owner(wire.source), self.boxes[wire.path]
-        depths = _port_depth(start.outputs, wire.source), _port_depth(list(end.inputs), wire.port)
+        depths = port_depth(start.outputs, wire.source), port_depth(list(end.inputs), wire.port)
         return (self._index[start.path], self._index[end.path]), depths
 
     def _follow_moves(self) -> None:
@@ -149,18 +146,13 @@ class Board:
         self.wire_ends = np.hstack([starts, ends])
         bulge = np.array([LONGEST_HANDLE / 2, 0])
         self._wire_bounds = np.hstack([np.minimum(starts, ends) - bulge, np.maximum(starts, ends) + bulge])
-
-
-def _is_tensor(node: Node, reading: Reading) -> bool:
-    value = node.value if reading.value is None else reading.value
-    return value is not None and value.ndim > 0
-
-
-def _port_depth(ports: list[Port] | list[str], port: Port) -> float:
-    """How far below the top of its node a port lies. It does not depend on the height, so chains run straight."""
-    if len(ports) < 2 or port not in ports:
-        return _PORTS_MIDDLE
-    return _PORTS_MIDDLE + PORT_PITCH * ([*ports].index(port) - 0.5)
+        self._routes: dict[Wire, Route] = {}
+        nodes = [box.rect for box in self.boxes.values()] if self._delayed else []
+        # The lowest memory takes the innermost lane, so that the routes nest rather than cross.
+        for lane, index in enumerate(sorted(self._delayed, key=lambda index: -ends[index, 1])):
+            x0, y0, x1, y1 = self.wire_ends[index].tolist()
+            route = self._routes[self.wires[index]] = Route.returning((x0, y0), (x1, y1), nodes, lane)
+            self._wire_bounds[index] = route.bounds
 
 
 def _table(rows: Iterable[tuple[float, ...]], width: int) -> NDArray[np.float64]:

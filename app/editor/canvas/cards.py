@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from wiregrad.editor.canvas import look, readouts
 from wiregrad.editor.canvas.board import Board, Wire
+from wiregrad.editor.canvas.boxes import Face, output_name
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.hits import Hit, OnInput, OnNumber, OnOutput
 from wiregrad.editor.canvas.look import THEME
@@ -12,11 +13,11 @@ from wiregrad.editor.canvas.shapes import Box, Shape, Text
 from wiregrad.editor.canvas.text import clipped, text_width, wrapped
 from wiregrad.editor.theme import Colour
 from wiregrad.engine import catalog
-from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.trace import Reading
 from wiregrad.graph.node import Point, display_name
 
 _TEXT_WIDTH, _KEY_WIDTH, _LINE, _PADDING = 300, 66, 19, 11
+_MOST_OUTPUTS = 6
 
 
 class Card(NamedTuple):
@@ -33,8 +34,10 @@ def describe(board: Board, hit: Hit) -> Card | None:
     name = display_name(box.path, box.node)
     if isinstance(hit, Wire):
         title = f"{readouts.source_name(board, hit.source)}  →  {name}"
-        reading = board.trace.wire(hit.path, hit.port)
+        reading = board.carried(hit)
         footer = "" if reading.grad is None else "This wire's own share. A node adds up the shares of its wires."
+        if box.node.is_delayed(hit.port):
+            footer = "The memory holds this value at the next step, and the gradient comes back from there."
         return Card(title, _rows(reading), footer)
     if isinstance(hit, OnInput):
         wired = box.node.inputs.get(hit.port) is not None
@@ -42,12 +45,19 @@ def describe(board: Board, hit: Hit) -> Card | None:
             f"Input {box.inputs[hit.port]}", (), "Drag to move or remove the wire." if wired else "Drag to wire."
         )
     if isinstance(hit, OnOutput):
-        return Card(f"Output {readouts.source_name(board, hit.source)}", (), "Drag to an input, or to empty space.")
+        rows = _rows(box.readings[box.outputs.index(hit.source)]) if box.face is Face.PORTS else ()
+        return Card(f"Output {readouts.source_name(board, hit.source)}", rows, "Drag to an input, or to empty space.")
     op = catalog.op_of(box.node)
     rows = _rows(box.reading)
+    if box.has_body or box.node.op == "unpack":
+        shown = zip(box.outputs[:_MOST_OUTPUTS], box.readings, strict=False)
+        rows = tuple((output_name(s), r.note if r.value is None else readouts.summary(r.value)) for s, r in shown)
+    elif box.node.op == "weight" and board.times and (total := board.trace.weight_gradient(box.path)) is not None:
+        rows = (*rows, ("all steps", readouts.summary(total, True)))
     if box.inputs and op.formula:
         rows = (("formula", readouts.formula(board, box)), *rows)
     advice = "Drag sideways to change it, or click to type." if isinstance(hit, OnNumber) else op.help
+    advice += " Double-click to go inside." * box.has_body
     return Card(f"{name}  ·  {op.title}", rows, readouts.trouble(board, box.path) or advice)
 
 
@@ -56,7 +66,7 @@ def _rows(reading: Reading) -> tuple[tuple[str, str], ...]:
         return (("value", reading.note or "none"),)
     gradient = reading.note or str(reading.flow) if reading.grad is None else readouts.summary(reading.grad, True)
     return (
-        ("shape", shape_text(reading.value.shape)),
+        ("shape", readouts.form(reading.value)),
         ("value", readouts.summary(reading.value)),
         ("gradient", gradient),
     )
@@ -67,7 +77,7 @@ def draw(card: Card, pointer: Point, screen: Rect) -> Iterator[Shape]:
     texts = [Text((0, 0), clipped(card.title, 15, _TEXT_WIDTH, True), 15, card.colour, bold=True)]
     y = _LINE + 2
     for key, content in card.rows:
-        texts.append(Text((0, y), key, 14, THEME.muted))
+        texts.append(Text((0, y), clipped(key, 14, _KEY_WIDTH - 4), 14, THEME.muted))
         for line in wrapped(content, 14, _TEXT_WIDTH - _KEY_WIDTH, 5):
             texts.append(Text((_KEY_WIDTH, y), line, 14, THEME.text))
             y += _LINE

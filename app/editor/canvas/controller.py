@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from wiregrad.editor.canvas import gestures, hits
+from wiregrad.editor.canvas import breadcrumbs, gestures, hits
 from wiregrad.editor.canvas.actions import Socket
 from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.gestures import AskForNode, Gesture, Pointer, Request
@@ -28,7 +28,7 @@ class Controller:
     @property
     def gesture(self) -> Gesture | None:
         # Undo, Delete and Open can be pressed in mid-drag, and may take away what is being dragged.
-        if self._structure is not self._session.document.structure_version:
+        if self._structure != (self._session.document.structure_version, self._session.scope):
             self._gesture = None
         return self._gesture
 
@@ -42,8 +42,13 @@ class Controller:
             self._scene = key, compose(board, self._workspace.camera, session.selection, lifted)
         return self._scene[1]
 
+    def is_on_trail(self, at: Point) -> bool:
+        return bool(self._session.scope) and at[1] < breadcrumbs.HEIGHT
+
     def hit(self, at: Point) -> hits.Hit:
         board, camera = self._workspace.board, self._workspace.camera
+        if self.is_on_trail(at):
+            return None
         world = camera.to_world(at)
         node = hits.node_hit(board, world, camera.zoom, self._session.selection)
         return node or hits.wire_hit(board, world, camera.zoom, self.scene.labels)
@@ -51,7 +56,7 @@ class Controller:
     def press(self, button: Button, pointer: Pointer) -> None:
         if self.gesture is None:
             self._gesture = self._begin(button, pointer)
-            self._structure = self._session.document.structure_version
+            self._structure = self._session.document.structure_version, self._session.scope
 
     def move(self, pointer: Pointer) -> None:
         if gesture := self.gesture:
@@ -62,8 +67,11 @@ class Controller:
         if gesture is None:
             return None
         request = gesture.release(pointer)
-        if is_double_click and isinstance(gesture, gestures.BoxSelect) and not gesture.is_drag:
-            return AskForNode(pointer.at)
+        if is_double_click and not gesture.is_drag:
+            if isinstance(gesture, gestures.BoxSelect) and not self.is_on_trail(pointer.at):
+                return AskForNode(pointer.at)
+            if isinstance(gesture, gestures.Move) and self._workspace.board.boxes[gesture.path].has_body:
+                self._session.enter(gesture.path)
         return request
 
     def cancel(self) -> None:
@@ -75,6 +83,8 @@ class Controller:
         workspace = self._workspace
         if button is Button.MIDDLE:
             return gestures.Pan(workspace, pointer)
+        if button is Button.LEFT and (crumb := breadcrumbs.crumb_at(workspace.board, workspace.camera, pointer.at)):
+            return gestures.FollowCrumb(workspace, pointer, crumb.scope)
         hit = self.hit(pointer.at)
         if button is Button.RIGHT:
             return gestures.PanOrMenu(workspace, pointer, hit)

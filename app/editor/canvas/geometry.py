@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from wiregrad.graph.node import Point
@@ -94,12 +95,15 @@ class Curve(NamedTuple):
         return (dx / length, dy / length) if length else (1.0, 0.0)
 
     def distance(self, point: Point, pieces: int = 24) -> float:
-        corners = [self.point(index / pieces) for index in range(pieces + 1)]
-        return min(_distance_to_segment(point, corners[index], corners[index + 1]) for index in range(pieces))
+        return distance_to_line(point, [self.point(index / pieces) for index in range(pieces + 1)])
 
     def _mixed(self, a: float, b: float, c: float, d: float) -> Point:
         (x0, y0), (x1, y1), (x2, y2), (x3, y3) = self
         return a * x0 + b * x1 + c * x2 + d * x3, a * y0 + b * y1 + c * y2 + d * y3
+
+
+def distance_to_line(point: Point, corners: Iterable[Point]) -> float:
+    return min(_distance_to_segment(point, start, end) for start, end in pairwise(corners))
 
 
 def _distance_to_segment(point: Point, start: Point, end: Point) -> float:

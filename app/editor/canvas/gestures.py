@@ -109,6 +109,15 @@ class PanOrMenu(Pan):
         return AskForMenu(self.start.at, self._hit)
 
 
+class FollowCrumb(Gesture):
+    def __init__(self, workspace: Workspace, pointer: Pointer, scope: str) -> None:
+        super().__init__(workspace, pointer)
+        self._scope = scope
+
+    def click(self) -> None:
+        self.session.enter(self._scope)
+
+
 class BoxSelect(Gesture):
     def __init__(self, workspace: Workspace, pointer: Pointer) -> None:
         super().__init__(workspace, pointer)
@@ -130,7 +139,7 @@ class BoxSelect(Gesture):
 class Move(Gesture):
     def __init__(self, workspace: Workspace, pointer: Pointer, path: str) -> None:
         super().__init__(workspace, pointer)
-        self._path, self._before = path, self.session.selection
+        self.path, self._before = path, self.session.selection
         self._adds = pointer.shift or pointer.ctrl
         self.session.selection = self._before | {path} if self._adds or path in self._before else frozenset({path})
         self._origins = {path: workspace.board.boxes[path].rect.corner for path in self.session.selection}
@@ -141,7 +150,7 @@ class Move(Gesture):
         self.session.apply(edits.move(self.session.document, places), self)
 
     def click(self) -> None:
-        self.session.selection = self._before ^ {self._path} if self._adds else frozenset({self._path})
+        self.session.selection = self._before ^ {self.path} if self._adds else frozenset({self.path})
 
 
 class Scrub(Gesture):

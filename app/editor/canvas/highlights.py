@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 
 from wiregrad.editor.canvas import look
-from wiregrad.editor.canvas.board import COMPACT_SIZE, Board, Wire
+from wiregrad.editor.canvas.board import Board, Wire
+from wiregrad.editor.canvas.boxes import COMPACT_SIZE
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.hits import Hit, OnInput, OnNumber, OnOutput
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.node_art import RADIUS
-from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Shape, Stroke, Text
+from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Shape, Text
 from wiregrad.editor.canvas.text import clipped
+from wiregrad.editor.canvas.wire_art import stroke
 from wiregrad.editor.colours import faded
 from wiregrad.editor.theme import CLEAR
 from wiregrad.engine.catalog import Entry
@@ -21,7 +23,7 @@ def hover(board: Board, hit: Hit, labels: Mapping[Wire, Rect]) -> list[Shape]:
     match hit:
         case Wire():
             ring = [Box(labels[hit], CLEAR, labels[hit].height / 2, THEME.text, 1.5)] if hit in labels else []
-            return [Stroke(board.curve(hit), faded(THEME.text, 36), 10), *ring]
+            return [stroke(board.curve(hit), faded(THEME.text, 36), 10), *ring]
         case OnInput(path, port):
             return [Disc(board.boxes[path].input_point(port), 7, THEME.link)]
         case OnOutput(path, source):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from math import dist
 from typing import TypeAlias
 
-from wiregrad.editor.canvas.board import Board, NodeBox, Wire
+from wiregrad.editor.canvas.board import Board, Wire
+from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.graph.node import Point, Port
 

@@ -1,6 +1,6 @@
 """The colours of the canvas."""
 
-from wiregrad.editor.colours import blend
+from wiregrad.editor.colours import blend, gradient_colour, gradient_level
 from wiregrad.editor.theme import DARK, Colour
 from wiregrad.engine import catalog
 from wiregrad.graph.node import Node
@@ -10,10 +10,20 @@ GRID = blend(THEME.background, THEME.text, 0.04)
 SHADOW: Colour = (0, 0, 0, 70)
 NODE_BORDER = blend(THEME.border, THEME.text, 0.08)
 IDLE_WIRE: Colour = (96, 103, 120, 255)
+SKIPPED_WIRE: Colour = (52, 56, 67, 255)
 LOSS: Colour = (198, 66, 88, 255)
 
 _OTHER: Colour = (84, 94, 116, 255)
 _SOURCES: dict[str, Colour] = {"input": (38, 124, 110, 255), "weight": (122, 84, 192, 255), "const": _OTHER}
+_STRUCTURE: dict[str, Colour] = {
+    "group": (46, 128, 78, 255),
+    "recurrent": (176, 84, 48, 255),
+    "port": (46, 128, 78, 255),
+    "step": (22, 132, 140, 255),
+    "memory": (176, 84, 48, 255),
+    "output": (132, 116, 36, 255),
+    "until": (150, 60, 60, 255),
+}
 _CATEGORIES: dict[str, Colour] = {
     "Sources": _SOURCES["input"],
     "Arithmetic": (50, 102, 184, 255),
@@ -22,11 +32,17 @@ _CATEGORIES: dict[str, Colour] = {
     "Reductions": (88, 96, 186, 255),
     "Shape": (96, 118, 62, 255),
     "Losses": (158, 68, 122, 255),
+    "Structure": (74, 104, 128, 255),
 }
 
 
 def node_colour(node: Node) -> Colour:
-    return _SOURCES.get(node.op) or _CATEGORIES.get(catalog.op_of(node).category, _OTHER)
+    return _SOURCES.get(node.op) or _STRUCTURE.get(node.op) or _CATEGORIES.get(catalog.op_of(node).category, _OTHER)
+
+
+def gradient_ink(size: float) -> Colour:
+    """A wire's colour, light enough for text."""
+    return blend(gradient_colour(gradient_level(size)), THEME.text, 0.3)
 
 
 def entry_colour(entry: catalog.Entry) -> Colour:

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wiregrad.editor.canvas import look, readouts
-from wiregrad.editor.canvas.board import HEADER_HEIGHT, Board, NodeBox
+from wiregrad.editor.canvas import look, readouts, structure_art
+from wiregrad.editor.canvas.board import Board
+from wiregrad.editor.canvas.boxes import HEADER_HEIGHT, Face, NodeBox, output_name
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Disc, Shape, Text, Triangle
 from wiregrad.editor.canvas.text import clipped, text_width, wrapped
-from wiregrad.editor.colours import NON_FINITE, as_matrix, blend, faded, gradient_colour, gradient_level, heat_colours
+from wiregrad.editor.colours import NON_FINITE, as_matrix, blend, faded, heat_colours
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.theme import CLEAR, Colour
 from wiregrad.engine import catalog
@@ -24,18 +25,24 @@ _MOST_CELLS_ACROSS = 64
 _MOST_NUMBERED_CELLS = 32
 _LEAST_NUMBER_PIXELS = 9
 _NOTE_WIDTH = 190
+_BOUNDARY_BADGES = {"port": "→ PORT", "step": "▸ STEP", "memory": "↻ MEMORY", "output": "OUTPUT →", "until": "■ UNTIL"}
 
 
 def detailed(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterator[Shape]:
     rect = box.rect
-    colour = look.LOSS if board.is_loss(box) else look.node_colour(box.node)
+    colour = _colour(board, box)
     yield Box(rect.shifted(0, 4).grown(1), look.SHADOW, RADIUS + 2)
-    yield from _badge(board, box)
+    for depth in (8, 4) if box.has_body else ():
+        # Cards behind it say that there is more inside.
+        yield Box(rect.grown(-depth).shifted(0, 2 * depth), blend(colour, THEME.background, 0.3 + depth / 25), RADIUS)
+    yield from _badge(board, box, colour)
     yield Box(rect, THEME.raised, RADIUS)
-    yield Box(rect._replace(bottom=rect.top + HEADER_HEIGHT), colour, RADIUS)
+    yield Box(box.header, colour, RADIUS)
     yield Box(rect._replace(top=rect.top + HEADER_HEIGHT / 2, bottom=rect.top + HEADER_HEIGHT), colour)
     yield from _header(board, box)
-    yield from _tensor_body(board, box, zoom) if box.is_tensor else _scalar_body(box)
+    yield from _face(board, box, zoom)
+    if _is_greyed(board, box):
+        yield Box(rect, faded(THEME.background, 150), RADIUS)
     edge = _edge_colour(board, box, selected)
     yield Box(rect, CLEAR, RADIUS, edge or look.NODE_BORDER, 2 if edge else 1)
     yield from _ports(box)
@@ -44,13 +51,13 @@ def detailed(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterato
 def plain(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterator[Shape]:
     """For a distance: a coloured box with its name and value in large type."""
     rect, value = box.rect, box.reading.value
-    colour = look.LOSS if board.is_loss(box) else look.node_colour(box.node)
+    colour = _colour(board, box)
     yield Box(rect, blend(colour, THEME.raised, 0.2), RADIUS, _edge_colour(board, box, selected) or CLEAR, 2 / zoom)
     x, y = rect.centre
     name = clipped(display_name(box.path, box.node), 30, rect.width - 8)
-    yield Text((x, y - 16), name, 30, THEME.on_accent, CENTRE)
+    yield Text((x, y - 16), name, 30, THEME.faint if _is_greyed(board, box) else THEME.on_accent, CENTRE)
     if value is not None:
-        text = shape_text(value.shape) if value.ndim else format_number(float(value), digits=3)
+        text = readouts.brief(value)
         yield Text((x, y + 17), clipped(text, 28, rect.width - 8), 28, faded(THEME.on_accent, 200), CENTRE)
 
 
@@ -63,25 +70,51 @@ def note(board: Board, box: NodeBox) -> tuple[Rect, list[Shape]] | None:
     width = max(text_width(line, 13) for line in lines) + 16
     x, top = box.rect.centre[0], box.rect.bottom + 8
     rect = Rect.at((x - width / 2, top), width, 16 * len(lines) + 8)
-    fill = THEME.error_fill if box.path in board.trace.faults else blend(THEME.warning, THEME.background, 0.62)
+    fill = THEME.error_fill if board.troubles[box.path].is_fault else blend(THEME.warning, THEME.background, 0.62)
     shapes: list[Shape] = [Triangle(((x, top - 6), (x + 7, top + 1), (x - 7, top + 1)), fill), Box(rect, fill, 5)]
     shapes += [Text((x, top + 12 + 16 * row), line, 13, THEME.on_accent, CENTRE) for row, line in enumerate(lines)]
     return rect, shapes
+
+
+def _face(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
+    match box.face:
+        case Face.SCALAR:
+            return _scalar_body(box)
+        case Face.TENSOR:
+            return _tensor_body(board, box, zoom)
+        case Face.TUPLE:
+            return structure_art.tuple_face(box)
+        case Face.TEXT:
+            return structure_art.text_face(box)
+        case Face.PORTS:
+            return structure_art.ports_face(board, box)
+
+
+def _is_greyed(board: Board, box: NodeBox) -> bool:
+    return box.is_skipped and box.path not in board.troubles
+
+
+def _colour(board: Board, box: NodeBox) -> Colour:
+    if board.is_loss(box):
+        return look.LOSS
+    return THEME.control if _is_greyed(board, box) else look.node_colour(box.node)
 
 
 def _edge_colour(board: Board, box: NodeBox, selected: bool) -> Colour | None:
     if selected:
         return THEME.selection
     if readouts.trouble(board, box.path):
-        return THEME.error if box.path in board.trace.faults else NON_FINITE
+        return THEME.error if board.troubles[box.path].is_fault else NON_FINITE
     return look.LOSS if board.is_loss(box) else None
 
 
-def _badge(board: Board, box: NodeBox) -> Iterator[Shape]:
-    marks = {"◎ LOSS": board.is_loss(box), "❄ FROZEN": box.node.settings.get("frozen") is True}
+def _badge(board: Board, box: NodeBox, colour: Colour) -> Iterator[Shape]:
+    loss = f"◎ LOSS {output_name(board.document.header.loss or '')}".strip()
+    role = _BOUNDARY_BADGES.get(box.node.op, "")
+    marks = {loss: board.is_loss(box), "❄ FROZEN": box.node.settings.get("frozen") is True, role: bool(role)}
     if text := "  ".join(mark for mark, applies in marks.items() if applies):
         rect = Rect.at((box.rect.left + 8, box.rect.top - 17), text_width(text, 12, True) + 14, 22)
-        yield Box(rect, look.LOSS if board.is_loss(box) else THEME.pressed, 5)
+        yield Box(rect, colour if role or board.is_loss(box) else THEME.pressed, 5)
         yield Text((rect.centre[0], rect.top + 9), text, 12, THEME.on_accent, CENTRE, bold=True)
 
 
@@ -92,12 +125,18 @@ def _header(board: Board, box: NodeBox) -> Iterator[Shape]:
     name = clipped(display_name(box.path, box.node), 17, room, True)
     yield Text((rect.left + 9, y), name, 17, THEME.on_accent, bold=True)
     room -= text_width(name, 17, True) + 8
-    if box.is_tensor:
+    if box.face is Face.TENSOR:
         value = box.reading.value
         choices = [] if value is None else [shape_text(value.shape), f"{value.ndim}-d"]
+    elif box.node.op in _BOUNDARY_BADGES:
+        choices = []
+    elif box.face is not Face.SCALAR:
+        choices = ["tuple"] if box.face is Face.TUPLE else [op.title, op.symbol]
     else:
         choices = [readouts.formula(board, box), op.symbol, op.title] if box.inputs else [op.title.lower()]
-    if kind := next((text for text in choices if text and text != name and text_width(text, 15) <= room), ""):
+    if kind := next(
+        (text for text in choices if text and text.lower() != name.lower() and text_width(text, 15) <= room), ""
+    ):
         yield Text((rect.right - 9, y), kind, 15, faded(THEME.on_accent, 220), RIGHT)
 
 
@@ -129,6 +168,7 @@ def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
     rect, reading, op = box.rect, box.reading, catalog.op_of(box.node)
     room = rect.width - 24
     line = readouts.formula(board, box) if box.inputs else op.title.lower()
+    line = readouts.role(board, box) or line
     line = line if line and text_width(line, 14) <= room else clipped(op.title, 14, room)
     yield Text((rect.centre[0], rect.top + HEADER_HEIGHT + 12), line, 14, THEME.text, CENTRE)
     width = (room - 6) / 2
@@ -174,7 +214,7 @@ def _heat_map(array: Array | None, rect: Rect, zoom: float, absence: str) -> Ite
 
 
 def _gradient_ink(grad: Array) -> Colour:
-    return blend(gradient_colour(gradient_level(readouts.magnitude(grad))), THEME.text, 0.3)
+    return look.gradient_ink(readouts.magnitude(grad))
 
 
 def _ports(box: NodeBox) -> Iterator[Shape]:
@@ -184,10 +224,11 @@ def _ports(box: NodeBox) -> Iterator[Shape]:
         yield Disc((x, y), 4.5, THEME.text)
         if box.node.inputs.get(port) is None:
             yield Disc((x, y), 3, THEME.background)
-            yield Text((x - 10, y), clipped(name, 13, 80), 13, THEME.muted, RIGHT)
+            if box.face is not Face.PORTS:
+                yield Text((x - 10, y), clipped(name, 13, 80), 13, THEME.muted, RIGHT)
     for source in box.outputs:
         x, y = box.output_point(source)
         yield Disc((x, y), 6, THEME.background)
         yield Disc((x, y), 4.5, THEME.text)
-        if name := source.partition(".")[2]:
+        if box.face is not Face.PORTS and (name := output_name(source)):
             yield Text((x + 9, y - 9), clipped(name, 12, 80), 12, THEME.muted)

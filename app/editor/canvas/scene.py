@@ -13,7 +13,7 @@ from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.shapes import Box, Line, Shape, Stroke
+from wiregrad.editor.canvas.shapes import Box, Line, Shape
 from wiregrad.editor.colours import NON_FINITE
 from wiregrad.graph.node import node_of
 
@@ -54,7 +54,7 @@ def compose(board: Board, camera: Camera, selection: Collection[str] = (), lifte
     shown = (board.wires[index] for index in _nearest_wires(board, wires, camera, 2 * int(detail.value[1])))
     arts = [wire_art.wire_art(board, wire) for wire in shown if wire != lifted]
     if detail is Detail.PLAIN:
-        scene.below = [Stroke(art.curve, art.colour, art.thickness * 1.5) for art in arts]
+        scene.below = [wire_art.stroke(art.curve, art.colour, art.thickness * 1.5) for art in arts]
         scene.above = [shape for box in boxes for shape in node_art.plain(board, box, box.path in selection, zoom)]
         return scene
     notes = [note for box in boxes if (note := node_art.note(board, box))]
@@ -92,9 +92,8 @@ def _specks(
             rect = Rect.at(box.rect.corner, max(box.rect.width, 2 * pixel), max(box.rect.height, 2 * pixel))
         scene.above.append(Box(rect, THEME.selection if box.path in selection else look.node_colour(box.node)))
     marks = {node_of(board.document.header.loss or ""): look.LOSS}
-    marks |= dict.fromkeys(islice(board.trace.faults, _MOST_MARKS), THEME.error)
-    if first := board.trace.first_non_finite:
-        marks[first.path] = NON_FINITE
+    for path, trouble in islice(board.troubles.items(), _MOST_MARKS):
+        marks[path] = THEME.error if trouble.is_fault else NON_FINITE
     for path, colour in marks.items():
         if path in board.boxes:
             scene.above.append(Box(board.boxes[path].rect.grown(2 * pixel), colour))

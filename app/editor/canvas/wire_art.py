@@ -10,11 +10,12 @@ from wiregrad.editor.canvas import look, readouts
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.geometry import Curve, Rect
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Shape, Stroke, Text, Triangle
+from wiregrad.editor.canvas.routes import Route
+from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Line, Shape, Stroke, Text, Triangle
 from wiregrad.editor.canvas.text import text_width
 from wiregrad.editor.colours import NON_FINITE, faded, gradient_colour, gradient_level
 from wiregrad.editor.theme import Colour
-from wiregrad.engine.trace import Reading
+from wiregrad.engine.trace import Flow, Reading
 
 _LABEL_HEIGHT = 21
 # Where a label may go, best first: how far along its wire, and how far below it.
@@ -27,7 +28,7 @@ _DOTS_PER_SECOND = 0.8
 
 class WireArt(NamedTuple):
     wire: Wire
-    curve: Curve
+    curve: Curve | Route
     reading: Reading
     colour: Colour
     thickness: float
@@ -39,7 +40,9 @@ def thickness_at(level: float) -> float:
 
 
 def wire_art(board: Board, wire: Wire) -> WireArt:
-    curve, reading = board.curve(wire), board.trace.wire(wire.path, wire.port)
+    curve, reading = board.curve(wire), board.carried(wire)
+    if reading.flow is Flow.SKIPPED and wire.path not in board.troubles:
+        return WireArt(wire, curve, reading, look.SKIPPED_WIRE, 1.5, False)
     if reading.grad is None:
         return WireArt(wire, curve, reading, look.IDLE_WIRE, 1.5, False)
     size = readouts.magnitude(reading.grad)
@@ -48,10 +51,23 @@ def wire_art(board: Board, wire: Wire) -> WireArt:
     return WireArt(wire, curve, reading, colour, thickness_at(level), size != 0)
 
 
+def stroke(curve: Curve | Route, colour: Colour, thickness: float) -> Shape:
+    return Line(curve.points, colour, thickness) if isinstance(curve, Route) else Stroke(curve, colour, thickness)
+
+
 def detailed(art: WireArt) -> Iterator[Shape]:
+    """A tuple's wire is three strands, and a wire into a memory is dashed."""
     if art.flows:
-        yield Stroke(art.curve, faded(art.colour, 30), art.thickness + 6)
-    yield Stroke(art.curve, art.colour, art.thickness)
+        yield stroke(art.curve, faded(art.colour, 30), art.thickness + 6)
+    if isinstance(art.reading.value, tuple):
+        strand = 1 + art.thickness / 4
+        yield stroke(art.curve, art.colour, 3 * strand + 5)
+        yield stroke(art.curve, THEME.background, strand + 5)
+        yield stroke(art.curve, art.colour, strand)
+    elif isinstance(art.curve, Route):
+        yield from (Line(dash, art.colour, art.thickness) for dash in art.curve.dashes())
+    else:
+        yield Stroke(art.curve, art.colour, art.thickness)
     if art.flows:
         length = math.dist(art.curve.start, art.curve.end)
         for t in (0.2, 0.8) if length > 150 else ():
@@ -81,9 +97,12 @@ def labels(arts: Sequence[WireArt], obstacles: Sequence[Rect]) -> tuple[dict[Wir
     places: dict[Wire, Rect] = {}
     shapes: list[Shape] = []
     for art in sorted(arts, key=lambda art: math.dist(art.curve.start, art.curve.end)):
-        if not (text := readouts.wire_text(art.reading)):
+        text = readouts.wire_text(art.reading)
+        if isinstance(art.curve, Route):
+            text = f"{text}   ↻ to the next step".strip()
+        if not text or (art.reading.flow is Flow.SKIPPED and not isinstance(art.curve, Route)):
             continue
-        size = 16 if art.reading.grad is not None and art.reading.grad.ndim == 0 else 13
+        size = 16 if getattr(art.reading.grad, "ndim", None) == 0 else 13
         width = text_width(text, size) + (21 if art.flows else 14)
         choices = [Rect.about(art.curve.point(t), width, _LABEL_HEIGHT).shifted(0, drop) for t, drop in _LABEL_STOPS]
         spots = np.array(choices)[:, None]

@@ -4,7 +4,8 @@ import networkx as nx
 
 from wiregrad.editor.canvas import hits
 from wiregrad.editor.canvas.actions import Socket
-from wiregrad.editor.canvas.board import NodeBox, Wire
+from wiregrad.editor.canvas.board import Wire
+from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.canvas.cards import Card
 from wiregrad.editor.canvas.geometry import Curve
 from wiregrad.editor.canvas.gestures import AskForNode, Gesture, Pointer, Request

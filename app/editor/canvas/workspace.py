@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from wiregrad.editor.canvas import overlays
+from wiregrad.editor.canvas import breadcrumbs, overlays
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.geometry import Rect
@@ -11,13 +11,16 @@ from wiregrad.editor.session import Session
 
 _GREATEST_FITTING_ZOOM = 1.4
 _LEAST_OPENING_ZOOM = 0.02
+_LEAST_READING_ZOOM = 0.5
 
 
 class Workspace:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.camera = Camera()
-        self._board = Board(session.document, session.scope, session.trace)
+        self._board = Board(session.document, session.scope, session.trace, session.times)
+        self._cameras: dict[str, Camera] = {}
+        """How each scope was left."""
         self._revision = session.revision
         self._opening_view: tuple[Camera, object] | None = None
         self._show_new_graph()
@@ -32,9 +35,15 @@ class Workspace:
         is_new = old.document is not session.document or old.scope != session.scope
         if is_new or self._revision != session.revision:
             self._revision = session.revision
-            self._board = old.updated(session.document, session.scope, session.trace)
-        if is_new:
+            self._board = old.updated(session.document, session.scope, session.trace, session.times)
+        if old.document is not session.document:
+            self._cameras.clear()
             self._show_new_graph()
+        elif is_new:
+            self._change_scope(old.scope)
+        if path := session.to_reveal:
+            session.to_reveal = None
+            self._bring_into_view(path)
 
     def resize(self, width: float, height: float) -> None:
         """A graph that has not been touched since it opened stays fitted."""
@@ -45,10 +54,28 @@ class Workspace:
 
     def frame(self, paths: Collection[str]) -> None:
         if paths:
-            self._frame(self.board.bounds(paths))
+            self._frame(self.board.extent(paths))
+
+    def _change_scope(self, left: str) -> None:
+        if self._opening_view != (self.camera, self.session.history.position):
+            self._cameras[left] = self.camera
+        camera = self._cameras.pop(self.session.scope, None)
+        # A group may have been replaced by another of the same name, whose nodes lie elsewhere.
+        if camera and len(self._board.node_indices(camera.view)):
+            self.camera, self._opening_view = replace(self.camera, origin=camera.origin, zoom=camera.zoom), None
+        else:
+            self._show_new_graph()
+
+    def _bring_into_view(self, path: str) -> None:
+        box, view = self._board.boxes.get(path), self.camera.view
+        if box and (self.camera.zoom < _LEAST_READING_ZOOM or Rect.around([view, box.rect]) != view):
+            zoom = max(self.camera.zoom, _LEAST_READING_ZOOM)
+            self.camera = replace(self.camera, zoom=zoom).pinned(box.rect.centre, self.camera.screen.centre)
 
     def _frame(self, world: Rect) -> None:
-        area = overlays.free_area(self.camera, self.session.document.header.about)
+        area = overlays.free_area(self.camera, "" if self.session.scope else self.session.document.header.about)
+        if self.session.scope:
+            area = area._replace(top=breadcrumbs.HEIGHT + 24)
         self.camera = self.camera.framing(world.grown(10), area, _GREATEST_FITTING_ZOOM)
 
     def _show_new_graph(self) -> None:

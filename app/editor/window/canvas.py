@@ -1,27 +1,31 @@
 """The canvas in the window: feeds the mouse to the controller, and paints the scene when it changes."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor.canvas import readouts
+from wiregrad.editor.canvas import breadcrumbs, readouts
 from wiregrad.editor.canvas.actions import Actions
 from wiregrad.editor.canvas.controller import Button, Controller
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.gestures import AskForMenu, AskForNode, AskForNumber, Pointer, Request
+from wiregrad.editor.canvas.structure_actions import StructureActions
 from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.library import Library
 from wiregrad.editor.numbers import editable_number
 from wiregrad.editor.session import Session
 from wiregrad.editor.window import keys, widgets
 from wiregrad.editor.window.canvas_commands import ZOOM_STEP, CanvasCommands
 from wiregrad.editor.window.canvas_layers import Layers
+from wiregrad.editor.window.canvas_structure_commands import StructureCommands
 from wiregrad.editor.window.context_menu import ContextMenu
 from wiregrad.editor.window.inline_edit import InlineEdit
 from wiregrad.editor.window.search_box import SearchBox
 from wiregrad.engine.catalog import Entry
-from wiregrad.graph.node import Point
+from wiregrad.graph.node import Point, display_name
 
 _BUTTONS = {
     dpg.mvMouseButton_Left: Button.LEFT,
@@ -38,9 +42,12 @@ class CanvasView:
         self._actions, self._controller = Actions(workspace), Controller(workspace)
         self._drawlist = dpg.add_drawlist(workspace.camera.width, workspace.camera.height, tag="canvas")
         self._layers = Layers(self._drawlist, workspace, self._controller)
-        self._search, self._number, self._menu = SearchBox(), InlineEdit(), ContextMenu()
+        self.library, self._structure = Library.load(), StructureActions(workspace)
+        self._search = SearchBox(lambda query: self.library.offer(query, session.document, session.scope))
+        self._number, self._menu = InlineEdit(), ContextMenu()
+        structure = StructureCommands(session, self._structure, self.library, self._rename, self._is_idle)
         self._commands = CanvasCommands(
-            session, self._actions, lambda: self._open(AskForNode(self._target())), self._world_target
+            session, self._actions, structure, lambda: self._open(AskForNode(self._target())), self._world_target
         )
         self.commands = self._commands.all
         self.carried: Entry | None = None
@@ -101,6 +108,9 @@ class CanvasView:
                 "number": box.number_field and rect(box.number_field),
                 "inputs": [point(box.input_point(port)) for port in box.inputs],
                 "outputs": [point(box.output_point(source)) for source in box.outputs],
+                "ports": list(box.inputs),
+                "sources": box.outputs,
+                "skipped": box.is_skipped,
                 "trouble": readouts.trouble(board, box.path),
             }
             for box in board.nodes_in(camera.view)[:200]
@@ -118,6 +128,8 @@ class CanvasView:
         return {
             "rect": rect(camera.view),
             "zoom": camera.zoom,
+            "scope": board.scope,
+            "crumbs": {crumb.title: self._in_window(crumb.rect.centre) for crumb in breadcrumbs.trail(board, camera)},
             "detail": scene.detail.name,
             "nodes": nodes,
             "wires": wires,
@@ -126,6 +138,18 @@ class CanvasView:
             "editing_number": self._number.is_open,
             "menu": self._menu.probe(),
         }
+
+    def _is_idle(self) -> bool:
+        return not (self._controller.gesture or self.carried or self._menu_at or self._number.is_open)
+
+    def _rename(self) -> None:
+        (path,) = self._session.selection
+        self._session.reveal(path)
+        box = self._workspace.board.boxes[path]
+        self._edit_over(box.header, display_name(path, box.node), partial(self._structure.rename, path))
+
+    def _edit_over(self, world: Rect, text: str, commit: Callable[[str], None]) -> None:
+        self._number.open(self._workspace.camera.rect_to_screen(world).shifted(*self._in_window((0, 0))), text, commit)
 
     def _read_pointer(self) -> Pointer:
         (x, y), (left, top) = dpg.get_mouse_pos(local=False), self._in_window((0, 0))
@@ -181,9 +205,8 @@ class CanvasView:
             case AskForNumber(path):
                 box = self._workspace.board.boxes[path]
                 if box.number_field and box.node.value is not None:
-                    field = camera.rect_to_screen(box.number_field).shifted(*self._in_window((0, 0)))
                     commit = partial(self._actions.type_number, path)
-                    self._number.open(field, editable_number(float(box.node.value)), commit)
+                    self._edit_over(box.number_field, editable_number(float(box.node.value)), commit)
             case AskForMenu(at, hit):
-                self._menu_at = at
                 self._menu.open(self._in_window(at), self._commands.for_context(hit))
+                self._menu_at = at

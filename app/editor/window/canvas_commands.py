@@ -9,17 +9,24 @@ from wiregrad.editor.canvas.hits import Hit
 from wiregrad.editor.commands import Command
 from wiregrad.editor.session import Session
 from wiregrad.editor.window import clipboard
+from wiregrad.editor.window.canvas_structure_commands import StructureCommands
 from wiregrad.graph.node import Point
 
 ZOOM_STEP = 1.2
+_MOST_LOSSES = 8
 
 
 class CanvasCommands:
     def __init__(
-        self, session: Session, actions: Actions, search: Callable[[], None], target: Callable[[], Point]
+        self,
+        session: Session,
+        actions: Actions,
+        structure: StructureCommands,
+        search: Callable[[], None],
+        target: Callable[[], Point],
     ) -> None:
         """`target` gives the world point at which to paste."""
-        self._actions = actions
+        self._session, self._actions, self._structure = session, actions, structure
 
         def any_selected() -> bool:
             return bool(session.selection)
@@ -34,7 +41,7 @@ class CanvasCommands:
         duplicate = Command("Edit", "Duplicate", ("Ctrl+D",), actions.duplicate, any_selected)
         delete = Command("Edit", "Delete", ("Delete", "Backspace"), actions.delete, any_selected)
         select_all = Command("Edit", "Select all", ("Ctrl+A",), actions.select_all, any_nodes)
-        make_loss = Command("Graph", "Make loss", ("L",), actions.make_loss, actions.can_make_loss)
+        self._make_loss = make_loss = Command("Graph", "Make loss", ("L",), actions.make_loss, actions.can_make_loss)
         self._freeze = Command(
             "Graph", "Frozen", (), actions.toggle_frozen, lambda: bool(actions.selected_weights()), actions.are_frozen
         )
@@ -45,16 +52,24 @@ class CanvasCommands:
             Command("View", "Zoom in", ("Ctrl++", "+"), partial(actions.zoom, ZOOM_STEP)),
             Command("View", "Zoom out", ("Ctrl+-", "-"), partial(actions.zoom, 1 / ZOOM_STEP)),
         ]
-        self._for_nodes = [make_loss, duplicate, cut, copy, delete]
+        self._for_nodes = [duplicate, cut, copy, delete]
         self._for_space = [add, paste, select_all, arrange, fit]
         self.all = [add, cut, copy, paste, duplicate, delete, select_all, make_loss, self._freeze, arrange, fit, *views]
+        self.all += structure.all
 
     def for_context(self, hit: Hit) -> list[Command]:
         if isinstance(hit, Wire):
             return [Command("", "Remove wire", (), partial(self._actions.unwire, hit))]
         if hit is None:
-            return self._for_space
-        return [*self._for_nodes, self._freeze] if self._freeze.enabled() else self._for_nodes
+            return [*self._for_space, self._structure.leave] if self._session.scope else self._for_space
+        freezing = [self._freeze] if self._freeze.enabled() else []
+        return [*self._loss_choices(), *self._structure.for_selection(), *self._for_nodes, *freezing]
+
+    def _loss_choices(self) -> list[Command]:
+        sources = self._actions.possible_losses()
+        if len(sources) == 1:
+            return [self._make_loss]
+        return [Command("", f"Make loss: {s}", (), partial(self._actions.make_loss, s)) for s in sources[:_MOST_LOSSES]]
 
     def _cut(self) -> None:
         clipboard.write(self._actions.copy())

@@ -2,7 +2,8 @@
 
 import time
 
-from wiregrad.editor.canvas import cards, highlights, overlays, wire_art
+from wiregrad.editor.canvas import breadcrumbs, cards, highlights, overlays, wire_art
+from wiregrad.editor.canvas.boxes import is_tensor
 from wiregrad.editor.canvas.controller import Controller
 from wiregrad.editor.canvas.scene import Scene
 from wiregrad.editor.canvas.shapes import Shape
@@ -47,11 +48,12 @@ class Layers:
         self._below.paint(scene.below, camera)
         self._above.paint(scene.above, camera)
         if board.boxes:
-            has_tensors = any(art.reading.value is not None and art.reading.value.ndim for art in scene.wires)
+            has_tensors = any(is_tensor(art.reading.value) for art in scene.wires)
             hints = overlays.legend(camera, header.loss is not None, has_tensors)
         else:
             hints = overlays.empty_hint(camera)
-        self._overlay.paint([*overlays.caption(camera, header.about), *hints])
+        heading = breadcrumbs.draw(board, camera) if board.scope else overlays.caption(camera, header.about)
+        self._overlay.paint([*heading, *hints])
 
     def _paint_pointer(self, pointer: Point, hovering: bool, explains: bool, carried: Entry | None) -> None:
         camera, board, gesture = self._workspace.camera, self._workspace.board, self._controller.gesture
@@ -66,7 +68,10 @@ class Layers:
             marks = highlights.hover(board, hit, self._controller.scene.labels)
             self.card = cards.describe(board, hit) if explains else None
         self._marks.paint(marks, camera)
-        self._tip.paint(cards.draw(self.card, pointer, camera.screen) if self.card else ())
+        if hovering and (crumb := breadcrumbs.crumb_at(board, camera, pointer)):
+            self._tip.paint(breadcrumbs.highlight(crumb))
+        else:
+            self._tip.paint(cards.draw(self.card, pointer, camera.screen) if self.card else ())
 
     def _paint_flow(self, scene: Scene) -> bool:
         """Beads run for a few seconds after the gradients change, and then let the window sleep."""

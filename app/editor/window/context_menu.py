@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.commands import Command
-from wiregrad.editor.window import style
+from wiregrad.editor.window import style, widgets
 from wiregrad.graph.node import Point
 
 
@@ -21,7 +21,7 @@ class ContextMenu:
         dpg.delete_item(self._window, children_only=True)
         for command in commands:
             dpg.add_menu_item(
-                label=command.title,
+                label=widgets.safe_label(command.title),
                 shortcut=next(iter(command.shortcuts), ""),
                 enabled=command.enabled(),
                 check=command.checked is not None,

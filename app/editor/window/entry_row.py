@@ -22,7 +22,7 @@ def add(entry: Entry, tag: str, parent: Item) -> Item:
         badge = dpg.add_button(label=symbol, width=_BADGE_WIDTH, height=HEIGHT)
         dpg.bind_item_theme(badge, _badge_theme(look.entry_colour(entry)))
         dpg.bind_item_font(badge, style.SMALL)
-        dpg.add_button(label=entry.title, width=-1, height=HEIGHT, tag=tag)
+        dpg.add_button(label=widgets.safe_label(entry.title), width=-1, height=HEIGHT, tag=tag)
     highlight(tag, False)
     item: Item = row
     return item

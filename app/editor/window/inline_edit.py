@@ -1,4 +1,4 @@
-"""A field laid over a number on the canvas."""
+"""A field laid over a number or a name on the canvas."""
 
 from collections.abc import Callable
 
@@ -57,7 +57,9 @@ class InlineEdit:
 
     def _select_all(self, text: str) -> None:
         dpg.delete_item(self._window, children_only=True)
-        dpg.add_input_text(tag=_TAG, default_value=text, width=-1, auto_select_all=True, parent=self._window)
+        dpg.add_input_text(
+            tag=_TAG, default_value=widgets.safe_text(text), width=-1, auto_select_all=True, parent=self._window
+        )
         dpg.focus_item(_TAG)
         self._had_keyboard = self._select_again = False
 

@@ -10,7 +10,6 @@ from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.theme import CLEAR
 from wiregrad.editor.window import entry_row, keys, style, widgets
 from wiregrad.editor.window.style import THEME
-from wiregrad.engine import catalog
 from wiregrad.engine.catalog import Entry
 from wiregrad.graph.node import Point
 
@@ -23,7 +22,8 @@ class SearchBox:
     """A field takes a few frames to get the keyboard. What is typed meanwhile is read key by key, and shown as a
     label that runs on into the field. The window is modal, so that those keys do not act as shortcuts."""
 
-    def __init__(self) -> None:
+    def __init__(self, offer: Callable[[str], list[Entry]]) -> None:
+        self._offer = offer
         self._choose: Callable[[Entry], None] | None = None
         self._accepts: Callable[[Entry], bool] = bool
         self._early = ""
@@ -104,7 +104,7 @@ class SearchBox:
 
     def _search(self) -> None:
         query = (self._early + self._typed).strip()
-        self._matches = [*filter(self._accepts, catalog.search(query) if query else catalog.entries())]
+        self._matches = [*filter(self._accepts, self._offer(query))]
         self._chosen = 0
         dpg.set_value(self._early_label, self._early)
         dpg.configure_item(self._field, hint="" if self._early else "Add a node: type its name")

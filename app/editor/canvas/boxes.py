@@ -1,0 +1,133 @@
+"""The size of a node on the canvas, and where its ports lie."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.text import text_width
+from wiregrad.engine import catalog
+from wiregrad.engine.interpret import Times
+from wiregrad.engine.trace import Reading, Trace
+from wiregrad.graph.document import Document
+from wiregrad.graph.node import OPS_WITH_BODY, Node, Point, Port, join, scope_of
+
+COMPACT_SIZE = (124.0, 74.0)
+TENSOR_SIZE = (164.0, 128.0)
+HEADER_HEIGHT = 24
+PORT_PITCH = 22
+FOOTER_HEIGHT = 22
+LINE_HEIGHT = 19
+MOST_LINES = 5
+PORT_NAME_SIZE, WIDEST_PORT_NAME, READOUT_WIDTH = 15, 90, 66
+_PORTS_MIDDLE = 49
+_TEXT_WIDTH = 280
+
+
+class Face(Enum):
+    """What a node shows beneath its header."""
+
+    SCALAR = auto()
+    TENSOR = auto()
+    TUPLE = auto()
+    TEXT = auto()
+    PORTS = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class NodeBox:
+    path: str
+    node: Node
+    rect: Rect
+    face: Face
+    inputs: Mapping[Port, str]
+    outputs: list[str]
+    readings: list[Reading]
+    """One for each output; for a node with none, what it is given."""
+
+    @property
+    def reading(self) -> Reading:
+        return self.readings[0]
+
+    @property
+    def is_skipped(self) -> bool:
+        return bool(self.outputs or self.inputs) and all(reading.state == "skipped" for reading in self.readings)
+
+    @property
+    def has_body(self) -> bool:
+        return self.node.op in OPS_WITH_BODY
+
+    @property
+    def header(self) -> Rect:
+        return self.rect._replace(bottom=self.rect.top + HEADER_HEIGHT)
+
+    @property
+    def number_field(self) -> Rect | None:
+        """Where a source's one number can be dragged or typed."""
+        if self.node.value is None or self.node.value.ndim:
+            return None
+        return Rect.at((self.rect.left + 10, self.rect.top + HEADER_HEIGHT + 5), self.rect.width - 20, 24)
+
+    def input_point(self, port: Port) -> Point:
+        return self.rect.left, self.rect.top + port_depth(list(self.inputs), port)
+
+    def output_point(self, source: str) -> Point:
+        return self.rect.right, self.rect.top + port_depth(self.outputs, source)
+
+
+def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBox:
+    node = document.nodes[path]
+    inputs = catalog.input_ports(document, path)
+    # A wire into a port that the op does not have is a fault, but it must be there to be pulled off.
+    inputs = inputs | {port: str(port) for port, _ in node.wires() if port not in inputs}
+    outputs = catalog.output_sources(document, trace, path)
+    readings = [trace.node(join(scope_of(path), source), times) for source in outputs]
+    if not readings:
+        is_sink = node.op in ("output", "until") and node.inputs.get(0)
+        readings = [trace.wire(path, 0, times) if is_sink else trace.node(path, times)]
+    value = node.value if readings[0].value is None else readings[0].value
+    face = _face(node, value)
+    width, height = TENSOR_SIZE if face is Face.TENSOR else COMPACT_SIZE
+    height = max(height, HEADER_HEIGHT + 6 + PORT_PITCH * max(len(inputs), len(outputs)))
+    if face is Face.TUPLE:
+        width, height = TENSOR_SIZE[0], max(height, _height_of_lines(len(readings[0].value)) + FOOTER_HEIGHT)
+    elif face is Face.TEXT:
+        width, height = _TEXT_WIDTH, _height_of_lines(MOST_LINES)
+    elif face is Face.PORTS:
+        names = _widest([*inputs.values()]) + _widest([output_name(source) for source in outputs])
+        has_body = node.op in OPS_WITH_BODY
+        width, height = max(200 * has_body, round(names) + READOUT_WIDTH + 44), height + FOOTER_HEIGHT * has_body
+    return NodeBox(path, node, Rect.at(node.at or (0, 0), width, height), face, inputs, outputs, readings)
+
+
+def output_name(source: str) -> str:
+    return source.partition(".")[2]
+
+
+def is_tensor(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim > 0
+
+
+def port_depth(ports: list[Port] | list[str], port: Port) -> float:
+    """How far below the top of its node a port lies. It does not depend on the height, so chains run straight."""
+    if len(ports) < 2 or port not in ports:
+        return _PORTS_MIDDLE
+    return _PORTS_MIDDLE + PORT_PITCH * ([*ports].index(port) - 0.5)
+
+
+def _face(node: Node, value: object) -> Face:
+    if node.op in (*OPS_WITH_BODY, "unpack", "if"):
+        return Face.PORTS
+    if node.op == "text":
+        return Face.TEXT
+    return Face.TUPLE if isinstance(value, tuple) else Face.TENSOR if is_tensor(value) else Face.SCALAR
+
+
+def _height_of_lines(count: int) -> float:
+    return HEADER_HEIGHT + 10 + LINE_HEIGHT * min(count, MOST_LINES)
+
+
+def _widest(names: list[str]) -> float:
+    return min(WIDEST_PORT_NAME, max((text_width(name, PORT_NAME_SIZE) for name in names), default=0))
