@@ -12,6 +12,7 @@ from pathlib import Path
 from wiregrad import api, assets, report
 from wiregrad.engine.check import check_gradients
 from wiregrad.engine.export import TARGETS
+from wiregrad.engine.profile import profile
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.graph import limits, reading
 from wiregrad.graph.document import Document
@@ -64,6 +65,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     run = on_graph("run", "one forward and backward pass", _run)
     run.add_argument("--json", action="store_true", help="print every value and gradient as JSON")
+    run.add_argument("--profile", action="store_true", help="also give the time of each node and group")
 
     train = on_graph("train", "train the weights", _train)
     train.add_argument("--steps", metavar="N", type=_count, required=True, help="how many updates to make")
@@ -103,7 +105,8 @@ def _edit(options: argparse.Namespace) -> None:
 
 def _run(document: Document, options: argparse.Namespace) -> None:
     trace = Trace(Plan(document), document)
-    print((report.run_json if options.json else report.run_table)(document, trace))
+    timings = profile(document) if options.profile else None
+    print((report.run_json if options.json else report.run_table)(document, trace, timings))
     trace.require_sound()
 
 

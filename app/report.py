@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from wiregrad.api import top_sources
+from wiregrad.engine.catalog import text_of
+from wiregrad.engine.profile import Timing
 from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.trace import Trace
 from wiregrad.graph.document import Document
@@ -20,7 +22,7 @@ def as_json(value: Any) -> Any:
     return None if value is None else to_lists(value)
 
 
-def run_json(document: Document, trace: Trace) -> str:
+def run_json(document: Document, trace: Trace, timings: Sequence[Timing] | None) -> str:
     nodes = {}
     for source in top_sources(document, trace):
         reading = trace.node(source)
@@ -30,19 +32,27 @@ def run_json(document: Document, trace: Trace) -> str:
         for name in document.schedule()
         for port, source in document.nodes[name].wires()
     ]
-    return json.dumps({"loss": as_json(trace.loss), "nodes": nodes, "wires": wires}, allow_nan=False)
+    result = {"loss": as_json(trace.loss), "nodes": nodes, "wires": wires}
+    if timings is not None:
+        result["profile"] = {t.path: {"forward": t.forward, "backward": t.backward, "calls": t.calls} for t in timings}
+    return json.dumps(result, allow_nan=False)
 
 
-def run_table(document: Document, trace: Trace) -> str:
+def run_table(document: Document, trace: Trace, timings: Sequence[Timing] | None) -> str:
     rows = [("node", "op", "value", "gradient")]
     for source in top_sources(document, trace):
         reading = trace.node(source)
-        value = reading.state if reading.value is None else summary(reading.value)
+        node = document.nodes[node_of(source)]
+        text = text_of(node, reading.value)
+        value = reading.state if reading.value is None else summary(reading.value) if text is None else repr(text)
         grad = str(reading.flow) if reading.grad is None else summary(reading.grad)
-        rows.append((source, repr(document.nodes[node_of(source)].op)[1:-1], value, grad))
+        rows.append((source, repr(node.op)[1:-1], value, grad))
     lines = [table(rows), "", "no loss" if trace.loss is None else f"loss = {trace.loss:.10g}"]
     if first := trace.first_non_finite:
         lines.append(f"node '{first.path}': {first.message}")
+    if timings is not None:
+        times = [(t.path, f"{t.forward * 1e3:.3f}", f"{t.backward * 1e3:.3f}", str(t.calls)) for t in timings]
+        lines += ["", table([("node", "forward ms", "backward ms", "calls"), *times])]
     return "\n".join(lines)
 
 

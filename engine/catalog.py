@@ -2,19 +2,28 @@
 
 import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cache, partial
+from typing import Any
 
-from wiregrad.engine import sources
+from wiregrad.engine import layers, sources
+from wiregrad.engine.layers.layer import memory, node, outputs
 from wiregrad.engine.ops import CATEGORIES, OPS, Op
+from wiregrad.engine.ops.structure import BODY_OPS, LENGTHS, PORT_OPS
 from wiregrad.engine.settings import required_defaults
 from wiregrad.engine.trace import Trace
 from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
-from wiregrad.graph.node import Node, Port, frozen_array, id_of
+from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, Node, Port, frozen_array, id_of, join, node_of, scope_of
 
 _ORIGIN = (0.0, 0.0)
+_LONGEST_TEXT = 2000
+_STARTER_BODIES = {
+    "group": {"x": node("port"), **outputs(y="x")},
+    "recurrent": {"x": node("step"), "h": memory("sum"), "sum": node("add", "h", "x"), **outputs(states="sum")},
+}
+_IDS = {"port": "a", "step": "x", "memory": "h", "output": OUTPUT_PREFIX + "y", "recurrent": "loop"}
 
 
 @dataclass(frozen=True)
@@ -32,37 +41,60 @@ class Entry:
     nodes: Callable[[], Mapping[str, Node]]
 
 
+def entries(document: Document | None = None, scope: str = TOP) -> list[Entry]:
+    """What may be added to a scope."""
+    welcome = BODY_OPS.get(document.nodes[scope].op, ()) if document and scope else ()
+    return [entry for entry in _all_entries() if entry.key in welcome or entry.key not in BODY_OPS["recurrent"]]
+
+
 @cache
-def entries() -> list[Entry]:
+def _all_entries() -> list[Entry]:
     found = [_entry(op, op.name, op.title, partial(_new_node, op)) for op in OPS.values() if op.category]
     for op in (OPS[name] for name in sources.SOURCE_OPS):
-        found.append(_entry(op, f"{op.name}_tensor", f"{op.title} tensor", partial(_new_tensor, op)))
+        tensor = _entry(op, f"{op.name}_tensor", f"{op.title} tensor", partial(_new_tensor, op))
+        found.append(replace(tensor, keywords=f"{op.keywords} matrix vector array"))
+    for layer in layers.LAYERS.values():
+        found.append(_entry(_layer_op(layer), layer.name, layer.title, partial(_new_layer, layer)))
     return sorted(found, key=lambda entry: CATEGORIES.index(entry.category))
 
 
 def _entry(op: Op, key: str, title: str, nodes: Callable[[], Mapping[str, Node]]) -> Entry:
-    keywords = op.keywords + " matrix vector array" * (key != op.name)
-    return Entry(key, title, op.category, op.symbol, op.help, op.formula, keywords, bool(op.wired_ports), nodes)
+    has_inputs = bool(op.wired_ports) or op.name in (*BODY_OPS, "memory")
+    return Entry(key, title, op.category, op.symbol, op.help, op.formula, op.keywords, has_inputs, nodes)
 
 
 def _new_node(op: Op) -> dict[str, Node]:
     if op.name in sources.SOURCE_OPS:
         return {op.symbol: Node(op.name, value=frozen_array(0.5 if op.name == "weight" else 1), at=_ORIGIN)}
+    name, body = _IDS.get(op.name, op.name), _STARTER_BODIES.get(op.name, {})
     inputs: dict[Port, str | None] = {} if op.variadic else dict.fromkeys(range(len(op.wired_ports)))
+    inputs |= {port: None for port, inner in body.items() if inner.op in PORT_OPS}
     settings = {name: list(v) if isinstance(v, tuple) else v for name, v in required_defaults(op.settings).items()}
-    return {op.name: Node(op.name, inputs, settings, at=_ORIGIN)}
+    if op.name == "memory":
+        inputs, settings = {NEXT: None}, {"start": 0}
+    if op.random:
+        settings["seed"] = _fresh_seed()
+    return {name: Node(op.name, inputs, settings, at=_ORIGIN)} | {join(name, key): inner for key, inner in body.items()}
 
 
 def _new_tensor(op: Op) -> dict[str, Node]:
-    # Each gets a seed of its own: two weights that start alike would stay alike.
     init, shape = ("glorot", (3, 3)) if op.name == "weight" else ("normal", (4, 3))
-    return {op.symbol.upper(): sources.drawn(Node(op.name, at=_ORIGIN), init, secrets.randbelow(10_000), shape)}
+    return {op.symbol.upper(): sources.drawn(Node(op.name, at=_ORIGIN), init, _fresh_seed(), shape)}
 
 
-def search(text: str) -> list[Entry]:
+def _new_layer(layer: layers.Layer) -> dict[str, Node]:
+    return layers.new_layer(layer.name, seed=_fresh_seed())
+
+
+def _fresh_seed() -> int:
+    """Each new node gets its own: two weights that start alike would stay alike."""
+    return secrets.randbelow(10_000)
+
+
+def search(text: str, document: Document | None = None, scope: str = TOP) -> list[Entry]:
     """The entries that match what was typed, best first."""
     query = text.strip().lower()
-    ranked = [(rank, entry) for entry in entries() if (rank := _rank(entry, query)) is not None]
+    ranked = [(rank, entry) for entry in entries(document, scope) if (rank := _rank(entry, query)) is not None]
     return [entry for _, entry in sorted(ranked, key=lambda pair: pair[0])]
 
 
@@ -81,23 +113,55 @@ def _rank(entry: Entry, query: str) -> int | None:
 
 
 def op_of(node: Node) -> Op:
+    if layer := layers.layer_of(node):
+        return _layer_op(layer)
     op = OPS.get(node.op)
     if op and op.category:
         return op
     return Op(node.op, (), category="Unknown", title=node.op, symbol="?", help="This release does not know this op.")
 
 
+@cache
+def _layer_op(layer: layers.Layer) -> Op:
+    words = {name: getattr(layer, name) for name in ("title", "symbol", "formula", "help", "keywords")}
+    return replace(OPS[layer.op], category="Layers", **words)
+
+
 def input_ports(document: Document, path: str) -> dict[Port, str]:
     """Each port with its name. Wires that a file gives beyond the op's ports have one too, so they can be removed."""
+    ports = _own_ports(document, path)
+    return ports | {port: str(port) for port, _ in document.nodes[path].wires() if port not in ports}
+
+
+def _own_ports(document: Document, path: str) -> dict[Port, str]:
     node = document.nodes[path]
+    if node.op in BODY_OPS:
+        inner = {id_of(p): child.op for p, child in document.children(path).items() if child.op in PORT_OPS}
+        order = ("step", "port", "memory")
+        names = sorted(inner, key=lambda name: (order.index(inner[name]), name))
+        return {name: name for name in [*names, *[LENGTHS] * ("step" in inner.values())]}
+    if node.op == "memory":
+        return {NEXT: NEXT}
     op = op_of(node)
-    names = [str(number + 1) for number in range(len(node.inputs) + 1)] if op.variadic else op.wired_ports
-    ports: dict[Port, str] = dict(enumerate(names))
-    return ports | {port: str(port) for port in node.inputs if port not in ports}
+    return dict(enumerate([str(n + 1) for n in range(len(node.inputs) + 1)] if op.variadic else op.wired_ports))
 
 
 def output_sources(document: Document, trace: Trace, path: str) -> list[str]:
-    return [id_of(path)]
+    """The sources that a node offers in its scope, and any others that wires read from it."""
+    node, name = document.nodes[path], id_of(path)
+    if node.op in ("output", "until"):
+        return []
+    if node.op in BODY_OPS:
+        inner = {id_of(p): child.op for p, child in sorted(document.children(path).items())}
+        names = [n.removeprefix(OUTPUT_PREFIX) for op in ("output", "memory") for n in inner if inner[n] == op]
+        offered = [f"{name}.{output}" for output in names]
+    elif node.op == "unpack":
+        offered = [id_of(source) for source in trace.outputs(path)]
+    else:
+        return [name]
+    readers = (document.nodes[join(scope_of(path), reader)] for reader in document.wiring(scope_of(path)).succ[name])
+    read = {source for reader in readers for _, source in reader.wires() if node_of(source) == name}
+    return list(dict.fromkeys([*offered, *sorted(read)]))
 
 
 def connect(document: Document, path: str, port: Port, source: str | None) -> Edit:
@@ -105,9 +169,17 @@ def connect(document: Document, path: str, port: Port, source: str | None) -> Ed
     edit = edits.connect(document, path, port, source)
     node = edit.nodes[path]
     assert node
-    op = op_of(node)
-    if op.variadic:
+    if op_of(node).variadic:
         return edits.update(document, path, inputs=dict(enumerate(source for _, source in node.wires())))
-    if source is None and node.op in OPS and port not in range(len(op.wired_ports)):
+    if source is None and node.op in OPS and port not in _own_ports(document, path):
         return edits.update(document, path, inputs={p: s for p, s in node.inputs.items() if p != port})
     return edit
+
+
+def text_of(node: Node, value: Any) -> str | None:
+    """What a `text` node shows. A number with no character shows as the replacement character."""
+    alphabet = node.settings.get("alphabet", OPS["text"].settings[0].default)
+    if node.op != "text" or value is None or not isinstance(alphabet, str):
+        return None
+    characters = dict(enumerate(alphabet))
+    return "".join(characters.get(number, "\ufffd") for number in value.ravel()[:_LONGEST_TEXT].tolist())

@@ -34,8 +34,8 @@ class BackwardFault(WiregradError):
     """A node's backward steps cannot be written, because one would be too large."""
 
     def __init__(self, path: str, cause: WiregradError) -> None:
-        super().__init__(f"in the backward pass, {cause}")
-        self.path = path
+        self.path, self.cause = path, f"in the backward pass, {cause}"
+        super().__init__(f"node '{path}': {self.cause}")
 
 
 @dataclass

@@ -31,7 +31,7 @@ def kernel_source(op: Op, settings: Mapping[str, Any], arguments: Sequence[ast.e
 
 @lru_cache(maxsize=4096)
 def _compiled(op: Op, settings: tuple[tuple[str, Any], ...]) -> Callable[..., Any]:
-    # The text is the op's own, plus settings that `Setting.check` has reduced to numbers.
+    # The text is the op's own, plus numbers from its settings. No text from a file gets into it.
     source = f"lambda {'*' * op.variadic}{', '.join(op.ports)}: {ast.unparse(_specialised(op, settings))}"
     function: Callable[..., Any] = eval(source, {"np": np, **HELPERS})
     return function
@@ -46,7 +46,7 @@ def _specialised(op: Op, items: tuple[tuple[str, Any], ...]) -> ast.expr:
     for call in ast.walk(tree):
         if isinstance(call, ast.Call):
             call.keywords = [word for word in call.keywords if getattr(word.value, "id", "") not in unset]
-    return _substituted(tree, {name: _parsed(repr(value)) for name, value in items})
+    return _substituted(tree, {name: _parsed(repr(value)) for name, value in items if not isinstance(value, str)})
 
 
 def _parsed(source: str) -> ast.expr:

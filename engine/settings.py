@@ -13,13 +13,14 @@ _EXPECTED = {
     "float": "a finite number",
     "bool": "true or false",
     "ints": "one or more whole numbers",
+    "text": "text",
 }
 
 
 @dataclass(frozen=True)
 class Setting:
     name: str
-    kind: Literal["int", "float", "bool", "ints", "choice"]
+    kind: Literal["int", "float", "bool", "ints", "choice", "text"]
     default: Any
     help: str
     choices: tuple[str, ...] = ()
@@ -29,7 +30,7 @@ class Setting:
     """Whether a file must give it. A new node or rule then starts with `default`."""
 
     def check(self, value: Any) -> Any:
-        """A file's value as the engine uses it: only ever a plain number, truth value, choice or tuple of numbers."""
+        """A file's value as the engine uses it: a plain number, truth value, text or tuple of numbers."""
         if value is None:
             if self.required:
                 raise WiregradError(f"the setting '{self.name}' is missing")
@@ -42,10 +43,14 @@ class Setting:
             return self._in_range(float(value))
         if (self.kind == "bool" and isinstance(value, bool)) or (self.kind == "choice" and value in self.choices):
             return value
+        if self.kind == "text" and isinstance(value, str):
+            return value
         raise self._refusal(value)
 
     def parse(self, text: str) -> Any:
         """What a user typed, as a file spells it. Nothing typed gives None, for the default."""
+        if self.kind == "text":
+            return text or None
         typed = text.strip().replace("−", "-")
         value: Any = typed or None
         try:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wiregrad.engine.ops.tokens import SEED
 from wiregrad.engine.settings import Setting
 from wiregrad.engine.shapes import Shape
 from wiregrad.graph import limits
@@ -23,8 +24,7 @@ INITIALISERS = {
     "ones": "Ones",
 }
 _INIT = Setting("init", "choice", None, "How the value was first drawn.", tuple(INITIALISERS))
-_SEED = Setting("seed", "int", 0, "The same seed draws the same numbers.", least=0)
-SETTINGS = (_INIT, _SEED)
+SETTINGS = (_INIT, SEED)
 START = "start"
 """The key, in a trained weight's state, of the value that it began with, unless its initialiser gives that."""
 
@@ -33,7 +33,7 @@ def draw(init: str, seed: int, shape: Shape) -> Array:
     if any(size < 0 for size in shape):
         raise WiregradError("a size cannot be negative")
     limits.check_tensor(tuple(max(size, 1) for size in shape))
-    random = np.random.default_rng(_SEED.check(seed))
+    random = np.random.default_rng(SEED.check(seed))
     fan_in, fan_out = _fans(shape)
     match _INIT.check(init):
         case "glorot":

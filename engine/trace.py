@@ -1,5 +1,6 @@
 """What one pass computed, looked up by node and by wire."""
 
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,13 +14,14 @@ from wiregrad.engine.differentiate import BackwardFault, Ledger, differentiate
 from wiregrad.engine.interpret import Run, Times
 from wiregrad.engine.lowering import Lowered, Slot, lower
 from wiregrad.engine.lowering.lowered import fault_text
-from wiregrad.engine.ops import OPS
 from wiregrad.engine.optimizers import check_chain
 from wiregrad.engine.program import Apply, Var
 from wiregrad.engine.trees import leaves, mapped
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Port, join, node_of, scope_of
+from wiregrad.graph.node import Port, id_of, join, node_of, scope_of
+
+_log = logging.getLogger("wiregrad.faults")
 
 
 class Flow(StrEnum):
@@ -47,7 +49,7 @@ _NOTES = {
 class Reading:
     state: Literal["ok", "skipped", "error"]
     value: Any
-    """An array, or None if there is none."""
+    """An array, a nested tuple of them, or None."""
     grad: Any
     flow: Flow
     note: str
@@ -69,7 +71,7 @@ class Plan:
             try:
                 self.block, self.ledger = differentiate(self.block, [], self.lowered.dtype.itemsize)
             except BackwardFault as fault:
-                self.lowered.faults[fault.path] = str(fault)
+                self.lowered.faults[fault.path] = fault.cause
 
 
 class Trace:
@@ -81,6 +83,7 @@ class Trace:
         self.faults: dict[str, str] = dict(self._lowered.faults)
         for origin, cause in self._run.failures.items():
             self.faults.setdefault(origin.path, f"in the backward pass, {cause}" if origin.backward else cause)
+            _log.error("%s", fault_text(origin.path, self.faults[origin.path]), extra={"path": origin.path})
         loss = self._run.results[0] if self._run.results else None
         self.loss = None if loss is None else float(loss)
 
@@ -103,7 +106,7 @@ class Trace:
         tree = self._lowered.values.get(source)
         value = self._lookup(tree, times)
         if value is None:
-            return self._without_value(node_of(source))
+            return self._without_value(source)
         grad = self._gradient(mapped(self._ledger.totals.get, tree), value, times)
         flow = self._flow(grad, source)
         fault = self.faults.get(source)
@@ -115,15 +118,44 @@ class Trace:
         source = join(scope_of(path), node.inputs.get(port) or "")
         value = self._lookup(self._lowered.values.get(source), times)
         if value is None:
-            return self._without_value(node_of(source))
+            return self._without_value(source)
         slots: Any = self._lowered.wires.get((path, port))
         if slots is None or self._lookup(mapped(lambda slot: slot.reader, slots), times) is None:
             return Reading("ok", value, None, Flow.SKIPPED, "The node that reads it did not run.")
         grad = self._gradient(mapped(self._share, slots), value, times)
         flow = self._flow(grad, source)
-        if flow is Flow.NO_PATH and isinstance(slots, Slot) and not OPS[node.op].is_differentiable(slots.index):
+        if flow is Flow.NO_PATH and isinstance(slots, Slot) and not slots.differentiable:
             flow = Flow.NOT_DIFFERENTIABLE
         return Reading("ok", value, grad, flow, _NOTES[flow])
+
+    def outputs(self, path: str) -> list[str]:
+        """The sources of a node whose shapes are known."""
+        return self._lowered.outputs.get(path, [])
+
+    def fault_within(self, path: str) -> str | None:
+        return next((inner for inner in self.faults if inner.startswith(f"{path}/")), None)
+
+    def weight_gradient(self, path: str) -> Any:
+        """The gradient of a weight at any depth, summed over all time steps."""
+        feed = self._lowered.feeds.get(path)
+        return self._lookup(feed and self._ledger.totals.get(feed), ())
+
+    def step_count(self, loop: str, times: Times = ()) -> int:
+        """How many steps a loop takes, at these times of the loops around it."""
+        facts = self._lowered.loops.get(loop)
+        if facts is None or facts.until is None:
+            return facts.count if facts else 0
+        return next((t for t in range(facts.count) if self._lookup(facts.until, (*times, t)) is None), facts.count)
+
+    def memory_gradients(self, loop: str, times: Times = ()) -> dict[str, list[float]]:
+        """The norm of each memory's gradient at each time step."""
+        steps = [self._run.values.get((*times, t), {}) for t in range(self.step_count(loop, times))]
+        norms = {}
+        for path, node in sorted(self._document.children(loop).items()):
+            if node.op == "memory":
+                totals = [self._ledger.totals.get(var) for var in leaves(self._lowered.values.get(path, ()))]
+                norms[id_of(path)] = [math.hypot(*(_norm(at[g]) for g in totals if g and g in at)) for at in steps]
+        return norms
 
     @cached_property
     def first_non_finite(self) -> NonFinite | None:
@@ -158,7 +190,7 @@ class Trace:
         values = self._run.values.get(times, {})
         if tree is None or any(values.get(var) is None for var in leaves(tree)):
             return None
-        return mapped(lambda var: np.asarray(values[var]), tree)
+        return mapped(lambda var: np.asarray(values[var], self._lowered.dtype), tree)
 
     def _gradient(self, tree: Any, value: Any, times: Times) -> Any:
         found = mapped(lambda var: self._lookup(var, times), tree)
@@ -173,16 +205,24 @@ class Trace:
             return Flow.CONSTANT
         return Flow.NO_LOSS if self.loss is None else Flow.NO_PATH
 
-    def _without_value(self, path: str) -> Reading:
+    def _without_value(self, source: str) -> Reading:
+        path = node_of(source)
         if path in self.faults:
             return Reading("error", None, None, Flow.SKIPPED, self.faults[path])
-        culprit = self._lowered.blocked.get(path)
-        note = f"It waits for '{culprit}', which has a fault." if culprit else _NOTES[Flow.SKIPPED]
+        note = "It did not run, after a fault." if self.faults else "It is in an arm that is not taken."
+        if culprit := self._lowered.blocked.get(source) or self._lowered.blocked.get(path):
+            note = f"It waits for '{culprit}', which has a fault."
         return Reading("skipped", None, None, Flow.SKIPPED, note)
 
 
+def _norm(array: Any) -> float:
+    """Scaled first, because the squares of a vanishing gradient would round to 0."""
+    largest = float(np.max(np.abs(array), initial=0))
+    return largest * float(np.linalg.norm(np.ravel(array) / largest)) if 0 < largest < math.inf else largest
+
+
 def _non_finite(value: Any) -> str:
-    """ "NaN" or "inf" if the value holds one."""
+    """The name of what the value holds, if that is NaN or inf."""
     if not isinstance(value, np.ndarray | np.floating):
         return ""
     if math.isfinite(value) if value.ndim == 0 else np.isfinite(value).all():

@@ -1,5 +1,6 @@
 """Gradient descent on a document's weights."""
 
+import logging
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,15 +8,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wiregrad.engine import optimizers, sources
-from wiregrad.engine.differentiate import BackwardFault, differentiate
+from wiregrad.engine.differentiate import differentiate
 from wiregrad.engine.interpret import Run
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.lowered import fault_text
+from wiregrad.engine.program import Var
 from wiregrad.engine.prune import prune
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array, frozen_array
+
+_faults = logging.getLogger("wiregrad.faults")
+_updates = logging.getLogger("wiregrad.updates")
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,8 @@ class Trainer:
         shared = optimizers.check_chain(document.header.optimizer)
         own = {path: nodes[path].settings.get("optimizer") for path in self._weights}
         self._chains = {path: shared if chain is None else optimizers.check_chain(chain) for path, chain in own.items()}
-        try:
-            block, _ = differentiate(lowered.block, list(self._weights.values()), lowered.dtype.itemsize)
-        except BackwardFault as fault:
-            raise WiregradError(fault_text(fault.path, str(fault))) from None
-        self._block = prune(block)
+        self._block = prune(differentiate(lowered.block, list(self._weights.values()), lowered.dtype.itemsize)[0])
+        self._key = lowered.key
         self._arguments = lowered.arguments(document)
         self._starts = {path: self._start(path) for path in self._weights}
 
@@ -61,8 +63,10 @@ class Trainer:
 
     def step(self) -> float:
         """Update every weight once, or none. Returns the loss from before."""
+        self._arguments[self._key] = (self.steps_done + 1,)
         run = Run(self._block, self._arguments)
         for origin, cause in run.failures.items():
+            _faults.error("%s", fault_text(origin.path, cause), extra={"path": origin.path})
             raise self._stopped(fault_text(origin.path, cause))
         loss, *gradients = run.results
         if not math.isfinite(loss):
@@ -74,6 +78,8 @@ class Trainer:
                 updated[var] = weight - optimizers.delta(self._chains[path], gradient, weight)
                 if not np.isfinite(updated[var]).all():
                     raise self._stopped(self._diagnosis(f"the update of '{path}' is not finite"))
+        if _updates.isEnabledFor(logging.DEBUG):
+            self._log(updated)
         self._arguments |= updated
         self.steps_done += 1
         return float(loss)
@@ -81,6 +87,12 @@ class Trainer:
     def snapshot(self) -> Snapshot:
         weights = {path: frozen_array(self._arguments[var]) for path, var in self._weights.items()}
         return Snapshot(self.steps_done, weights, self._starts)
+
+    def _log(self, updated: Mapping[Var, Array]) -> None:
+        for path, var in self._weights.items():
+            old = self._arguments[var]
+            facts = {"path": path, "step": self.steps_done + 1, "old": old, "delta": updated[var] - old}
+            _updates.debug("step %(step)d: %(path)s was %(old)s, and changes by %(delta)s", facts, extra=facts)
 
     def _start(self, path: str) -> dict[str, Array]:
         node = self._document.nodes[path]

@@ -68,6 +68,9 @@ class Document:
         """The nodes directly in a scope, by path."""
         return {(path := join(scope, name)): self._nodes[path] for name in self._graphs.get(scope, ())}
 
+    def has_body(self, path: str) -> bool:
+        return bool(self._graphs.get(path))
+
     def inside(self, path: str) -> Iterator[str]:
         """The paths of everything within a node, at any depth."""
         for child in self.children(path):

@@ -76,8 +76,10 @@ class Function:
         """Write a block whose parameters have names."""
         reads = Counter([*block.results, *also_read])
         for step in block.steps:
-            # A nested form may read its input many times, so that needs a variable.
-            reads.update(step.inputs if isinstance(step, Apply) else step.inputs * 2)
+            reads.update(step.inputs)
+            # An arm or a loop's body may read an input many times, so that needs a variable.
+            if isinstance(step, Branch | Loop):
+                reads.update(step.inputs[1 if isinstance(step, Branch) else step.carries :])
         made = {step.output for step in block.steps if isinstance(step, Apply)}
         for step in block.steps:
             self._mark(step.origin)

@@ -9,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.differentiate import BackwardFault, differentiate
+from wiregrad.engine.differentiate import differentiate
 from wiregrad.engine.export.numpy_code import INDENT, Module
 from wiregrad.engine.kernels import HELPERS
 from wiregrad.engine.lowering import lower
-from wiregrad.engine.lowering.lowered import fault_text
+from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.engine.program import free_variables
 from wiregrad.engine.prune import prune
 from wiregrad.graph.document import Document
-from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array, id_of
 
 _HEAD = '''"""A graph exported from Wiregrad: its forward and backward pass, in plain NumPy."""
@@ -25,41 +24,48 @@ _HEAD = '''"""A graph exported from Wiregrad: its forward and backward pass, in 
 import numpy as np
 '''
 _SIGNATURE = '''@np.errstate(all="ignore")  # inf and NaN are results, as on the canvas
-def loss_and_grads(weights=None, inputs=None):
+def forward_and_backward(weights, inputs):
+    """The loss, and its gradient for each weight and input."""'''
+_ENTRY = '''def loss_and_grads(weights=None, inputs=None):
     """The loss, and its gradient for each weight. Arrays given by id replace the saved ones."""
     weights = WEIGHTS | {{key: np.asarray(array, np.{dtype}) for key, array in (weights or {{}}).items()}}
-    inputs = INPUTS | {{key: np.asarray(array, np.{dtype}) for key, array in (inputs or {{}}).items()}}'''
-_MAIN = """if __name__ == "__main__":
-    loss, grads = loss_and_grads()
+    inputs = INPUTS | {{key: np.asarray(array, np.{dtype}) for key, array in (inputs or {{}}).items()}}
+    loss, grads = forward_and_backward(weights, inputs)
+    return loss, {{key: grads[key] for key in WEIGHTS}}
+
+
+if __name__ == "__main__":
+    loss, grads = forward_and_backward(WEIGHTS, INPUTS)
     print("loss:", loss)
     for key, grad in grads.items():
-        print(f"gradient of {key}:", grad)
-"""
-_OWN_NAMES = ("WEIGHTS", "INPUTS", "weights", "inputs", "loss_and_grads")
+        print(f"gradient of {{key}}:", grad)
+'''
+_OWN_NAMES = ("WEIGHTS", "INPUTS", "weights", "inputs", "forward_and_backward", "loss_and_grads")
 
 
 def numpy_module(document: Document) -> str:
     lowered = lower(document)
     lowered.require_loss(document)
     weights = lowered.weights(document)
-    try:
-        block = prune(differentiate(lowered.block, list(weights.values()), lowered.dtype.itemsize)[0])
-    except BackwardFault as fault:
-        raise WiregradError(fault_text(fault.path, str(fault))) from None
-    read = set(free_variables(block.steps, block.results))
+    forward = prune(lowered.block)
+    read = set(free_variables(forward.steps, forward.results))
     inputs = {path: var for path, var in lowered.feeds.items() if var in read and path not in weights}
+    wanted = weights | {path: var for path, var in inputs.items() if not var.constant}
+    block = prune(differentiate(forward, list(wanted.values()), lowered.dtype.itemsize)[0])
 
     module = Module(_OWN_NAMES)
     function = module.function()
     for table, feeds in (("weights", weights), ("inputs", inputs)):
         for path, var in feeds.items():
             function.write(f"{function.name(var, id_of(path))} = {table}[{json.dumps(path)}]")
+    if lowered.key in read:
+        function.write(f"{function.name(lowered.key)} = {EVALUATING}  # seeds the random draws")
     function.write("")
     function.write("# Forward")
     function.steps(block)
     loss, *gradients = map(function.text, block.results)
-    function.write(f"return {loss}, {_table(dict(zip(weights, gradients, strict=True)), INDENT)}")
-    code = [*module.functions, "\n".join([_SIGNATURE.format(dtype=lowered.dtype.name), *function.lines])]
+    function.write(f"return {loss}, {_table(dict(zip(wanted, gradients, strict=True)), INDENT)}")
+    code = [*module.functions, "\n".join([_SIGNATURE, *function.lines])]
 
     arguments = lowered.arguments(document)
     tables = [
@@ -67,7 +73,7 @@ def numpy_module(document: Document) -> str:
         for name, feeds in (("WEIGHTS", weights), ("INPUTS", inputs))
     ]
     helpers = [_helper_source(name) for name in module.helpers("\n".join(code))]
-    return "\n\n\n".join(["\n".join([_HEAD, *tables]), *helpers, *code, _MAIN])
+    return "\n\n\n".join(["\n".join([_HEAD, *tables]), *helpers, *code, _ENTRY.format(dtype=lowered.dtype.name)])
 
 
 def _table(entries: Mapping[str, str], indent: str) -> str:

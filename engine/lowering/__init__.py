@@ -1,21 +1,44 @@
 """From a document to a program. A node at fault is reported, and all that does not depend on it still runs."""
 
+from functools import reduce
+from operator import add
+
 import numpy as np
 
+from wiregrad.engine.lowering.context import Blocked, Context
 from wiregrad.engine.lowering.lowered import Lowered, Slot
-from wiregrad.engine.lowering.nodes import Lowering
-from wiregrad.engine.program import Block, recording
+from wiregrad.engine.lowering.nodes import lower_scope
+from wiregrad.engine.ops.reductions import total
+from wiregrad.engine.program import Block, Origin, Var, current, recording
+from wiregrad.engine.trees import leaves
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import TOP
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import TOP, node_of
 
 __all__ = ["Lowered", "Slot", "lower"]
 
 
 def lower(document: Document, dtype: str | None = None) -> Lowered:
-    lowering = Lowering(document, np.dtype(dtype or document.header.dtype))
-    lowered = lowering.lowered
+    context = Context(document, np.dtype(dtype or document.header.dtype), lower_scope)
+    lowered, results = context.lowered, []
     with recording(lowered.dtype.itemsize) as steps:
-        lowering.scope(TOP)
-        loss = lowering.loss()
-    lowered.block = Block(tuple(lowered.feeds.values()), tuple(steps), (loss,) if loss else ())
+        context.scope(TOP)
+        try:
+            results = [_loss(context, document.header.loss)] if document.header.loss else []
+        except Blocked as blocked:
+            lowered.loss_blocked_by = blocked.culprit
+        except WiregradError as error:
+            lowered.file_faults.append(f"the loss: {error}")
+    lowered.block = Block((*lowered.feeds.values(), lowered.key), tuple(steps), tuple(results))
     return lowered
+
+
+def _loss(context: Context, source: str) -> Var:
+    """The loss as one number. One that is not a scalar counts as its sum."""
+    current().origin = Origin(node_of(source))
+    parts = [total(leaf) if leaf.ndim else leaf for leaf in leaves(context.read(source))]
+    if not parts:
+        raise WiregradError("it is an empty tuple")
+    loss: Var = reduce(add, parts)
+    loss.name = loss.name or "loss"
+    return loss

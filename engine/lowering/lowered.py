@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.engine.program import Block, Var
 from wiregrad.engine.trees import Tree
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Port, node_of
+from wiregrad.graph.node import Port
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,13 @@ class Slot:
 
     reader: Var
     index: int
+    differentiable: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class LoopFacts:
+    count: int
+    until: Var | None
 
 
 @dataclass
@@ -29,15 +37,22 @@ class Lowered:
     """The parameter for each input, weight and constant, by path."""
     values: dict[str, Tree[Var]] = field(default_factory=dict)
     """By the path of the source."""
+    outputs: dict[str, list[str]] = field(default_factory=dict)
+    """Each node's sources that have a value."""
+    key: Var = field(default_factory=lambda: Var((), "key", constant=True))
+    """The last parameter, on which random ops depend."""
+    loops: dict[str, LoopFacts] = field(default_factory=dict)
     wires: dict[tuple[str, Port], Tree[Slot]] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
     file_faults: list[str] = field(default_factory=list)
     blocked: dict[str, str] = field(default_factory=dict)
-    """Each node that cannot run through no fault of its own, with the node that is at fault."""
+    """Each node or output that has no value through no fault of its own, with the node that is at fault."""
+    loss_blocked_by: str = ""
 
     def arguments(self, document: Document) -> dict[Var, Any]:
         with np.errstate(over="ignore"):
-            return {var: np.asarray(document.nodes[path].value, self.dtype) for path, var in self.feeds.items()}
+            values = {var: np.asarray(document.nodes[path].value, self.dtype) for path, var in self.feeds.items()}
+        return {**values, self.key: EVALUATING}
 
     def weights(self, document: Document) -> dict[str, Var]:
         return {path: var for path, var in self.feeds.items() if document.nodes[path].op == "weight"}
@@ -48,8 +63,7 @@ class Lowered:
             return
         if document.header.loss is None:
             raise WiregradError("no node is the loss; choose the one to make smaller")
-        culprit = node_of(document.header.loss)
-        culprit = self.blocked.get(culprit, culprit)
+        culprit = self.loss_blocked_by
         raise WiregradError(
             fault_text(culprit, self.faults[culprit]) if culprit in self.faults else self.file_faults[0]
         )

@@ -1,20 +1,24 @@
 """Every op, declared once: ports, settings, shape rule, kernel, derivative rules, help and test samples."""
 
 from wiregrad.engine.op import OPS, Op
-from wiregrad.engine.ops import arithmetic, functions, logic, losses, reductions, shape, sources, tapes
 
-CATEGORIES = ("Sources", "Arithmetic", "Functions", "Activations", "Reductions", "Shape", "Losses", "Logic")
+# Importing a module declares its ops.
+from wiregrad.engine.ops import (  # noqa: F401
+    arithmetic,
+    functions,
+    logic,
+    losses,
+    reductions,
+    shape,
+    sources,
+    structure,
+    tapes,
+    tokens,
+)
 
-__all__ = [
-    "CATEGORIES",
-    "OPS",
-    "Op",
-    "arithmetic",
-    "functions",
-    "logic",
-    "losses",
-    "reductions",
-    "shape",
-    "sources",
-    "tapes",
-]
+CATEGORIES = (
+    "Sources", "Arithmetic", "Functions", "Activations", "Layers", "Losses", "Reductions", "Shape", "Logic",
+    "Structure",
+)
+
+__all__ = ["CATEGORIES", "OPS", "Op"]

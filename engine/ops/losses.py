@@ -50,7 +50,7 @@ def cross_entropy(logits: Array, classes: Array) -> Array:
 
 
 @helper
-def one_hot(classes: Array, like: Array) -> Array:
+def right_answers(classes: Array, like: Array) -> Array:
     result: Array = (classes[..., None] == np.arange(like.shape[-1])).astype(like.dtype)
     return result
 
@@ -66,11 +66,11 @@ def _one_class_a_row(logits: Shape, classes: Shape) -> Shape:
     return ()
 
 
-_one_hot = declare(Op("one_hot", ("classes", "like"), "one_hot(classes, like)", shape=second_shape))
+_answers = declare(Op("right_answers", ("classes", "like"), "right_answers(classes, like)", shape=second_shape))
 declare(Op(
     "cross_entropy", ("logits", "classes"), "cross_entropy(logits, classes)",
     rules=(
-        lambda g, out, logits, classes: _each(g, classes) * (apply("softmax", logits) - _one_hot(classes, logits)),
+        lambda g, out, logits, classes: _each(g, classes) * (apply("softmax", logits) - _answers(classes, logits)),
         None,
     ),
     shape=_one_class_a_row,

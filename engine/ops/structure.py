@@ -1,0 +1,111 @@
+"""Nodes that give a graph its structure. They have no kernel: `lowering/` makes calls, loops and branches of them."""
+
+import numpy as np
+
+from wiregrad.engine.kernels import helper
+from wiregrad.engine.op import Op
+from wiregrad.engine.ops.declare import declare, scalar, second_shape
+from wiregrad.engine.ops.shape import positions
+from wiregrad.engine.settings import Setting
+from wiregrad.engine.shapes import resized
+from wiregrad.graph.node import Array
+
+LENGTHS = "lengths"
+"""The port of a loop that gives each row's own number of steps."""
+PORT_OPS = ("port", "step", "memory")
+"""The nodes of a body that stand for its owner's inputs."""
+BODY_OPS = {"group": ("port", "output"), "recurrent": (*PORT_OPS, "output", "until")}
+"""The ops that belong in each kind of body, and nowhere else."""
+
+declare(Op(
+    "pack", ("members",), variadic=True,
+    category="Structure", title="Pack", symbol="(,)", formula="(a, b, …)", keywords="tuple bundle",
+    help="Bundles values of any shapes on one wire. Its gradient is a tuple of the same form.",
+))
+declare(Op(
+    "unpack", ("tuple",),
+    category="Structure", title="Unpack", symbol="a,b", keywords="untuple members split",
+    help="Gives each member of a tuple an output of its own.",
+))
+declare(Op(
+    "if", ("condition", "then", "else"),
+    category="Structure", title="If", symbol="if", formula="then if condition ≠ 0, otherwise else",
+    keywords="branch switch gate", help="Chooses by a scalar. What only the other arm needs does not run.",
+))
+declare(Op(
+    "group", (),
+    category="Structure", title="Group", symbol="▣", keywords="subgraph function",
+    help="A graph folded into one node, with named ports.",
+))
+declare(Op(
+    "recurrent", (),
+    settings=(
+        Setting("axis", "int", 0, "The axis of the step inputs that is time. Outputs stack along it."),
+        Setting("reverse", "bool", False, "Go from the last step to the first."),
+        Setting("steps", "int", None, "How many steps to take, if there is no step input.", least=1),
+    ),
+    category="Structure", title="Recurrent group", symbol="↻", keywords="loop repeat scan",
+    help="A graph that is run once for each time step. All steps share its weights.",
+))
+declare(Op(
+    "port", (),
+    category="Structure", title="Port", symbol="▷", keywords="argument parameter",
+    help="An input of the enclosing group. In a loop it is the same at every step.",
+))
+declare(Op(
+    "step", (),
+    category="Structure", title="Step input", symbol="[t]", keywords="frame sequence",
+    help="One frame of a sequence at each step.",
+))
+declare(Op(
+    "memory", (),
+    settings=(Setting("start", "float", None, "The first value, if its port outside is not wired."),),
+    category="Structure", title="Memory", symbol="t−1", keywords="state carry hidden",
+    help="Starts as its source, and then holds what was wired to 'next' in the step before.",
+))
+declare(Op(
+    "output", ("x",),
+    category="Structure", title="Output", symbol="▶", keywords="result return",
+    help="An output of the enclosing group. A loop stacks it over time.",
+))
+declare(Op(
+    "until", ("done",),
+    category="Structure", title="Until", symbol="■", keywords="stop break end",
+    help="Ends a loop of a fixed count early: the step at which no element of its input is 0 is the last.",
+))
+
+
+@helper
+def within_lengths(lengths: Array, steps: int) -> Array:
+    """For each time step and row, whether the row is that long."""
+    return np.arange(steps)[:, None] < positions(lengths, 0, steps + 1, "length")
+
+
+@helper
+def stand_in(sequence: Array, lengths: Array, axis: int) -> Array:
+    """A frame to compute on in place of padding. Real data is safe where 0 is not, as under a logarithm."""
+    first: Array = np.take(sequence, 0, axis=axis)
+    if not lengths.any():
+        return np.zeros_like(first)
+    result: Array = first[np.where(lengths > 0, np.arange(len(lengths)), lengths.argmax())]
+    return result
+
+
+is_true = declare(Op("is_true", ("x",), lambda truth: "x != 0" if truth else "x == 0", shape=scalar))
+all_true = declare(Op("all_true", ("x",), "np.all(x)", shape=scalar))
+either = declare(Op("either", ("a", "b"), "a or b"))
+number = declare(Op("number", (), lambda number, dtype: f"np.{dtype}(number)", shape=scalar))
+size_of = declare(Op("size_of", ("x",), "x.shape[axis]", shape=scalar))
+sizes = declare(Op("sizes", ("each",), "each", shape=lambda *each, shape: shape, variadic=True))
+broadcast_to = declare(Op(
+    "broadcast_to", ("x", "sizes"), "np.broadcast_to(x, sizes)",
+    rules=(lambda g, out, x, sizes: g, None), shape=second_shape,
+))
+time_mask = declare(Op(
+    "time_mask", ("lengths", "steps"), "within_lengths(lengths, steps)",
+    shape=lambda lengths, steps, count: (count, *lengths),
+))
+padding_stand_in = declare(Op(
+    "stand_in", ("sequence", "lengths"), "stand_in(sequence, lengths, axis=axis)",
+    shape=lambda sequence, lengths, axis: resized(sequence, axis),
+))

@@ -1,0 +1,68 @@
+"""Class numbers: drawing them, spreading them out, and showing them as text."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from wiregrad.engine.kernels import helper
+from wiregrad.engine.op import Op
+from wiregrad.engine.ops.declare import declare, first_shape, sample, scalar
+from wiregrad.engine.ops.shape import positions
+from wiregrad.engine.settings import Setting
+from wiregrad.engine.shapes import Shape
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Array
+
+Key: TypeAlias = tuple[int, ...]
+"""All that a random op depends on besides its seed: the number of the training step, then each loop's step."""
+EVALUATING: Key = (0,)
+SEED = Setting("seed", "int", 0, "The same seed draws the same numbers.", least=0)
+
+first_key = declare(Op("first_key", ("key",), "(*key, 0)", shape=scalar))
+next_key = declare(Op("next_key", ("key",), "(*key[:-1], key[-1] + 1)", shape=scalar))
+
+
+@helper
+def sample_classes(logits: Array, key: Key, temperature: float, seed: int) -> Array:
+    """With Gumbel noise added, each score is the largest as often as softmax says."""
+    noise = np.random.default_rng([seed, *key]).gumbel(size=logits.shape)
+    result: Array = np.argmax(logits + temperature * noise, axis=-1).astype(logits.dtype)
+    return result
+
+
+def _one_a_row(logits: Shape, key: Shape, temperature: float, seed: int) -> Shape:
+    if not logits or not logits[-1]:
+        raise WiregradError("the logits need a last axis, with one score for each class")
+    return logits[:-1]
+
+
+declare(Op(
+    "sample", ("logits", "key"), "sample_classes(logits, key, temperature=temperature, seed=seed)",
+    shape=_one_a_row, random=True,
+    settings=(Setting("temperature", "float", 1.0, "0 always picks the best class; more is bolder.", least=0), SEED),
+    samples=(sample((3,)), sample((2, 3), temperature=0.5)),
+    category="Logic", title="Sample", symbol="⚄", formula="a class drawn from softmax(logits)",
+    keywords="random draw categorical", help="Draws a class number, anew at each time step. No gradient passes.",
+))
+
+
+@helper
+def to_one_hot(x: Array, classes: int) -> Array:
+    result: Array = (positions(x, 0, classes, "class")[..., None] == np.arange(classes)).astype(x.dtype)
+    return result
+
+
+declare(Op(
+    "one_hot", ("x",), "to_one_hot(x, classes=classes)", shape=lambda x, classes: (*x, classes),
+    settings=(Setting("classes", "int", 10, "How many classes there are.", least=1, required=True),),
+    torch="F.one_hot(x.long(), classes).to(x.dtype)", samples=(sample(1, classes=2), sample([[0, 2]], classes=3)),
+    category="Shape", title="One-hot", symbol="010", formula="1 at position x, else 0", keywords="onehot encode",
+    help="Turns each class number into a row with a single 1. No gradient passes.",
+))
+declare(Op(
+    "text", ("x",), "x", shape=first_shape,
+    settings=(Setting("alphabet", "text", " abcdefghijklmnopqrstuvwxyz", "The character of each class number."),),
+    torch="x.detach()", samples=(sample([1, 2]),),
+    category="Logic", title="Text", symbol="abc", formula="alphabet[x]", keywords="string characters show",
+    help="Shows class numbers as characters, and passes the numbers on.",
+))

@@ -1,0 +1,174 @@
+"""Writes a short loop out as plain nodes, one copy of its body for each time step."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.interpret import Times
+from wiregrad.engine.ops import OPS
+from wiregrad.engine.ops.structure import LENGTHS, PORT_OPS
+from wiregrad.engine.settings import check_settings
+from wiregrad.engine.shapes import Shape
+from wiregrad.engine.sources import SOURCE_OPS
+from wiregrad.engine.trace import Trace
+from wiregrad.graph import edits
+from wiregrad.graph.document import Document, Edit
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, Node, frozen_array, id_of, join, node_of, scope_of
+
+MOST_STEPS = 64
+
+
+def unroll(document: Document, trace: Trace, path: str, times: Times = ()) -> tuple[Edit, list[str]]:
+    """The edit, and the paths of the new nodes. They keep the loop's present sizes."""
+    _require_unrollable(document, trace, path, times)
+    unrolling = _Unrolling(document, trace, path, times)
+    name, scope = id_of(path), scope_of(path)
+    readers = edits.redirect_readers(document, scope, lambda s: unrolling.results.get(s) if node_of(s) == name else s)
+    removal = Edit(dict.fromkeys(edits.with_contents(document, [path])))
+    added = {join(scope, inner): node for inner, node in unrolling.nodes.items()}
+    return readers.then(removal).then(Edit(added)), [new for new in added if scope_of(new) == scope]
+
+
+def _require_unrollable(document: Document, trace: Trace, path: str, times: Times) -> None:
+    if document.nodes[path].op != "recurrent":
+        raise WiregradError("only a recurrent group can be unrolled")
+    if path in trace.faults or trace.fault_within(path) or not trace.step_count(path, times):
+        raise WiregradError("the loop must run, with no fault, before it can be unrolled")
+    if trace.step_count(path, times) > MOST_STEPS:
+        raise WiregradError(f"{trace.step_count(path, times):,} steps are too many to unroll; the most is {MOST_STEPS}")
+    for inner in document.inside(path):
+        node = document.nodes[inner]
+        if OPS[node.op].random or (node.op == "until" and scope_of(inner) == path):
+            raise WiregradError(f"unrolled, '{inner}' would give other results: it depends on the loop's own steps")
+        if node.op == "weight" and scope_of(inner) != path:
+            raise WiregradError(
+                f"each step would get its own copy of '{inner}'; move it out of '{scope_of(inner)}' first"
+            )
+
+
+class _Unrolling:
+    def __init__(self, document: Document, trace: Trace, path: str, times: Times) -> None:
+        self._document, self._trace, self._path, self._times = document, trace, path, times
+        self._taken = set(document.wiring(scope_of(path)))
+        self._unpacked: dict[str, str] = {}
+        self.nodes: dict[str, Node] = {}
+        loop = document.nodes[path]
+        settings = check_settings("", OPS["recurrent"].settings, loop.settings, ["layer"])
+        self._axis: int = settings["axis"]
+        self._outer = {str(port): source for port, source in loop.wires()}
+        self._body = {name: document.nodes[join(path, name)] for name in document.schedule(path)}
+        self._lengths = None if LENGTHS in self._body else self._outer.get(LENGTHS)
+        self._running = ""
+        self._zero = self._constant("zero", 0) if self._lengths else ""
+
+        shared = {name: self._add(name, replace(node, at=None)) for name, node in self._having(*SOURCE_OPS).items()}
+        shared |= {name: self._outer[name] for name in self._having("port")}
+        steps = list(range(trace.step_count(path, times)))[:: -1 if settings["reverse"] else 1]
+        held = {name: self._start(name, node, steps[0]) for name, node in self._having("memory").items()}
+        frames: dict[int, dict[str, str]] = {}
+        for t in steps:
+            held, frames[t] = self._step(t, shared, held)
+        results = held | {
+            name.removeprefix(OUTPUT_PREFIX): self._stacked(name, [frames[t][name] for t in sorted(steps)])
+            for name in self._having("output")
+        }
+        self.results = {f"{id_of(path)}.{name}": source for name, source in results.items()}
+
+    def _having(self, *ops: str) -> dict[str, Node]:
+        return {name: node for name, node in self._body.items() if node.op in ops}
+
+    def _value(self, name: str, t: int = 0) -> Any:
+        return self._trace.node(join(self._path, name), (*self._times, t)).value
+
+    def _add(self, stem: str, node: Node) -> str:
+        name = stem
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        self.nodes[name] = node
+        return name
+
+    def _op(self, stem: str, op: str, *sources: str, **settings: Any) -> str:
+        return self._add(stem, Node(op, dict(enumerate(sources)), settings))
+
+    def _constant(self, stem: str, value: Any) -> str:
+        return self._add(stem, Node("const", value=frozen_array(value)))
+
+    def _leafwise(self, stem: str, like: Any, make: Any, *sources: str) -> str:
+        """Call `make(stem, shape, *sources)` for a tensor, or for each leaf of tuples, which are packed again."""
+        if not isinstance(like, tuple):
+            return str(make(stem, like.shape, *sources))
+        for source in sources if like else ():
+            if source not in self._unpacked:
+                self._unpacked[source] = self._op(f"{node_of(source)}_members", "unpack", source)
+        members = [
+            self._leafwise(f"{stem}_{i}", member, make, *(f"{self._unpacked[source]}.{i}" for source in sources))
+            for i, member in enumerate(like)
+        ]
+        return self._op(stem, "pack", *members)
+
+    def _start(self, name: str, node: Node, first: int) -> str:
+        value = self._value(name, first)
+        if name not in self._outer:
+            return self._constant(f"{name}_start", value)
+        given = self._trace.node(join(scope_of(self._path), self._outer[name]), self._times).value
+        if not isinstance(value, tuple) and given.shape == value.shape:
+            return self._outer[name]
+
+        def widened(stem: str, shape: Shape, source: str) -> str:
+            return self._op(stem, "add", source, self._constant(f"{stem}_shape", np.zeros(shape)))
+
+        return self._leafwise(f"{name}_start", value, widened, self._outer[name])
+
+    def _step(
+        self, t: int, shared: Mapping[str, str], held: Mapping[str, str]
+    ) -> tuple[dict[str, str], dict[str, str]]:
+        """One copy of the body. Returns the memories after it, and its outputs."""
+        if self._lengths:
+            self._running = self._op(f"running_{t}", "less", self._constant(f"t_{t}", t), self._lengths)
+
+        def frame(stem: str, shape: Shape, sequence: str) -> str:
+            taken = self._op(stem, "take", sequence, self._constant(f"{stem}_time", t), axis=self._axis)
+            return self._masked(f"{stem}_clean", shape, taken)
+
+        here = {**shared, **held}
+        here |= {n: self._leafwise(f"{n}_{t}", self._value(n, t), frame, self._outer[n]) for n in self._having("step")}
+
+        def local(source: str) -> str:
+            return here[node_of(source)] + source.removeprefix(node_of(source))
+
+        for name, node in self._body.items():
+            if node.op not in (*SOURCE_OPS, *PORT_OPS, "output"):
+                label = node.label and f"{node.label} [{t}]"
+                here[name] = self._add(f"{name}_{t}", replace(edits.redirected(node, local), at=None, label=label))
+                inner = join(self._path, name)
+                self.nodes |= {
+                    here[name] + p.removeprefix(inner): self._document.nodes[p] for p in self._document.inside(inner)
+                }
+        following = {name: local(str(node.inputs[NEXT])) for name, node in self._having("memory").items()}
+        outputs = {name: local(str(node.inputs[0])) for name, node in self._having("output").items()}
+        if self._lengths:
+            following = {
+                n: self._leafwise(f"{n}_after_{t}", self._value(n, t), self._masked, s, held[n])
+                for n, s in following.items()
+            }
+            outputs = {n: self._leafwise(f"masked_{t}", self._value(n, t), self._masked, s) for n, s in outputs.items()}
+        return following, outputs
+
+    def _masked(self, stem: str, shape: Shape, source: str, after: str = "") -> str:
+        if not self._lengths:
+            return source
+        rows = self._op(f"{stem}_rows", "reshape", self._running, shape=[-1] + [1] * (len(shape) - 1))
+        return self._op(stem, "where", rows, source, after or self._zero)
+
+    def _stacked(self, name: str, frames: list[str]) -> str:
+        def stack(stem: str, shape: Shape, *sources: str) -> str:
+            axis = self._axis % (len(shape) + 1)
+            thin = [*shape[:axis], 1, *shape[axis:]]
+            parts = [self._op(f"{stem}_{t}", "reshape", source, shape=thin) for t, source in enumerate(sources)]
+            return self._op(stem, "concat", *parts, axis=axis)
+
+        return self._leafwise(name.removeprefix(OUTPUT_PREFIX), self._value(name), stack, *frames)
