@@ -1,12 +1,18 @@
 """What the inspector says about a document or a node."""
 
+import math
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
+from typing import Any
 
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.session import Session
 from wiregrad.editor.tensor_page import norm
 from wiregrad.engine import catalog
+from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.trace import Reading, Trace
+from wiregrad.engine.trees import leaves
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import Port, display_name, id_of, join, node_of, scope_of
@@ -31,13 +37,21 @@ def source_name(document: Document, source_path: str) -> str:
     return display_name(path, document.nodes[path]) + source_path.removeprefix(path)
 
 
+def full_name(document: Document, path: str) -> str:
+    """The node's name after those of the groups around it."""
+    name = source_name(document, path)
+    return f"{full_name(document, scope_of(path))} › {name}" if scope_of(path) else name
+
+
 def wires_in(document: Document, path: str) -> list[Wire]:
     return [Wire(join(scope_of(path), source), path, port) for port, source in document.nodes[path].wires()]
 
 
 def wires_out(document: Document, path: str) -> list[Wire]:
     scope = scope_of(path)
-    readers = sorted(join(scope, name) for name in document.wiring(scope).successors(id_of(path)))
+    # A memory's wire closes no cycle, so the wiring has no edge for it.
+    memories = {other for other, node in document.children(scope).items() if node.op == "memory"} if scope else set()
+    readers = sorted({join(scope, name) for name in document.wiring(scope).successors(id_of(path))} | memories)
     return [wire for reader in readers for wire in wires_in(document, reader) if node_of(wire.source) == path]
 
 
@@ -49,11 +63,63 @@ def far_end(document: Document, wire: Wire, path: str) -> str:
 
 
 def share_text(reading: Reading) -> str:
-    if reading.grad is None:
-        return str(reading.flow)
-    if reading.grad.ndim == 0:
-        return format_number(float(reading.grad), signed=True)
-    return f"‖∇‖ {format_number(norm(reading.grad))}"
+    return str(reading.flow) if reading.grad is None else gradient_text(reading.grad)
+
+
+def gradient_text(grad: Any) -> str:
+    if not isinstance(grad, tuple) and grad.ndim == 0:
+        return format_number(float(grad), signed=True)
+    return f"‖∇‖ {format_number(math.hypot(*map(norm, leaves(grad))))}"
+
+
+def reading(session: Session, path: str, source: str = "") -> Reading:
+    """At the chosen time step: of one of a node's outputs, by default the first; of its input, if it has none."""
+    document, trace = session.document, session.trace
+    source = source or next(iter(catalog.output_sources(document, trace, path)), "")
+    if not source and document.nodes[path].inputs.get(0):
+        return trace.wire(path, 0, session.times)
+    return trace.node(join(scope_of(path), source or id_of(path)), session.times)
+
+
+@dataclass(frozen=True)
+class Member:
+    """One tensor among all that a node gives: an output, or a leaf of an output that is a tuple."""
+
+    source: str
+    place: tuple[int, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return self.source.partition(".")[2] + "".join(f"[{index}]" for index in self.place)
+
+    def of(self, tree: Any) -> Any:
+        return None if tree is None else reduce(getitem, self.place, tree)
+
+
+def members(session: Session, path: str) -> list[Member]:
+    outputs = catalog.output_sources(session.document, session.trace, path) or [""]
+    return [Member(source, place) for source in outputs for place in _places(reading(session, path, source).value)]
+
+
+def _places(tree: Any) -> list[tuple[int, ...]]:
+    """An empty tuple counts as a leaf, so that it is listed."""
+    if not (isinstance(tree, tuple) and tree):
+        return [()]
+    return [(index, *place) for index, member in enumerate(tree) for place in _places(member)]
+
+
+def value_text(value: Any) -> str:
+    if value is None or isinstance(value, tuple):
+        return "none" if value is None else "empty tuple"
+    return f"[{shape_text(value.shape)}]" if value.ndim else format_number(float(value))
+
+
+def fault_of(document: Document, trace: Trace, path: str) -> str:
+    """What is wrong with a node, or else with something inside it."""
+    if own := problems(trace).get(path):
+        return own
+    inner = trace.fault_within(path)
+    return f"Inside, at {full_name(document, inner)}: {trace.faults[inner]}" if inner else ""
 
 
 def problems(trace: Trace) -> dict[str, str]:

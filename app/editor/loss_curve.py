@@ -28,11 +28,12 @@ class LossCurve:
         """With `losses` in place of everything from `first_step` on."""
         kept = self.before(first_step)
         steps = np.concatenate([kept.steps, first_step + np.arange(len(losses))])
-        curve = LossCurve(steps, np.concatenate([kept.losses, losses]))
-        return curve if len(steps) <= MOST_POINTS else curve._thinned()
+        return LossCurve(steps, np.concatenate([kept.losses, losses])).thinned()
 
-    def _thinned(self) -> LossCurve:
+    def thinned(self) -> LossCurve:
         """Keep the ends, and the lowest and highest loss of each span, so that no spike is smoothed away."""
+        if len(self.steps) <= MOST_POINTS:
+            return self
         spans = (self.steps - self.steps[0]) * _SPANS // (self.steps[-1] - self.steps[0] + 1)
         order = np.lexsort((self.losses, spans))
         starts = np.flatnonzero(np.diff(spans, prepend=-1))

@@ -4,10 +4,11 @@ import pytest
 
 from wiregrad import assets
 from wiregrad.editor.canvas.board import Board
+from wiregrad.engine import catalog, sources
 from wiregrad.engine.live import Evaluator
 from wiregrad.engine.training import Trainer
 from wiregrad.graph import reading
-from wiregrad.graph.node import TOP
+from wiregrad.graph.node import scope_of
 
 
 def trained(name, steps):
@@ -26,8 +27,9 @@ def test_each_example_is_sound_described_and_tidy(name):
     trace.require_sound()
     assert document.header.about
     assert all(node.at for node in document.nodes.values())
-    boxes = Board(document, TOP, trace).boxes.values()
-    assert not any(a.rect.meets(b.rect) for a, b in combinations(boxes, 2))
+    for scope in {scope_of(path) for path in document.nodes}:
+        boxes = Board(document, scope, trace).boxes.values()
+        assert [(a.path, b.path) for a, b in combinations(boxes, 2) if a.rect.meets(b.rect)] == []
 
 
 def test_xor_learns_xor():
@@ -41,3 +43,38 @@ def test_softmax_learns_its_classes():
 @pytest.mark.parametrize("name", ["neuron", "line"])
 def test_the_small_models_fit(name):
     assert trained(name, 200).loss < 0.01
+
+
+def with_input(name, path, value):
+    document = reading.read(assets.examples()[name])
+    document.apply(sources.assign(document, path, value))
+    return Evaluator().evaluate(document)
+
+
+@pytest.mark.parametrize(("x", "chosen", "other"), [(2, "right", "left"), (-2, "left", "right")])
+def test_only_the_chosen_expert_runs(x, chosen, other):
+    trace = with_input("experts", "x", x)
+    assert trace.node(f"{chosen}/w").grad != 0
+    assert trace.node(f"{other}/line").state == "skipped"
+
+
+@pytest.mark.parametrize("a", [0.5, 2, 9])
+def test_newton_finds_the_root_and_its_slope(a):
+    trace = with_input("newton", "a", a)
+    assert trace.loss == pytest.approx(a**0.5)
+    assert trace.node("a").grad == pytest.approx(0.5 / a**0.5, rel=1e-5)
+    assert trace.node("guess").grad == pytest.approx(0, abs=1e-6)
+
+
+def test_the_gradient_vanishes_in_the_rnn_and_the_forget_gate_saves_it_in_the_lstm():
+    trace = trained("vanishing", 0)
+    rnn, lstm = trace.memory_gradients("rnn", ())["h"], trace.memory_gradients("lstm", ())["c"]
+    assert rnn[0] < 1e-7 * rnn[-1]
+    assert lstm[0] > 0.1 * lstm[-1]
+    assert with_input("vanishing", "lstm/forget/b", [-1] * 4).memory_gradients("lstm", ())["c"][0] < 1e-7
+
+
+def test_the_character_rnn_writes_its_text_back_and_stops():
+    node = reading.read(assets.examples()["char_rnn"]).nodes["text"]
+    before, after = (catalog.text_of(node, trained("char_rnn", steps).node("text").value) for steps in (0, 200))
+    assert before != after == "gradients flow back through time."

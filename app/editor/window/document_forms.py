@@ -13,7 +13,7 @@ from wiregrad.editor.window.style import THEME
 from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import counted
-from wiregrad.graph.node import node_of
+from wiregrad.graph.node import node_of, scope_of
 from wiregrad.graph.reading import DTYPES
 
 _MOST_PROBLEMS = 30
@@ -88,7 +88,8 @@ class Problems(Form):
         return inspection.problems(self.session.trace)
 
     def _reason(self, path: str) -> str:
-        return self._problems()[path]
+        where = f"In {inspection.full_name(self.document, scope)}: " if (scope := scope_of(path)) else ""
+        return where + self._problems()[path]
 
     def _overflow(self) -> str:
         rest = len(self._problems()) - _MOST_PROBLEMS

@@ -17,7 +17,7 @@ from wiregrad.editor.window.style import THEME
 from wiregrad.editor.window.widgets import Item
 from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Node, scope_of
+from wiregrad.graph.node import Node
 
 CAPTION_WIDTH = 92
 _forms: "WeakSet[Form]" = WeakSet()
@@ -133,11 +133,11 @@ class Form:
         return item
 
     def link(self, path: str, read: Callable[[], str], width: int, **options: Any) -> Item:
-        """A button that selects a node."""
+        """A button that reveals a node."""
 
         def select() -> None:
             if path in self.session.document.nodes:
-                self.session.scope, self.session.selection = scope_of(path), frozenset([path])
+                self.session.reveal(path)
 
         item = widgets.button("", select, **options)
         self.on_refresh(lambda: dpg.set_item_label(item, widgets.safe_label(widgets.shortened(read(), width))))
@@ -234,7 +234,7 @@ def commit_typing() -> None:
         form.commit()
 
 
-def section(title: str) -> None:
+def section(title: str) -> Item:
     dpg.add_spacer(height=1)
     dpg.add_separator()
-    widgets.heading(title)
+    return widgets.heading(title)

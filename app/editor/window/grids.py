@@ -6,19 +6,21 @@ from functools import partial
 import dearpygui.dearpygui as dpg
 import numpy as np
 
-from wiregrad.editor import colours, tensor_page
+from wiregrad.editor import colours, inspection, tensor_page
+from wiregrad.editor.inspection import Member
 from wiregrad.editor.numbers import editable_number, format_number, parse_number
 from wiregrad.editor.session import Session
 from wiregrad.editor.tensor_page import COLUMNS, ROWS, Index, Picker
 from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.form import NodeForm, section
+from wiregrad.editor.window.member_list import add_member_list
 from wiregrad.editor.window.style import THEME
 from wiregrad.editor.window.widgets import Item
-from wiregrad.engine import catalog, sources
+from wiregrad.engine import sources
 from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.trace import Reading
 from wiregrad.graph.document import Edit
-from wiregrad.graph.node import Array, id_of, join, scope_of
+from wiregrad.graph.node import Array
 
 _GAP = 2
 _DIGIT_WIDTH = 7
@@ -34,46 +36,56 @@ class _CellTheme:
 
 
 class Grids(NodeForm):
-    """The two grids show the same page, so that each cell can be read against its gradient."""
+    """The grids show the same page, so that each cell can be read against its gradient."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.width = 276
         self._start: list[int] = []
         self._paged: object = None
-        self._output = ""
+        self._chosen = Member("")
         self._tight = style.make_theme(metrics={"ItemSpacing": (_GAP, _GAP), "FramePadding": (3, 4)})
-        self._themes = {kind: [_CellTheme() for _ in range(ROWS * COLUMNS)] for kind in ("value", "grad")}
+        self._themes = {kind: [_CellTheme() for _ in range(ROWS * COLUMNS)] for kind in ("value", "grad", "total")}
 
     def node_layout(self, path: str) -> object:
-        value, grad = self._value(path), self._reading(path).grad
+        members = inspection.members(self.session, path)
+        value, has_none = self._value(path), (self._gradient(path) is None, self._total(path) is None)
         shape = None if value is None else value.shape
-        return self._sources(path), self._source(path), shape, grad is None, self.width
+        return members, self._member(path), shape, has_none, self.width
 
     def build(self) -> None:
         path = self.node_path
-        value = self._value(path)
-        section("Value" + (f"  ·  shape {shape_text(value.shape)}" if value is not None and value.ndim else ""))
-        if len(outputs := self._sources(path)) > 1:
-            with self.row("Output"):
-                dpg.add_combo(outputs, default_value=self._source(path), width=-1, callback=self._choose_output)
+        value, member, members = self._value(path), self._member(path), inspection.members(self.session, path)
+        if len(members) > 1 or member.place:
+            add_member_list(self, members, member, self._choose)
+        self._add_heading("Value", shape_text(value.shape) if value is not None and value.ndim else "")
         if value is None:
-            self.text(
-                lambda: self._why_none(path),
-                THEME.muted,
-                tag="inspector.value",
-            )
+            self.text(lambda: self._why_none(path), THEME.muted, tag="inspector.value")
             return
         if self._paged != (path, value.shape):
             self._paged, self._start = (path, value.shape), [0] * value.ndim
         for picker in tensor_page.pickers(value.shape) if value.ndim and value.size else ():
             self._add_picker(picker)
         self._add_array("value", lambda: self._value(path), editable=self.node.value is not None)
-        section("Gradient of the loss")
-        if self._reading(path).grad is None:
+        has_total = self._total(path) is not None
+        self._add_heading("Gradient: this step's part" if has_total else "Gradient of the loss")
+        if self._gradient(path) is None:
             self.text(lambda: self._why_none(path), THEME.muted, tag="inspector.grad")
         else:
-            self._add_array("grad", lambda: self._reading(path).grad, editable=False)
+            self._add_array("grad", lambda: self._gradient(path), editable=False)
+        if has_total:
+            section("Gradient: the sum over time")
+            self._add_array("total", lambda: self._total(path), editable=False)
+
+    def _add_heading(self, title: str, shape: str = "") -> None:
+        def show() -> None:
+            times = ", ".join(map(str, self.session.times))
+            parts = (title.upper(), member, shape and f"SHAPE {shape}", times and f"t = {times}")
+            dpg.set_value(heading, "  ·  ".join(filter(None, parts)))
+
+        member = self._member(self.node_path).title[:12] if title == "Value" else ""
+        heading = section(title)
+        self.on_refresh(show)
 
     def _add_array(self, kind: str, find: Callable[[], Array | None], editable: bool) -> None:
         def read() -> Array:
@@ -87,7 +99,7 @@ class Grids(NodeForm):
         elif editable:
             self.field(lambda: editable_number(float(read())), partial(self._write_cell, tuple), tag=tag)
         else:
-            self.text(lambda: format_number(float(read()), kind == "grad", digits=7), font=style.TITLE, tag=tag)
+            self.text(lambda: format_number(float(read()), kind != "value", digits=7), font=style.TITLE, tag=tag)
 
     def _add_grid(self, kind: str, read: Callable[[], Array], editable: bool) -> None:
         """Every page has the same form, so turning one changes only what the widgets show."""
@@ -152,29 +164,39 @@ class Grids(NodeForm):
         cells = tensor_page.with_cell(np.asarray(self.node.value), locate(), parse_number(text))
         return sources.assign(self.document, self.node_path, cells)
 
-    def _choose_output(self, _: Item, source: str) -> None:
-        self._output = source
+    def _choose(self, member: Member) -> None:
+        self._chosen = member
         self.outdate()
 
-    def _sources(self, path: str) -> list[str]:
-        return catalog.output_sources(self.session.document, self.session.trace, path)
-
-    def _source(self, path: str) -> str:
-        outputs = self._sources(path)
-        return self._output if self._output in outputs else next(iter(outputs), id_of(path))
+    def _member(self, path: str) -> Member:
+        members = inspection.members(self.session, path)
+        return self._chosen if self._chosen in members else members[0]
 
     def _reading(self, path: str) -> Reading:
-        return self.session.trace.node(join(scope_of(path), self._source(path)))
+        return inspection.reading(self.session, path, self._member(path).source)
 
     def _value(self, path: str) -> Array | None:
         """A source shows what it holds, even while it is at fault."""
         held = self.session.document.nodes[path].value
-        value = self._reading(path).value if held is None else held
-        return value if isinstance(value, np.ndarray) else None
+        return _array(self._member(path).of(self._reading(path).value) if held is None else held)
+
+    def _gradient(self, path: str) -> Array | None:
+        return _array(self._member(path).of(self._reading(path).grad))
+
+    def _total(self, path: str) -> Array | None:
+        """What training uses for a weight inside a loop."""
+        is_shared = self.session.times and self.session.document.nodes[path].op == "weight"
+        return self.session.trace.weight_gradient(path) if is_shared else None
 
     def _why_none(self, path: str) -> str:
         reading = self._reading(path)
+        if isinstance(self._member(path).of(reading.value), tuple):
+            return "An empty tuple."
         return "None, because of the fault above." if reading.state == "error" else reading.note or "Nothing to show."
+
+
+def _array(tree: object) -> Array | None:
+    return tree if isinstance(tree, np.ndarray) else None
 
 
 def _cell_text(read: Callable[[], Array], locate: Callable[[], Index]) -> str:

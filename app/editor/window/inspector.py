@@ -11,6 +11,7 @@ from wiregrad.editor.window import style
 from wiregrad.editor.window.document_forms import AboutDocument, Problems
 from wiregrad.editor.window.grids import Grids
 from wiregrad.editor.window.node_forms import AboutNode, NodeSettings, OwnChain, WeightTraining, WireShares
+from wiregrad.editor.window.structure_forms import Contents, LayerSettings, PortName, WrittenText
 
 _SCROLLBAR_WIDTH = 11
 
@@ -22,7 +23,8 @@ class Inspector:
         self._window = dpg.top_container_stack()
         self._shown: str | None = None
         # Each section is built again on its own, so that an entry in one does not take the keyboard from another.
-        above = [AboutDocument(session), Problems(session), AboutNode(session), NodeSettings(session)]
+        above = [AboutDocument(session), Problems(session), AboutNode(session), PortName(session)]
+        above += [LayerSettings(session), NodeSettings(session), Contents(session), WrittenText(session)]
         self._grids = Grids(session)
         below = [WireShares(session), WeightTraining(session), OwnChain(session, "inspector.chain")]
         self._forms = [*above, self._grids, *below]

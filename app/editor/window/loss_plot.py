@@ -7,8 +7,7 @@ import numpy as np
 
 from wiregrad.editor.loss_curve import LossCurve
 from wiregrad.editor.theme import CLEAR
-from wiregrad.editor.window import style, widgets
-from wiregrad.editor.window.style import THEME
+from wiregrad.editor.window import plots
 
 _FEWEST_STEPS = 10
 _MARKED_UP_TO = 40
@@ -20,15 +19,12 @@ class LossPlot:
     def __init__(self) -> None:
         self.is_logarithmic = False
         self._curve = LossCurve()
-        locked = {"no_menus": True, "no_highlight": True}
-        with dpg.plot(width=-1, height=-1, no_menus=True, no_box_select=True, no_title=True, no_frame=True) as plot:
-            self._x = dpg.add_plot_axis(dpg.mvXAxis, tick_format="%.10g", **locked)
-            self._y = dpg.add_plot_axis(dpg.mvYAxis, tick_format="%.3g", **locked)
+        with plots.plot(width=-1):
+            self._x = plots.axis(dpg.mvXAxis, tick_format="%.10g")
+            self._y = plots.axis(dpg.mvYAxis, tick_format="%.3g")
             self._line = dpg.add_line_series([], [], parent=self._y)
             self._dots = dpg.add_scatter_series([], [], parent=self._y)
             self._hint = dpg.add_plot_annotation(label="Press Train to draw the loss", color=CLEAR)
-        dpg.bind_item_font(plot, style.SMALL)
-        dpg.bind_item_theme(plot, _plot_theme())
 
     def set_logarithmic(self, is_logarithmic: bool) -> None:
         self.is_logarithmic = is_logarithmic
@@ -59,22 +55,3 @@ class LossPlot:
         low, high = min(low, 0), max(high, 0)
         margin = max(high - low, _SMALLEST) * 0.06 if high > low else 1
         return low - margin, high + margin
-
-
-def _plot_theme() -> widgets.Item:
-    colours = {
-        "PlotBg": THEME.background,
-        "PlotBorder": CLEAR,
-        "AxisText": THEME.muted,
-        "AxisGrid": THEME.border,
-        "InlayText": THEME.muted,
-        **dict.fromkeys(("Line", "MarkerFill", "MarkerOutline"), THEME.link),
-    }
-    metrics = {"LineWeight": (2,), "MarkerSize": (2.5,), "PlotPadding": (0, 2), "PlotMinSize": (40, 40)}
-    theme: widgets.Item = dpg.add_theme()
-    options = {"parent": dpg.add_theme_component(dpg.mvAll, parent=theme), "category": dpg.mvThemeCat_Plots}
-    for name, colour in colours.items():
-        dpg.add_theme_color(getattr(dpg, f"mvPlotCol_{name}"), colour, **options)
-    for name, sizes in metrics.items():
-        dpg.add_theme_style(getattr(dpg, f"mvPlotStyleVar_{name}"), *sizes, **options)
-    return theme

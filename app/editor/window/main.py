@@ -23,10 +23,13 @@ from wiregrad.editor.window.menus import MenuBar
 from wiregrad.editor.window.palette import Palette
 from wiregrad.editor.window.prompts import WindowPrompts
 from wiregrad.editor.window.style import THEME
+from wiregrad.editor.window.time_bar import TimeBar
 from wiregrad.editor.window.training import TrainingPanel
 from wiregrad.graph.errors import WiregradError
 
 log = logging.getLogger(__name__)
+# The library logs nothing unless asked, but a mistake in the editor must leave its traceback.
+log.addHandler(logging.StreamHandler())
 
 _MENU_ORDER = ("File", "Edit", "Add", "Graph", "View", "Train", "Examples", "Options", "Help")
 _SIZE = (1440, 860)
@@ -53,7 +56,7 @@ class MainWindow:
         self.session = session
         self._preferences = preferences
         self._parts: dict[str, Part] = {}
-        self._size = (0, 0)
+        self._size = (0, 0, 0)
         self._title = ""
         self._recent = preferences.recent
         self._awake_until = 0.0
@@ -91,6 +94,7 @@ class MainWindow:
                 time.sleep(max(0.0, began + _FRAME_SECONDS - time.monotonic()))
         finally:
             self._training.stop()
+            self._training.tabs.close()
             dpg.destroy_context()
 
     def frame(self) -> bool:
@@ -98,7 +102,7 @@ class MainWindow:
         dpg.render_dearpygui_frame()
         steps: list[Callable[[], object]] = [partial(_call, *job) for job in dpg.get_callback_queue() or () if job[0]]
         had_input = bool(steps)
-        steps += [self._keys.update, self._prompts.update, self._arrange]
+        steps += [self._keys.update, self._prompts.update, self._time.update, self._arrange]
         steps += [part.update for part in self._parts.values()]
         steps += [self._show_files, self._menus.update]
         wishes = [self._guarded(step) for step in steps]
@@ -112,6 +116,7 @@ class MainWindow:
         session = self.session
         with dpg.window() as window:
             canvas = self._add("canvas", lambda: CanvasView(session), padded=False)
+            self._time = self._add("time", lambda: TimeBar(session), padded=False)
             palette = self._add("palette", lambda: Palette(session, canvas))
             inspector = self._add("inspector", lambda: Inspector(session), scrolls=True)
             self._training = self._add("training", lambda: TrainingPanel(session))
@@ -122,7 +127,7 @@ class MainWindow:
                 shell_commands.saving(files),
                 [Command("File", "Quit", ("Ctrl+Q",), self._quit, while_typing=True)],
                 shell_commands.history(session),
-                *(part.commands for part in (canvas, palette, inspector, self._training)),
+                *(part.commands for part in (canvas, self._time, palette, inspector, self._training)),
                 shell_commands.examples(files),
                 shell_commands.options(session),
                 [Command("Help", "Mouse and keys", ("F1",), self._show_help, while_typing=True)],
@@ -159,12 +164,12 @@ class MainWindow:
         self._awake_until = time.monotonic() + _AWAKE_SECONDS
 
     def _arrange(self) -> bool:
-        size = dpg.get_viewport_client_width(), dpg.get_viewport_client_height()
+        size = dpg.get_viewport_client_width(), dpg.get_viewport_client_height(), self._time.height
         if size == self._size:
             return False
         self._size = size
         for name, (left, top, width, height) in _places(*size).items():
-            dpg.configure_item(f"shell.{name}", pos=(left, top), width=width, height=height)
+            dpg.configure_item(f"shell.{name}", pos=(left, top), width=width, height=height, show=height > 0)
             self._parts[name].resize(width, height)
         return True
 
@@ -207,7 +212,7 @@ def _call(callback: Callable[..., object], *arguments: object) -> None:
     callback(*arguments[:required])
 
 
-def _places(width: int, height: int) -> dict[str, tuple[int, int, int, int]]:
+def _places(width: int, height: int, time_bar: int) -> dict[str, tuple[int, int, int, int]]:
     """The left, top, width and height of each part, one pixel apart."""
     width, height = max(width, 800), max(height, 500)
     palette = 200 if width < 1400 else 216
@@ -217,7 +222,8 @@ def _places(width: int, height: int) -> dict[str, tuple[int, int, int, int]]:
     middle, upper = width - palette - inspector - 2, bottom - top - training - 1
     return {
         "palette": (0, top, palette, upper),
-        "canvas": (palette + 1, top, middle, upper),
+        "canvas": (palette + 1, top, middle, upper - time_bar),
+        "time": (palette + 1, top + upper - time_bar, middle, time_bar),
         "training": (0, bottom - training, palette + 1 + middle, training),
         "inspector": (width - inspector, top, inspector, bottom - top),
         "status": (0, bottom + 1, width, status.HEIGHT),

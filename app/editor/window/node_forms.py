@@ -19,37 +19,52 @@ from wiregrad.graph.document import Edit
 from wiregrad.graph.node import TOP, id_of, node_of, scope_of
 
 _INIT, _SEED = sources.SETTINGS
-_WEIGHT_SETTINGS = ("frozen", "optimizer")
+_EDITED_ELSEWHERE = {"weight": ("frozen", "optimizer"), "group": ("layer",), "recurrent": ("layer",)}
 _MOST_WIRES = 12
 _SHARE_COLUMN = 168
 
 
 class AboutNode(NodeForm):
     def node_layout(self, path: str) -> object:
-        return self.session.document.nodes[path].op
+        return catalog.op_of(self.session.document.nodes[path]).title, self._outputs(path)
 
     def build(self) -> None:
         path, op = self.node_path, catalog.op_of(self.node)
         widgets.text(op.title[:80], font=style.TITLE, wrap=0, tag="inspector.title")
         self.text(lambda: op.formula, THEME.link)
         self.text(lambda: op.help, THEME.muted, style.SMALL)
-        self.text(lambda: inspection.problems(self.session.trace).get(path, ""), THEME.error, tag="inspector.fault")
+        self.text(
+            lambda: inspection.fault_of(self.document, self.session.trace, path), THEME.error, tag="inspector.fault"
+        )
         dpg.add_spacer(height=1)
         with self.row("Label", f"The name on the canvas. The node's id is {id_of(path)}."):
             self.field(lambda: self.node.label, self._relabel, tag="inspector.label", hint=id_of(path))
-        if scope_of(path) == TOP:
+        if scope_of(path) == TOP and (outputs := self._outputs(path)):
             with self.row("Loss", "Every gradient is the slope of the loss, and training makes the loss smaller."):
-                self.checkbox(self._is_loss, self._set_loss, label=" Make this the loss", tag="inspector.loss")
+                if len(outputs) == 1:
+                    self.checkbox(
+                        lambda: bool(self._loss()), self._toggle, label=" Make this the loss", tag="inspector.loss"
+                    )
+                else:
+                    titles = {"": "Not this node"} | {source: source.partition(".")[2] for source in outputs}
+                    self.choice(titles, self._loss, self._set_loss, tag="inspector.loss")
 
     def _relabel(self, text: str) -> Edit:
         return edits.update(self.document, self.node_path, label=text.strip())
 
-    def _is_loss(self) -> bool:
-        return node_of(self.document.header.loss or "") == self.path
+    def _outputs(self, path: str) -> list[str]:
+        return catalog.output_sources(self.session.document, self.session.trace, path)
 
-    def _set_loss(self, is_loss: bool) -> Edit:
-        outputs = catalog.output_sources(self.document, self.session.trace, self.node_path)
-        return edits.update_header(self.document, loss=next(iter(outputs), None) if is_loss else None)
+    def _loss(self) -> str:
+        """The loss, if it is an output of this node."""
+        loss = self.document.header.loss or ""
+        return loss if node_of(loss) == self.path else ""
+
+    def _toggle(self, is_loss: bool) -> Edit:
+        return self._set_loss(self._outputs(self.node_path)[0] if is_loss else "")
+
+    def _set_loss(self, source: str) -> Edit:
+        return Edit() if source == self._loss() else edits.update_header(self.document, loss=source or None)
 
 
 class NodeSettings(NodeForm):
@@ -83,7 +98,7 @@ class NodeSettings(NodeForm):
     def _known(self, path: str) -> set[str]:
         node = self.session.document.nodes[path]
         declared = sources.SETTINGS if node.op in sources.SOURCE_OPS else catalog.op_of(node).settings
-        return {*(setting.name for setting in declared), *(_WEIGHT_SETTINGS if node.op == "weight" else ())}
+        return {*(setting.name for setting in declared), *_EDITED_ELSEWHERE.get(node.op, ())}
 
     def _configure(self, name: str, value: Any) -> Edit:
         return edits.configure(self.document, self.node_path, **{name: value})
@@ -168,4 +183,4 @@ class WireShares(NodeForm):
                 widgets.text(f"and {len(wires) - _MOST_WIRES:,} more", THEME.muted, style.SMALL)
 
     def _share(self, wire: inspection.Wire) -> str:
-        return inspection.share_text(self.session.trace.wire(wire.reader, wire.port))
+        return inspection.share_text(self.session.trace.wire(wire.reader, wire.port, self.session.times))

@@ -5,12 +5,13 @@ from typing import Any
 
 import dearpygui.dearpygui as dpg
 
+from wiregrad.editor import inspection
 from wiregrad.editor.session import Notice, Session
 from wiregrad.editor.theme import CLEAR
 from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.style import THEME
 from wiregrad.graph.errors import counted
-from wiregrad.graph.node import display_name, scope_of
+from wiregrad.graph.node import scope_of
 
 HEIGHT = 29
 _NOTICE_SECONDS = 8
@@ -100,11 +101,15 @@ class StatusBar:
         return {path: fault for path, fault in faults.items() if path in self._session.document.nodes}
 
     def _problems(self) -> list[str]:
-        nodes = self._session.document.nodes
-        by_node = [f"{display_name(path, nodes[path])}: {fault}" for path, fault in self._faults().items()]
+        document = self._session.document
+        by_node = [f"{inspection.full_name(document, path)}: {fault}" for path, fault in self._faults().items()]
         return [*self._session.trace.file_faults, *by_node]
 
     def _select_problems(self) -> None:
         if problems := self._problems():
-            self._session.selection = frozenset(p for p in self._faults() if scope_of(p) == self._session.scope)
+            faults = self._faults()
+            if here := frozenset(path for path in faults if scope_of(path) == self._session.scope):
+                self._session.selection = here
+            elif faults:
+                self._session.reveal(next(iter(faults)))
             self._session.complain(problems[0])

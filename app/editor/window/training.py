@@ -13,6 +13,7 @@ from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.chain_editor import ChainEditor
 from wiregrad.editor.window.form import commit_typing
 from wiregrad.editor.window.loss_plot import LossPlot
+from wiregrad.editor.window.study_tabs import BAR, StudyTabs
 from wiregrad.editor.window.style import THEME
 
 SPEEDS = (1, 2, 5, 10, 30, 100, 300, 1000, math.inf)
@@ -28,6 +29,7 @@ class TrainingPanel:
         self.session = session
         self.trainer = trainer = BackgroundTrainer(session)
         self._seen: object = None
+        self._is_wide = True
         self._toggle = Command(
             "Train", "Train or pause", ("T", "F5"), self._train_or_pause, help="Keep updating the weights, or pause"
         )
@@ -60,12 +62,11 @@ class TrainingPanel:
                 )
                 self._chain = ChainEditor(session, "training.chain")
         self._set_speed(self._speed)
+        self.commands += self.tabs.commands
 
     def resize(self, width: int, height: int) -> None:
         """Where a third column would leave no room for the curve, the optimizer becomes a tab."""
-        is_wide = width >= _THREE_COLUMNS_FROM
-        dpg.configure_item(self._middle, width=-_CHAIN_WIDTH - 2 * style.SPACING if is_wide else -1)
-        dpg.configure_item(self._chain_column, show=is_wide)
+        self._is_wide = is_wide = width >= _THREE_COLUMNS_FROM
         dpg.configure_item("training.tab.optimizer", show=not is_wide)
         dpg.move_item(self._chain.group, parent=self._chain_column if is_wide else self._chain_page)
 
@@ -83,6 +84,11 @@ class TrainingPanel:
         changed, self._seen = state != self._seen, state
         if changed:
             self._refresh()
+        changed |= self.tabs.update(self.trainer.is_running)
+        # The other tabs have nothing to do with the optimizer, and need its room.
+        beside = self._is_wide and not self.tabs.is_in_front
+        dpg.configure_item(self._middle, width=-_CHAIN_WIDTH - 2 * style.SPACING if beside else -1)
+        dpg.configure_item(self._chain_column, show=beside)
         return changed or self.trainer.is_busy
 
     def probe(self) -> dict[str, Any]:
@@ -95,6 +101,7 @@ class TrainingPanel:
             "points": len(self.trainer.curve.steps),
             "speed": dpg.get_value("training.speed.words"),
             "chain": list(self.session.document.header.optimizer),
+            **self.tabs.probe(),
         }
 
     def _add_controls(self) -> None:
@@ -128,14 +135,15 @@ class TrainingPanel:
                         widgets.text("", font=style.TITLE, tag=tag, indent=indent)
 
     def _add_tabs(self) -> None:
-        with dpg.tab_bar(tag="training.tabs"), dpg.tab(label="Loss curve"), dpg.group(horizontal=True):
+        with dpg.tab_bar(tag=BAR), dpg.tab(label="Loss curve", tag="training.tab.loss"), dpg.group(horizontal=True):
             with dpg.child_window(width=-56, border=False, no_scrollbar=True):
                 widgets.text("", THEME.error, style.SMALL, tag="training.fault", wrap=0)
                 self._plot = LossPlot()
             dpg.add_checkbox(label="log", tag="training.log", callback=lambda _, on: self._plot.set_logarithmic(on))
             widgets.tooltip("training.log", "A logarithmic scale shows progress once the loss is small")
-        with dpg.tab(label="Optimizer", tag="training.tab.optimizer", parent="training.tabs"):
+        with dpg.tab(label="Optimizer", tag="training.tab.optimizer", parent=BAR):
             self._chain_page = dpg.add_child_window(border=False)
+        self.tabs = StudyTabs(self.session)
 
     @property
     def _speed(self) -> int:

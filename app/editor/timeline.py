@@ -1,0 +1,96 @@
+"""The loops around what the canvas shows, and the gradient of their memories against time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wiregrad.editor.loss_curve import LossCurve
+from wiregrad.editor.session import Session
+from wiregrad.engine.interpret import Times
+from wiregrad.graph.errors import counted
+from wiregrad.graph.node import Array, display_name, join
+
+MOST_CURVES = 6
+# A plot's axis arithmetic overflows beyond this power of ten.
+_FURTHEST_DECADE = 150
+_MOST_TICKS = 6
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Where one loop stands."""
+
+    path: str
+    outer: Times
+    """The steps of the loops around it."""
+    step: int
+    count: int
+
+
+def clocks(session: Session) -> list[Clock]:
+    """One for each loop around the canvas, outermost first."""
+    times = session.times
+    return [
+        Clock(path, times[:depth], times[depth], session.trace.step_count(path, times[:depth]))
+        for depth, path in enumerate(session.loops)
+    ]
+
+
+def loops_in_focus(session: Session) -> dict[str, Times]:
+    """The selected loops, or else the innermost one around the canvas; each with the steps of those around it."""
+    selected = [path for path in sorted(session.selection) if session.document.nodes[path].op == "recurrent"]
+    return dict.fromkeys(selected, session.times) or {clock.path: clock.outer for clock in clocks(session)[-1:]}
+
+
+def loops_to_plot(session: Session) -> dict[str, Times]:
+    """With none in focus, every loop on the canvas."""
+    in_view = (path for path, node in session.document.children(session.scope).items() if node.op == "recurrent")
+    return loops_in_focus(session) or dict.fromkeys(sorted(in_view), session.times)
+
+
+@dataclass(frozen=True, eq=False)
+class MemoryCurve:
+    path: str
+    title: str
+    norms: Array
+    """One for each step."""
+
+    @property
+    def is_drawable(self) -> Array:
+        """A logarithmic axis has no place for 0, inf or NaN."""
+        return np.isfinite(self.norms) & (self.norms > 0)
+
+    def points(self) -> tuple[list[float], list[float]]:
+        """Steps and norms, thinned to a bounded number."""
+        steps = np.flatnonzero(self.is_drawable)
+        kept = LossCurve(steps, self.norms[steps]).thinned()
+        return kept.steps.astype(float).tolist(), on_axis(kept.losses).tolist()
+
+    def gaps(self) -> str:
+        """What `points` had to leave out."""
+        counts = {"0": int(np.sum(self.norms == 0)), "inf or NaN": int(np.sum(~np.isfinite(self.norms)))}
+        return ", ".join(f"{what} at {counted(count, 'step')}" for what, count in counts.items() if count)
+
+
+def memory_curves(session: Session, loops: dict[str, Times]) -> list[MemoryCurve]:
+    nodes, curves = session.document.nodes, []
+    for loop, outer in list(loops.items())[:MOST_CURVES]:
+        for memory, norms in sorted(session.trace.memory_gradients(loop, outer).items()):
+            path = join(loop, memory)
+            title = f"{display_name(loop, nodes[loop])} · {display_name(path, nodes[path])}"
+            curves.append(MemoryCurve(path, title, np.asarray(norms, float)))
+    return curves[:MOST_CURVES]
+
+
+def on_axis(norms: Array) -> Array:
+    return np.asarray(np.clip(norms, 10.0**-_FURTHEST_DECADE, 10.0**_FURTHEST_DECADE))
+
+
+def decades(norms: Sequence[float]) -> range:
+    """A few evenly spaced powers of ten, from below the least of these positive numbers to above the greatest."""
+    low = math.floor(math.log10(min(norms, default=0.1)))
+    high = max(math.ceil(math.log10(max(norms, default=1))), low + 1)
+    stride = math.ceil((high - low) / (_MOST_TICKS - 1))
+    return range(high - stride * math.ceil((high - low) / stride), high + 1, stride)
