@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from statistics import fmean
 from typing import TypeAlias
@@ -18,6 +18,8 @@ COLUMN_GAP = 100
 """Wide enough for the label of a wire."""
 ROW_GAP = 28
 _PART_GAP = 56
+_STEP_GAP = (160, 90)
+_PAGE_ASPECT = 1.3
 _PORT_LEAN = 120
 # A long wire gets a lane through each column that it passes. That can take the square of the node count.
 _MOST_LANES = 5_000
@@ -41,6 +43,42 @@ def arrange(document: Document, scope: str, sizes: Mapping[str, Size]) -> dict[s
     sweeps = max(1, min(_MOST_SWEEPS, _SWEEP_BUDGET // (len(by_id) + 1)))
     placed = [_Columns({name: sources[name] for name in part}, by_id).places(sweeps) for part in parts]
     return {join(scope, name): place for name, place in _shelve(placed, by_id).items()}
+
+
+def arrange_steps(
+    document: Document, scope: str, sizes: Mapping[str, Size], steps: Sequence[Collection[str]]
+) -> dict[str, Point]:
+    """As `arrange`, but `steps` are set like words on a page, between what feeds them and what collects from them."""
+
+    def block(paths: Iterable[str]) -> tuple[dict[str, Point], Size]:
+        places = arrange(document, scope, {path: sizes[path] for path in paths})
+        return places, _extent(places, sizes)
+
+    blocks = [block(step) for step in steps]
+    width, height = (max(extent[axis] for _, extent in blocks) + _STEP_GAP[axis] for axis in (0, 1))
+    per_row = max(1, round(math.sqrt(_PAGE_ASPECT * len(blocks) * height / width)))
+    page = {
+        path: (x + width * (index % per_row), y + height * (index // per_row))
+        for index, (places, _) in enumerate(blocks)
+        for path, (x, y) in places.items()
+    }
+    later = {join(scope, n) for layer in nx.bfs_layers(document.wiring(scope), [*map(id_of, page)]) for n in layer}
+    rest = [path for path in sizes if path not in page]
+    parts = [
+        block(p for p in rest if p not in later),
+        (page, _extent(page, sizes)),
+        block(p for p in rest if p in later),
+    ]
+    left, tallest, placed = 0.0, max(extent[1] for _, extent in parts), {}
+    for places, (across, down) in parts:
+        placed |= {path: (left + x, y + (tallest - down) // 2) for path, (x, y) in places.items()}
+        left += across + _STEP_GAP[0] if places else 0
+    return placed
+
+
+def _extent(places: Mapping[str, Point], sizes: Mapping[str, Size]) -> Size:
+    rights = [x + sizes[name][0] for name, (x, _) in places.items()]
+    return max(rights, default=0), max((y + sizes[name][1] for name, (_, y) in places.items()), default=0)
 
 
 def _sources_by_port(document: Document, scope: str, name: str) -> list[str]:
@@ -139,10 +177,7 @@ def _assign_columns(sources: dict[str, list[str]]) -> dict[str, int]:
 
 def _shelve(parts: list[dict[str, Point]], sizes: Mapping[str, Size]) -> dict[str, Point]:
     """Set unconnected parts side by side, in rows."""
-    extents = [
-        (max(x + sizes[name][0] for name, (x, _) in part.items()), max(y + sizes[n][1] for n, (_, y) in part.items()))
-        for part in parts
-    ]
+    extents = [_extent(part, sizes) for part in parts]
     row_width = 1.4 * math.sqrt(sum((width + _PART_GAP) * (height + _PART_GAP) for width, height in extents))
     places: dict[str, Point] = {}
     left = top = bottom = 0.0

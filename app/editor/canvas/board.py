@@ -148,8 +148,8 @@ class Board:
         self._wire_bounds = np.hstack([np.minimum(starts, ends) - bulge, np.maximum(starts, ends) + bulge])
         self._routes: dict[Wire, Route] = {}
         nodes = [box.rect for box in self.boxes.values()] if self._delayed else []
-        # The lowest memory takes the innermost lane, so that the routes nest rather than cross.
-        for lane, index in enumerate(sorted(self._delayed, key=lambda index: -ends[index, 1])):
+        # The shortest way back takes the innermost lane, so that the routes nest rather than cross.
+        for lane, index in enumerate(sorted(self._delayed, key=lambda index: starts[index, 0] - ends[index, 0])):
             x0, y0, x1, y1 = self.wire_ends[index].tolist()
             route = self._routes[self.wires[index]] = Route.returning((x0, y0), (x1, y1), nodes, lane)
             self._wire_bounds[index] = route.bounds

@@ -92,9 +92,10 @@ def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBo
     width, height = TENSOR_SIZE if face is Face.TENSOR else COMPACT_SIZE
     height = max(height, HEADER_HEIGHT + 6 + PORT_PITCH * max(len(inputs), len(outputs)))
     if face is Face.TUPLE:
-        width, height = TENSOR_SIZE[0], max(height, _height_of_lines(len(readings[0].value)) + FOOTER_HEIGHT)
+        rows = max(1, min(len(readings[0].value), MOST_LINES))
+        width, height = TENSOR_SIZE[0], max(height, HEADER_HEIGHT + 6 + PORT_PITCH * rows + FOOTER_HEIGHT)
     elif face is Face.TEXT:
-        width, height = _TEXT_WIDTH, _height_of_lines(MOST_LINES)
+        width, height = _TEXT_WIDTH, HEADER_HEIGHT + 14 + LINE_HEIGHT * MOST_LINES
     elif face is Face.PORTS:
         names = _widest([*inputs.values()]) + _widest([output_name(source) for source in outputs])
         has_body = node.op in OPS_WITH_BODY
@@ -103,7 +104,8 @@ def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBo
 
 
 def output_name(source: str) -> str:
-    return source.partition(".")[2]
+    name = source.partition(".")[2]
+    return f"#{name}" if name.isdigit() else name
 
 
 def is_tensor(value: object) -> bool:
@@ -123,10 +125,6 @@ def _face(node: Node, value: object) -> Face:
     if node.op == "text":
         return Face.TEXT
     return Face.TUPLE if isinstance(value, tuple) else Face.TENSOR if is_tensor(value) else Face.SCALAR
-
-
-def _height_of_lines(count: int) -> float:
-    return HEADER_HEIGHT + 10 + LINE_HEIGHT * min(count, MOST_LINES)
 
 
 def _widest(names: list[str]) -> float:

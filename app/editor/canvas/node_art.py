@@ -45,7 +45,7 @@ def detailed(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterato
         yield Box(rect, faded(THEME.background, 150), RADIUS)
     edge = _edge_colour(board, box, selected)
     yield Box(rect, CLEAR, RADIUS, edge or look.NODE_BORDER, 2 if edge else 1)
-    yield from _ports(box)
+    yield from _ports(box, THEME.faint if _is_greyed(board, box) else THEME.text)
 
 
 def plain(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterator[Shape]:
@@ -217,18 +217,18 @@ def _gradient_ink(grad: Array) -> Colour:
     return look.gradient_ink(readouts.magnitude(grad))
 
 
-def _ports(box: NodeBox) -> Iterator[Shape]:
+def _ports(box: NodeBox, colour: Colour) -> Iterator[Shape]:
     for port, name in box.inputs.items():
         x, y = box.input_point(port)
         yield Disc((x, y), 6, THEME.background)
-        yield Disc((x, y), 4.5, THEME.text)
+        yield Disc((x, y), 4.5, colour)
         if box.node.inputs.get(port) is None:
             yield Disc((x, y), 3, THEME.background)
-            if box.face is not Face.PORTS:
+            if box.face is not Face.PORTS and box.node.op != "pack":
                 yield Text((x - 10, y), clipped(name, 13, 80), 13, THEME.muted, RIGHT)
     for source in box.outputs:
         x, y = box.output_point(source)
         yield Disc((x, y), 6, THEME.background)
-        yield Disc((x, y), 4.5, THEME.text)
+        yield Disc((x, y), 4.5, colour)
         if box.face is not Face.PORTS and (name := output_name(source)):
             yield Text((x + 9, y - 9), clipped(name, 12, 80), 12, THEME.muted)

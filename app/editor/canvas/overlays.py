@@ -61,13 +61,14 @@ def empty_hint(camera: Camera) -> Iterator[Shape]:
         yield Text((x, y + 24 * row), line, 16, THEME.faint, CENTRE)
 
 
-def legend(camera: Camera, has_loss: bool, has_tensors: bool) -> Iterator[Shape]:
+def legend(camera: Camera, has_loss: bool, has_tensors: bool, is_top: bool) -> Iterator[Shape]:
     y = camera.height - _LEGEND_HEIGHT / 2
     yield Box(camera.screen._replace(top=camera.height - _LEGEND_HEIGHT), _VEIL)
     zoom = f"{camera.zoom:.0%}" if camera.zoom >= 0.01 else "<1%"
     yield Text((camera.width - 14, y), zoom, 13, THEME.faint, RIGHT)
     if not has_loss:
-        yield Text((16, y), "No gradients yet: right-click a node and choose Make loss.", 14, THEME.warning)
+        where = "" if is_top else "at the top level, "
+        yield Text((16, y), f"No gradients yet: {where}right-click a node and choose Make loss.", 14, THEME.warning)
         return
     x = 16.0
     opening = f"◀ Gradient flows back along each wire    ≤ {format_number(colours.SMALLEST_GRADIENT)}"

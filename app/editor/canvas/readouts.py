@@ -85,7 +85,8 @@ def formula(board: Board, box: NodeBox) -> str:
     """The op's formula, written with the names of the nodes that feed it."""
     names = {box.inputs[port]: source_name(board, source) for port, source in box.node.wires()}
     names = {port: name if re.fullmatch(r"[\w.]+", name) else f"({name})" for port, name in names.items()}
-    return re.sub(r"[A-Za-z_]+", lambda word: names.get(word[0], word[0]), catalog.op_of(box.node).formula)
+    written = re.sub(r"[A-Za-z_]+", lambda word: names.get(word[0], word[0]), catalog.op_of(box.node).formula)
+    return re.sub(r"\((\([^()]*\))\)", r"\1", written)
 
 
 def role(board: Board, box: NodeBox) -> str:

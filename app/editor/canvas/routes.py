@@ -56,7 +56,7 @@ class Route:
     def distance(self, point: Point) -> float:
         return distance_to_line(point, self.points)
 
-    def dashes(self, pitch: float = 16, most: int = 200) -> Iterator[tuple[Point, ...]]:
+    def dashes(self, pitch: float, most: int = 200) -> Iterator[tuple[Point, ...]]:
         count = min(most, math.ceil(self.length / pitch))
         for index in range(count):
             yield tuple(self.point((index + part) / count) for part in (0, 0.3, 0.6))

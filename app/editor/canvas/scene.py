@@ -54,7 +54,7 @@ def compose(board: Board, camera: Camera, selection: Collection[str] = (), lifte
     shown = (board.wires[index] for index in _nearest_wires(board, wires, camera, 2 * int(detail.value[1])))
     arts = [wire_art.wire_art(board, wire) for wire in shown if wire != lifted]
     if detail is Detail.PLAIN:
-        scene.below = [wire_art.stroke(art.curve, art.colour, art.thickness * 1.5) for art in arts]
+        scene.below = [shape for art in arts for shape in wire_art.plain(art, 1.5)]
         scene.above = [shape for box in boxes for shape in node_art.plain(board, box, box.path in selection, zoom)]
         return scene
     notes = [note for box in boxes if (note := node_art.note(board, box))]

@@ -1,7 +1,9 @@
 """The commands that make, open and take apart groups and loops. Each is one step of the history."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.canvas.geometry import Rect
@@ -66,9 +68,7 @@ class StructureActions:
         with self._step("Not unrolled") as gesture:
             edit, paths = unroll(session.document, session.trace, loop.path, session.times)
             if session.apply(edit, gesture):
-                paths = [path for path in paths if scope_of(path) == session.scope]
-                self._settle(paths, loop.rect, gesture)
-                session.selection = frozenset(paths)
+                self._settle(paths, loop.rect, gesture, _by_step(paths))
                 self._workspace.frame(self._workspace.board.paths)
                 session.tell(f"Unrolled into {counted(len(paths), 'node')}")
 
@@ -109,7 +109,7 @@ class StructureActions:
         session.tell(f"Made '{id_of(path)}'. Double-click it to go inside.")
         return path
 
-    def _settle(self, paths: Collection[str], stood: Rect, gesture: object) -> None:
+    def _settle(self, paths: Collection[str], stood: Rect, gesture: object, steps: Sequence[list[str]] = ()) -> None:
         """Put new nodes where the one that they replace stood, and move the rest aside if they are in the way."""
         session = self._session
         is_placed = all(session.document.nodes[path].at for path in paths)
@@ -118,11 +118,22 @@ class StructureActions:
         others = {path: Rect.at(box.rect.corner, *sizes[path]) for path, box in board.boxes.items()}
         new = {path: others.pop(path) for path in paths}
         if not is_placed:
-            places = layout.arrange(session.document, session.scope, {path: sizes[path] for path in paths})
+            arrange = partial(layout.arrange_steps, steps=steps) if steps else layout.arrange
+            places = arrange(session.document, session.scope, {path: sizes[path] for path in paths})
             new = {path: Rect.at(at, *sizes[path]) for path, at in places.items()}
         elif not any(box.path in others for path in paths for box in board.nodes_in(board.boxes[path].rect)):
             return
         session.apply(edits.move(session.document, _with_room(new, others, stood)), gesture)
+
+
+def _by_step(unrolled: list[str]) -> list[list[str]]:
+    """The nodes of each time step, in running order. Their ids carry the step: `new_3`, `x_3_time`."""
+    steps: dict[str, list[str]] = {}
+    for path in unrolled:
+        if step := re.search(r"_(\d+)[a-z_]*$", id_of(path)):
+            steps.setdefault(step[1], []).append(path)
+    # By a node in the middle of each, since a shared weight such as `w_1` comes before them all.
+    return sorted(steps.values(), key=lambda step: unrolled.index(step[len(step) // 2]))
 
 
 def _with_room(new: dict[str, Rect], others: dict[str, Rect], stood: Rect) -> dict[str, Point]:

@@ -9,6 +9,7 @@ from wiregrad.editor.canvas.boxes import (
     LINE_HEIGHT,
     MOST_LINES,
     PORT_NAME_SIZE,
+    PORT_PITCH,
     READOUT_WIDTH,
     WIDEST_PORT_NAME,
     NodeBox,
@@ -51,15 +52,15 @@ def ports_face(board: Board, box: NodeBox) -> Iterator[Shape]:
 
 
 def tuple_face(box: NodeBox) -> Iterator[Shape]:
-    rect, members, top = box.rect, box.reading.value, box.header.bottom + 15
+    rect, members, top = box.rect, box.reading.value, box.header.bottom + 14
     shown = members if len(members) <= MOST_LINES else members[: MOST_LINES - 1]
     for row, member in enumerate(shown):
-        y = top + LINE_HEIGHT * row
-        yield Text((rect.left + 16, y), str(row), 13, THEME.faint)
-        yield Text((rect.left + 34, y), clipped(readouts.brief(member), 15, rect.width - 46), 15, THEME.text)
+        y = top + PORT_PITCH * row
+        yield Text((rect.left + 12, y), f"#{row}", 13, THEME.muted)
+        yield Text((rect.left + 38, y), clipped(readouts.brief(member), 15, rect.width - 48), 15, THEME.text)
     if len(shown) < len(members) or not members:
         rest = f"and {counted(len(members) - len(shown), 'other')}" if members else "empty"
-        yield Text((rect.centre[0], top + LINE_HEIGHT * len(shown)), rest, 13, THEME.muted, CENTRE)
+        yield Text((rect.centre[0], top + PORT_PITCH * len(shown)), rest, 13, THEME.muted, CENTRE)
     grad = box.reading.grad
     caption = str(box.reading.flow) if grad is None else readouts.gradient_text(grad)
     ink = THEME.faint if grad is None else look.gradient_ink(readouts.magnitude(grad))

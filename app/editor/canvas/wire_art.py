@@ -55,19 +55,24 @@ def stroke(curve: Curve | Route, colour: Colour, thickness: float) -> Shape:
     return Line(curve.points, colour, thickness) if isinstance(curve, Route) else Stroke(curve, colour, thickness)
 
 
-def detailed(art: WireArt) -> Iterator[Shape]:
+def plain(art: WireArt, boldness: float = 1) -> Iterator[Shape]:
     """A tuple's wire is three strands, and a wire into a memory is dashed."""
-    if art.flows:
-        yield stroke(art.curve, faded(art.colour, 30), art.thickness + 6)
+    thickness = art.thickness * boldness
     if isinstance(art.reading.value, tuple):
-        strand = 1 + art.thickness / 4
-        yield stroke(art.curve, art.colour, 3 * strand + 5)
-        yield stroke(art.curve, THEME.background, strand + 5)
+        strand, gaps = 1 + thickness / 4, 5 * boldness
+        yield stroke(art.curve, art.colour, 3 * strand + gaps)
+        yield stroke(art.curve, THEME.background, strand + gaps)
         yield stroke(art.curve, art.colour, strand)
     elif isinstance(art.curve, Route):
-        yield from (Line(dash, art.colour, art.thickness) for dash in art.curve.dashes())
+        yield from (Line(dash, art.colour, thickness) for dash in art.curve.dashes(16 * boldness))
     else:
-        yield Stroke(art.curve, art.colour, art.thickness)
+        yield Stroke(art.curve, art.colour, thickness)
+
+
+def detailed(art: WireArt) -> Iterator[Shape]:
+    if art.flows:
+        yield stroke(art.curve, faded(art.colour, 30), art.thickness + 6)
+    yield from plain(art)
     if art.flows:
         length = math.dist(art.curve.start, art.curve.end)
         for t in (0.2, 0.8) if length > 150 else ():

@@ -49,7 +49,7 @@ class Layers:
         self._above.paint(scene.above, camera)
         if board.boxes:
             has_tensors = any(is_tensor(art.reading.value) for art in scene.wires)
-            hints = overlays.legend(camera, header.loss is not None, has_tensors)
+            hints = overlays.legend(camera, header.loss is not None, has_tensors, not board.scope)
         else:
             hints = overlays.empty_hint(camera)
         heading = breadcrumbs.draw(board, camera) if board.scope else overlays.caption(camera, header.about)

@@ -23,6 +23,7 @@ _GESTURES = (
     ("Select", "Click, or drag a box"),
     ("Select more", "Shift+click"),
     ("Move", "Drag a node"),
+    ("Go into a group", "Double-click it"),
     ("Pan", "Middle, right or Space+drag"),
     ("Zoom", "Turn the wheel"),
     ("Menu for a node or wire", "Right-click"),

@@ -68,12 +68,14 @@ def test_the_wire_into_a_memory_passes_no_node_and_shows_the_chosen_step():
     assert canvas.controller.hit(canvas.pointer(points[60]).at) == wire
 
 
-def test_an_unrolled_loop_reads_from_left_to_right_and_covers_nothing():
+def test_an_unrolled_loop_reads_step_by_step_and_covers_nothing():
     canvas = Canvas(decaying(4) | {"L": op("sum", "loop.states"), "aside": op("neg", "h0")}, "L")
     before, loss = canvas.file(), canvas.session.trace.loss
     structure(canvas, "loop").unroll()
-    lefts = [canvas.box(path).rect.left for path in ("h0", "new_0", "new_1", "new_2", "new_3", "L")]
-    assert (lefts, overlaps(canvas), canvas.session.trace.loss) == (sorted(set(lefts)), [], loss)
+    steps = [canvas.box(f"new_{t}").rect for t in range(4)]
+    assert steps == sorted(steps, key=lambda rect: (rect.top, rect.left))
+    assert all(canvas.box("h0").rect.right < rect.left < canvas.box("L").rect.left for rect in steps)
+    assert (overlaps(canvas), canvas.session.trace.loss) == ([], loss)
     canvas.session.undo()
     assert canvas.file() == before
 
