@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from wiregrad.editor.loss_curve import LossCurve
+from wiregrad.editor.numbers import MINUS, format_number
 from wiregrad.editor.session import Session
 from wiregrad.engine.interpret import Times
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import Array, display_name, join
 
 MOST_CURVES = 6
-# A plot's axis arithmetic overflows beyond this power of ten.
-_FURTHEST_DECADE = 150
 _MOST_TICKS = 6
 
 
@@ -63,10 +62,10 @@ class MemoryCurve:
         return np.isfinite(self.norms) & (self.norms > 0)
 
     def points(self) -> tuple[list[float], list[float]]:
-        """Steps and norms, thinned to a bounded number."""
+        """Steps, and the norms as powers of ten, thinned to a bounded number."""
         steps = np.flatnonzero(self.is_drawable)
         kept = LossCurve(steps, self.norms[steps]).thinned()
-        return kept.steps.astype(float).tolist(), on_axis(kept.losses).tolist()
+        return kept.steps.astype(float).tolist(), np.log10(kept.losses).tolist()
 
     def gaps(self) -> str:
         """What `points` had to leave out."""
@@ -84,13 +83,13 @@ def memory_curves(session: Session, loops: dict[str, Times]) -> list[MemoryCurve
     return curves[:MOST_CURVES]
 
 
-def on_axis(norms: Array) -> Array:
-    return np.asarray(np.clip(norms, 10.0**-_FURTHEST_DECADE, 10.0**_FURTHEST_DECADE))
-
-
-def decades(norms: Sequence[float]) -> range:
-    """A few evenly spaced powers of ten, from below the least of these positive numbers to above the greatest."""
-    low = math.floor(math.log10(min(norms, default=0.1)))
-    high = max(math.ceil(math.log10(max(norms, default=1))), low + 1)
+def decades(exponents: Sequence[float]) -> range:
+    """A few evenly spaced whole numbers, from below the least of these to above the greatest."""
+    low = math.floor(min(exponents, default=-1))
+    high = max(math.ceil(max(exponents, default=0)), low + 1)
     stride = math.ceil((high - low) / (_MOST_TICKS - 1))
     return range(high - stride * math.ceil((high - low) / stride), high + 1, stride)
+
+
+def decade_text(exponent: int) -> str:
+    return format_number(10.0**exponent) if abs(exponent) < 3 else f"1e{exponent}".replace("-", MINUS)

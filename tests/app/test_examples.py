@@ -58,6 +58,17 @@ def test_only_the_chosen_expert_runs(x, chosen, other):
     assert trace.node(f"{other}/line").state == "skipped"
 
 
+def test_the_experts_learn_the_absolute_value_as_x_moves():
+    document = reading.read(assets.examples()["experts"])
+    for x in [2, -2, 0.5, -0.5] * 100:
+        document.apply(sources.assign(document, "x", x))
+        trainer = Trainer(document)
+        trainer.step()
+        document.apply(trainer.snapshot().edit(document))
+    weights = [document.nodes[path].value for path in ("right/w", "right/b", "left/w", "left/b")]
+    assert weights == pytest.approx([1, 0, -1, 0], abs=0.02)
+
+
 @pytest.mark.parametrize("a", [0.5, 2, 9])
 def test_newton_finds_the_root_and_its_slope(a):
     trace = with_input("newton", "a", a)

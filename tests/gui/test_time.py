@@ -29,6 +29,10 @@ def panel(editor, tab):
     return editor.wait_for(lambda state: state["training"]["tab"] == tab, f"the {tab} tab")["training"][tab]
 
 
+def plotted(editor):
+    return {path: [10**height for height in line[1]] for path, line in panel(editor, "time")["curves"].items()}
+
+
 def step(editor):
     return editor.state()["time"]["loops"][-1]["step"]
 
@@ -37,7 +41,7 @@ def test_moving_through_time(open_graph):
     editor = open_graph(decaying(4), "loop.h")
     select(editor, "loop")
     assert (editor.value("inspector.steps"), editor.value("inspector.size")) == ("4", "1")
-    assert panel(editor, "time")["curves"] == {"loop/h": [[0, 1, 2, 3], [1 / 16, 1 / 8, 1 / 4, 1 / 2]]}
+    assert plotted(editor) == {"loop/h": pytest.approx([1 / 16, 1 / 8, 1 / 4, 1 / 2])}
     assert editor.state()["time"]["loops"] == []
 
     editor.double_click(header(editor, "loop"))
@@ -89,6 +93,10 @@ def test_tuples_faults_log_and_profile(open_graph):
         editor.click("inspector.member.1")
         assert (editor.value("inspector.value.0.2"), editor.value("inspector.grad.0.2")) == ("3", "2")
 
+    editor.click("status.problems")
+    assert editor.state()["selection"] == ["g/pick"]
+    select(editor, "g/table")
+
     editor.click("training.tab.log")
     editor.wait_for(lambda state: [row["path"] for row in state["training"]["log"]["rows"]] == ["g/pick"], "the fault")
     editor.click("log.row.0")
@@ -114,8 +122,8 @@ def test_comparing_cells_and_writing_text(open_editor):
     select(editor, "rnn")
     with editor.holding("shift"):
         editor.click(header(editor, "lstm"))
-    first = {path: norms[0] for path, (_, norms) in panel(editor, "time")["curves"].items()}
-    assert first["rnn/h"] < 1e-6 * first["lstm/c"]
+    norms = plotted(editor)
+    assert norms["rnn/h"][0] < 1e-6 * norms["lstm/c"][0]
 
     editor.menu("Examples", "char_rnn")
     select(editor, "text")

@@ -3,7 +3,6 @@
 from typing import Any
 
 import dearpygui.dearpygui as dpg
-import numpy as np
 
 from wiregrad.editor import timeline
 from wiregrad.editor.numbers import format_number
@@ -29,7 +28,8 @@ class MemoryPlot:
         with dpg.group(horizontal=True):
             with plots.plot(width=-_LEGEND_WIDTH, tag="time.plot"):
                 self._x = plots.axis(dpg.mvXAxis, tick_format="t = %.10g")
-                self._y = plots.axis(dpg.mvYAxis, scale=dpg.mvPlotScale_Log10)
+                # This axis holds exponents: the toolkit's logarithmic one misplaces ticks over hundreds of decades.
+                self._y = plots.axis(dpg.mvYAxis)
                 self._now = dpg.add_inf_line_series([], parent=self._y)
                 dpg.bind_item_theme(self._now, plots.series_theme(THEME.selection))
                 self._lines = [dpg.add_line_series([], [], parent=self._y) for _ in _COLOURS]
@@ -78,23 +78,23 @@ class MemoryPlot:
     def _draw(self) -> None:
         points = [curve.points() for curve in self._curves]
         for number, (line, dots) in enumerate(zip(self._lines, self._dots, strict=True)):
-            steps, norms = points[number] if number < len(points) else ([], [])
-            dpg.set_value(line, [steps, norms])
-            dpg.set_value(dots, [steps, norms] if len(steps) <= _MARKED_UP_TO else [[], []])
+            steps, heights = points[number] if number < len(points) else ([], [])
+            dpg.set_value(line, [steps, heights])
+            dpg.set_value(dots, [steps, heights] if len(steps) <= _MARKED_UP_TO else [[], []])
         last = max([1, *(len(curve.norms) - 1 for curve in self._curves)])
         dpg.set_axis_limits(self._x, -last * 0.03, last * 1.04)
         if last <= _STEP_TICKS_UP_TO:
             dpg.set_axis_ticks(self._x, tuple((f"t = {step}", step) for step in range(last + 1)))
         else:
             dpg.reset_axis_ticks(self._x)
-        powers = timeline.decades([norm for _, norms in points for norm in norms])
+        powers = timeline.decades([height for _, heights in points for height in heights])
         margin = (powers[-1] - powers[0]) * 0.07
-        dpg.set_axis_limits(self._y, 10 ** (powers[0] - margin), 10 ** (powers[-1] + margin))
-        dpg.set_axis_ticks(self._y, tuple((format_number(10.0**power), 10.0**power) for power in powers))
+        dpg.set_axis_limits(self._y, powers[0] - margin, powers[-1] + margin)
+        dpg.set_axis_ticks(self._y, tuple((timeline.decade_text(power), power) for power in powers))
         dpg.configure_item(
             self._hint,
             label="No finite gradient above 0 reaches a memory",
-            default_value=(last / 2, 10 ** float(np.mean(powers))),
+            default_value=(last / 2, (powers[0] + powers[-1]) / 2),
             show=not any(steps for steps, _ in points),
         )
 

@@ -16,7 +16,7 @@ from wiregrad.engine import catalog, sources
 from wiregrad.engine.shapes import shape_text
 from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
-from wiregrad.graph.node import TOP, id_of, node_of, scope_of
+from wiregrad.graph.node import OUTPUT_PREFIX, TOP, id_of, node_of, scope_of
 
 _INIT, _SEED = sources.SETTINGS
 _EDITED_ELSEWHERE = {"weight": ("frozen", "optimizer"), "group": ("layer",), "recurrent": ("layer",)}
@@ -30,6 +30,7 @@ class AboutNode(NodeForm):
 
     def build(self) -> None:
         path, op = self.node_path, catalog.op_of(self.node)
+        name = id_of(path).removeprefix(OUTPUT_PREFIX)
         widgets.text(op.title[:80], font=style.TITLE, wrap=0, tag="inspector.title")
         self.text(lambda: op.formula, THEME.link)
         self.text(lambda: op.help, THEME.muted, style.SMALL)
@@ -37,8 +38,8 @@ class AboutNode(NodeForm):
             lambda: inspection.fault_of(self.document, self.session.trace, path), THEME.error, tag="inspector.fault"
         )
         dpg.add_spacer(height=1)
-        with self.row("Label", f"The name on the canvas. The node's id is {id_of(path)}."):
-            self.field(lambda: self.node.label, self._relabel, tag="inspector.label", hint=id_of(path))
+        with self.row("Label", f"The name on the canvas. The node's id is {name}."):
+            self.field(lambda: self.node.label, self._relabel, tag="inspector.label", hint=name)
         if scope_of(path) == TOP and (outputs := self._outputs(path)):
             with self.row("Loss", "Every gradient is the slope of the loss, and training makes the loss smaller."):
                 if len(outputs) == 1:

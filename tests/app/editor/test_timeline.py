@@ -18,7 +18,7 @@ def test_a_curve_is_the_gradient_at_each_step():
     session = opened(decaying(4), "loop.h")
     (curve,) = timeline.memory_curves(session, timeline.loops_to_plot(session))
     assert (curve.title, curve.gaps()) == ("loop · h", "")
-    assert curve.points() == ([0, 1, 2, 3], [1 / 16, 1 / 8, 1 / 4, 1 / 2])
+    assert curve.points() == ([0, 1, 2, 3], pytest.approx(np.log10([1 / 16, 1 / 8, 1 / 4, 1 / 2])))
 
 
 def test_the_plot_follows_the_selection_then_the_scope():
@@ -46,12 +46,13 @@ def test_a_long_curve_is_thinned_but_keeps_its_spike_and_counts_its_gaps():
     steps, drawn = curve.points()
     assert len(steps) <= MOST_POINTS
     assert (steps[0], steps[-1], steps[np.argmax(drawn)]) == (3, 9_999, 7_001)
-    assert all(0 < norm <= 1e150 for norm in drawn)
+    assert (min(drawn), max(drawn)) == pytest.approx((0, 300), abs=1e-3)
     assert curve.gaps() == "0 at 3 steps, inf or NaN at 2 steps"
 
 
-@pytest.mark.parametrize("norms", [[1], [0.3, 0.4], [1e-150, 1e150], [2e-13, 7]])
-def test_a_few_decades_cover_the_norms(norms):
-    powers = timeline.decades(norms)
+@pytest.mark.parametrize("exponents", [[0], [-0.5, -0.4], [-323.3, 308.2], [-12.7, 0.8]])
+def test_a_few_decades_cover_the_norms(exponents):
+    powers = timeline.decades(exponents)
     assert 2 <= len(powers) <= 6
-    assert 10.0 ** powers[0] <= min(norms) <= max(norms) <= 10.0 ** powers[-1]
+    assert powers[0] <= min(exponents) <= max(exponents) <= powers[-1]
+    assert len(set(map(timeline.decade_text, powers))) == len(powers)
