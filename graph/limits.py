@@ -12,6 +12,15 @@ TUPLE_MEMBERS = 10_000
 TIME_STEPS = 1_000_000  # of a loop and those around it, multiplied
 OPEN_ARMS = 40  # `if`s within arms of `if`s; deeper ones compute both arms, and Python's own nesting limits hold
 RANK = 64  # NumPy's own limit
+TABLE_BYTES = 256 * 10**6
+TABLE_ROWS = 2_000_000
+TABLE_COLUMNS = 16_384  # as in Excel
+TABLE_LINE = 10**6  # characters
+WORKBOOK_BYTES = 400 * 10**6  # unpacked
+WORKBOOK_PART_BYTES = 50 * 10**6  # of the parts that are held whole, such as styles and shared strings
+ARRAY_BYTES = 512 * 10**6  # unpacked
+DATA_VALUES = 64_000_000  # in a table or an array; MNIST has 47 million
+TEXT_BYTES = 20 * 10**6
 TENSOR_LIMIT_VARIABLE = "WIREGRAD_TENSOR_GIB"
 
 

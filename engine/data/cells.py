@@ -1,0 +1,125 @@
+"""What the text of a cell means.
+
+A column's cells are kept in blocks, one cell a line. That takes a quarter of the memory of separate strings, and
+lets one regular expression look at a whole block.
+"""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Ends a cell that a workbook holds as a number, so no decimal mark is in doubt. Python reads it as white space.
+EXACT = "\v"
+AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}%?")
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "–", "—", "."})
+
+_OTHER = {".": ",", ",": "."}
+_PLAIN = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ", "$€£¥₹")
+_PADDING = re.compile(r"^([+-]?) +| +(?=%$)")
+_DIGIT = re.compile(r"\d")
+_ONLY = {mark: re.compile(rf"[0-9eE+\-\n {mark}{EXACT * (mark == '.')}]*") for mark in _OTHER}
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|[1-9]\d?(?:,\d\d)+{'' if mark == '.' else '(?!)'},\d{{3}})"
+        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?%?"
+    )
+    for mark, other in _OTHER.items()
+}
+# Where a mark cannot be setting off thousands, or the other mark must be.
+_TELLING = {
+    mark: re.compile(rf"[{mark}](?:(?!\d{{3}}\b)\d|(?<=\b0.)|(?<=\d{{4}}.)|(?<=\D\d{{3}}.)(?<!\n....)(?<![+-]....))")
+    for mark in _OTHER
+}
+_GROUPED_TWICE = {mark: re.compile(rf"[{other}]\d\d\d?[{other}]\d{{3}}") for mark, other in _OTHER.items()}
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").replace("\u200b", "").split()))
+
+
+def fold(name: str) -> str:
+    """What two spellings of one name have in common."""
+    return tidy(name).casefold()
+
+
+def spell(number: float) -> str:
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def pack(cells: Sequence[str]) -> str:
+    block = "\n".join(cells)
+    return block if block.count("\n") < len(cells) else "\n".join(cell.replace("\n", " ") for cell in cells)
+
+
+def plain(cell: str) -> str:
+    """Without currency signs and padding, and with ASCII's minus, also for an accountant's (5) and 5-."""
+    text = cell.translate(_PLAIN).strip()
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1].strip()
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    return _PADDING.sub(r"\1", text) if " " in text else text
+
+
+def number(cell: str, mark: str | None, strict: bool = False) -> float:
+    """The cell's value, or NaN. `mark` settles what could be read either way; `strict` allows no other mark."""
+    if cell.endswith(EXACT):
+        mark, strict = ".", True
+    text = plain(cell)
+    if mark is None and AMBIGUOUS.fullmatch(text):
+        return math.nan
+    first = mark or "."
+    for decimal in first if strict else first + _OTHER[first]:
+        if _NUMBER[decimal].fullmatch(text):
+            digits = text.replace(_OTHER[decimal], "").replace(" ", "").replace("'", "").replace(",", ".")
+            value = float(digits.removesuffix("%"))
+            if text.endswith("%"):
+                value = float(f"{value / 100:.15g}")
+            return value if math.isfinite(value) else math.nan
+    return math.nan
+
+
+def is_number(cell: str) -> bool:
+    return not math.isnan(number(cell, "."))
+
+
+def is_word(cell: str) -> bool:
+    return fold(cell) not in MISSING and not is_number(cell)
+
+
+def shows_mark(block: str, mark: str) -> bool:
+    """Whether some cell is a number only if `mark` is the decimal mark."""
+    for pattern in (_TELLING[mark], _GROUPED_TWICE[mark]):
+        for found in pattern.finditer(block):
+            end = block.find("\n", found.start())
+            cell = block[block.rfind("\n", 0, found.start()) + 1 : end if end >= 0 else None]
+            if len(cell) > 100:
+                break  # prose, whose every comma would be looked at
+            text = plain(cell)
+            if not cell.endswith(EXACT) and _NUMBER[mark].fullmatch(text) and not AMBIGUOUS.fullmatch(text):
+                return True
+    return False
+
+
+def bare_numbers(block: str, mark: str | None) -> NDArray[np.float64] | None:
+    """The quick way through a block that holds only digits, signs, exponents, `mark` and empty cells."""
+    if not _ONLY[mark or "."].fullmatch(block) or (mark is None and "." in block):
+        return None
+    cells = block.replace(",", ".").split("\n")
+    try:
+        values = np.array([cell or "nan" for cell in cells] if "" in cells else cells, np.float64)
+    except ValueError:
+        return None
+    return None if np.isinf(values).any() else values
+
+
+def numbers(block: str, mark: str | None, strict: bool) -> NDArray[np.float64]:
+    cells = block.split("\n")
+    if not _DIGIT.search(block):
+        return np.full(len(cells), np.nan)
+    known = {cell: number(cell, mark, strict) for cell in set(cells)}
+    return np.array([known[cell] for cell in cells])
