@@ -69,7 +69,8 @@ def arrange_steps(
         (page, _extent(page, sizes)),
         block(p for p in rest if p in later),
     ]
-    left, tallest, placed = 0.0, max(extent[1] for _, extent in parts), {}
+    left, tallest = 0.0, max(extent[1] for _, extent in parts)
+    placed: dict[str, Point] = {}
     for places, (across, down) in parts:
         placed |= {path: (left + x, y + (tallest - down) // 2) for path, (x, y) in places.items()}
         left += across + _STEP_GAP[0] if places else 0

@@ -90,6 +90,9 @@ def test_group_enter_save_to_the_palette_and_ungroup(open_editor, tmp_path):
     choose(editor, node(editor, "gate")["header"], "Save to palette")
     editor.key("Return")
     assert wire(editor, "z", "gate/f")["label"] == "+3"
+    editor.menu("Graph")
+    editor.key("Escape")
+    assert canvas(editor)["scope"] == "gate", "Esc closed the menu, and should have done no more"
     editor.click(node(editor, "gate/z")["header"])
     editor.key("Delete", "Escape")
     assert node(editor, "gate")["ports"] == ["x", "y"]

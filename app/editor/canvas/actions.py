@@ -38,8 +38,18 @@ class Actions:
     def copy(self) -> str:
         """The selection as the text of a graph file."""
         session = self._session
-        session.tell(f"Copied {counted(len(session.selection), 'node')}")
-        return writing.dumps(Document(edits.extract(session.document, session.selection)))
+        copied = Document(edits.extract(session.document, session.selection))
+        count = len(copied.wiring())
+        session.tell(
+            f"Copied {counted(count, 'node')}" + "; outputs stay in their group" * (count < len(session.selection))
+        )
+        return writing.dumps(copied)
+
+    def delete_copied(self) -> None:
+        """Delete what `copy` takes of the selection, which is all but the outputs."""
+        session = self._session
+        copied = [path for path in session.selection if session.document.nodes[path].op != "output"]
+        session.apply(edits.delete(session.document, copied))
 
     def paste(self, text: str, centre: Point) -> None:
         try:

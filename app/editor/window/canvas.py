@@ -35,6 +35,14 @@ _BUTTONS = {
 _HOVER_SECONDS = 0.35
 
 
+def _is_bar_menu_open() -> bool:
+    """Ask once a frame. The toolkit sets a menu's value while it is open, but never clears it."""
+    opened = [tag for tag in dpg.get_aliases() if tag.startswith("menu.") and "/" not in tag and dpg.get_value(tag)]
+    for tag in opened:
+        dpg.set_value(tag, False)
+    return bool(opened)
+
+
 class CanvasView:
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -53,7 +61,7 @@ class CanvasView:
         self.carried: Entry | None = None
         """What is being dragged from the palette."""
         self._pointer = Pointer((0, 0))
-        self._is_hovered = self._is_double_click = False
+        self._is_hovered = self._is_double_click = self._in_bar_menu = False
         self._button: int | None = None
         self._still_since = 0.0
         self._menu_at: Point | None = None
@@ -73,6 +81,7 @@ class CanvasView:
 
     def update(self) -> bool:
         self._workspace.refresh()
+        self._in_bar_menu = _is_bar_menu_open()
         pointer, now = self._read_pointer(), time.monotonic()
         if pointer.at != self._pointer.at or self._controller.gesture:
             self._still_since = now
@@ -140,6 +149,8 @@ class CanvasView:
         }
 
     def _is_idle(self) -> bool:
+        if keys.was_pressed("Esc") and self._in_bar_menu:
+            return False
         return not (self._controller.gesture or self.carried or self._menu_at or self._number.is_open)
 
     def _rename(self) -> None:

@@ -73,4 +73,4 @@ class CanvasCommands:
 
     def _cut(self) -> None:
         clipboard.write(self._actions.copy())
-        self._actions.delete()
+        self._actions.delete_copied()

@@ -127,6 +127,16 @@ def test_a_memory_is_pasted_only_into_a_loop(scope, pasted):
     assert canvas.session.selection == pasted
 
 
+def test_cutting_leaves_the_outputs_that_cannot_be_copied():
+    canvas = Canvas(decaying(3), "loop.h")
+    canvas.session.enter("loop")
+    canvas.actions.select_all()
+    canvas.actions.copy()
+    canvas.actions.delete_copied()
+    assert canvas.session.notice.text == "Copied 3 nodes; outputs stay in their group"
+    assert canvas.workspace.board.paths == ["loop/out-states"]
+
+
 def test_a_layer_fits_its_wire_in_the_same_undo_step():
     canvas = Canvas({"x": given([[[1, 2, 3, 4, 5]]] * 2)})
     canvas.actions.add(entry("rnn"), (400, 0))
