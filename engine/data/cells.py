@@ -22,17 +22,14 @@ _PLAIN = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ", "$€£¥₹")
 _PADDING = re.compile(r"^([+-]?) +| +(?=%$)")
 _DIGIT = re.compile(r"\d")
 _ONLY = {mark: re.compile(rf"[0-9eE+\-\n {mark}{EXACT * (mark == '.')}]*") for mark in _OTHER}
-_NUMBER = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|[1-9]\d?(?:,\d\d)+{'' if mark == '.' else '(?!)'},\d{{3}})"
-        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?%?"
-    )
-    for mark, other in _OTHER.items()
-}
-# Where a mark cannot be setting off thousands, or the other mark must be.
+_WHOLE = {".": r"[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|\d+", ",": r"[1-9]\d{0,2}(?:[. ']\d{3})+|\d+"}
+_FORM = {mark: rf"[+-]?(?:(?:{_WHOLE[mark]})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?" for mark in _OTHER}
+_NUMBER = {mark: re.compile(f"{_FORM[mark]}%?") for mark in _OTHER}
+_NUMBER_LINES = {mark: re.compile(rf"(?:(?:{_FORM[mark]})?\n)*+") for mark in _OTHER}
+# A mark that cannot be setting off thousands, for what follows it or what comes before.
 _TELLING = {
-    mark: re.compile(rf"[{mark}](?:(?!\d{{3}}\b)\d|(?<=\b0.)|(?<=\d{{4}}.)|(?<=\D\d{{3}}.)(?<!\n....)(?<![+-]....))")
-    for mark in _OTHER
+    mark: re.compile(rf"[{mark}](?:(?!\d{{3}}\b)\d|(?<!\d.)|(?<=\b0.)|(?<=[\d{other} ']\d{{3}}.))")
+    for mark, other in _OTHER.items()
 }
 _GROUPED_TWICE = {mark: re.compile(rf"[{other}]\d\d\d?[{other}]\d{{3}}") for mark, other in _OTHER.items()}
 
@@ -75,12 +72,15 @@ def number(cell: str, mark: str | None, strict: bool = False) -> float:
     first = mark or "."
     for decimal in first if strict else first + _OTHER[first]:
         if _NUMBER[decimal].fullmatch(text):
-            digits = text.replace(_OTHER[decimal], "").replace(" ", "").replace("'", "").replace(",", ".")
-            value = float(digits.removesuffix("%"))
+            value = float(_for_python(text, decimal).removesuffix("%"))
             if text.endswith("%"):
                 value = float(f"{value / 100:.15g}")
             return value if math.isfinite(value) else math.nan
     return math.nan
+
+
+def _for_python(text: str, mark: str) -> str:
+    return text.replace(_OTHER[mark], "").replace(" ", "").replace("'", "").replace(",", ".")
 
 
 def is_number(cell: str) -> bool:
@@ -93,8 +93,8 @@ def is_word(cell: str) -> bool:
 
 def shows_mark(block: str, mark: str) -> bool:
     """Whether some cell is a number only if `mark` is the decimal mark."""
-    for pattern in (_TELLING[mark], _GROUPED_TWICE[mark]):
-        for found in pattern.finditer(block):
+    for pattern, needed in ((_TELLING[mark], mark), (_GROUPED_TWICE[mark], _OTHER[mark])):
+        for found in pattern.finditer(block) if needed in block else ():
             end = block.find("\n", found.start())
             cell = block[block.rfind("\n", 0, found.start()) + 1 : end if end >= 0 else None]
             if len(cell) > 100:
@@ -106,10 +106,15 @@ def shows_mark(block: str, mark: str) -> bool:
 
 
 def bare_numbers(block: str, mark: str | None) -> NDArray[np.float64] | None:
-    """The quick way through a block that holds only digits, signs, exponents, `mark` and empty cells."""
-    if not _ONLY[mark or "."].fullmatch(block) or (mark is None and "." in block):
+    """The quick way through a block that holds only empty cells and numbers without units."""
+    block = block.replace("−", "-")
+    if _ONLY[mark or "."].fullmatch(block) and (mark or "." not in block):
+        block = block.replace(",", ".")
+    elif mark and _NUMBER_LINES[mark].fullmatch(block + "\n"):
+        block = _for_python(block, mark)
+    else:
         return None
-    cells = block.replace(",", ".").split("\n")
+    cells = block.split("\n")
     try:
         values = np.array([cell or "nan" for cell in cells] if "" in cells else cells, np.float64)
     except ValueError:

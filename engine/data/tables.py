@@ -1,18 +1,36 @@
 """Read a CSV, TSV or xlsx file into named columns."""
 
+import re
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.engine.data.cells import fold
+from wiregrad.engine.data.cells import fold, pack, tidy
 from wiregrad.engine.data.columns import Column
+from wiregrad.engine.data.conversion import Blocks, convert
+from wiregrad.engine.data.heading import Heading, find_heading
 from wiregrad.engine.data.options import Progress, TableOptions
-from wiregrad.engine.data.problems import DataProblem, Remedy
-from wiregrad.graph.errors import quote, suggestion
+from wiregrad.engine.data.problems import DataProblem, Remedy, reading_file
+from wiregrad.engine.data.rows import Row, Sheet, open_delimited
+from wiregrad.engine.data.workbooks import open_workbook
+from wiregrad.graph import limits
+from wiregrad.graph.errors import counted, quote, suggestion
 
 __all__ = ["Column", "DataProblem", "Remedy", "Table", "TableOptions", "read_table"]
+
+_SAMPLE_ROWS = 100
+_BLOCK_CELLS = 25_000  # few enough that no single call keeps other threads waiting
+_READING_SHARE = 0.5
+_CLOSING_ROWS = 5
+_TOTALS = re.compile(
+    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt(summe|ergebnis)?|average|mean|mittelwert)\W*"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,4 +61,150 @@ def _squeezed(name: str) -> str:
 
 
 def read_table(path: Path | str, options: TableOptions | None = None, progress: Progress | None = None) -> Table:
-    raise NotImplementedError
+    """Faults in the table's outline are raised here. Faults in cells wait in `Column.problems`."""
+    path, options, report = Path(path), options or TableOptions(), progress or (lambda share: None)
+    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers"):
+        raise DataProblem(path, f"{path.suffix} files cannot be read; save the sheet as .xlsx or CSV")
+    opener = open_workbook if path.suffix.lower() in (".xlsx", ".xlsm") else open_delimited
+    with reading_file(path, limits.TABLE_BYTES), opener(path, options) as sheet:
+        notes = sheet.notes
+        rows = _filled_rows(path, sheet.rows)
+        sample = list(islice(rows, _SAMPLE_ROWS))
+        heading = find_heading(path, sample, options.header, notes)
+        body = _fitted(path, chain(sample[heading.start :], rows), heading, options, notes)
+        body = _without_totals(path, body, heading, options, notes)
+        row_numbers, blocks = _gather(path, body, heading.width, sheet, report)
+    named = _name_columns(path, heading, blocks, options, notes)
+    columns = []
+    for column in convert(path, named, row_numbers, options.decimal, sheet.separator, notes):
+        columns.append(column)
+        report(_READING_SHARE + (1 - _READING_SHARE) * len(columns) / len(named))
+    return Table(path, columns, row_numbers, notes, heading.row is not None)
+
+
+def _filled_rows(path: Path, rows: Iterable[list[str]]) -> Iterator[Row]:
+    cells_seen = 0
+    for number, cells in enumerate(rows, 1):
+        cells_seen += len(cells)
+        if len(cells) > limits.TABLE_COLUMNS:
+            raise DataProblem(path, f"the columns are over the limit of {limits.TABLE_COLUMNS:,}", row=number)
+        if number > limits.TABLE_ROWS:
+            raise DataProblem(path, f"the rows are over the limit of {limits.TABLE_ROWS:,}")
+        _check_cells(path, cells_seen)
+        if any(map(str.strip, cells)):
+            yield Row(number, cells)
+
+
+def _check_cells(path: Path, count: int) -> None:
+    if count > limits.DATA_VALUES:
+        raise DataProblem(path, f"the cells are over the limit of {limits.DATA_VALUES:,}")
+
+
+def _fitted(
+    path: Path, rows: Iterable[Row], heading: Heading, options: TableOptions, notes: list[str]
+) -> Iterator[Row]:
+    """The rows, all of the heading's width."""
+    width, ragged = heading.width, []
+    for row in rows:
+        if len(row.cells) != width:
+            if len(row.cells) < heading.needed or row.extent > width:
+                if options.ragged == "stop":
+                    raise _ragged(path, row, heading)
+                ragged.append(row.number)
+                if options.ragged == "skip":
+                    continue
+            row = Row(row.number, row.cells[:width] + [""] * (width - len(row.cells)))
+        yield row
+    if ragged:
+        done = "Skipped" if options.ragged == "skip" else "Padded or cut"
+        notes.append(f"{done} {counted(len(ragged), 'row')} of another length: {_listed(ragged)}.")
+
+
+def _ragged(path: Path, row: Row, heading: Heading) -> DataProblem:
+    short = len(row.cells) < heading.needed
+    cell = "" if short else tidy(row.cells[row.extent - 1])
+    found = counted(len(row.cells) if short else row.extent, "cell")
+    detail = f"it starts with {quote(tidy(row.cells[0]))}" if short else f"the last is {quote(cell)}"
+    return DataProblem(
+        path,
+        f"the row has {found} where the table has {counted(heading.needed, 'column')} ({detail})",
+        row=row.number,
+        column=heading.name(len(row.cells) if short else row.extent - 1),
+        cell=cell,
+        remedies=(
+            Remedy("Skip rows of another length", {"ragged": "skip"}),
+            Remedy("Pad short rows with empty cells, and cut long ones", {"ragged": "fit"}),
+        ),
+    )
+
+
+def _without_totals(
+    path: Path, rows: Iterable[Row], heading: Heading, options: TableOptions, notes: list[str]
+) -> Iterator[Row]:
+    """Catch a closing row of sums, which would pass for data when its label is in a column of text."""
+    held: list[Row] = []
+    for row in rows:
+        held.append(row)
+        if len(held) > _CLOSING_ROWS:
+            yield held.pop(0)
+    labelled = (
+        [row for row in held if _TOTALS.fullmatch(fold(row.cells[row.first]))] if options.totals != "keep" else []
+    )
+    if labelled and options.totals == "stop":
+        label = tidy(labelled[0].cells[labelled[0].first])
+        raise DataProblem(
+            path,
+            f"{quote(label)} looks like the start of a row of totals, not of data",
+            row=labelled[0].number,
+            column=heading.name(labelled[0].first),
+            cell=label,
+            remedies=(Remedy("Skip the totals", {"totals": "skip"}), Remedy("Keep them as data", {"totals": "keep"})),
+        )
+    if labelled:
+        notes.append(f"Skipped {counted(len(labelled), 'row')} of totals: {_listed([r.number for r in labelled])}.")
+    yield from (row for row in held if row not in labelled)
+
+
+def _listed(numbers: list[int]) -> str:
+    return ", ".join(map(str, numbers[:5])) + (", …" if len(numbers) > 5 else "")
+
+
+def _gather(
+    path: Path, rows: Iterator[Row], width: int, sheet: Sheet, progress: Progress
+) -> tuple[NDArray[np.int64], list[Blocks]]:
+    numbers = array("q")
+    columns: list[Blocks] = [[] for _ in range(width)]
+    while chunk := list(islice(rows, max(32, _BLOCK_CELLS // max(width, 10)))):
+        numbers.extend(row.number for row in chunk)
+        _check_cells(path, len(numbers) * width)
+        for blocks, cells in zip(columns, zip(*(row.cells for row in chunk), strict=True), strict=True):
+            blocks.append(pack(cells))
+        progress(_READING_SHARE * min(1.0, sheet.share_read()))
+    if not numbers:
+        raise DataProblem(path, "there are no rows of data")
+    return np.array(numbers, np.int64), columns
+
+
+def _name_columns(
+    path: Path, heading: Heading, columns: list[Blocks], options: TableOptions, notes: list[str]
+) -> dict[str, Blocks]:
+    """The columns that have a name or a cell."""
+    kept = [i for i, blocks in enumerate(columns) if heading.names[i] or any(map(str.strip, blocks))]
+    names = [heading.names[i] or f"column {place}" for place, i in enumerate(kept, 1)]
+    taken, seen = set(map(fold, names)), Counter[str]()
+    named = {}
+    for index, name in zip(kept, names, strict=True):
+        key = fold(name)
+        seen[key] += 1
+        if seen[key] > 1:
+            if options.repeated == "stop":
+                first = kept[list(map(fold, names)).index(key)]
+                remedy = Remedy("Number the repeated names", {"repeated": "number"})
+                cause = f"columns {first + 1} and {index + 1} have the same name"
+                raise DataProblem(path, cause, row=heading.row, column=name, cell=name, remedies=(remedy,))
+            while f"{key} {seen[key]}" in taken:
+                seen[key] += 1
+            name = f"{name} {seen[key]}"
+            notes.append(f"Column {index + 1} repeats a name, and is now {quote(name)}.")
+        named[name] = columns[index]
+    return named
