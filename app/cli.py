@@ -11,7 +11,10 @@ from pathlib import Path
 
 from wiregrad import api, assets, report
 from wiregrad.engine.check import check_gradients
+from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.export import TARGETS
+from wiregrad.engine.ops.data import READING
+from wiregrad.engine.predictions import check_destination, predict_file
 from wiregrad.engine.profile import profile
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.graph import limits, reading
@@ -72,6 +75,12 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     train.add_argument("--out", metavar="FILE", help="save the trained graph here")
     train.add_argument("--json", action="store_true", help="print the losses and weights as JSON")
 
+    predict = on_graph("predict", "predict for the rows of a table", _predict)
+    predict.add_argument("table", metavar="TABLE", type=Path, help="the new rows, with the columns used in training")
+    predict.add_argument("-o", "--out", metavar="OUT.csv", type=Path, help="write here, not to standard output")
+    for setting in READING:
+        predict.add_argument(f"--{setting.name}", choices=setting.choices or None, help=setting.help)
+
     on_graph("check", "compare every gradient with finite differences", _check)
 
     export = on_graph("export", "write standalone Python", _export)
@@ -90,6 +99,8 @@ def _count(text: str) -> int:
 
 def _with_graph(options: argparse.Namespace) -> None:
     document = reading.read(api.locate(options.file))
+    for note in () if options.act is _predict else data_notes(document):
+        print(f"wiregrad: {note}", file=sys.stderr)
     try:
         options.act(document, options)
     except WiregradError as error:
@@ -123,6 +134,18 @@ def _train(document: Document, options: argparse.Namespace) -> None:
         steps = counted(len(result.losses), "step")
         print(f"loss {result.losses[0]:.6g} → {result.losses[-1]:.6g} in {steps} ({result.seconds:.2f} s)")
         print(f"saved to {options.out}" if options.out else "not saved; give --out FILE to keep the weights")
+
+
+def _predict(document: Document, options: argparse.Namespace) -> None:
+    if options.out:
+        check_destination(document, options.out, options.table, api.locate(options.file))
+    predictions = predict_file(document, options.table, vars(options))
+    for note in predictions.notes:
+        print(f"wiregrad: {note}", file=sys.stderr)
+    if options.out:
+        predictions.write(options.out)
+    else:
+        print(predictions.as_csv(), end="")
 
 
 def _check(document: Document, options: argparse.Namespace) -> None:

@@ -8,8 +8,10 @@ from functools import cache, partial
 from typing import Any
 
 from wiregrad.engine import layers, sources
+from wiregrad.engine.data.bundled import BUNDLED
 from wiregrad.engine.layers.layer import memory, node, outputs
 from wiregrad.engine.ops import CATEGORIES, OPS, Op
+from wiregrad.engine.ops.data import DATASET
 from wiregrad.engine.ops.structure import BODY_OPS, LENGTHS, PORT_OPS
 from wiregrad.engine.settings import required_defaults
 from wiregrad.engine.trace import Trace
@@ -17,6 +19,8 @@ from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, Node, Port, frozen_array, id_of, join, node_of, scope_of
 
+OWN_DATA = "table"
+"""The key of the entry for which the editor asks for a file."""
 _ORIGIN = (0.0, 0.0)
 _LONGEST_TEXT = 2000
 _STARTER_BODIES = {
@@ -50,6 +54,7 @@ def entries(document: Document | None = None, scope: str = TOP) -> list[Entry]:
 @cache
 def _all_entries() -> list[Entry]:
     found = [_entry(op, op.name, op.title, partial(_new_node, op)) for op in OPS.values() if op.category]
+    found = [entry for entry in found if entry.key != DATASET.name] + _data_entries()
     for op in (OPS[name] for name in sources.SOURCE_OPS):
         tensor = _entry(op, f"{op.name}_tensor", f"{op.title} tensor", partial(_new_tensor, op))
         found.append(replace(tensor, keywords=f"{op.keywords} matrix vector array"))
@@ -61,6 +66,20 @@ def _all_entries() -> list[Entry]:
 def _entry(op: Op, key: str, title: str, nodes: Callable[[], Mapping[str, Node]]) -> Entry:
     has_inputs = bool(op.wired_ports) or op.name in (*BODY_OPS, "memory")
     return Entry(key, title, op.category, op.symbol, op.help, op.formula, op.keywords, has_inputs, nodes)
+
+
+def _data_entries() -> list[Entry]:
+    keywords = "csv excel xlsx tsv spreadsheet open import npy npz idx mnist text dataset"
+    own = replace(DATASET, keywords=keywords, help="Your own data: a spreadsheet, a CSV file, arrays, images or text.")
+    found = [_entry(own, OWN_DATA, "Table or file…", partial(new_dataset, "moons"))]
+    for name, about in BUNDLED.items():
+        op = replace(DATASET, symbol=about.symbol, help=about.help)
+        found.append(_entry(op, f"{name}_data", about.title, partial(new_dataset, name)))
+    return found
+
+
+def new_dataset(source: str) -> dict[str, Node]:
+    return {"data": Node(DATASET.name, settings={"source": source, "batch": 32, "test": 0.2, "seed": 0}, at=_ORIGIN)}
 
 
 def _new_node(op: Op) -> dict[str, Node]:
@@ -155,6 +174,8 @@ def output_sources(document: Document, trace: Trace, path: str) -> list[str]:
         inner = {id_of(p): child.op for p, child in sorted(document.children(path).items())}
         names = [n.removeprefix(OUTPUT_PREFIX) for op in ("output", "memory") for n in inner if inner[n] == op]
         offered = [f"{name}.{output}" for output in names]
+    elif node.op == DATASET.name:
+        offered = [f"{name}.x", f"{name}.y"]
     elif node.op == "unpack":
         offered = [id_of(source) for source in trace.outputs(path)]
     else:

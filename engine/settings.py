@@ -14,13 +14,14 @@ _EXPECTED = {
     "bool": "true or false",
     "ints": "one or more whole numbers",
     "text": "text",
+    "names": "a list of names",
 }
 
 
 @dataclass(frozen=True)
 class Setting:
     name: str
-    kind: Literal["int", "float", "bool", "ints", "choice", "text"]
+    kind: Literal["int", "float", "bool", "ints", "choice", "text", "names"]
     default: Any
     help: str
     choices: tuple[str, ...] = ()
@@ -45,6 +46,8 @@ class Setting:
             return value
         if self.kind == "text" and isinstance(value, str):
             return value
+        if self.kind == "names" and isinstance(value, list | tuple) and all(isinstance(name, str) for name in value):
+            return tuple(value)
         raise self._refusal(value)
 
     def parse(self, text: str) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import networkx as nx
@@ -50,6 +51,8 @@ class Document:
         self._nodes: dict[str, Node] = {}
         self._graphs: dict[str, nx.MultiDiGraph[str]] = {}
         self.header = Header()
+        self.folder: Path | None = None
+        """Where relative paths to data start; the working directory if None."""
         # Replaced by new objects on a change, so that results can be cached against them.
         self.structure_version = object()
         self.value_version = object()
@@ -83,6 +86,7 @@ class Document:
 
     def copy(self) -> Document:
         twin = Document(self._nodes, self.header)
+        twin.folder = self.folder
         twin.structure_version, twin.value_version = self.structure_version, self.value_version
         return twin
 

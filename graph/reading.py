@@ -26,7 +26,9 @@ def read(path: Path) -> Document:
             content = b"" if too_large else file.read(limits.FILE_BYTES + 1)
         if too_large or len(content) > limits.FILE_BYTES:
             raise WiregradError(f"the file is over the limit of {limits.FILE_BYTES // 10**6} MB")
-        return loads(content)
+        document = loads(content)
+        document.folder = path.resolve().parent
+        return document
     except OSError as error:
         raise WiregradError(f"{path}: cannot be read: {error.strerror}") from None
     except WiregradError as error:

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from wiregrad.graph import limits, values
+from wiregrad.graph import data_paths, limits, values
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import NEXT, OPS_WITH_BODY, OUTPUT_PREFIX, TOP, Node, Point, id_of
@@ -16,8 +16,9 @@ from wiregrad.graph.reading import FORMAT_VERSION
 
 
 def write(document: Document, path: Path) -> None:
+    text = dumps(data_paths.moved_to(document, Path(os.path.realpath(path)).parent))
     # A lone surrogate has no UTF-8; its backslash form is the JSON escape for it.
-    content = dumps(document).encode("utf-8", "backslashreplace")
+    content = text.encode("utf-8", "backslashreplace")
     if len(content) > limits.FILE_BYTES:
         raise WiregradError(f"{path}: not saved: over the limit of {limits.FILE_BYTES // 10**6} MB, it would not open")
     write_atomically(path, content)

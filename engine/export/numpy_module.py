@@ -49,7 +49,8 @@ def numpy_module(document: Document) -> str:
     weights = lowered.weights(document)
     forward = prune(lowered.block)
     read = set(free_variables(forward.steps, forward.results))
-    inputs = {path: var for path, var in lowered.feeds.items() if var in read and path not in weights}
+    given = lowered.feeds | lowered.data_feeds
+    inputs = {path: var for path, var in given.items() if var in read and path not in weights}
     wanted = weights | {path: var for path, var in inputs.items() if not var.constant}
     block = prune(differentiate(forward, list(wanted.values()), lowered.dtype.itemsize)[0])
 

@@ -29,7 +29,8 @@ def lower(document: Document, dtype: str | None = None) -> Lowered:
             lowered.loss_blocked_by = blocked.culprit
         except WiregradError as error:
             lowered.file_faults.append(f"the loss: {error}")
-    lowered.block = Block((*lowered.feeds.values(), lowered.key), tuple(steps), tuple(results))
+    params = (*lowered.feeds.values(), *lowered.data_feeds.values(), lowered.key)
+    lowered.block = Block(params, tuple(steps), tuple(results))
     return lowered
 
 

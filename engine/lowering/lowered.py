@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.engine.program import Block, Var
 from wiregrad.engine.trees import Tree
@@ -28,6 +29,13 @@ class LoopFacts:
     until: Var | None
 
 
+@dataclass(frozen=True, slots=True)
+class DataFeed:
+    dataset: Dataset
+    x: Var
+    y: Var
+
+
 @dataclass
 class Lowered:
     dtype: np.dtype[Any]
@@ -35,6 +43,7 @@ class Lowered:
     """Its one result is the loss as a scalar. It has none if the loss cannot be computed."""
     feeds: dict[str, Var] = field(default_factory=dict)
     """The parameter for each input, weight and constant, by path."""
+    datasets: dict[str, DataFeed] = field(default_factory=dict)
     values: dict[str, Tree[Var]] = field(default_factory=dict)
     """By the path of the source."""
     outputs: dict[str, list[str]] = field(default_factory=dict)
@@ -52,7 +61,20 @@ class Lowered:
     def arguments(self, document: Document) -> dict[Var, Any]:
         with np.errstate(over="ignore"):
             values = {var: np.asarray(document.nodes[path].value, self.dtype) for path, var in self.feeds.items()}
-        return {**values, self.key: EVALUATING}
+            return {**values, **self.batches(0), self.key: EVALUATING}
+
+    def batches(self, step: int) -> dict[Var, Any]:
+        """Each dataset's x and y for the update that follows `step` others."""
+        return {
+            var: np.asarray(rows, self.dtype)
+            for feed in self.datasets.values()
+            for var, rows in zip((feed.x, feed.y), feed.dataset.batch(step), strict=True)
+        }
+
+    @property
+    def data_feeds(self) -> dict[str, Var]:
+        """The parameters that datasets fill, by source."""
+        return {f"{path}.{name}": getattr(feed, name) for path, feed in self.datasets.items() for name in "xy"}
 
     def weights(self, document: Document) -> dict[str, Var]:
         return {path: var for path, var in self.feeds.items() if document.nodes[path].op == "weight"}

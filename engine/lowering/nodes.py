@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from wiregrad.engine import optimizers, sources
-from wiregrad.engine.lowering import branches, groups, loops, tuples
+from wiregrad.engine.lowering import branches, data, groups, loops, tuples
 from wiregrad.engine.lowering.arms import Arm, Placement
 from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.lowering.lowered import Slot
@@ -19,7 +19,7 @@ from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.node import join, scope_of
 
 # Settings that are no plain values, and are checked where they are used.
-_NESTED_SETTINGS = {"weight": ["optimizer"], "group": ["layer"], "recurrent": ["layer"]}
+_NESTED_SETTINGS = {"weight": ["optimizer"], "dataset": ["fitted"], "group": ["layer"], "recurrent": ["layer"]}
 
 
 def lower_scope(context: Context, scope: str) -> None:
@@ -56,6 +56,8 @@ def _lower_node(context: Context, placement: Placement, path: str) -> None:
             loops.lower_loop(context, path, **settings)
         case "if":
             branches.lower_if(context, path, partial(_lower_arm, context, placement))
+        case "dataset":
+            data.lower_dataset(context, path)
         case "pack":
             tuples.lower_pack(context, path)
         case "unpack":

@@ -4,10 +4,14 @@ from wiregrad.engine.op import OPS, Op
 
 # Importing a module declares its ops.
 from wiregrad.engine.ops import (  # noqa: F401
+    activations,
     arithmetic,
+    data,
     functions,
+    images,
     logic,
     losses,
+    masks,
     reductions,
     shape,
     sources,
@@ -17,7 +21,7 @@ from wiregrad.engine.ops import (  # noqa: F401
 )
 
 CATEGORIES = (
-    "Sources", "Arithmetic", "Functions", "Activations", "Layers", "Losses", "Reductions", "Shape", "Logic",
+    "Sources", "Data", "Arithmetic", "Functions", "Activations", "Layers", "Losses", "Reductions", "Shape", "Logic",
     "Structure",
 )
 

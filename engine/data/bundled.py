@@ -1,0 +1,58 @@
+"""The data sets that a name stands for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.data.generated import generate
+from wiregrad.engine.data.samples import Samples
+from wiregrad.engine.ops.data import LENGTH, NOISE, ROWS
+from wiregrad.engine.settings import Setting
+from wiregrad.graph.errors import WiregradError, quote, suggestion
+
+
+@dataclass(frozen=True)
+class Bundled:
+    title: str
+    symbol: str
+    help: str
+    settings: tuple[Setting, ...] = (ROWS, NOISE)
+    """Those that shape a generated set. One that is read from a file has none."""
+
+
+BUNDLED = {
+    "moons": Bundled("Moons", "☾", "Two classes of points, on interlocking arcs."),
+    "circles": Bundled("Circles", "◎", "Two classes of points, one ring within the other."),
+    "spirals": Bundled("Spirals", "@", "Two classes of points, wound round each other."),
+    "xor": Bundled("XOR", "⊕", "Two classes of points, in opposite quadrants."),
+    "blobs": Bundled("Blobs", "∴", "Three classes of points, each in a cloud."),
+    "curve": Bundled("Curve", "∿", "Points along a wave, for regression."),
+    "reverse": Bundled("Reverse", "⇄", "Sequences of tokens from 0 to 9, to be given back in reverse.", (ROWS, LENGTH)),
+    "iris": Bundled("Iris", "✿", "150 flowers of three species. R. A. Fisher; UCI repository, CC BY 4.0.", ()),
+    "digits": Bundled(
+        "Digits", "8×8", "1,797 handwritten digits. E. Alpaydin and C. Kaynak; UCI repository, CC BY 4.0.", ()
+    ),
+}
+
+
+def bundled_samples(settings: Mapping[str, Any]) -> Samples:
+    name = settings["source"]
+    if name not in BUNDLED:
+        hint = suggestion(name, BUNDLED) or f"; there are {', '.join(BUNDLED)}"
+        raise WiregradError(f"no bundled data set is called {quote(name)}{hint}")
+    if BUNDLED[name].settings:
+        return generate(name, settings["rows"], settings["noise"], settings["length"], settings["seed"])
+    lines = (files("wiregrad.assets") / "data" / f"{name}.csv").read_text("utf-8").splitlines()
+    *columns, target = lines[0].split(",")
+    classes, labels = np.unique([line.rpartition(",")[2] for line in lines[1:]], return_inverse=True)
+    return Samples(
+        x=np.loadtxt(lines[1:], delimiter=",", usecols=range(len(columns))),
+        y=labels.astype(float),
+        columns=tuple(columns),
+        target=target,
+        classes=tuple(classes.tolist()),
+        image_shape=(8, 8) if name == "digits" else None,
+    )

@@ -1,0 +1,121 @@
+"""From a dataset node to its rows. Each load is kept for as long as its settings and its file stay the same."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from wiregrad.engine.data.bundled import bundled_samples
+from wiregrad.engine.data.dataset import Dataset
+from wiregrad.engine.data.user_files import DataFile, FileReader
+from wiregrad.engine.ops.data import BATCHING, DATASET, FITTED
+from wiregrad.engine.settings import check_settings
+from wiregrad.graph.data_paths import data_file
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Node
+
+_MOST_KEPT = 16
+_FEWEST_KEPT = 3
+_BYTES_KEPT = 100 * 10**6
+
+_loads: OrderedDict[object, Load] = OrderedDict()
+_guard = threading.Lock()
+_patience: ContextVar[float | None] = ContextVar("patience", default=None)
+
+
+class StillLoading(WiregradError):
+    """No lasting fault: ask again later."""
+
+
+class Load:
+    """One source being read and prepared. Others may watch it meanwhile."""
+
+    def __init__(self, settings: Mapping[str, Any], file: DataFile | None) -> None:
+        self.reader = FileReader(file, settings) if file else None
+        self.finished = threading.Event()
+        self.outcome: Dataset | Exception | None = None
+        self._settings = settings
+
+    def run(self) -> None:
+        try:
+            samples = self.reader.samples() if self.reader else bundled_samples(self._settings)
+            self.outcome = Dataset.prepare(samples, **{each.name: self._settings[each.name] for each in BATCHING})
+        except MemoryError:
+            self.outcome = WiregradError("there is not enough memory for this data")
+        except Exception as error:
+            # Raised again in whichever thread asks. Its traceback would keep the whole table in memory.
+            self.outcome = error.with_traceback(None) if isinstance(error, WiregradError) else error
+        finally:
+            self.finished.set()
+
+    @property
+    def size(self) -> int:
+        return self.outcome.train_x.nbytes + self.outcome.test_x.nbytes if isinstance(self.outcome, Dataset) else 0
+
+
+def load(document: Document, path: str) -> Dataset:
+    work = begin(document, path)
+    if _patience.get() is None:
+        work.finished.wait()
+    if work.outcome is None:
+        raise StillLoading("its data is still loading")
+    if isinstance(work.outcome, Exception):
+        raise work.outcome.with_traceback(None)
+    return replace(work.outcome, batch_size=settings_of(document.nodes[path])["batch"])
+
+
+def begin(document: Document, path: str) -> Load:
+    """The load for a node as it stands, started on a thread of its own if it is new."""
+    settings = settings_of(document.nodes[path])
+    file = _find(settings["source"], document.folder)
+    key = (file, *(settings | {"batch": None}).values())
+    with _guard:
+        if key in _loads:
+            _loads.move_to_end(key)
+            return _loads[key]
+        _make_room()
+        work = _loads[key] = Load(settings, file)
+    threading.Thread(target=work.run, name="data", daemon=True).start()
+    work.finished.wait(_patience.get())
+    return work
+
+
+@contextmanager
+def impatiently(seconds: float) -> Iterator[None]:
+    """Meanwhile this thread waits only so long for new data, and then gets `StillLoading`."""
+    token = _patience.set(seconds)
+    try:
+        yield
+    finally:
+        _patience.reset(token)
+
+
+def data_notes(document: Document) -> Iterator[str]:
+    """What was skipped, dropped or filled in, in each dataset that loads."""
+    for path, node in document.nodes.items():
+        with suppress(WiregradError):
+            notes = load(document, path).notes if node.op == DATASET.name else ()
+            yield from (f"node '{path}': {note}" for note in notes)
+
+
+def settings_of(node: Node) -> dict[str, Any]:
+    return check_settings(DATASET.title, DATASET.settings, node.settings, also=[FITTED])
+
+
+def _find(source: str, folder: Path | None) -> DataFile | None:
+    file = data_file(source, folder)
+    return DataFile.find(file) if file else None
+
+
+def _make_room() -> None:
+    while len(_loads) >= _MOST_KEPT or (
+        len(_loads) >= _FEWEST_KEPT and sum(work.size for work in _loads.values()) > _BYTES_KEPT
+    ):
+        _loads.popitem(last=False)

@@ -1,0 +1,84 @@
+"""Rows to predict for, read from a file and made ready just as the training rows were."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.data.arrays import is_array_file, read_arrays
+from wiregrad.engine.data.cells import fold
+from wiregrad.engine.data.columns import Column
+from wiregrad.engine.data.preprocessing import Preprocessing
+from wiregrad.engine.data.problems import DataProblem
+from wiregrad.engine.data.table_samples import EMPTY, encode
+from wiregrad.engine.data.tables import Table, read_table
+from wiregrad.engine.data.user_files import channels_first, table_options
+from wiregrad.graph.errors import counted, quote, suggestion
+from wiregrad.graph.node import Array
+
+TEXT_COLUMN = "text"
+
+
+@dataclass(frozen=True)
+class NewRows:
+    x: Array
+    numbers: list[int]
+    """Of each row in its file."""
+    notes: list[str]
+
+
+def read_new_rows(path: Path, saved: Preprocessing, options: Mapping[str, Any], fills_gaps: bool) -> NewRows:
+    if is_array_file(path):
+        features = channels_first(read_arrays(path).features)
+        x = features.reshape(len(features), -1).astype(float)
+        if x.shape[1] != len(saved.shift):
+            raise DataProblem(path, f"a row has {counted(x.shape[1], 'feature')}, not {len(saved.shift):,}")
+        return NewRows(saved.apply_in_place(x), list(range(1, len(x) + 1)), [])
+    table = read_table(path, table_options(options))
+    x = _characters(table, saved) if saved.is_text else _features(table, saved, fills_gaps)
+    gaps = int(np.isnan(x).sum())
+    notes = table.notes + [f"Filled in {counted(gaps, 'cell')} with the training mean."] * (gaps > 0)
+    return NewRows(saved.apply_in_place(x), table.row_numbers.tolist(), notes)
+
+
+def _features(table: Table, saved: Preprocessing, fills_gaps: bool) -> Array:
+    parts = []
+    for name in saved.columns:
+        column, categories = table.column(name), saved.categories.get(name)
+        parts.append((_codes(column, categories) if categories else _numbers(column, fills_gaps), categories))
+    return encode(table.rows, parts)
+
+
+def _numbers(column: Column, fills_gaps: bool) -> Array:
+    for problem in column.problems("number"):
+        if problem.cause == "ambiguous" or not fills_gaps:
+            raise column.error(problem)
+    return column.numbers()
+
+
+def _codes(column: Column, categories: tuple[str, ...]) -> Array:
+    places = {fold(name): place for place, name in enumerate(categories)}
+    codes, names = column.classes()
+    # An empty cell has the code -1, which picks the last.
+    found = np.array([places.get(fold(name), -1) for name in (*names, EMPTY)])[codes]
+    if (found < 0).any():
+        text = column.text(index := int(np.argmax(found < 0)))
+        hint = suggestion(text, categories) or f"; there were {', '.join(map(quote, categories[:8]))}"
+        cause = f"{quote(text)} was not among the categories in training{hint}" if text else "the cell is empty"
+        raise DataProblem(column.path, cause, row=int(column.row_numbers[index]), column=column.name, cell=text)
+    return found
+
+
+def _characters(table: Table, saved: Preprocessing) -> Array:
+    """The last window of each row's text."""
+    column, length = table.column(TEXT_COLUMN), len(saved.columns)
+    alphabet = {character: number for number, character in enumerate(saved.classes or ())}
+    windows = [column.text(index)[-length:] for index in range(table.rows)]
+    for row, window in zip(table.row_numbers.tolist(), windows, strict=True):
+        unknown = [character for character in window if character not in alphabet]
+        if unknown or len(window) < length:
+            cause = f"{quote(unknown[0])} is not in the alphabet" if unknown else f"it takes {length} characters"
+            raise DataProblem(table.path, cause, row=row, column=column.name, cell=window)
+    return np.array([[alphabet[character] for character in window] for window in windows], float)

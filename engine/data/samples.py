@@ -1,0 +1,35 @@
+"""Rows as a source gives them: in its order, not yet split or scaled."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wiregrad.graph.node import Array
+
+_MOST_NUMBERED_CLASSES = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Samples:
+    x: Array
+    """Rows by features. NaN marks a gap that is to be filled."""
+    y: Array
+    columns: tuple[str, ...]
+    """What x was made of. A column with `categories` takes one feature for each of them."""
+    categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    target: str = "y"
+    classes: tuple[str, ...] | None = None
+    """The name of each class number; None if y is a quantity."""
+    image_shape: tuple[int, ...] | None = None
+    is_text: bool = False
+    """Whether `classes` is an alphabet."""
+    notes: tuple[str, ...] = ()
+    """What was skipped, dropped or filled in."""
+
+
+def numbered_classes(y: Array, most: int = _MOST_NUMBERED_CLASSES) -> tuple[str, ...] | None:
+    """Names for targets that can serve as class numbers just as they are."""
+    if y.size and y.min() >= 0 and 0 < y.max() < most and np.array_equal(y, np.round(y)):
+        return tuple(map(str, range(int(y.max()) + 1)))
+    return None

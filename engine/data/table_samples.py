@@ -1,0 +1,127 @@
+"""From a table's columns to features and a target. No cell is dropped, filled in or retyped unless that is asked."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.data.columns import Column, Kind
+from wiregrad.engine.data.problems import DataProblem, Remedy
+from wiregrad.engine.data.samples import Samples, numbered_classes
+from wiregrad.engine.data.tables import Table
+from wiregrad.graph import limits
+from wiregrad.graph.errors import counted, quote
+from wiregrad.graph.node import Array
+
+EMPTY = "(empty)"
+"""The category that fills the gaps of a text column."""
+MOST_CATEGORIES = 1000
+_ROWS_TO_TELL_NAMES = 20
+
+
+def table_samples(table: Table, settings: Mapping[str, Any]) -> Samples:
+    return _Choice(table, settings).samples()
+
+
+def encode(rows: int, parts: Sequence[tuple[Array, tuple[str, ...] | None]]) -> Array:
+    """Columns side by side: numbers as they are, and the codes of categories one-hot."""
+    widths = [len(names) if names else 1 for _, names in parts]
+    limits.check_tensor((rows, sum(widths)))
+    x, start = np.zeros((rows, sum(widths))), 0
+    for (cells, names), width in zip(parts, widths, strict=True):
+        if names:
+            x[np.arange(rows), start + cells] = 1
+        else:
+            x[:, start] = cells
+        start += width
+    return x
+
+
+class _Choice:
+    """The columns that the settings pick, and how they are to be read."""
+
+    def __init__(self, table: Table, settings: Mapping[str, Any]) -> None:
+        self._table, self._policy = table, settings["problems"]
+        self._target = self._find(settings["target"], "target") if settings["target"] else table.columns[-1]
+        listed = settings["features"]
+        chosen = table.columns if listed is None else [self._find(name, "features") for name in listed]
+        self._features = [column for column in dict.fromkeys(chosen) if column is not self._target]
+        self._as_text = [self._find(name, "as_text") for name in settings["as_text"]]
+        self._notes = list(table.notes)
+
+    def samples(self) -> Samples:
+        if not self._features:
+            raise DataProblem(self._table.path, f"no column is left to predict {quote(self._target.name)} from")
+        kept = self._rows_to_keep()
+        parts = [self._cells(column, kept) for column in self._features]
+        y, classes = self._cells(self._target, kept)
+        return Samples(
+            x=encode(len(y), parts),
+            y=y,
+            columns=tuple(column.name for column in self._features),
+            categories={column.name: names for column, (_, names) in zip(self._features, parts, strict=True) if names},
+            target=self._target.name,
+            classes=classes or numbered_classes(y),
+            notes=tuple(self._notes),
+        )
+
+    def _find(self, name: str, setting: str) -> Column:
+        try:
+            return self._table.column(name)
+        except DataProblem as missing:
+            title = {"target": "Predict the last column", "features": "Use all columns"}.get(setting, "Forget it")
+            cause = missing.summary.removeprefix(f"{missing.path.name}: ")
+            raise DataProblem(missing.path, cause, remedies=(Remedy(title, {setting: None}),)) from None
+
+    def _kind(self, column: Column) -> Kind:
+        return "text" if column in self._as_text else column.kind
+
+    def _rows_to_keep(self) -> Array:
+        dropped, filled = np.zeros(self._table.rows, bool), np.zeros(self._table.rows, int)
+        for column in (*self._features, self._target):
+            problems = column.problems(self._kind(column))
+            # An ambiguous number is a good cell, so dropping or filling in is no answer to it.
+            refused = [each for each in problems if each.cause == "ambiguous"] or problems * (self._policy == "refuse")
+            if refused:
+                raise column.error(refused[0], self._remedies(column, refused[0].cause == "word"))
+            rows = [problem.index for problem in problems]
+            if self._policy == "drop" or column is self._target:
+                dropped[rows] = True
+            else:
+                filled[rows] += 1
+        if dropped.all():
+            raise DataProblem(self._table.path, "every row has an empty or unreadable cell, so none is left")
+        if dropped.any():
+            lack = "an empty or unreadable cell" if self._policy == "drop" else "no usable target"
+            self._notes.append(f"Dropped {counted(int(dropped.sum()), 'row')} with {lack}.")
+        if count := int(filled[~dropped].sum()):
+            self._notes.append(f"Filled in {counted(count, 'cell')}: numbers with the training mean, text as {EMPTY}.")
+        return ~dropped
+
+    def _remedies(self, column: Column, is_word: bool) -> tuple[Remedy, ...]:
+        remedies = [Remedy("Drop the rows with such cells", {"problems": "drop"})]
+        if column is not self._target:
+            remedies += [Remedy("Fill in such cells", {"problems": "fill"}), self._leaving_out(column)]
+        if is_word:
+            names = [each.name for each in (*self._as_text, column)]
+            remedies.append(Remedy(f"Treat {quote(column.name)} as text", {"as_text": names}))
+        return tuple(remedies)
+
+    def _leaving_out(self, column: Column) -> Remedy:
+        others = [each.name for each in self._features if each is not column]
+        return Remedy(f"Leave out {quote(column.name)}", {"features": others})
+
+    def _cells(self, column: Column, kept: Array) -> tuple[Array, tuple[str, ...] | None]:
+        """The kept rows' numbers, or else their codes with the name of each."""
+        if self._kind(column) == "number":
+            return column.numbers() if kept.all() else column.numbers()[kept], None
+        codes, known = column.classes()
+        used, codes = np.unique(codes[kept], return_inverse=True)
+        names = tuple(known[code] if code >= 0 else EMPTY for code in used.tolist())
+        if len(names) > MOST_CATEGORIES:
+            cause = f"{len(names):,} different texts are over the limit of {MOST_CATEGORIES:,} categories"
+            remedies = () if column is self._target else (self._leaving_out(column),)
+            raise DataProblem(column.path, cause, column=column.name, remedies=remedies)
+        if len(names) == len(codes) >= _ROWS_TO_TELL_NAMES:
+            self._notes.append(f"{quote(column.name)} differs in every row, so nothing can be learned about new rows.")
+        return codes, names

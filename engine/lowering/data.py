@@ -1,0 +1,22 @@
+"""A dataset's x and y are parameters of the program, with room for any number of rows."""
+
+from wiregrad.engine.data.loading import load
+from wiregrad.engine.lowering.context import Context
+from wiregrad.engine.lowering.lowered import DataFeed
+from wiregrad.engine.ops.data import DATASET
+from wiregrad.engine.ops.logic import identity
+from wiregrad.engine.program import Var
+from wiregrad.engine.shapes import Free
+from wiregrad.graph.node import scope_of
+
+
+def lower_dataset(context: Context, path: str) -> None:
+    context.wired(path, DATASET)
+    dataset = load(context.document, path)
+    x, y = (Var((Free(len(array)), *array.shape[1:]), constant=True) for array in dataset.batch(0))
+    feed = context.lowered.datasets.setdefault(path, DataFeed(dataset, x, y))
+    for name, var in (("x", feed.x), ("y", feed.y)):
+        # Within a body it needs a step of its own, to have a value at each time step.
+        shown = identity(var) if scope_of(path) else var
+        shown.constant = True
+        context.define(f"{path}.{name}", shown, f"{context.name(path)}_{name}")

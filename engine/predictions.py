@@ -1,0 +1,95 @@
+"""Predictions for the rows of a file, written as a table."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.data.new_rows import read_new_rows
+from wiregrad.engine.ops.activations import log_softmax
+from wiregrad.engine.predict import Predictor
+from wiregrad.graph.data_paths import data_file
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Array
+from wiregrad.graph.writing import write_atomically
+
+_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?(e[+-]?[0-9]+)?")
+# A spreadsheet may split a line at semicolons and tabs too, whatever the quotes say.
+_FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@])""")
+
+
+@dataclass(frozen=True)
+class Predictions:
+    columns: dict[str, list[Any]]
+    notes: list[str]
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns["row"])
+
+    def as_csv(self) -> str:
+        text = io.StringIO()
+        rows = [list(self.columns), *zip(*self.columns.values(), strict=True)]
+        csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+        return text.getvalue()
+
+    def write(self, path: Path) -> None:
+        # The mark at the start tells spreadsheets that this is UTF-8.
+        write_atomically(path, self.as_csv().encode("utf-8-sig", "backslashreplace"))
+
+
+def predict_file(document: Document, path: Path, options: Mapping[str, Any] | None = None) -> Predictions:
+    """`options` say how to read the table, as a dataset's settings do."""
+    predictor = Predictor(document)
+    saved, fills_gaps = predictor.preprocessing, document.nodes[predictor.head.dataset].settings.get("problems")
+    rows = read_new_rows(path, saved, options or {}, fills_gaps == "fill")
+    outputs = predictor.outputs(rows.x).astype(float)
+    if not (finite := np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)).all():
+        raise WiregradError(f"{path.name}, row {rows.numbers[int(finite.argmin())]}: the prediction is not finite")
+    if predictor.head.kind == "binary" and outputs.size == len(outputs):
+        answers = _classes(np.column_stack([np.zeros(len(outputs)), outputs.ravel()]), saved.classes)
+    elif predictor.head.kind == "classes":
+        answers = _classes(outputs[:, -1] if saved.is_text and outputs.ndim == 3 else outputs, saved.classes)
+    else:
+        answers = _quantities(outputs.reshape(len(outputs), -1))
+    untrained = ["This graph has not been trained."] * (document.header.step == 0)
+    return Predictions({"row": rows.numbers, **answers}, untrained + rows.notes)
+
+
+def check_destination(document: Document, out: Path, *others: Path | None) -> None:
+    """Refuse to write over the graph's data, or over any of the other files."""
+    sources = [data_file(node.settings.get("source"), document.folder) for node in document.nodes.values()]
+    for file in filter(None, [*others, *sources]):
+        if os.path.exists(out) and os.path.exists(file) and os.path.samefile(out, file):
+            raise WiregradError(f"the predictions would overwrite {file.name}; give them another name")
+
+
+def _classes(logits: Array, classes: tuple[str, ...] | None) -> dict[str, list[Any]]:
+    if logits.ndim < 2:
+        raise WiregradError("the prediction needs a score for each class in each row")
+    known = classes or ()
+    names = [known[number] if number < len(known) else f"{number}" for number in range(logits.shape[-1])]
+    best = logits.argmax(axis=-1).reshape(len(logits), -1).tolist()
+    answers: dict[str, list[Any]] = {"prediction": [" ".join(names[number] for number in row) for row in best]}
+    if logits.ndim == 2:
+        for name, chances in zip(names, np.exp(log_softmax(logits, axis=-1)).T, strict=True):
+            answers[f"probability of {name}"] = [float(f"{chance:.6g}") for chance in chances]
+    return answers
+
+
+def _quantities(outputs: Array) -> dict[str, list[Any]]:
+    if outputs.shape[1] == 1:
+        return {"prediction": outputs.ravel().tolist()}
+    return {f"prediction {number + 1}": column.tolist() for number, column in enumerate(outputs.T)}
+
+
+def _inert(cell: object) -> object:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    return _FORMULA_START.sub("'", cell) if isinstance(cell, str) and not _NUMBER.fullmatch(cell) else cell
