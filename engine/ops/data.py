@@ -39,7 +39,7 @@ ROWS = Setting("rows", "int", 1000, "How many rows to generate.", least=2, below
 NOISE = Setting("noise", "float", 0.1, "How far generated points scatter.", least=0, below=100)
 LENGTH = Setting("length", "int", 8, "How many tokens or characters a sequence has.", least=1, below=10_001)
 
-DATASET = declare(Op(
+DATASET = Op(
     "dataset", (),
     settings=(
         Setting("source", "text", "moons", "A bundled name, or a path relative to the graph file.", required=True),
@@ -47,4 +47,5 @@ DATASET = declare(Op(
     ),
     category="Data", title="Dataset", symbol="▦", keywords="dataset data",
     help="Rows to learn from, a batch at a time: x holds their features and y their targets.",
-))
+)
+declare(DATASET)
