@@ -10,6 +10,7 @@ from typing import Any
 from wiregrad import assets
 from wiregrad.engine import catalog
 from wiregrad.engine.export import export_source
+from wiregrad.engine.metrics import Scorer
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.engine.training import Trainer
 from wiregrad.graph import reading, writing
@@ -45,6 +46,8 @@ class TrainResult:
     """The loss before each update."""
     weights: Mapping[str, Array]
     seconds: float
+    metrics: Mapping[str, float]
+    """With a dataset, those that apply of train_loss, test_loss, train_accuracy and test_accuracy."""
 
 
 def load(file: str | os.PathLike[str]) -> Graph:
@@ -77,14 +80,12 @@ def train(graph: Graph, steps: int) -> TrainResult:
     """Update the weights `steps` times with the graph's optimizer."""
     if steps < 0:
         raise WiregradError(f"the number of steps cannot be negative: {steps}")
-    document = graph._document.copy()
-    sound_trace(document)
-    trainer = Trainer(document)
+    sound_trace(graph._document)
+    trainer = Trainer(graph._document)
     start = time.perf_counter()
     losses = [trainer.step() for _ in range(steps)]
     seconds = time.perf_counter() - start
-    document.apply(trainer.snapshot().edit(document))
-    return TrainResult(graph=Graph(document), losses=losses, weights=weights_of(document), seconds=seconds)
+    return train_result(trained_graph(graph._document, trainer), losses, seconds)
 
 
 def export(graph: Graph, file: str | os.PathLike[str], *, to: str = "numpy") -> None:
@@ -113,6 +114,16 @@ def top_sources(document: Document, trace: Trace) -> list[str]:
     return [source for name in document.schedule() for source in catalog.output_sources(document, trace, name)]
 
 
-def weights_of(document: Document) -> dict[str, Array]:
-    weights = ((path, node.value) for path, node in document.nodes.items() if node.op == "weight")
-    return {path: value.astype(document.header.dtype) for path, value in weights if value is not None}
+def trained_graph(document: Document, trainer: Trainer) -> Graph:
+    trained = document.copy()
+    trained.apply(trainer.snapshot().edit(trained))
+    return Graph(trained)
+
+
+def train_result(graph: Graph, losses: list[float], seconds: float) -> TrainResult:
+    document = graph._document
+    values = {path: node.value for path, node in document.nodes.items() if node.op == "weight"}
+    weights = {path: value.astype(document.header.dtype) for path, value in values.items() if value is not None}
+    has_data = any(node.op == "dataset" for node in document.nodes.values())
+    metrics = Scorer(document).scores().by_name() if has_data else {}
+    return TrainResult(graph=graph, losses=losses, weights=weights, seconds=seconds, metrics=metrics)

@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import json
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -19,7 +18,8 @@ from wiregrad.engine.profile import profile
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.graph import limits, reading
 from wiregrad.graph.document import Document
-from wiregrad.graph.errors import WiregradError, counted
+from wiregrad.graph.errors import WiregradError
+from wiregrad.train_command import train_command
 
 _FILE_HELP = "a graph file (*.wg.json), or the name of a bundled example"
 
@@ -70,8 +70,10 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     run.add_argument("--json", action="store_true", help="print every value and gradient as JSON")
     run.add_argument("--profile", action="store_true", help="also give the time of each node and group")
 
-    train = on_graph("train", "train the weights", _train)
-    train.add_argument("--steps", metavar="N", type=_count, required=True, help="how many updates to make")
+    train = on_graph("train", "train the weights", train_command)
+    length = train.add_mutually_exclusive_group(required=True)
+    length.add_argument("--steps", metavar="N", type=_count, help="how many updates to make")
+    length.add_argument("--epochs", metavar="N", type=_count, help="or how many times to go through the dataset")
     train.add_argument("--out", metavar="FILE", help="save the trained graph here")
     train.add_argument("--json", action="store_true", help="print the losses and weights as JSON")
 
@@ -119,21 +121,6 @@ def _run(document: Document, options: argparse.Namespace) -> None:
     timings = profile(document) if options.profile else None
     print((report.run_json if options.json else report.run_table)(document, trace, timings))
     trace.require_sound()
-
-
-def _train(document: Document, options: argparse.Namespace) -> None:
-    if options.out and not Path(options.out).resolve().parent.is_dir():
-        raise WiregradError(f"{options.out}: cannot be written: its folder does not exist")
-    result = api.train(api.Graph(document), options.steps)
-    if options.out:
-        api.save(result.graph, options.out)
-    if options.json:
-        weights = {path: report.as_json(weight) for path, weight in result.weights.items()}
-        print(json.dumps({"losses": result.losses, "weights": weights, "seconds": result.seconds, "metrics": {}}))
-    elif result.losses:
-        steps = counted(len(result.losses), "step")
-        print(f"loss {result.losses[0]:.6g} → {result.losses[-1]:.6g} in {steps} ({result.seconds:.2f} s)")
-        print(f"saved to {options.out}" if options.out else "not saved; give --out FILE to keep the weights")
 
 
 def _predict(document: Document, options: argparse.Namespace) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -64,8 +64,8 @@ class NonFinite:
 class Plan:
     """A document's forward and backward pass. It stays good while only values change."""
 
-    def __init__(self, document: Document) -> None:
-        self.lowered: Lowered = lower(document)
+    def __init__(self, document: Document, lowered: Lowered | None = None) -> None:
+        self.lowered = lowered or lower(document)
         self.block, self.ledger = self.lowered.block, Ledger()
         if self.block.results:
             try:
@@ -75,10 +75,10 @@ class Plan:
 
 
 class Trace:
-    def __init__(self, plan: Plan, document: Document) -> None:
+    def __init__(self, plan: Plan, document: Document, arguments: Mapping[Var, Any] | None = None) -> None:
         self._plan, self._document = plan, document
         self._lowered, self._ledger = plan.lowered, plan.ledger
-        self._arguments = self._lowered.arguments(document)
+        self._arguments = arguments or self._lowered.arguments(document)
         self._run = Run(plan.block, self._arguments)
         self.faults: dict[str, str] = dict(self._lowered.faults)
         for origin, cause in self._run.failures.items():

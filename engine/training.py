@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +13,24 @@ from wiregrad.engine.differentiate import differentiate
 from wiregrad.engine.interpret import Run
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.lowered import fault_text
-from wiregrad.engine.program import Var
 from wiregrad.engine.prune import prune
 from wiregrad.engine.trace import Plan, Trace
+from wiregrad.engine.updating import NotFinite, Updater
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array, frozen_array
+from wiregrad.graph.node import Array, frozen_array, node_of
 
 _faults = logging.getLogger("wiregrad.faults")
 _updates = logging.getLogger("wiregrad.updates")
+
+
+class TrainingStopped(WiregradError):
+    """A step could not be taken. The weights are as they were before it."""
+
+    def __init__(self, step: int, cause: str, path: str) -> None:
+        super().__init__(f"training stopped at step {step:,}: {cause}")
+        self.path = path
+        """The node where it began."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +40,18 @@ class Snapshot:
     step: int
     weights: Mapping[str, Array]
     states: Mapping[str, Mapping[str, Array]]
+    fitted: Mapping[str, Any]
+    """For each dataset, the preprocessing that the weights have learned to expect."""
 
     def edit(self, document: Document) -> Edit:
         nodes = {
             path: replace(document.nodes[path], value=value, state=self.states[path])
             for path, value in self.weights.items()
         }
+        for path, fitted in self.fitted.items():
+            node = document.nodes[path]
+            if node.settings.get("fitted") != fitted:
+                nodes[path] = replace(node, settings={**node.settings, "fitted": fitted})
         return Edit(nodes, replace(document.header, step=self.step))
 
 
@@ -45,54 +61,59 @@ class Trainer:
     def __init__(self, document: Document) -> None:
         self._document = document = document.copy()
         self.steps_done = document.header.step
-        lowered = lower(document)
+        self._lowered = lowered = lower(document)
         lowered.require_loss(document)
         nodes = document.nodes
         self._weights = {p: var for p, var in lowered.weights(document).items() if not nodes[p].settings.get("frozen")}
         shared = optimizers.check_chain(document.header.optimizer)
         own = {path: nodes[path].settings.get("optimizer") for path in self._weights}
-        self._chains = {path: shared if chain is None else optimizers.check_chain(chain) for path, chain in own.items()}
+        chains = {path: shared if chain is None else optimizers.check_chain(chain) for path, chain in own.items()}
         self._block = prune(differentiate(lowered.block, list(self._weights.values()), lowered.dtype.itemsize)[0])
-        self._key = lowered.key
         self._arguments = lowered.arguments(document)
-        self._starts = {path: self._start(path) for path in self._weights}
+        values = {path: self._arguments[var] for path, var in self._weights.items()}
+        self._updater = Updater(values, chains, {path: nodes[path].state for path in values})
+        self._arguments |= {var: self._updater.weights[path] for path, var in self._weights.items()}
 
     @property
     def has_weights(self) -> bool:
         return bool(self._weights)
 
+    @property
+    def steps_per_epoch(self) -> int | None:
+        return next((feed.dataset.steps_per_epoch for feed in self._lowered.datasets.values()), None)
+
+    @np.errstate(all="ignore")
     def step(self) -> float:
         """Update every weight once, or none. Returns the loss from before."""
-        self._arguments[self._key] = (self.steps_done + 1,)
-        run = Run(self._block, self._arguments)
+        arguments, dtype = self._arguments, self._lowered.dtype
+        arguments[self._lowered.key] = (self.steps_done + 1,)
+        for feed in self._lowered.datasets.values():
+            x, y = feed.dataset.batch(self.steps_done)
+            arguments[feed.x], arguments[feed.y] = np.asarray(x, dtype), np.asarray(y, dtype)
+        run = Run(self._block, arguments)
         for origin, cause in run.failures.items():
             _faults.error("%s", fault_text(origin.path, cause), extra={"path": origin.path})
-            raise self._stopped(fault_text(origin.path, cause))
-        loss, *gradients = run.results
+            raise TrainingStopped(self.steps_done + 1, fault_text(origin.path, cause), origin.path)
+        loss, gradients = float(run.results[0]), run.results[1:]
         if not math.isfinite(loss):
-            raise self._stopped(self._diagnosis(f"the loss is {float(loss)}"))
-        updated = {}
-        with np.errstate(all="ignore"):
-            for (path, var), gradient in zip(self._weights.items(), gradients, strict=True):
-                weight = self._arguments[var]
-                updated[var] = weight - optimizers.delta(self._chains[path], gradient, weight)
-                if not np.isfinite(updated[var]).all():
-                    raise self._stopped(self._diagnosis(f"the update of '{path}' is not finite"))
-        if _updates.isEnabledFor(logging.DEBUG):
-            self._log(updated)
-        self._arguments |= updated
+            raise self._not_finite(f"the loss is {loss}", str(self._document.header.loss))
+        logged = _updates.isEnabledFor(logging.DEBUG)
+        before = {path: weight.copy() for path, weight in self._updater.weights.items()} if logged else {}
+        try:
+            self._updater.update(gradients, self.steps_done)
+        except NotFinite as fault:
+            raise self._not_finite(f"the update of '{fault.path}' is not finite", fault.path) from None
         self.steps_done += 1
-        return float(loss)
+        for path, old in before.items():
+            facts = {"path": path, "step": self.steps_done, "old": old, "delta": self._updater.weights[path] - old}
+            _updates.debug("step %(step)d: %(path)s was %(old)s, and changes by %(delta)s", facts, extra=facts)
+        return loss
 
     def snapshot(self) -> Snapshot:
-        weights = {path: frozen_array(self._arguments[var]) for path, var in self._weights.items()}
-        return Snapshot(self.steps_done, weights, self._starts)
-
-    def _log(self, updated: Mapping[Var, Array]) -> None:
-        for path, var in self._weights.items():
-            old = self._arguments[var]
-            facts = {"path": path, "step": self.steps_done + 1, "old": old, "delta": updated[var] - old}
-            _updates.debug("step %(step)d: %(path)s was %(old)s, and changes by %(delta)s", facts, extra=facts)
+        weights = {path: frozen_array(weight) for path, weight in self._updater.weights.items()}
+        states = {path: self._start(path) | state for path, state in self._updater.states().items()}
+        fitted = {path: feed.dataset.fitted for path, feed in self._lowered.datasets.items()}
+        return Snapshot(self.steps_done, weights, states, fitted)
 
     def _start(self, path: str) -> dict[str, Array]:
         node = self._document.nodes[path]
@@ -100,11 +121,8 @@ class Trainer:
             return {sources.START: node.state[sources.START]}
         return {} if node.settings.get("init") or node.value is None else {sources.START: node.value}
 
-    def _diagnosis(self, symptom: str) -> str:
-        document = self._document.copy()
-        document.apply(self.snapshot().edit(document))
-        first = Trace(Plan(document), document).first_non_finite
-        return f"{symptom}; it began at {fault_text(first.path, first.message)}" if first else symptom
-
-    def _stopped(self, cause: str) -> WiregradError:
-        return WiregradError(f"training stopped at step {self.steps_done + 1:,}: {cause}")
+    def _not_finite(self, symptom: str, path: str) -> TrainingStopped:
+        """Go through the step again, on the same batch, to find where the trouble began."""
+        first = Trace(Plan(self._document, self._lowered), self._document, self._arguments).first_non_finite
+        cause = f"{symptom}; it began at {fault_text(first.path, first.message)}" if first else symptom
+        return TrainingStopped(self.steps_done + 1, cause, first.path if first else node_of(path))

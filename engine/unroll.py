@@ -8,7 +8,7 @@ import numpy as np
 
 from wiregrad.engine.interpret import Times
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.ops.structure import LENGTHS, PORT_OPS
+from wiregrad.engine.ops.structure import LAYER, LENGTHS, PORT_OPS
 from wiregrad.engine.settings import check_settings
 from wiregrad.engine.shapes import Shape
 from wiregrad.engine.sources import SOURCE_OPS
@@ -56,7 +56,7 @@ class _Unrolling:
         self._unpacked: dict[str, str] = {}
         self.nodes: dict[str, Node] = {}
         loop = document.nodes[path]
-        settings = check_settings("", OPS["recurrent"].settings, loop.settings, ["layer"])
+        settings = check_settings("", OPS["recurrent"].settings, loop.settings, [LAYER])
         self._axis: int = settings["axis"]
         self._outer = {str(port): source for port, source in loop.wires()}
         self._body = {name: document.nodes[join(path, name)] for name in document.schedule(path)}

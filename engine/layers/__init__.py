@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine import sources
-from wiregrad.engine.layers import cells
+from wiregrad.engine.layers import cells, network  # noqa: F401 (importing a module declares its layers)
 from wiregrad.engine.layers.layer import INPUT, LAYERS, Body, Layer
 from wiregrad.engine.lowering import lower
-from wiregrad.engine.ops.structure import PORT_OPS
+from wiregrad.engine.ops.structure import LAYER, PORT_OPS
 from wiregrad.engine.ops.tokens import SEED
 from wiregrad.engine.program import Var
 from wiregrad.engine.settings import Setting, check_settings
@@ -24,7 +24,6 @@ __all__ = [
     "LAYERS",
     "Layer",
     "Refit",
-    "cells",
     "fit_layers",
     "layer_of",
     "layer_settings",
@@ -33,7 +32,6 @@ __all__ = [
     "reconfigure",
 ]
 
-_KEY = "layer"
 _COMMON = (Setting("inputs", "int", 1, "The input size, which follows the wire.", least=1), SEED)
 
 
@@ -47,15 +45,15 @@ class Refit:
 def layer_of(node: Node) -> Layer | None:
     """The layer that a group was built as. One whose record makes no sense is a plain group."""
     try:
-        layer = LAYERS[node.settings[_KEY]["kind"]]
-        _checked(layer, node.settings[_KEY])
+        layer = LAYERS[node.settings[LAYER]["kind"]]
+        _checked(layer, node.settings[LAYER])
     except (KeyError, TypeError, WiregradError):
         return None
     return layer if layer.op == node.op else None
 
 
 def layer_settings(node: Node) -> dict[str, Any]:
-    return _checked(LAYERS[node.settings[_KEY]["kind"]], node.settings[_KEY])
+    return _checked(LAYERS[node.settings[LAYER]["kind"]], node.settings[LAYER])
 
 
 def parameter_count(document: Document, path: str = TOP) -> int:
@@ -69,17 +67,17 @@ def new_layer(kind: str, name: str = "", /, **settings: Any) -> dict[str, Node]:
     settings = _checked(layer, settings)
     body = _blueprint(layer, settings)
     ports = {port: None for port, node in body.items() if node.op in PORT_OPS}
-    owner = Node(layer.op, dict(ports.items()), {_KEY: {"kind": kind, **settings}}, at=(0.0, 0.0))
+    owner = Node(layer.op, dict(ports.items()), {LAYER: {"kind": kind, **settings}}, at=(0.0, 0.0))
     return {name: owner} | {join(name, inner): _drawn(node) for inner, node in body.items()}
 
 
 def reconfigure(document: Document, path: str, /, **changes: Any) -> Refit:
     """Change only the nodes that the new settings change, so that the user's own changes to the body stay."""
     owner = document.nodes[path]
-    layer, old = LAYERS[owner.settings[_KEY]["kind"]], layer_settings(owner)
+    layer, old = LAYERS[owner.settings[LAYER]["kind"]], layer_settings(owner)
     new = _checked(layer, old | changes)
     before, after = _blueprint(layer, old), _blueprint(layer, new)
-    edit = edits.configure(document, path, **{_KEY: {"kind": layer.name, **new}})
+    edit = edits.configure(document, path, **{LAYER: {"kind": layer.name, **new}})
     nodes: dict[str, Node | None] = {join(path, name): None for name in before if name not in after}
     lost = []
     for name, planned in after.items():

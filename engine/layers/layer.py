@@ -9,7 +9,7 @@ import numpy as np
 from wiregrad.engine.settings import Setting
 from wiregrad.engine.shapes import Shape
 from wiregrad.graph import limits
-from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, Node
+from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, Node, frozen_array
 
 Body = dict[str, Node]
 INPUT = "x"
@@ -48,6 +48,10 @@ def weight(init: str, *shape: int) -> Node:
     """A weight that is not drawn yet: its value has a shape, but takes no memory."""
     limits.check_tensor(shape)
     return Node("weight", settings={"init": init}, value=np.broadcast_to(0.0, shape))
+
+
+def constant(number: float) -> Node:
+    return Node("const", value=frozen_array(number))
 
 
 def memory(following: str) -> Node:

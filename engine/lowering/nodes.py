@@ -10,7 +10,7 @@ from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.lowering.lowered import Slot
 from wiregrad.engine.ops import OPS, Op
 from wiregrad.engine.ops.logic import identity
-from wiregrad.engine.ops.structure import BODY_OPS
+from wiregrad.engine.ops.structure import BODY_OPS, LAYER
 from wiregrad.engine.program import Var, emit
 from wiregrad.engine.settings import check_settings
 from wiregrad.engine.shapes import with_free_batch
@@ -19,7 +19,7 @@ from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.node import join, scope_of
 
 # Settings that are no plain values, and are checked where they are used.
-_NESTED_SETTINGS = {"weight": ["optimizer"], "dataset": ["fitted"], "group": ["layer"], "recurrent": ["layer"]}
+_NESTED_SETTINGS = {"weight": ["optimizer"], "dataset": ["fitted"], "group": [LAYER], "recurrent": [LAYER]}
 
 
 def lower_scope(context: Context, scope: str) -> None:

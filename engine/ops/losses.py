@@ -4,8 +4,8 @@ import numpy as np
 
 from wiregrad.engine.kernels import helper
 from wiregrad.engine.op import Op
+from wiregrad.engine.ops.activations import log_softmax
 from wiregrad.engine.ops.declare import apply, declare, sample, second_shape
-from wiregrad.engine.ops.functions import log_softmax
 from wiregrad.engine.ops.reductions import element_count
 from wiregrad.engine.ops.shape import positions
 from wiregrad.engine.program import Var
@@ -23,7 +23,7 @@ def _matched(prediction: Shape, target: Shape) -> Shape:
     if prediction != target:
         raise WiregradError(
             f"the prediction has shape {shape_text(prediction)} but the target has shape {shape_text(target)}; "
-            "they must be the same"
+            "they must be the same" + "; Flatten turns a column into a vector" * (prediction == (*target, 1))
         )
     return ()
 

@@ -79,9 +79,23 @@ transpose = declare(Op(
 ))
 
 
+def require_matrices(x: Shape) -> Shape:
+    if len(x) < 2:
+        raise WiregradError(f"it needs a matrix, or a batch of them, not shape {shape_text(x)}")
+    return x
+
+
+_matrix_transpose = declare(Op(
+    "matrix_transpose", ("x",), "x.mT", rules=(lambda g, out, x: apply("matrix_transpose", g),),
+    shape=lambda x: (*require_matrices(x)[:-2], x[-1], x[-2]),
+    torch="x.mT", samples=(sample((2, 3)), sample((2, 3, 4))),
+    category="Shape", title="Transpose matrices", symbol="ᵀ", formula="xᵀ", keywords="swap batch",
+    help="Swaps the last two axes, and leaves a batch's axes in front as they are.",
+))
+
+
 def swap_last(x: Var) -> Var:
-    """The transpose of each matrix in a batch."""
-    return transpose(x, axes=None if x.ndim == 2 else (*range(x.ndim - 2), -1, -2))
+    return transpose(x) if x.ndim == 2 else _matrix_transpose(x)
 
 
 def _subscript(axis: int, start: int | str | None, stop: int | str | None) -> str:

@@ -12,6 +12,8 @@ from wiregrad.graph.node import Array
 
 LENGTHS = "lengths"
 """The port of a loop that gives each row's own number of steps."""
+LAYER = "layer"
+"""The setting in which a group that was built as a layer keeps that layer's settings."""
 PORT_OPS = ("port", "step", "memory")
 """The nodes of a body that stand for its owner's inputs."""
 BODY_OPS = {"group": ("port", "output"), "recurrent": (*PORT_OPS, "output", "until")}

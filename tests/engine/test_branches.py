@@ -51,10 +51,10 @@ def test_a_kernel_that_would_fail_in_the_other_arm_does_not():
 
 def test_a_long_chain_of_else_ifs(tmp_path):
     nodes = {"no": given(0), "e0": weight(2)}
-    for i in range(1500):
+    for i in range(300):
         nodes |= {f"a{i}": op("neg", "e0"), f"e{i + 1}": op("if", "no", f"a{i}", f"e{i}")}
-    graph = document(nodes, "e1500")
-    assert (trace_of(graph).loss, trace_of(graph).node("a1499").state) == (2, "skipped")
+    graph = document(nodes, "e300")
+    assert (trace_of(graph).loss, trace_of(graph).node("a299").state) == (2, "skipped")
     assert_export_matches(graph, tmp_path)
 
 

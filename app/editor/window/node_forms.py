@@ -13,13 +13,14 @@ from wiregrad.editor.window.form import NodeForm, section
 from wiregrad.editor.window.settings_form import SettingRows
 from wiregrad.editor.window.style import THEME
 from wiregrad.engine import catalog, sources
+from wiregrad.engine.ops.structure import LAYER
 from wiregrad.engine.shapes import shape_text
 from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
 from wiregrad.graph.node import OUTPUT_PREFIX, TOP, id_of, node_of, scope_of
 
 _INIT, _SEED = sources.SETTINGS
-_EDITED_ELSEWHERE = {"weight": ("frozen", "optimizer"), "group": ("layer",), "recurrent": ("layer",)}
+_EDITED_ELSEWHERE = {"weight": ("frozen", "optimizer"), "group": (LAYER,), "recurrent": (LAYER,)}
 _MOST_WIRES = 12
 _SHARE_COLUMN = 168
 

@@ -1,0 +1,132 @@
+"""The functions that go between a network's layers."""
+
+import math
+
+import numpy as np
+
+from wiregrad.engine.kernels import helper
+from wiregrad.engine.op import Op
+from wiregrad.engine.ops.declare import ONE_INPUT, apply, declare, first_shape, sample
+from wiregrad.engine.ops.functions import exp
+from wiregrad.engine.ops.logic import where
+from wiregrad.engine.program import Var
+from wiregrad.engine.settings import Setting
+from wiregrad.engine.shapes import Shape, axis_of
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Array
+
+
+@helper
+def sigmoid(x: Array) -> Array:
+    """Where the exponential overflows to inf the result is 0, as it should be."""
+    result: Array = 1 / (1 + np.exp(-x))
+    return result
+
+
+declare(Op(
+    "relu", ("x",), "np.maximum(x, 0)", rules=(lambda g, out, x: where(x > 0, g, 0),),
+    torch="torch.relu(x)", samples=ONE_INPUT,
+    category="Activations", title="ReLU", symbol="relu", formula="max(x, 0)", keywords="rectifier",
+    help="Keeps positive numbers and makes the rest 0. At 0 the slope is taken as 0.",
+))
+declare(Op(
+    "tanh", ("x",), "np.tanh(x)", rules=(lambda g, out, x: g * (1 - out * out),),
+    torch="torch.tanh(x)", samples=ONE_INPUT,
+    category="Activations", title="Tanh", symbol="tanh", formula="tanh(x)",
+    help="Squashes any number to between −1 and 1.",
+))
+declare(Op(
+    "sigmoid", ("x",), "sigmoid(x)", rules=(lambda g, out, x: g * (out * (1 - out)),),
+    torch="torch.sigmoid(x)", samples=ONE_INPUT,
+    category="Activations", title="Sigmoid", symbol="σ", formula="1 / (1 + exp(−x))", keywords="logistic",
+    help="Squashes any number to between 0 and 1.",
+))
+declare(Op(
+    "softplus", ("x",), "np.logaddexp(x, 0)", rules=(lambda g, out, x: g * apply("sigmoid", x),),
+    torch="F.softplus(x, threshold=40)", samples=ONE_INPUT,
+    category="Activations", title="Softplus", symbol="soft+", formula="log(1 + exp(x))",
+    help="A smooth ReLU.",
+))
+declare(Op(
+    "leaky_relu", ("x",), "np.where(x > 0, x, slope * x)",
+    rules=(lambda g, out, x, slope: where(x > 0, g, slope * g),), shape=first_shape,
+    settings=(Setting("slope", "float", 0.01, "The slope at and below 0."),),
+    torch="F.leaky_relu(x, slope)", samples=(*ONE_INPUT, sample((4,), slope=0.3)),
+    category="Activations", title="Leaky ReLU", symbol="leaky", formula="x if x > 0, else slope · x",
+    help="A ReLU that lets a little gradient through below 0, so that no unit dies.",
+))
+declare(Op(
+    "elu", ("x",), "np.where(x > 0, x, np.expm1(x))", rules=(lambda g, out, x: where(x > 0, g, g * (out + 1)),),
+    torch="F.elu(x)", samples=ONE_INPUT,
+    category="Activations", title="ELU", symbol="elu", formula="x if x > 0, else exp(x) − 1",
+    help="Like ReLU above 0, and levels off smoothly at −1 below.",
+))
+
+
+def _gated_slope(x: Var, gate: Var, inner_slope: Var | float) -> Var:
+    """The slope of x · gate, where the gate is a sigmoid of something with the slope given."""
+    return gate + x * (gate * (1 - gate)) * inner_slope
+
+
+declare(Op(
+    "silu", ("x",), "x * sigmoid(x)", rules=(lambda g, out, x: g * _gated_slope(x, apply("sigmoid", x), 1),),
+    torch="F.silu(x)", samples=ONE_INPUT,
+    category="Activations", title="SiLU", symbol="silu", formula="x · σ(x)", keywords="swish",
+    help="x gated by its own sigmoid.",
+))
+# (1 + tanh(u)) / 2 is σ(2u), which turns the usual approximation into a gate.
+_LINEAR, _CUBIC = math.sqrt(8 / math.pi), 0.044715 * math.sqrt(8 / math.pi)
+
+
+def _gelu_share(g: Var, out: Var, x: Var) -> Var:
+    square = x * x
+    return g * _gated_slope(x, apply("sigmoid", x * (_LINEAR + _CUBIC * square)), _LINEAR + 3 * _CUBIC * square)
+
+
+declare(Op(
+    "gelu", ("x",), f"x * sigmoid(x * ({_LINEAR} + {_CUBIC} * x * x))", rules=(_gelu_share,),
+    torch='F.gelu(x, approximate="tanh")', samples=ONE_INPUT,
+    category="Activations", title="GELU", symbol="gelu", formula="x · σ(1.596·x + 0.0714·x³)",
+    help="The smooth ReLU of transformers, in its usual tanh approximation.",
+))
+
+
+@helper
+def softmax(x: Array, axis: int) -> Array:
+    """The largest score is subtracted first, so that no exponential overflows."""
+    powers = np.exp(x - x.max(axis=axis, keepdims=True))
+    result: Array = powers / powers.sum(axis=axis, keepdims=True)
+    return result
+
+
+@helper
+def log_softmax(x: Array, axis: int) -> Array:
+    shifted = x - x.max(axis=axis, keepdims=True)
+    result: Array = shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
+    return result
+
+
+def _scores_shape(x: Shape, axis: int) -> Shape:
+    if x[axis_of(x, axis)] == 0:
+        raise WiregradError(f"axis {axis} is empty, so there are no scores to compare")
+    return x
+
+
+_CLASS_AXIS = Setting("axis", "int", -1, "The axis along which the probabilities sum to 1.")
+_SCORES = (sample((4,)), sample((2, 3)), sample((2, 3, 2), axis=1))
+declare(Op(
+    "softmax", ("x",), "softmax(x, axis=axis)",
+    rules=(lambda g, out, x, axis: out * (g - apply("sum", g * out, axis=axis, keepdims=True)),),
+    shape=_scores_shape, settings=(_CLASS_AXIS,),
+    torch="torch.softmax(x, axis)", samples=_SCORES,
+    category="Activations", title="Softmax", symbol="softmax", formula="exp(x) / Σ exp(x)", keywords="probabilities",
+    help="Turns scores into probabilities.",
+))
+declare(Op(
+    "log_softmax", ("x",), "log_softmax(x, axis=axis)",
+    rules=(lambda g, out, x, axis: g - exp(out) * apply("sum", g, axis=axis, keepdims=True),),
+    shape=_scores_shape, settings=(_CLASS_AXIS,),
+    torch="torch.log_softmax(x, axis)", samples=_SCORES,
+    category="Activations", title="Log softmax", symbol="logsm", formula="x − log Σ exp(x)", keywords="probabilities",
+    help="The logarithm of softmax, accurate even where the probability rounds to 0.",
+))

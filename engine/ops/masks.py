@@ -1,0 +1,40 @@
+"""Ops that hide part of a tensor."""
+
+import numpy as np
+
+from wiregrad.engine.kernels import helper
+from wiregrad.engine.op import Op
+from wiregrad.engine.ops.declare import apply, declare, first_shape, sample
+from wiregrad.engine.ops.shape import require_matrices
+from wiregrad.engine.ops.tokens import SEED, Key
+from wiregrad.engine.settings import Setting
+from wiregrad.graph.node import Array
+
+
+@helper
+def dropout(x: Array, key: Key, rate: float, seed: int) -> Array:
+    """The key starts with the number of the training step, or with 0 when evaluating."""
+    if not key[0]:
+        return x
+    return np.where(np.random.default_rng([seed, *key]).random(x.shape) < rate, 0, x / (1 - rate))
+
+
+declare(Op(
+    "dropout", ("x", "key"), "dropout(x, key, rate=rate, seed=seed)",
+    rules=(lambda g, out, x, key, **how: apply("dropout", g, key, **how), None), shape=first_shape, random=True,
+    settings=(Setting("rate", "float", 0.5, "The share of numbers that is dropped.", least=0, below=1), SEED),
+    samples=(sample((3, 4)), sample((5,), rate=0.25, seed=3)),
+    category="Layers", title="Dropout", symbol="drop", formula="x / (1 − rate), or 0 at random",
+    keywords="regularise noise",
+    help="Zeroes numbers at random in each training step. On the canvas and in predictions it passes all on.",
+))
+declare(Op(
+    "causal_softmax", ("scores",),
+    "softmax(np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf), axis=-1)",
+    rules=(lambda g, out, scores: out * (g - apply("sum", g * out, axis=-1, keepdims=True)),),
+    shape=require_matrices,
+    torch="torch.softmax(scores.masked_fill(torch.ones_like(scores).tril() == 0, -torch.inf), -1)",
+    samples=(sample((3, 3)), sample((2, 2, 3))),
+    category="Activations", title="Causal softmax", symbol="◣", formula="softmax of each row, up to the diagonal",
+    keywords="attention mask", help="A softmax in which no position attends to a later one.",
+))
