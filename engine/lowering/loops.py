@@ -10,10 +10,10 @@ from wiregrad.engine.lowering.lowered import LoopFacts
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.shape import expand
-from wiregrad.engine.ops.structure import LENGTHS, either, number, padding_stand_in, size_of, time_mask
+from wiregrad.engine.ops.structure import LENGTHS, either, integer, number, padding_stand_in, size_of, time_mask
 from wiregrad.engine.ops.tapes import stack, unstack
 from wiregrad.engine.ops.tokens import first_key, next_key
-from wiregrad.engine.program import Block, Loop, Origin, Step, Var, current, emit, free_variables, recording, tape_of
+from wiregrad.engine.program import Block, Loop, Origin, Step, Var, current, free_variables, recording, tape_of
 from wiregrad.engine.shapes import Free, axis_of, resized
 from wiregrad.engine.trees import Tree, leaves, mapped, refilled
 from wiregrad.graph import limits
@@ -142,7 +142,7 @@ class _LoopLowering:
         if not isinstance(lengths, Var) or lengths.ndim != 1:
             raise WiregradError(f"'lengths' must be a vector with one entry for each row, not {described(lengths)}")
         sequences = list(leaves(tuple(self.sequences.values())))
-        steps = size_of(sequences[0], axis=self.axis) if sequences else emit(OPS["literal"], number=self.count)
+        steps = size_of(sequences[0], axis=self.axis) if sequences else integer(number=int(self.count))
         self.running = Var(lengths.shape, "running", constant=True)
         for name, frame in self.frames.items():
             for leaf, sequence in zip(leaves(frame), leaves(self.sequences[name]), strict=True):

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.ops.structure import broadcast_to, size_of, sizes
-from wiregrad.engine.program import Var, emit
+from wiregrad.engine.ops.structure import broadcast_to, integer, size_of, sizes
+from wiregrad.engine.program import Var
 from wiregrad.engine.settings import check_settings
 from wiregrad.engine.shapes import Free, Shape, broadcast
 from wiregrad.engine.trees import Tree, form, mapped
@@ -61,7 +61,7 @@ def started(start: Var, shape: Shape, known: Iterable[Var]) -> Var:
     def measured(size: int) -> Var:
         alike = [place for place in free if place[0] == size and isinstance(size, Free)]
         if not alike:
-            return emit(OPS["literal"], number=int(size))
+            return integer(number=int(size))
         _, var, axis = next((place for place in alike if place[0] is size), alike[0])
         return size_of(var, axis=axis)
 

@@ -97,6 +97,7 @@ is_true = declare(Op("is_true", ("x",), lambda truth: "x != 0" if truth else "x 
 all_true = declare(Op("all_true", ("x",), "np.all(x)", shape=scalar))
 either = declare(Op("either", ("a", "b"), "a or b"))
 number = declare(Op("number", (), lambda number, dtype: f"np.{dtype}(number)", shape=scalar))
+integer = declare(Op("integer", (), "number", shape=scalar))
 size_of = declare(Op("size_of", ("x",), "x.shape[axis]", shape=scalar))
 sizes = declare(Op("sizes", ("each",), "each", shape=lambda *each, shape: shape, variadic=True))
 broadcast_to = declare(Op(
