@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.differentiate import BackwardFault, Ledger, differentiate
 from wiregrad.engine.interpret import Run, Times
 from wiregrad.engine.lowering import Lowered, Slot, lower
@@ -132,6 +133,13 @@ class Trace:
         """The sources of a node whose shapes are known."""
         return self._lowered.outputs.get(path, [])
 
+    @property
+    def has_data(self) -> bool:
+        return bool(self._lowered.datasets)
+
+    def dataset(self, path: str) -> Dataset | None:
+        return feed.dataset if (feed := self._lowered.datasets.get(path)) else None
+
     def fault_within(self, path: str) -> str | None:
         return next((inner for inner in self.faults if inner.startswith(f"{path}/")), None)
 
@@ -201,7 +209,7 @@ class Trace:
     def _flow(self, grad: Any, source: str) -> Flow:
         if grad is not None:
             return Flow.ARRIVES
-        if self._document.nodes[node_of(source)].op == "const":
+        if self._document.nodes[node_of(source)].op in ("const", "dataset"):
             return Flow.CONSTANT
         return Flow.NO_LOSS if self.loss is None else Flow.NO_PATH
 

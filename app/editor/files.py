@@ -56,7 +56,7 @@ class Files:
 
     def open(self) -> None:
         self._settle()
-        request = FileRequest("Open a graph", "Open", self._folder(), SUFFIXES, must_exist=True)
+        request = FileRequest("Open a graph", "Open", self.folder(), SUFFIXES, must_exist=True)
         self._prompts.choose_file(request, self.open_path)
 
     def open_path(self, path: Path) -> None:
@@ -82,8 +82,8 @@ class Files:
             self._write(path, then)
 
     def save_as(self, then: Action | None = None) -> None:
-        request = FileRequest("Save the graph", "Save", self._folder(), SUFFIXES, self._stem() + SUFFIXES[0])
-        self._choose_destination(request, lambda path: self._write(path, then))
+        request = FileRequest("Save the graph", "Save", self.folder(), SUFFIXES, self._stem() + SUFFIXES[0])
+        self.choose_destination(request, lambda path: self._write(path, then))
 
     def export(self, target: str) -> None:
         def write(path: Path) -> None:
@@ -96,8 +96,8 @@ class Files:
 
         # Not the bare stem: a graph named `numpy` or `random` would shadow the module that the export imports.
         name = f"{self._stem().replace('-', '_')}_{target}.py"
-        self._choose_destination(
-            FileRequest(f"Export to {TARGETS[target]}", "Export", self._folder(), (".py",), name), write
+        self.choose_destination(
+            FileRequest(f"Export to {TARGETS[target]}", "Export", self.folder(), (".py",), name), write
         )
 
     def leave(self, then: Action) -> None:
@@ -109,7 +109,7 @@ class Files:
         else:
             then()
 
-    def _choose_destination(self, request: FileRequest, write: Callable[[Path], object]) -> None:
+    def choose_destination(self, request: FileRequest, write: Callable[[Path], object]) -> None:
         def confirm(path: Path) -> None:
             if _is_bundled(path):
                 self._fail("Not saved", WiregradError(f"{path}: this folder belongs to Wiregrad; choose another"))
@@ -156,7 +156,7 @@ class Files:
     def _stem(self) -> str:
         return self.name.removesuffix(".json").removesuffix(".wg")
 
-    def _folder(self) -> Path:
+    def folder(self) -> Path:
         known = (path for path in (self._session.path, *self._preferences.recent) if path and not _is_bundled(path))
         return next((path.parent for path in known), Path.cwd())
 

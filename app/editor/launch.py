@@ -8,9 +8,11 @@ from pathlib import Path
 from wiregrad.editor.files import first_example
 from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.session import Session
+from wiregrad.engine.data import loading
 from wiregrad.graph import limits, reading
 from wiregrad.graph.errors import WiregradError
 
+_SECONDS_FOR_DATA = 0.1  # After that the window goes on, and shows progress.
 _WITHOUT_WINDOW = "The commands run, train, check and export need no window: see `wiregrad --help`."
 
 
@@ -28,7 +30,8 @@ def open_editor(path: Path | None) -> None:
     # Imported late, since the import itself fails where OpenGL is missing.
     from wiregrad.editor.window.main import MainWindow
 
-    MainWindow(session, preferences).run()
+    with loading.impatiently(_SECONDS_FOR_DATA):
+        MainWindow(session, preferences).run()
 
 
 def check_display() -> None:

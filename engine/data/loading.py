@@ -21,6 +21,7 @@ from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Node
 
+STILL_LOADING = "its data is still loading"
 _MOST_KEPT = 16
 _FEWEST_KEPT = 3
 _BYTES_KEPT = 100 * 10**6
@@ -28,10 +29,6 @@ _BYTES_KEPT = 100 * 10**6
 _loads: OrderedDict[object, Load] = OrderedDict()
 _guard = threading.Lock()
 _patience: ContextVar[float | None] = ContextVar("patience", default=None)
-
-
-class StillLoading(WiregradError):
-    """No lasting fault: ask again later."""
 
 
 class Load:
@@ -65,7 +62,7 @@ def load(document: Document, path: str) -> Dataset:
     if _patience.get() is None:
         work.finished.wait()
     if work.outcome is None:
-        raise StillLoading("its data is still loading")
+        raise WiregradError(STILL_LOADING)
     if isinstance(work.outcome, Exception):
         raise work.outcome.with_traceback(None)
     return replace(work.outcome, batch_size=settings_of(document.nodes[path])["batch"])
@@ -89,7 +86,7 @@ def begin(document: Document, path: str) -> Load:
 
 @contextmanager
 def impatiently(seconds: float) -> Iterator[None]:
-    """Meanwhile this thread waits only so long for new data, and then gets `StillLoading`."""
+    """Meanwhile this thread waits only so long for new data, and then gets the fault `STILL_LOADING`."""
     token = _patience.set(seconds)
     try:
         yield

@@ -1,6 +1,8 @@
 """From a table's columns to features and a target. No cell is dropped, filled in or retyped unless that is asked."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,32 @@ EMPTY = "(empty)"
 """The category that fills the gaps of a text column."""
 MOST_CATEGORIES = 1000
 _ROWS_TO_TELL_NAMES = 20
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A table's columns and those that the settings pick, all as the table spells them."""
+
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    target: str = ""
+    features: Sequence[str] = ()
+    as_text: Sequence[str] = ()
+
+
+def outline(table: Table, settings: Mapping[str, Any]) -> Outline:
+    """Names that match no column are passed over, so that the user can pick others."""
+
+    def matching(names: Sequence[str]) -> list[str]:
+        found = []
+        for name in names:
+            with suppress(DataProblem):
+                found.append(table.column(name).name)
+        return found
+
+    kinds = {column.name: column.kind for column in table.columns}
+    target = "".join(matching([settings["target"] or table.columns[-1].name]))
+    chosen = list(kinds) if settings["features"] is None else matching(settings["features"])
+    return Outline(kinds, target, [name for name in chosen if name != target], matching(settings["as_text"]))
 
 
 def table_samples(table: Table, settings: Mapping[str, Any]) -> Samples:

@@ -13,7 +13,7 @@ import numpy as np
 from wiregrad.engine.data.arrays import is_array_file, read_arrays
 from wiregrad.engine.data.problems import DataProblem, Remedy
 from wiregrad.engine.data.samples import Samples, numbered_classes
-from wiregrad.engine.data.table_samples import table_samples
+from wiregrad.engine.data.table_samples import Outline, outline, table_samples
 from wiregrad.engine.data.tables import Table, TableOptions, read_table
 from wiregrad.engine.data.text import read_text
 from wiregrad.engine.ops.data import READING
@@ -76,8 +76,8 @@ class FileReader:
     def __init__(self, file: DataFile, settings: Mapping[str, Any]) -> None:
         self.file, self._settings = file, settings
         self.progress = 0.0
-        self.columns: dict[str, str] = {}
-        """The kind of each column of a table, by name. Known even if the settings do not fit the table."""
+        self.outline = Outline()
+        """Of a table. Known even if the settings do not fit it."""
 
     def samples(self) -> Samples:
         match format_of(self.file.path, self._settings):
@@ -86,7 +86,7 @@ class FileReader:
             case "text":
                 return self._text()
         table = self._table()
-        self.columns = {column.name: column.kind for column in table.columns}
+        self.outline = outline(table, self._settings)
         return table_samples(table, self._settings)
 
     def _report(self, share: float) -> None:

@@ -15,11 +15,12 @@ BATCHING = (
     Setting("shuffle", "bool", True, "Mix the rows. Otherwise they keep their order, and the last are the test rows."),
     Setting("standardize", "bool", True, "Shift and scale each feature to mean 0 and spread 1 over the training rows."),
 )
+PROBLEMS = Setting("problems", "choice", "refuse", "What to do about empty or bad cells.", ("refuse", "drop", "fill"))
 COLUMNS = (
     Setting("target", "text", None, "The column to predict; the last if not set."),
     Setting("features", "names", None, "The columns to predict from; all others if not set."),
     Setting("as_text", "names", (), "Columns whose cells are names of classes, even if they look like numbers."),
-    Setting("problems", "choice", "refuse", "What to do about empty and unreadable cells.", ("refuse", "drop", "fill")),
+    PROBLEMS,
 )
 _READING_HELP = {
     "header": "Whether the first row names the columns.",

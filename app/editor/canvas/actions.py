@@ -9,7 +9,7 @@ from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.numbers import parse_number
 from wiregrad.engine import catalog, sources
-from wiregrad.graph import edits, layout, reading, writing
+from wiregrad.graph import data_paths, edits, layout, reading, writing
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.grouping import BOUNDARY_OPS
@@ -39,11 +39,11 @@ class Actions:
         """The selection as the text of a graph file."""
         session = self._session
         copied = Document(edits.extract(session.document, session.selection))
-        count = len(copied.wiring())
+        copied.folder, count = session.document.folder, len(copied.wiring())
         session.tell(
             f"Copied {counted(count, 'node')}" + "; outputs stay in their group" * (count < len(session.selection))
         )
-        return writing.dumps(copied)
+        return writing.dumps(data_paths.moved_to(copied, None))
 
     def delete_copied(self) -> None:
         """Delete what `copy` takes of the selection, which is all but the outputs."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from wiregrad.editor.canvas.boxes import TENSOR_SIZE, Face, NodeBox, measure, port_depth
 from wiregrad.editor.canvas.geometry import LONGEST_HANDLE, Curve, Rect
 from wiregrad.editor.canvas.routes import Route
+from wiregrad.engine.data.loading import STILL_LOADING
 from wiregrad.engine.interpret import Times
 from wiregrad.engine.trace import Reading, Trace
 from wiregrad.graph import edits, layout
@@ -108,7 +109,7 @@ class Board:
     def _find_troubles(self) -> dict[str, Trouble]:
         """What is wrong with each node. Trouble inside a group is shown on the group."""
         first = self.trace.first_non_finite
-        causes = [(path, Trouble(message, True)) for path, message in self.trace.faults.items()]
+        causes = [(path, Trouble(fault, fault != STILL_LOADING)) for path, fault in self.trace.faults.items()]
         causes += [(first.path, Trouble(first.message, False))] if first else []
         prefix = self.scope and self.scope + "/"
         troubles: dict[str, Trouble] = {}

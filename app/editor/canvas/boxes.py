@@ -16,6 +16,7 @@ from wiregrad.graph.node import OPS_WITH_BODY, Node, Point, Port, join, scope_of
 
 COMPACT_SIZE = (124.0, 74.0)
 TENSOR_SIZE = (164.0, 128.0)
+DATA_SIZE = (220.0, 138.0)
 HEADER_HEIGHT = 24
 PORT_PITCH = 22
 FOOTER_HEIGHT = 22
@@ -34,6 +35,7 @@ class Face(Enum):
     TUPLE = auto()
     TEXT = auto()
     PORTS = auto()
+    DATA = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +98,8 @@ def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBo
         width, height = TENSOR_SIZE[0], max(height, HEADER_HEIGHT + 6 + PORT_PITCH * rows + FOOTER_HEIGHT)
     elif face is Face.TEXT:
         width, height = _TEXT_WIDTH, HEADER_HEIGHT + 14 + LINE_HEIGHT * MOST_LINES
+    elif face is Face.DATA:
+        width, height = DATA_SIZE
     elif face is Face.PORTS:
         names = _widest([*inputs.values()]) + _widest([output_name(source) for source in outputs])
         has_body = node.op in OPS_WITH_BODY
@@ -122,6 +126,8 @@ def port_depth(ports: list[Port] | list[str], port: Port) -> float:
 def _face(node: Node, value: object) -> Face:
     if node.op in (*OPS_WITH_BODY, "unpack", "if"):
         return Face.PORTS
+    if node.op == "dataset":
+        return Face.DATA
     if node.op == "text":
         return Face.TEXT
     return Face.TUPLE if isinstance(value, tuple) else Face.TENSOR if is_tensor(value) else Face.SCALAR

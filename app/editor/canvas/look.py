@@ -26,6 +26,7 @@ _STRUCTURE: dict[str, Colour] = {
 }
 _CATEGORIES: dict[str, Colour] = {
     "Sources": _SOURCES["input"],
+    "Data": (28, 128, 132, 255),
     "Arithmetic": (50, 102, 184, 255),
     "Functions": (34, 118, 158, 255),
     "Activations": (170, 102, 38, 255),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wiregrad.editor.canvas import look, readouts, structure_art
+from wiregrad.editor.canvas import data_art, look, readouts, structure_art
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.boxes import HEADER_HEIGHT, Face, NodeBox, output_name
 from wiregrad.editor.canvas.geometry import Rect
@@ -86,6 +86,8 @@ def _face(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
             return structure_art.tuple_face(box)
         case Face.TEXT:
             return structure_art.text_face(box)
+        case Face.DATA:
+            return data_art.data_face(board, box)
         case Face.PORTS:
             return structure_art.ports_face(board, box)
 
@@ -128,6 +130,8 @@ def _header(board: Board, box: NodeBox) -> Iterator[Shape]:
     if box.face is Face.TENSOR:
         value = box.reading.value
         choices = [] if value is None else [shape_text(value.shape), f"{value.ndim}-d"]
+    elif box.face is Face.DATA:
+        choices = [data_art.source_title(box, room)]
     elif box.node.op in _BOUNDARY_BADGES:
         choices = []
     elif box.face is not Face.SCALAR:

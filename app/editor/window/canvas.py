@@ -8,7 +8,7 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.canvas import breadcrumbs, readouts
-from wiregrad.editor.canvas.actions import Actions
+from wiregrad.editor.canvas.actions import Actions, Socket
 from wiregrad.editor.canvas.controller import Button, Controller
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.gestures import AskForMenu, AskForNode, AskForNumber, Pointer, Request
@@ -44,8 +44,9 @@ def _is_bar_menu_open() -> bool:
 
 
 class CanvasView:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, complete: Callable[[Entry, Callable[[Entry], None]], None]) -> None:
+        """`complete` asks for whatever an entry lacks, such as a file, and then adds it."""
+        self._session, self._complete = session, complete
         self._workspace = workspace = Workspace(session)
         self._actions, self._controller = Actions(workspace), Controller(workspace)
         self._drawlist = dpg.add_drawlist(workspace.camera.width, workspace.camera.height, tag="canvas")
@@ -72,12 +73,15 @@ class CanvasView:
         self._workspace.resize(width, height)
 
     def add(self, entry: Entry) -> None:
-        self._actions.add(entry, self._actions.vacant_spot())
+        self._place(entry, self._actions.vacant_spot())
+
+    def fit_all(self) -> None:
+        self._actions.fit_all()
 
     def drop(self, entry: Entry) -> None:
         camera, at = self._workspace.camera, self._read_pointer().at
         if camera.screen.holds(at):
-            self._actions.add(entry, camera.to_world(at))
+            self._place(entry, camera.to_world(at))
 
     def update(self) -> bool:
         self._workspace.refresh()
@@ -148,6 +152,9 @@ class CanvasView:
             "menu": self._menu.probe(),
         }
 
+    def _place(self, entry: Entry, at: Point, loose_end: str | Socket | None = None) -> None:
+        self._complete(entry, partial(self._actions.add, at=at, loose_end=loose_end))
+
     def _is_idle(self) -> bool:
         if keys.was_pressed("Esc") and self._in_bar_menu:
             return False
@@ -211,7 +218,7 @@ class CanvasView:
         match request:
             case AskForNode(at, loose_end) if camera.screen.holds(at):
                 self._controller.cancel()
-                add = partial(self._actions.add, at=camera.to_world(at), loose_end=loose_end)
+                add = partial(self._place, at=camera.to_world(at), loose_end=loose_end)
                 self._search.open(self._in_window(at), add, lambda e: e.has_inputs or not isinstance(loose_end, str))
             case AskForNumber(path):
                 box = self._workspace.board.boxes[path]

@@ -6,8 +6,10 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor import inspection
 from wiregrad.editor.commands import Command
+from wiregrad.editor.data.actions import DataActions
 from wiregrad.editor.session import Session
 from wiregrad.editor.window import style
+from wiregrad.editor.window.data_panel import DataPanel
 from wiregrad.editor.window.document_forms import AboutDocument, Problems
 from wiregrad.editor.window.grids import Grids
 from wiregrad.editor.window.node_forms import AboutNode, NodeSettings, OwnChain, WeightTraining, WireShares
@@ -17,7 +19,7 @@ _SCROLLBAR_WIDTH = 11
 
 
 class Inspector:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, data: DataActions) -> None:
         self.session = session
         self.commands: list[Command] = []
         self._window = dpg.top_container_stack()
@@ -25,6 +27,7 @@ class Inspector:
         # Each section is built again on its own, so that an entry in one does not take the keyboard from another.
         above = [AboutDocument(session), Problems(session), AboutNode(session), PortName(session)]
         above += [LayerSettings(session), NodeSettings(session), Contents(session), WrittenText(session)]
+        self._data = DataPanel(session, data)
         self._grids = Grids(session)
         below = [WireShares(session), WeightTraining(session), OwnChain(session, "inspector.chain")]
         self._forms = [*above, self._grids, *below]
@@ -32,11 +35,13 @@ class Inspector:
     def resize(self, width: int, height: int) -> None:
         self._grids.width = width - 2 * style.PADDING - _SCROLLBAR_WIDTH
         self._grids.outdate()
+        self._data.resize(self._grids.width)
 
     def update(self) -> bool:
         revision = self.session.revision
         for form in self._forms:
             form.update()
+        self._data.update()
         if self._shown != (selected := inspection.selected_node(self.session)):
             self._shown = selected
             dpg.set_y_scroll(self._window, 0)

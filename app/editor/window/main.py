@@ -3,7 +3,7 @@
 import inspect
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -11,11 +11,14 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor import shell_commands
 from wiregrad.editor.commands import Command
-from wiregrad.editor.files import Files
+from wiregrad.editor.data.actions import DataActions
+from wiregrad.editor.data.status import Watch
+from wiregrad.editor.files import Action, Files
 from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.session import Session
 from wiregrad.editor.window import status, style, system, widgets
 from wiregrad.editor.window.canvas import CanvasView
+from wiregrad.editor.window.data_panel import RemedyDialog
 from wiregrad.editor.window.help import HelpDialog
 from wiregrad.editor.window.inspector import Inspector
 from wiregrad.editor.window.keys import Keys
@@ -56,7 +59,7 @@ class MainWindow:
         self.session = session
         self._preferences = preferences
         self._parts: dict[str, Part] = {}
-        self._size = (0, 0, 0)
+        self._size = (0, 0, 0, 0)
         self._title = ""
         self._recent = preferences.recent
         self._awake_until = 0.0
@@ -102,7 +105,8 @@ class MainWindow:
         dpg.render_dearpygui_frame()
         steps: list[Callable[[], object]] = [partial(_call, *job) for job in dpg.get_callback_queue() or () if job[0]]
         had_input = bool(steps)
-        steps += [self._keys.update, self._prompts.update, self._time.update, self._arrange]
+        steps += [self._keys.update, self._prompts.update, self._watch.update, self._data.update]
+        steps += [self._time.update, self._arrange]
         steps += [part.update for part in self._parts.values()]
         steps += [self._show_files, self._menus.update]
         wishes = [self._guarded(step) for step in steps]
@@ -114,20 +118,24 @@ class MainWindow:
 
     def _build(self) -> None:
         session = self.session
+        self._files = files = Files(session, self._preferences, self._prompts, self._stop_training)
+        self._data = data = DataActions(session, files, self._prompts, self._offer, self._stop_training)
+        self._watch = Watch(session)
         with dpg.window() as window:
-            canvas = self._add("canvas", lambda: CanvasView(session), padded=False)
+            canvas = self._add("canvas", lambda: CanvasView(session, data.complete), padded=False)
             self._time = self._add("time", lambda: TimeBar(session), padded=False)
             palette = self._add("palette", lambda: Palette(session, canvas))
-            inspector = self._add("inspector", lambda: Inspector(session), scrolls=True)
+            inspector = self._add("inspector", lambda: Inspector(session, data), scrolls=True)
             self._training = self._add("training", lambda: TrainingPanel(session))
             self._add("status", lambda: status.StatusBar(session), padded=False)
-            self._files = files = Files(session, self._preferences, self._prompts, self._training.stop)
+            data.show_all = canvas.fit_all
             sections = [
                 shell_commands.opening(files, self._preferences),
                 shell_commands.saving(files),
                 [Command("File", "Quit", ("Ctrl+Q",), self._quit, while_typing=True)],
                 shell_commands.history(session),
                 *(part.commands for part in (canvas, self._time, palette, inspector, self._training)),
+                data.commands(canvas.add),
                 shell_commands.examples(files),
                 shell_commands.options(session),
                 [Command("Help", "Mouse and keys", ("F1",), self._show_help, while_typing=True)],
@@ -164,7 +172,8 @@ class MainWindow:
         self._awake_until = time.monotonic() + _AWAKE_SECONDS
 
     def _arrange(self) -> bool:
-        size = dpg.get_viewport_client_width(), dpg.get_viewport_client_height(), self._time.height
+        width, height = dpg.get_viewport_client_width(), dpg.get_viewport_client_height()
+        size = width, height, self._time.height, self._training.height_within(height)
         if size == self._size:
             return False
         self._size = size
@@ -180,6 +189,12 @@ class MainWindow:
         dpg.set_viewport_title(widgets.safe_text(self._title))
         self._menus.refill(shell_commands.RECENT_MENU, shell_commands.recent(self._files, self._preferences))
         return True
+
+    def _stop_training(self) -> None:
+        self._training.stop()
+
+    def _offer(self, title: str, message: str, ways: Mapping[str, Action]) -> None:
+        self._prompts.show(lambda: RemedyDialog(title, message, ways))
 
     def _show_help(self) -> None:
         self._prompts.show(lambda: HelpDialog(self._commands))
@@ -212,12 +227,11 @@ def _call(callback: Callable[..., object], *arguments: object) -> None:
     callback(*arguments[:required])
 
 
-def _places(width: int, height: int, time_bar: int) -> dict[str, tuple[int, int, int, int]]:
+def _places(width: int, height: int, time_bar: int, training: int) -> dict[str, tuple[int, int, int, int]]:
     """The left, top, width and height of each part, one pixel apart."""
     width, height = max(width, 800), max(height, 500)
     palette = 200 if width < 1400 else 216
     inspector = min(max(width * 22 // 100, 300), 400)
-    training = min(max(height * 23 // 100, 190), 240)
     top, bottom = _MENU_HEIGHT + 1, height - status.HEIGHT - 1
     middle, upper = width - palette - inspector - 2, bottom - top - training - 1
     return {

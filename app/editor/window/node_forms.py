@@ -13,14 +13,17 @@ from wiregrad.editor.window.form import NodeForm, section
 from wiregrad.editor.window.settings_form import SettingRows
 from wiregrad.editor.window.style import THEME
 from wiregrad.engine import catalog, sources
+from wiregrad.engine.ops.data import FITTED
 from wiregrad.engine.ops.structure import LAYER
 from wiregrad.engine.shapes import shape_text
 from wiregrad.graph import edits
+from wiregrad.graph.data_paths import DATASET
 from wiregrad.graph.document import Edit
 from wiregrad.graph.node import OUTPUT_PREFIX, TOP, id_of, node_of, scope_of
 
 _INIT, _SEED = sources.SETTINGS
-_EDITED_ELSEWHERE = {"weight": ("frozen", "optimizer"), "group": (LAYER,), "recurrent": (LAYER,)}
+_FAULT = "inspector.fault"
+_EDITED_ELSEWHERE = {DATASET: (FITTED,), "weight": ("frozen", "optimizer"), "group": (LAYER,), "recurrent": (LAYER,)}
 _MOST_WIRES = 12
 _SHARE_COLUMN = 168
 
@@ -35,13 +38,13 @@ class AboutNode(NodeForm):
         widgets.text(op.title[:80], font=style.TITLE, wrap=0, tag="inspector.title")
         self.text(lambda: op.formula, THEME.link)
         self.text(lambda: op.help, THEME.muted, style.SMALL)
-        self.text(
-            lambda: inspection.fault_of(self.document, self.session.trace, path), THEME.error, tag="inspector.fault"
-        )
+        # A dataset's own sections show its fault beside the remedies.
+        if self.node.op != DATASET:
+            self.text(lambda: inspection.fault_of(self.document, self.session.trace, path), THEME.error, tag=_FAULT)
         dpg.add_spacer(height=1)
         with self.row("Label", f"The name on the canvas. The node's id is {name}."):
             self.field(lambda: self.node.label, self._relabel, tag="inspector.label", hint=name)
-        if scope_of(path) == TOP and (outputs := self._outputs(path)):
+        if scope_of(path) == TOP and self.node.op != DATASET and (outputs := self._outputs(path)):
             with self.row("Loss", "Every gradient is the slope of the loss, and training makes the loss smaller."):
                 if len(outputs) == 1:
                     self.checkbox(
@@ -78,7 +81,7 @@ class NodeSettings(NodeForm):
         rows = SettingRows(self, "inspector.setting", lambda: self.node.settings, self._configure)
         if self.node.op in sources.SOURCE_OPS:
             self._add_source_rows()
-        else:
+        elif self.node.op != DATASET:
             rows.add(catalog.op_of(self.node).settings)
         rows.add_unknown(self._known(self.node_path))
 

@@ -1,0 +1,1 @@
+"""Datasets in the editor: their state, their pictures, and what can be done with them."""

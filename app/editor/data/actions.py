@@ -1,0 +1,139 @@
+"""What users do with data: add it, point a node at a file, build a network for it, and predict."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from wiregrad.editor.browsing import FileRequest
+from wiregrad.editor.commands import Command
+from wiregrad.editor.data import choices
+from wiregrad.editor.data.starter import starter_network
+from wiregrad.editor.data.status import dataset_paths, status_of
+from wiregrad.editor.files import Action, Files, Prompts
+from wiregrad.editor.session import Session
+from wiregrad.engine import catalog
+from wiregrad.engine.data.problems import DataProblem
+from wiregrad.engine.data.user_files import SUFFIXES
+from wiregrad.engine.ops.data import READING
+from wiregrad.engine.predict import find_head
+from wiregrad.engine.predictions import Predictions, check_destination, predict_file
+from wiregrad.graph import edits
+from wiregrad.graph.data_paths import data_file
+from wiregrad.graph.errors import WiregradError, counted
+
+Offer: TypeAlias = Callable[[str, str, Mapping[str, Action]], object]
+"""Shows a title, a problem, and a button for each way on."""
+
+BUILD = "Build a network for this data"
+
+
+class DataActions:
+    def __init__(self, session: Session, files: Files, prompts: Prompts, offer: Offer, settle: Action) -> None:
+        """`settle` brings training that is under way into the document."""
+        self._session, self._files, self._prompts, self._offer, self._settle = session, files, prompts, offer, settle
+        self._folder: Path | None = None
+        self._predicting: tuple[Path, Mapping[str, Any], Future[Predictions]] | None = None
+        self.show_all: Action = lambda: None
+
+    def commands(self, add: Callable[[catalog.Entry], object]) -> list[Command]:
+        own_data = next(entry for entry in catalog.entries() if entry.key == catalog.OWN_DATA)
+
+        def can_predict() -> bool:
+            return not self._predicting and bool(self._session.trace.has_data and find_head(self._session.document))
+
+        return [
+            Command("Add", "Table or file…", ("Ctrl+T",), partial(add, own_data), help=own_data.help),
+            Command("Graph", BUILD, ("Ctrl+B",), self._build_for_chosen, lambda: self._session.trace.has_data),
+            Command("Train", "Predict…", ("Ctrl+P",), self.predict, can_predict, help="For the rows of a table"),
+        ]
+
+    def complete(self, entry: catalog.Entry, add: Callable[[catalog.Entry], object]) -> None:
+        """Add a palette entry, after asking for its file if it needs one."""
+        if entry.key != catalog.OWN_DATA:
+            add(entry)
+            return
+        self._choose(
+            "Choose your data", lambda file: add(replace(entry, nodes=partial(catalog.new_dataset, str(file))))
+        )
+
+    def browse(self, path: str) -> None:
+        session = self._session
+        self._choose("Choose your data", lambda f: session.apply(choices.change_source(session.document, path, str(f))))
+
+    def locate(self, path: str) -> None:
+        """Unlike `browse`, this keeps all that was chosen for the file."""
+        session = self._session
+        lost = data_file(session.document.nodes[path].settings.get("source"), session.document.folder)
+        title = f"Locate {lost.name[:40]}" if lost else "Locate the data"
+        self._choose(title, lambda file: session.apply(edits.configure(session.document, path, source=str(file))))
+
+    def build_network(self, path: str) -> None:
+        session = self._session
+        self._settle()
+        status = status_of(session.document, path)
+        if status.dataset is None:
+            raise WiregradError(status.problem or "The data is still loading.")
+        if session.apply(starter_network(session.document, path, status.dataset)):
+            session.tell("Added a network with its loss, and chose Adam. Press Train.")
+            self.show_all()
+
+    def predict(self) -> None:
+        self._settle()
+        self._choose("Predict for the rows of", partial(self._start_predicting, {}), "Predict")
+
+    def update(self) -> bool:
+        """True while predictions are being made."""
+        if self._predicting and self._predicting[2].done():
+            (table, options, work), self._predicting = self._predicting, None
+            try:
+                self._save(table, work.result())
+            except WiregradError as error:
+                self._refuse(table, options, error)
+            return True
+        return self._predicting is not None
+
+    def _build_for_chosen(self) -> None:
+        paths = dataset_paths(self._session.document)
+        self.build_network(next((path for path in paths if path in self._session.selection), paths[0]))
+
+    def _choose(self, title: str, then: Callable[[Path], object], verb: str = "Open") -> None:
+        def chosen(file: Path) -> None:
+            self._folder = file.parent
+            then(file)
+
+        request = FileRequest(title, verb, self._folder or self._files.folder(), SUFFIXES, must_exist=True)
+        self._prompts.choose_file(request, chosen)
+
+    def _start_predicting(self, options: Mapping[str, Any], table: Path) -> None:
+        self._session.tell(f"Predicting for {table.name}…")
+        pool = ThreadPoolExecutor(1)
+        self._predicting = table, options, pool.submit(predict_file, self._session.document.copy(), table, options)
+        pool.shutdown(wait=False)
+
+    def _save(self, table: Path, predictions: Predictions) -> None:
+        def write(out: Path) -> None:
+            try:
+                check_destination(self._session.document, out, table, self._session.path)
+                predictions.write(out)
+            except WiregradError as error:
+                self._offer("Not saved", str(error), {"Choose another name…": partial(self._save, table, predictions)})
+            else:
+                wrote = f"Wrote {counted(predictions.rows, 'prediction')} to {out.name}."
+                self._session.tell(" ".join([wrote, *predictions.notes]))
+
+        self._session.tell(f"Made {counted(predictions.rows, 'prediction')}")
+        request = FileRequest("Save the predictions", "Save", table.parent, (".csv",), f"{table.stem}-predictions.csv")
+        self._files.choose_destination(request, write)
+
+    def _refuse(self, table: Path, options: Mapping[str, Any], error: WiregradError) -> None:
+        message, remedies = (error.summary, error.remedies) if isinstance(error, DataProblem) else (str(error), ())
+        ways: dict[str, Action] = {
+            remedy.title: partial(self._start_predicting, {**options, **remedy.settings}, table)
+            for remedy in remedies
+            if set(remedy.settings) <= {setting.name for setting in READING}
+        }
+        self._session.complain(message)
+        self._offer("No predictions", message, ways)

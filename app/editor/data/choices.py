@@ -1,0 +1,29 @@
+"""Edits of a dataset node's settings."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from wiregrad.engine.ops.data import BATCHING, FITTED
+from wiregrad.graph import edits
+from wiregrad.graph.document import Document, Edit
+
+
+def configure(document: Document, path: str, changes: Mapping[str, Any]) -> Edit:
+    """All but a new batch size makes the preprocessing that training saved untrue."""
+    settings = document.nodes[path].settings
+    if all(settings.get(name) == value for name, value in changes.items()):
+        return Edit()
+    return edits.configure(document, path, **changes, **({} if set(changes) == {"batch"} else {FITTED: None}))
+
+
+def change_source(document: Document, path: str, source: str) -> Edit:
+    """What was chosen for the old source, such as its target, means nothing for the new one."""
+    settings = document.nodes[path].settings
+    if source == settings.get("source"):
+        return Edit()
+    kept = {setting.name: settings[setting.name] for setting in BATCHING if setting.name in settings}
+    return edits.update(document, path, settings={"source": source, **kept})
+
+
+def toggled(columns: Sequence[str], chosen: Sequence[str], name: str, is_on: bool) -> list[str]:
+    return [column for column in columns if (is_on if column == name else column in chosen)]
