@@ -18,9 +18,11 @@ TABLE_COLUMNS = 16_384  # as in Excel
 TABLE_LINE = 10**6  # characters
 WORKBOOK_BYTES = 400 * 10**6  # unpacked
 WORKBOOK_PART_BYTES = 50 * 10**6  # of the parts that are held whole, such as styles and shared strings
+WORKBOOK_RATIO = 100  # unpacked to packed, for a part over 10 MB
 ARRAY_BYTES = 512 * 10**6  # unpacked
 DATA_VALUES = 64_000_000  # in a table or an array; MNIST has 47 million
 TEXT_BYTES = 20 * 10**6
+DECODED_BYTES = 40 * 10**6  # the start of a file that decides its encoding; even, for UTF-16
 TENSOR_LIMIT_VARIABLE = "WIREGRAD_TENSOR_GIB"
 
 

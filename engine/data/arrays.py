@@ -31,6 +31,8 @@ _LABEL_WORDS = {"images": "labels", "features": "labels", "idx3": "idx1", "x": "
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _DAMAGE = (
     ValueError,
+    TypeError,
+    RecursionError,
     EOFError,
     SyntaxError,
     TokenError,

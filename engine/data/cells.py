@@ -18,8 +18,11 @@ AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}%?")
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "–", "—", "."})
 
 _OTHER = {".": ",", ",": "."}
-_PLAIN = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ", "$€£¥₹")
+_PLAIN = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ", "$€£¥₹") | {
+    0xFEE0 + code: code for code in range(0x21, 0x7F)
+}  # full width
 _PADDING = re.compile(r"^([+-]?) +| +(?=%$)")
+_WITH_UNIT = re.compile(r"[-−+]?[\d.,]*\d( ?°[CF]?| ?[a-zµ]{2,3}|\s[^\W\d][\w/]{0,7})")
 _DIGIT = re.compile(r"\d")
 _ONLY = {mark: re.compile(rf"[0-9eE+\-\n {mark}{EXACT * (mark == '.')}]*") for mark in _OTHER}
 _WHOLE = {".": r"[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|\d+", ",": r"[1-9]\d{0,2}(?:[. ']\d{3})+|\d+"}
@@ -40,7 +43,7 @@ def tidy(text: str) -> str:
 
 def fold(name: str) -> str:
     """What two spellings of one name have in common."""
-    return tidy(name).casefold()
+    return unicodedata.normalize("NFKC", tidy(name)).casefold()
 
 
 def spell(number: float) -> str:
@@ -85,6 +88,12 @@ def _for_python(text: str, mark: str) -> str:
 
 def is_number(cell: str) -> bool:
     return not math.isnan(number(cell, "."))
+
+
+def unit(cell: str) -> str:
+    """What follows the number in a cell such as '3.5 kg', with its space."""
+    found = _WITH_UNIT.fullmatch(cell.strip())
+    return found[1] if found and found[1] not in ("st", "nd", "rd", "th") else ""
 
 
 def is_word(cell: str) -> bool:

@@ -15,6 +15,10 @@ from wiregrad.graph.errors import quote
 Kind = Literal["number", "text"]
 
 
+def _class_key(word: str) -> str:
+    return fold(word).removesuffix(".") or word
+
+
 @dataclass(frozen=True, slots=True)
 class CellProblem:
     index: int  # among the table's rows
@@ -45,7 +49,7 @@ class Column:
     def classes(self) -> tuple[NDArray[np.int64], tuple[str, ...]]:
         """Each row's class (-1 at an empty cell) and the names: numbers by size, then words in sorted order.
 
-        Spellings that differ in letter case or spaces are one class, named by the commonest.
+        Spellings that differ in letter case, spaces or a closing full stop are one class, named by the commonest.
         """
         worded = self.word_codes >= 0
         numbers, number_codes = np.unique(self.values[~worded], return_inverse=True)
@@ -53,12 +57,14 @@ class Column:
         spellings: dict[str, str] = {}
         for code, _ in counts.most_common():
             if self.words[code]:
-                spellings.setdefault(fold(self.words[code]), self.words[code])
+                spellings.setdefault(_class_key(self.words[code]), self.words[code])
         names = [*map(spell, numbers), *sorted(spellings.values())]
-        places = {fold(name): place for place, name in enumerate(names)}
+        places = {_class_key(name): place for place, name in enumerate(names)}
         codes = np.empty(len(worded), np.int64)
         codes[~worded] = number_codes
-        codes[worded] = np.array([places.get(fold(word), -1) for word in self.words], np.int64)[self.word_codes[worded]]
+        codes[worded] = np.array([places.get(_class_key(word), -1) for word in self.words], np.int64)[
+            self.word_codes[worded]
+        ]
         return codes, tuple(names)
 
     def problems(self, kind: Kind | None = None) -> list[CellProblem]:

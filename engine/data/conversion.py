@@ -13,7 +13,7 @@ from wiregrad.graph.errors import quote
 
 Blocks = list[str]  # a column's cells, packed
 _MARKS = {"point": ".", "comma": ","}
-_UNITS = {
+_SIGNS = {
     "%": "Percentages in {} were divided by 100.",
     "$€£¥₹": "Currency signs in {} were left out.",
     "(": "Numbers in brackets in {} are negative.",
@@ -28,6 +28,11 @@ def convert(
 ) -> Iterator[Column]:
     """Empties each column's blocks as it goes, so that the table is never held twice."""
     stated = _MARKS.get(decimal)
+    for name, blocks in named.items():
+        if unit := _shared_unit(blocks):
+            ending = re.compile(rf"(?<=\d){re.escape(unit)} *$", re.MULTILINE)
+            blocks[:] = [ending.sub("", block) for block in blocks]
+            notes.append(f"The unit {quote(unit.strip())} in {quote(name)} was left out.")
     shown = {name: set() if stated else _marks_shown(blocks) for name, blocks in named.items()}
     in_file = set[str]().union(*shown.values())
     for name, blocks in named.items():
@@ -37,6 +42,13 @@ def convert(
             notes += _remarks(name, blocks, None if stated else mark, shown[name])
         blocks.clear()
         yield column
+
+
+def _shared_unit(blocks: Blocks) -> str:
+    """The one unit that most of the first cells end in. Cells with another then count as stray words."""
+    start = [cell for cell in blocks[0].split("\n")[:30] if cell.strip()]
+    units = [unit for unit in map(cells.unit, start) if unit]
+    return units[0] if 2 * len(units) > len(start) and len(set(units)) == 1 else ""
 
 
 def _marks_shown(blocks: Blocks) -> set[str]:
@@ -102,7 +114,7 @@ def _remarks(name: str, blocks: Blocks, inferred: str | None, shown: set[str]) -
             value = cells.spell(cells.number(found[1], inferred))
             yield f"{found[1]} in {quote(name)} was read as {value}, as other numbers have '{inferred}' for decimals."
             break
-    for signs, remark in _UNITS.items():
+    for signs, remark in _SIGNS.items():
         marked = (
             cell for block in blocks for sign in signs if sign in block for cell in block.split("\n") if sign in cell
         )

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from wiregrad.graph.errors import WiregradError, quote
 
+NOT_TEXT = "this is not text in UTF-8, UTF-16 or Windows-1252; save it again as UTF-8"
+
 
 @dataclass(frozen=True)
 class Remedy:
@@ -48,6 +50,8 @@ def reading_file(path: Path, limit: int) -> Iterator[None]:
             raise DataProblem(path, "this is not a file")
         check_bytes(path, "the file is", size, limit)
         yield
+    except UnicodeError as error:
+        raise DataProblem(path, NOT_TEXT) from error
     except OSError as error:
         raise WiregradError(f"cannot read {path}: {error.strerror or error}") from error
 

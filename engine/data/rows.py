@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from io import TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from wiregrad.engine.data.cells import is_number
 from wiregrad.engine.data.options import SEPARATORS, TableOptions
-from wiregrad.engine.data.problems import DataProblem
-from wiregrad.engine.data.text import NOT_TEXT, decoded
+from wiregrad.engine.data.problems import NOT_TEXT, DataProblem
+from wiregrad.engine.data.text import decoded
 from wiregrad.graph import limits
 
 _SAMPLE_LINES = 60
@@ -52,17 +53,14 @@ class Sheet:
 @contextmanager
 def open_delimited(path: Path, options: TableOptions) -> Iterator[Sheet]:
     size = path.stat().st_size or 1
-    match = decoded(path)
-    encoding = match.encoding
-    del match  # it holds the whole file twice over
-    with path.open(encoding=encoding) as file:
+    with path.open("rb") as raw, TextIOWrapper(raw, decoded(path).encoding) as file:
         lines = _lines(path, file)
         sample = list(islice(lines, _SAMPLE_LINES))
         separator = SEPARATORS.get(options.separator)
         if sample and (declared := _SEPARATOR_LINE.fullmatch(sample[0])):
             separator, sample[0] = separator or declared[1], "\n"
         separator = separator or _find_separator(sample)
-        yield Sheet(_records(path, chain(sample, lines), separator), lambda: file.buffer.tell() / size, separator)
+        yield Sheet(_records(path, chain(sample, lines), separator), lambda: raw.tell() / size, separator)
 
 
 def _lines(path: Path, file: TextIO) -> Iterator[str]:

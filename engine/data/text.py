@@ -2,18 +2,21 @@
 
 from pathlib import Path
 
-from charset_normalizer import CharsetMatch, from_path
+from charset_normalizer import CharsetMatch, from_bytes
 
-from wiregrad.engine.data.problems import DataProblem, reading_file
+from wiregrad.engine.data.problems import NOT_TEXT, DataProblem, reading_file
 from wiregrad.graph import limits
-
-NOT_TEXT = "this is not text in UTF-8, UTF-16 or Windows-1252; save it again as UTF-8"
 
 
 def decoded(path: Path) -> CharsetMatch:
-    # Tables of numbers look like noise to a detector that expects prose, hence the threshold.
-    match = from_path(
-        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
+    """The file's start, which is all of any but the largest tables."""
+    with path.open("rb") as file:
+        start = bytearray(file.read(limits.DECODED_BYTES))
+        while start[-1:] >= b"\x80" and (more := file.read(2)):  # do not stop inside a character
+            start += more
+    # Tables look like noise to a judge of prose. Given nothing to judge, it takes the first encoding that fits.
+    match = from_bytes(
+        start, steps=1, chunk_size=0, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
     ).best()
     if match is None:
         raise DataProblem(path, NOT_TEXT)

@@ -62,6 +62,8 @@ def _check_size(path: Path) -> None:
         parts = archive.infolist()
     check_bytes(path, "the workbook unpacks to", sum(part.file_size for part in parts), limits.WORKBOOK_BYTES)
     for part in parts:
+        if part.file_size > max(10**7, limits.WORKBOOK_RATIO * part.compress_size):
+            raise DataProblem(path, f"it unpacks to over {limits.WORKBOOK_RATIO} times its size, which is the limit")
         if not part.filename.startswith(("xl/worksheets/", "xl/media/", "xl/pivotCache/", "xl/calcChain")):
             check_bytes(path, f"its part {quote(part.filename)} unpacks to", part.file_size, limits.WORKBOOK_PART_BYTES)
 
