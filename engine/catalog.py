@@ -12,12 +12,25 @@ from wiregrad.engine.data.bundled import BUNDLED
 from wiregrad.engine.layers.layer import memory, node, outputs
 from wiregrad.engine.ops import CATEGORIES, OPS, Op
 from wiregrad.engine.ops.data import DATASET
-from wiregrad.engine.ops.structure import BODY_OPS, LENGTHS, PORT_OPS
+from wiregrad.engine.ops.structure import BODY_OPS
 from wiregrad.engine.settings import required_defaults
 from wiregrad.engine.trace import Trace
 from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
-from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, Node, Port, frozen_array, id_of, join, node_of, scope_of
+from wiregrad.graph.node import (
+    LENGTHS,
+    NEXT,
+    OUTPUT_PREFIX,
+    PORT_OPS,
+    TOP,
+    Node,
+    Port,
+    frozen_array,
+    id_of,
+    join,
+    node_of,
+    scope_of,
+)
 
 OWN_DATA = "table"
 """The key of the entry for which the editor asks for a file."""

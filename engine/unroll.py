@@ -8,7 +8,7 @@ import numpy as np
 
 from wiregrad.engine.interpret import Times
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.ops.structure import LAYER, LENGTHS, PORT_OPS
+from wiregrad.engine.ops.structure import LAYER
 from wiregrad.engine.settings import check_settings
 from wiregrad.engine.shapes import Shape
 from wiregrad.engine.sources import SOURCE_OPS
@@ -16,7 +16,18 @@ from wiregrad.engine.trace import Trace
 from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, Node, frozen_array, id_of, join, node_of, scope_of
+from wiregrad.graph.node import (
+    LENGTHS,
+    NEXT,
+    OUTPUT_PREFIX,
+    PORT_OPS,
+    Node,
+    frozen_array,
+    id_of,
+    join,
+    node_of,
+    scope_of,
+)
 
 MOST_STEPS = 64
 

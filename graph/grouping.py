@@ -7,11 +7,13 @@ import networkx as nx
 
 from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
-from wiregrad.graph.edits import ENTRANCES, free_id, redirect_readers, redirected
+from wiregrad.graph.edits import free_id, redirect_readers, redirected
 from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.node import (
+    LENGTHS,
     NEXT,
     OUTPUT_PREFIX,
+    PORT_OPS,
     TOP,
     Node,
     Point,
@@ -23,9 +25,8 @@ from wiregrad.graph.node import (
     scope_of,
 )
 
-BOUNDARY_OPS = (*ENTRANCES, "output", "until")
+BOUNDARY_OPS = (*PORT_OPS, "output", "until")
 """Nodes that speak for the body they are in, and so cannot move to another."""
-_LENGTHS = "lengths"
 _FIRST_STEP_COUNT = 3
 _COLUMN, _ROW = 280, 156
 
@@ -42,7 +43,7 @@ def group(document: Document, paths: Collection[str], stem: str = "group") -> tu
     read = [(source, node.at) for node in members.values() for _, source in node.wires()]
     entering = {source: at for source, at in reversed(read) if node_of(source) not in members}
     leaving = {source: members[node_of(source)].at for source in _leaving(document, scope, members)}
-    ports = _names_for(entering, {*members, _LENGTHS})
+    ports = _names_for(entering, {*members, LENGTHS})
     outputs = _names_for(leaving, ports.values())
 
     body = {member: redirected(node, lambda source: ports.get(source, source)) for member, node in members.items()}
@@ -113,7 +114,7 @@ def rename(document: Document, path: str, new_name: str) -> tuple[Edit, str]:
     if old := edits.outer_source(path, node):
         new = edits.outer_source(new_path, node)
         edit = edit.then(redirect_readers(document, scope_of(scope), lambda source: new if source == old else source))
-    if node.op in ENTRANCES and old_id in (inputs := document.nodes[scope].inputs):
+    if node.op in PORT_OPS and old_id in (inputs := document.nodes[scope].inputs):
         renamed = {new_id if port == old_id else port: source for port, source in inputs.items()}
         edit = edit.then(edits.update(document, scope, inputs=renamed))
     return edit, new_path
@@ -148,7 +149,7 @@ def _refuse_clash(document: Document, scope: str, op: str, name: str) -> None:
     rival = {"memory": (OUTPUT_PREFIX + name, "output"), "output": (name, "memory")}.get(op)
     if rival and (other := document.nodes.get(join(scope, rival[0]))) and other.op == rival[1]:
         raise WiregradError(f"a memory and an output cannot both be named {quote(name)}; rename one of them")
-    if op in ENTRANCES and name == _LENGTHS:
+    if op in PORT_OPS and name == LENGTHS:
         raise WiregradError(f"the name {quote(name)} is kept for the lengths of a loop's rows")
 
 

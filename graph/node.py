@@ -18,6 +18,10 @@ Port: TypeAlias = int | str
 
 TOP = ""
 OPS_WITH_BODY = ("group", "recurrent")
+# The nodes of a body that stand for its owner's inputs.
+PORT_OPS = ("port", "step", "memory")
+# The port of a loop that gives each row's own number of steps.
+LENGTHS = "lengths"
 # A memory's input. It carries a value to the following time step, so it closes no cycle.
 NEXT = "next"
 # Each entry of a body's `out` is a node while the file is open, so that it is wired and moved like any other.

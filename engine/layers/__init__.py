@@ -11,14 +11,14 @@ from wiregrad.engine import sources
 from wiregrad.engine.layers import cells, network  # noqa: F401 (importing a module declares its layers)
 from wiregrad.engine.layers.layer import INPUT, LAYERS, Body, Layer
 from wiregrad.engine.lowering import lower
-from wiregrad.engine.ops.structure import LAYER, PORT_OPS
+from wiregrad.engine.ops.structure import LAYER
 from wiregrad.engine.ops.tokens import SEED
 from wiregrad.engine.program import Var
 from wiregrad.engine.settings import Setting, check_settings
 from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import TOP, Node, display_name, join, scope_of
+from wiregrad.graph.node import PORT_OPS, TOP, Node, display_name, join, scope_of
 
 __all__ = [
     "LAYERS",

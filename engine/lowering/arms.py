@@ -5,11 +5,10 @@ from typing import TypeAlias
 
 import networkx as nx
 
-from wiregrad.engine.ops.structure import PORT_OPS
 from wiregrad.engine.sources import SOURCE_OPS
 from wiregrad.graph import limits
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import NEXT, TOP, Node, Port, id_of, node_of
+from wiregrad.graph.node import NEXT, PORT_OPS, TOP, Node, Port, id_of, node_of
 
 THEN, ELSE = 1, 2
 Arm: TypeAlias = tuple[str, Port]

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from wiregrad.engine.lowering.context import Blocked, Context, named, not_wired
 from wiregrad.engine.lowering.lowered import Slot
 from wiregrad.engine.ops import Op
-from wiregrad.engine.ops.structure import BODY_OPS, LENGTHS, PORT_OPS, all_true
+from wiregrad.engine.ops.structure import BODY_OPS, all_true
 from wiregrad.engine.program import Block, Call, Var, current, free_variables, recording
 from wiregrad.engine.trees import Tree, leaves, mapped
 from wiregrad.graph.errors import WiregradError, quote, suggestion
-from wiregrad.graph.node import OUTPUT_PREFIX, id_of, join, scope_of
+from wiregrad.graph.node import LENGTHS, OUTPUT_PREFIX, PORT_OPS, id_of, join, scope_of
 
 
 def lower_group(context: Context, path: str) -> None:

@@ -10,7 +10,7 @@ from wiregrad.engine.lowering.lowered import LoopFacts
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.shape import expand
-from wiregrad.engine.ops.structure import LENGTHS, either, integer, number, padding_stand_in, size_of, time_mask
+from wiregrad.engine.ops.structure import either, integer, number, padding_stand_in, size_of, time_mask
 from wiregrad.engine.ops.tapes import stack, unstack
 from wiregrad.engine.ops.tokens import first_key, next_key
 from wiregrad.engine.program import Block, Loop, Origin, Step, Var, current, free_variables, recording, tape_of
@@ -18,7 +18,7 @@ from wiregrad.engine.shapes import Free, axis_of, resized
 from wiregrad.engine.trees import Tree, leaves, mapped, refilled
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError, counted
-from wiregrad.graph.node import NEXT, id_of, join
+from wiregrad.graph.node import LENGTHS, NEXT, id_of, join
 
 
 def lower_loop(context: Context, path: str, axis: int, reverse: bool, steps: int | None) -> None:

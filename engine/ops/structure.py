@@ -8,14 +8,10 @@ from wiregrad.engine.ops.declare import declare, scalar, second_shape
 from wiregrad.engine.ops.shape import positions
 from wiregrad.engine.settings import Setting
 from wiregrad.engine.shapes import resized
-from wiregrad.graph.node import Array
+from wiregrad.graph.node import PORT_OPS, Array
 
-LENGTHS = "lengths"
-"""The port of a loop that gives each row's own number of steps."""
 LAYER = "layer"
 """The setting in which a group that was built as a layer keeps that layer's settings."""
-PORT_OPS = ("port", "step", "memory")
-"""The nodes of a body that stand for its owner's inputs."""
 BODY_OPS = {"group": ("port", "output"), "recurrent": (*PORT_OPS, "output", "until")}
 """The ops that belong in each kind of body, and nowhere else."""
 

@@ -14,10 +14,9 @@ from wiregrad.engine.layers import parameter_count
 from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.trace import Flow, Reading
 from wiregrad.engine.trees import Tree
-from wiregrad.graph.edits import ENTRANCES
 from wiregrad.graph.errors import counted
 from wiregrad.graph.grouping import BOUNDARY_OPS
-from wiregrad.graph.node import Array, display_name, id_of
+from wiregrad.graph.node import PORT_OPS, Array, display_name, id_of
 
 _MOST_LISTED = 6
 
@@ -93,7 +92,7 @@ def role(board: Board, box: NodeBox) -> str:
     """Where the value of a port, a step or a memory comes from, or where that of an output goes."""
     if box.node.op == "output":
         return "".join(source_name(board, source) for _, source in box.node.wires())
-    if box.node.op not in ENTRANCES:
+    if box.node.op not in PORT_OPS:
         return ""
     if box.node.op == "memory":
         return "from the last step"

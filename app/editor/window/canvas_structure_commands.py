@@ -7,9 +7,8 @@ from wiregrad.editor.canvas.structure_actions import StructureActions
 from wiregrad.editor.commands import Command
 from wiregrad.editor.library import CATEGORY, Library
 from wiregrad.editor.session import Session
-from wiregrad.graph.edits import ENTRANCES
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import OPS_WITH_BODY, TOP
+from wiregrad.graph.node import OPS_WITH_BODY, PORT_OPS, TOP
 
 _ENTRANCE_TITLES = {
     "port": "Port: the same at every step",
@@ -58,7 +57,7 @@ class StructureCommands:
         self.all += [self._enter, self.leave]
 
     def for_selection(self) -> list[Command]:
-        if self._actions.selected(*ENTRANCES):
+        if self._actions.selected(*PORT_OPS):
             return [*self._entrances, self._rename]
         if self._actions.selected("output", "until"):
             return [self._rename]
