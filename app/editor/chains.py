@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from wiregrad.engine.optimizers import RULES, Rule, new_rule
+from wiregrad.engine.optimizers import PRESETS, RULES, Rule, new_rule
 from wiregrad.graph import edits
 from wiregrad.graph.document import Chain, Document, Edit
 
 _RATE = "learning_rate"
-_PENALTIES = ("l1", "l2")
+_FIRST = ("l1", "l2", "clip")
 
 
 def chain_of(document: Document, path: str | None) -> Chain | None:
@@ -29,10 +29,26 @@ def rule_of(spelling: Mapping[str, Any]) -> Rule | None:
     return RULES.get(str(spelling.get("rule")))
 
 
-def with_rule(chain: Chain, name: str) -> Chain:
-    """Add a rule where textbooks have it: a penalty first, and anything else just before the learning rate."""
+def preset_of(chain: Chain) -> str | None:
+    """The preset with these rules in this order, whatever their settings."""
     names = [rule.get("rule") for rule in chain]
-    place = 0 if name in _PENALTIES else names.index(_RATE) if _RATE in names and name != _RATE else len(chain)
+    return next((title for title, preset in PRESETS.items() if [rule["rule"] for rule in preset] == names), None)
+
+
+def summary(chain: Chain) -> str:
+    """A short name, such as "Adam 0.01"."""
+    titles = [rule.title for rule in map(rule_of, chain) if rule and rule.name != _RATE]
+    rates = [
+        f"{rate:g}" for rule in chain if rule.get("rule") == _RATE and isinstance(rate := rule.get("rate"), int | float)
+    ]
+    return " ".join([preset_of(chain) or " + ".join(titles) or "SGD", *rates])
+
+
+def with_rule(chain: Chain, name: str) -> Chain:
+    """Add a rule where textbooks have it: a penalty or clipping first, a schedule last, the rest before the rate."""
+    names = [rule.get("rule") for rule in chain]
+    is_last = name == _RATE or _RATE not in names or "step" in RULES[name].asks_for
+    place = 0 if name in _FIRST else len(chain) if is_last else names.index(_RATE)
     return (*chain[:place], new_rule(name), *chain[place:])
 
 

@@ -1,10 +1,13 @@
 """Training in the background of a session, while the user goes on editing."""
 
 import sys
+from collections import deque
+from dataclasses import replace
 
+from wiregrad.editor.dashboard.assessment import Assessment
 from wiregrad.editor.loss_curve import LossCurve
 from wiregrad.editor.session import Session
-from wiregrad.editor.training_thread import Pace, Report, TrainingThread
+from wiregrad.editor.training_thread import MOST_WAITING, Pace, Report, TrainingThread
 from wiregrad.engine import sources
 from wiregrad.graph.errors import WiregradError
 
@@ -23,6 +26,7 @@ class BackgroundTrainer:
         self.fault = ""
         """Why training last stopped by itself. The next edit clears it."""
         self.curve = LossCurve()
+        self._assessments: deque[Assessment | str] = deque(maxlen=MOST_WAITING)
         self._steps_owed = 0
         self._thread: TrainingThread | None = None
         self._applied: Report | None = None
@@ -30,6 +34,8 @@ class BackgroundTrainer:
         self._history = session.history
         self._position = session.history.position
         self._basis = self._current_basis()
+        self._given = dict(session.document.nodes)
+        """The nodes as the thread last gave or got them."""
         self._curves = {self._position: self.curve}
         """The curve at each place in the history, for undo and redo."""
 
@@ -40,6 +46,7 @@ class BackgroundTrainer:
     def start(self) -> None:
         self.pause()
         self.is_running = True
+        self.pace.begin(self.session.document.header.step)
         self._begin_entry()
 
     def step(self) -> None:
@@ -68,6 +75,10 @@ class BackgroundTrainer:
         if self.is_running and self.session.history.gesture is not self._gesture:
             self.session.history.end_gesture()
 
+    def take_assessments(self) -> list[Assessment | str]:
+        """Those of the steps that were applied since the last call."""
+        return [self._assessments.popleft() for _ in range(len(self._assessments))]
+
     def poll(self) -> None:
         self._follow_user()
         if not (self.is_busy and self._thread):
@@ -79,6 +90,8 @@ class BackgroundTrainer:
             self._halt()
             self.fault = report.fault[0].upper() + report.fault[1:]
             self.session.complain(self.fault)
+            if report.culprit in self.session.document.nodes:
+                self.session.reveal(report.culprit)
         elif report.is_last:
             self._steps_owed -= 1
             if self._steps_owed > 0:
@@ -96,15 +109,19 @@ class BackgroundTrainer:
             self._halt()
         elif history.can_redo:  # An edit leaves nothing to redo, so this was an undo.
             self._halt()
+        self._assessments.clear()
         self._position, self.fault = history.position, ""
         self.curve = self._curves.setdefault(self._position, self.curve.before(self.session.document.header.step))
-        if self.is_busy and self._basis != self._current_basis():
+        basis = self._current_basis()
+        # A drag changes a number in every frame. Starting again each time, the thread would never get to report.
+        is_dragged = self.is_running and history.gesture is not None and basis[1:] == self._basis[1:]
+        if self.is_busy and basis != self._basis and not is_dragged:
             self._launch()
 
-    def _current_basis(self) -> object:
+    def _current_basis(self) -> tuple[object, ...]:
         """Changes with everything that training reads, and not with places or labels."""
         document = self.session.document
-        return document.value_version, document.header.optimizer
+        return document.value_version, document.structure_version, document.header.optimizer
 
     def _begin_entry(self) -> None:
         self.session.history.end_gesture()
@@ -115,7 +132,7 @@ class BackgroundTrainer:
         """Train from the document as it stands. The old thread's reports are never read again."""
         if self._thread:
             self._thread.cancel()
-        self._basis = self._current_basis()
+        self._basis, self._given = self._current_basis(), dict(self.session.document.nodes)
         pace = self.pace if self.is_running else None
         self._thread = TrainingThread(self.session.document, self.curve, pace, after=self._thread)
         sys.setswitchinterval(_BUSY_SWITCH_SECONDS)
@@ -129,6 +146,10 @@ class BackgroundTrainer:
 
     def _apply(self, report: Report) -> None:
         assert report.snapshot
+        assert self._thread
+        waiting = self._thread.assessments
+        while waiting and waiting[0][0] <= report.snapshot.step:
+            self._assessments.append(waiting.popleft()[1])
         history = self.session.history
         # Steps that fall within a drag join its entry. Taking turns with it would leave an entry for every frame.
         gesture = history.gesture
@@ -136,6 +157,14 @@ class BackgroundTrainer:
             gesture = self._gesture
         else:
             del self._curves[self._position]
-        self.session.apply(report.snapshot.edit(self.session.document), gesture)
+        document, is_behind = self.session.document, self._basis != self._current_basis()
+        edit = report.snapshot.edit(document)
+        untouched = {
+            path: node for path, node in edit.nodes.items() if document.nodes[path].value is self._given[path].value
+        }
+        self.session.apply(replace(edit, nodes=untouched), gesture)
+        self._given = dict(document.nodes)
         self._applied, self._position, self._basis = report, history.position, self._current_basis()
         self.curve = self._curves[self._position] = report.curve
+        if is_behind:
+            self._launch()

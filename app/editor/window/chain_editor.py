@@ -12,14 +12,18 @@ from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.form import Form
 from wiregrad.editor.window.settings_form import SettingRows
 from wiregrad.editor.window.style import THEME
-from wiregrad.engine.optimizers import RULES, chain_formula
+from wiregrad.engine.optimizers import PRESETS, RULES, Rule, chain_formula
 from wiregrad.graph.document import Chain, Edit
 from wiregrad.graph.errors import quote
 
-_TITLE_WIDTH = 112
+_TITLE_WIDTH = 104
 _MENU_PITCH = style.FONT_SIZE + 6
 _BUTTON_WIDTH = 20
 _BUTTONS_WIDTH = 3 * _BUTTON_WIDTH + 4
+_EXPLANATION = (
+    "Choose an optimizer to start from. The gradient passes through its rules from top to bottom, "
+    "and what comes out is subtracted from each weight."
+)
 
 
 class ChainEditor(Form):
@@ -28,6 +32,8 @@ class ChainEditor(Form):
     def __init__(self, session: Session, tag: str) -> None:
         super().__init__(session)
         self._tag = tag
+        self._unfolded: set[str] = set()
+        """The rules whose several settings are on show."""
         self._narrow = style.make_theme(metrics={"FramePadding": (2, 5)})
         with dpg.window(popup=True, show=False, min_size=(10, 10)) as self._menu:
             for name, rule in RULES.items():
@@ -41,9 +47,19 @@ class ChainEditor(Form):
         return [(rule.get("rule"), [name for name in rule if name not in _known(rule)]) for rule in chain]
 
     def build(self) -> None:
+        with dpg.group(horizontal=True, horizontal_spacing=2):
+            presets = self.choice(
+                {title: title for title in PRESETS},
+                lambda: chains.preset_of(self._chain()) or "Custom optimizer",
+                lambda title: self._replace(PRESETS[title]),
+                tag=f"{self._tag}.preset",
+                width=-_BUTTONS_WIDTH - 2,
+            )
+            widgets.tooltip(presets, _EXPLANATION)
+            add = widgets.button("+ Rule", self._open_menu, tag=f"{self._tag}.add", width=_BUTTONS_WIDTH)
+            widgets.tooltip(add, "Add a rule or a schedule")
         for index, rule in enumerate(self._chain()):
             self._add_rule(index, rule)
-        widgets.button("+ Add a rule", self._open_menu, tag=f"{self._tag}.add")
         self.text(lambda: chain_formula(self._chain()), THEME.link, style.SMALL, tag=f"{self._tag}.formula")
 
     def _add_rule(self, index: int, spelling: Mapping[str, Any]) -> None:
@@ -59,16 +75,34 @@ class ChainEditor(Form):
             with dpg.group(indent=_TITLE_WIDTH):
                 if inline:
                     rows.add_widget(inline, width=-_BUTTONS_WIDTH - 2)
+                elif rule:
+                    widgets.button("", partial(self._fold, rule.name), tag=f"{tag}.fold", width=-_BUTTONS_WIDTH - 2)
                 else:
                     dpg.add_child_window(width=-_BUTTONS_WIDTH - 2, height=style.ROW_HEIGHT, border=False)
             self._add_buttons(index, tag)
+        if rule and not inline:
+            self._add_settings(rule, rows)
         if rule:
-            for setting in () if inline else rule.settings:
+            rows.add_unknown(_known(spelling))
+
+    def _add_settings(self, rule: Rule, rows: SettingRows) -> None:
+        with dpg.group() as group:
+            for setting in rule.settings:
                 with dpg.group(horizontal=True):
                     widgets.tooltip(widgets.text(setting.name, THEME.muted, indent=style.PADDING), setting.help)
                     with dpg.group(indent=_TITLE_WIDTH):
                         rows.add_widget(setting, width=-_BUTTONS_WIDTH - 2)
-            rows.add_unknown(_known(spelling))
+
+        def show() -> None:
+            is_unfolded = rule.name in self._unfolded
+            dpg.configure_item(group, show=is_unfolded)
+            dpg.set_item_label(f"{rows.tag}.fold", "settings ▴" if is_unfolded else "settings ▾")
+
+        self.on_refresh(show)
+
+    def _fold(self, name: str) -> None:
+        self._unfolded ^= {name}
+        self.outdate()
 
     def _add_buttons(self, index: int, tag: str) -> None:
         last = len(self._chain()) - 1
@@ -93,6 +127,7 @@ class ChainEditor(Form):
 
     def _add(self, name: str, item: widgets.Item) -> None:
         dpg.set_value(item, False)
+        self._unfolded.add(name)
         self.act(lambda: self._replace(chains.with_rule(self._chain(), name)), f"{self._tag}.add")
 
     def _move(self, index: int, target: int | None) -> Edit:

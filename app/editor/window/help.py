@@ -7,7 +7,7 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.commands import Command
 from wiregrad.editor.window import style, widgets
-from wiregrad.editor.window.dialogs import Dialog
+from wiregrad.editor.window.dialogs import MARGIN, Dialog
 from wiregrad.editor.window.style import THEME
 
 _GESTURES = (
@@ -29,18 +29,19 @@ _GESTURES = (
     ("Menu for a node or wire", "Right-click"),
     ("Cancel a drag", "Esc"),
 )
-_COLUMN_WIDTH = 360
+_WIDEST_COLUMN = 360
 
 
 class HelpDialog(Dialog):
     def __init__(self, commands: Sequence[Command]) -> None:
-        super().__init__("Mouse and keys", 3 * _COLUMN_WIDTH + 2 * style.SPACING)
+        width = min(_WIDEST_COLUMN, (dpg.get_viewport_client_width() - 2 * MARGIN - 3 * style.SPACING) // 3)
+        super().__init__("Mouse and keys", 3 * width + 2 * style.SPACING)
         rows = [(c.title.rstrip("…"), "  or  ".join(c.shortcuts)) for c in commands if c.shortcuts]
         half = (len(rows) + 1) // 2
         with dpg.group(horizontal=True, parent=self.window) as columns:
-            _column("Mouse", _GESTURES)
-            _column("Keys", rows[:half])
-            _column("", rows[half:])
+            _column("Mouse", _GESTURES, width)
+            _column("Keys", rows[:half], width)
+            _column("", rows[half:], width)
         dpg.bind_item_theme(columns, _compact_theme())
         self.add_buttons({"Close": self.close})
 
@@ -50,13 +51,13 @@ def _compact_theme() -> widgets.Item:
     return style.make_theme(metrics={"ItemSpacing": (style.SPACING, 2)})
 
 
-def _column(title: str, rows: Iterable[tuple[str, str]]) -> None:
+def _column(title: str, rows: Iterable[tuple[str, str]], width: int) -> None:
+    font = style.REGULAR if width == _WIDEST_COLUMN else style.SMALL
     with dpg.group():
         widgets.heading(title)
         for action, how in rows:
             with dpg.group(horizontal=True):
-                label = widgets.shortened(action, 170)
-                widgets.text(label)
-                dpg.add_spacer(width=max(1, int(_COLUMN_WIDTH - 40 - widgets.text_width(label + how))))
-                widgets.text(how, THEME.link)
-        dpg.add_spacer(width=_COLUMN_WIDTH)
+                start = int(width - 20 - widgets.text_width(how, font))
+                widgets.text(widgets.shortened(action, start - style.SPACING, font), font=font)
+                widgets.text(how, THEME.link, font, indent=start)
+        dpg.add_spacer(width=width)

@@ -1,0 +1,105 @@
+"""The cards that follow a run over time: loss, accuracy and gradient norms."""
+
+from collections.abc import Callable, Iterator
+
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.shapes import RIGHT, Box, Shape, Text
+from wiregrad.editor.canvas.text import clipped, text_width
+from wiregrad.editor.colours import faded
+from wiregrad.editor.dashboard import card
+from wiregrad.editor.dashboard.card import SMALL_TYPE, TEST, THEME, TRAIN
+from wiregrad.editor.dashboard.chart import Series, chart, short
+from wiregrad.editor.dashboard.monitor import Monitor
+from wiregrad.editor.theme import Colour
+from wiregrad.graph.node import Point
+
+_EARLIER: tuple[Colour, ...] = (
+    (190, 196, 210, 130),
+    (104, 204, 164, 130),
+    (214, 126, 226, 130),
+    (236, 120, 130, 130),
+    (150, 222, 250, 130),
+)
+_ROW = 21
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:.1f}".removesuffix(".0") + "%"
+
+
+def loss_card(rect: Rect, monitor: Monitor, pointer: Point | None, logarithmic: bool) -> Iterator[Shape]:
+    batch, loss = monitor.runs.current.batch, monitor.session.trace.loss
+    scored = _scored(monitor, "loss")
+    if scored:
+        own = Series("batch", batch, faded(TRAIN, 60), 1, is_current=False)
+    else:
+        own = Series(
+            "loss", batch if loss is None else batch.extended(monitor.session.document.header.step, [loss]), TRAIN
+        )
+    earlier = _earlier(monitor, "loss")
+    yield from card.frame(rect, "Loss", _latest(scored, short))
+    yield from chart(card.body_of(rect), [*earlier, own, *scored], pointer, logarithmic)
+    if not earlier and not len(batch.steps):
+        yield from card.message(card.body_of(rect), "Press Train to draw the loss")
+
+
+def accuracy_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterator[Shape]:
+    scored = _scored(monitor, "accuracy")
+    yield from card.frame(rect, "Accuracy", _latest(scored, percent))
+    series = [*_earlier(monitor, "accuracy"), *scored]
+    yield from chart(card.body_of(rect), series, pointer, spell=percent, at_least=(0, 1))
+
+
+def gradient_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterator[Shape]:
+    """Each layer's norm over time; beside that, as bars that also serve as the key, its norm now."""
+    series = [
+        Series(monitor.layer_name(path), curve, card.series_colour(number + 2), 1.5)
+        for number, (path, curve) in enumerate(monitor.runs.current.gradients.items())
+    ]
+    yield from card.frame(rect, "Gradient norm per layer")
+    body = card.body_of(rect)
+    if not series:
+        yield from card.message(body, "There are no weights")
+        return
+    left = body.right - min(body.width * 0.46, 190)
+    yield from chart(body._replace(right=left - 6), series, pointer, logarithmic=True)
+    room = max(int(body.height // _ROW), 2)
+    shown = series if len(series) <= room else [*series[: room - 2], series[-1]]
+    largest = max(float(line.curve.losses[-1]) for line in series)
+    for number, line in enumerate(shown):
+        is_after_gap = len(shown) < len(series) and line is series[-1]
+        y, norm = body.top + (number + is_after_gap) * _ROW + 7, float(line.curve.losses[-1])
+        if is_after_gap:
+            yield Text((left, y - _ROW), f"{len(series) - len(shown)} more", SMALL_TYPE, THEME.faint)
+        figure, width = _two_digits(norm), body.right - left
+        name = clipped(line.name, SMALL_TYPE, width - text_width(figure, SMALL_TYPE) - 4)
+        yield Text((left, y), name, SMALL_TYPE, line.colour)
+        yield Text((body.right, y), figure, SMALL_TYPE, THEME.text, RIGHT)
+        share = norm / largest if 0 < norm < largest else float(norm > 0)
+        yield Box(Rect(left, y + 8, body.right, y + 11), THEME.raised)
+        yield Box(Rect(left, y + 8, left + width * share, y + 11), line.colour)
+
+
+def _two_digits(number: float) -> str:
+    return short(float(f"{number:.2g}"))
+
+
+def _scored(monitor: Monitor, measure: str) -> list[Series]:
+    scores = monitor.runs.current.scores
+    curves = ((split, scores.get(f"{split}_{measure}"), colour) for split, colour in (("train", TRAIN), ("test", TEST)))
+    return [Series(split, curve, colour) for split, curve, colour in curves if curve and len(curve.steps)]
+
+
+def _latest(scored: list[Series], spell: Callable[[float], str]) -> list[tuple[str, Colour]]:
+    return [(f"{line.name} {spell(line.curve.losses[-1])}", line.colour) for line in scored]
+
+
+def _earlier(monitor: Monitor, measure: str) -> list[Series]:
+    """One curve for each earlier run: on the test rows, if it had any."""
+    series = []
+    for run in monitor.runs.earlier:
+        curve = run.scores.get(f"test_{measure}") or run.scores.get(f"train_{measure}")
+        if curve := curve or (run.batch if measure == "loss" else None):
+            colour = _EARLIER[(run.number - 1) % len(_EARLIER)]
+            series.append(Series(f"#{run.number} {run.label}", curve, colour, 1.5, is_current=False, in_key=True))
+    return series
