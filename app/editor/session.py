@@ -112,6 +112,7 @@ class Session:
         self._changed()
 
     def undo(self) -> None:
+        self.notice = None
         self.scope = self._edited_in.get(self.history.position, self.scope)
         self.history.undo()
         self._changed()

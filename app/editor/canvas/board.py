@@ -78,9 +78,10 @@ class Board:
         return Rect.around(self.boxes[path].rect for path in paths)
 
     def extent(self, paths: Collection[str]) -> Rect:
-        """As `bounds`, with the wires that come round to the memories among them."""
+        """As `bounds`, with their balloons and the wires that come round to the memories among them."""
         routes = (route.bounds.grown(8) for wire, route in self._routes.items() if wire.path in paths)
-        return Rect.around([self.bounds(paths), *routes])
+        balloons = (self.boxes[path].rect.shifted(0, _BALLOON_ROOM) for path in self.troubles if path in paths)
+        return Rect.around([self.bounds(paths), *routes, *balloons])
 
     def carried(self, wire: Wire) -> Reading:
         return self.trace.wire(wire.path, wire.port, self.times)

@@ -109,7 +109,7 @@ def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBo
 
 def output_name(source: str) -> str:
     name = source.partition(".")[2]
-    return f"#{name}" if name.isdigit() else name
+    return f"[{name}]" if name.isdigit() else name
 
 
 def is_tensor(value: object) -> bool:

@@ -15,7 +15,7 @@ from wiregrad.graph.node import TOP, Point, display_name, enclosing
 
 HEIGHT = 38
 _SIZE, _GAP, _PADDING = 15, 20, 10
-_HINT = "Esc goes up"
+_HINT = "Home shows all  ·  Esc goes up"
 
 
 class Crumb(NamedTuple):

@@ -54,11 +54,13 @@ def describe(board: Board, hit: Hit) -> Card | None:
         rows = tuple((output_name(s), r.note if r.value is None else readouts.summary(r.value)) for s, r in shown)
     elif box.node.op == "weight" and board.times and (total := board.trace.weight_gradient(box.path)) is not None:
         rows = (*rows, ("all steps", readouts.summary(total, True)))
+    trouble = readouts.trouble(board, box.path)
+    rows = tuple(row for row in rows if row[1] != trouble)
     if box.inputs and op.formula:
         rows = (("formula", readouts.formula(board, box)), *rows)
     advice = "Drag sideways to change it, or click to type." if isinstance(hit, OnNumber) else op.help
     advice += " Double-click to go inside." * box.has_body
-    return Card(f"{name}  ·  {op.title}", rows, readouts.trouble(board, box.path) or advice)
+    return Card(f"{name}  ·  {op.title}", rows, trouble or advice)
 
 
 def _rows(reading: Reading) -> tuple[tuple[str, str], ...]:

@@ -41,6 +41,13 @@ def brief(value: Tree[Array]) -> str:
     return shape_text(value.shape).replace(" ", "").join("[]") if value.ndim else format_number(float(value))
 
 
+def member_brief(value: Tree[Array]) -> str:
+    """As `brief`, beside an index such as [0], for which a shape in brackets would be mistaken."""
+    if isinstance(value, tuple) or not value.ndim:
+        return brief(value)
+    return "shape " * (value.ndim == 1) + brief(value).strip("[]")
+
+
 def form(value: Tree[Array]) -> str:
     return _listed(value, form) if isinstance(value, tuple) else shape_text(value.shape)
 

@@ -41,7 +41,7 @@ def ports_face(board: Board, box: NodeBox) -> Iterator[Shape]:
             yield Text((x, y), name, PORT_NAME_SIZE, THEME.text, RIGHT)
             x -= text_width(name, PORT_NAME_SIZE) + 7
         if reading.value is not None:
-            text = readouts.brief(reading.value)
+            text = (readouts.member_brief if box.node.op == "unpack" else readouts.brief)(reading.value)
             size = max(11, min(15 if name else 20, READOUT_WIDTH / text_width(text, 1)))
             yield Text((x, y), clipped(text, size, READOUT_WIDTH + 1), size, THEME.link, RIGHT)
     if box.has_body:
@@ -56,8 +56,8 @@ def tuple_face(box: NodeBox) -> Iterator[Shape]:
     shown = members if len(members) <= MOST_LINES else members[: MOST_LINES - 1]
     for row, member in enumerate(shown):
         y = top + PORT_PITCH * row
-        yield Text((rect.left + 12, y), f"#{row}", 13, THEME.muted)
-        yield Text((rect.left + 38, y), clipped(readouts.brief(member), 15, rect.width - 48), 15, THEME.text)
+        yield Text((rect.left + 12, y), f"[{row}]", 13, THEME.muted)
+        yield Text((rect.left + 38, y), clipped(readouts.member_brief(member), 15, rect.width - 48), 15, THEME.text)
     if len(shown) < len(members) or not members:
         rest = f"and {counted(len(members) - len(shown), 'other')}" if members else "empty"
         yield Text((rect.centre[0], top + PORT_PITCH * len(shown)), rest, 13, THEME.muted, CENTRE)

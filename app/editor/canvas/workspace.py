@@ -7,11 +7,13 @@ from wiregrad.editor.canvas import breadcrumbs, overlays
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.scene import Detail
 from wiregrad.editor.session import Session
 
 _GREATEST_FITTING_ZOOM = 1.4
 _LEAST_OPENING_ZOOM = 0.02
 _LEAST_READING_ZOOM = 0.5
+_BODY_OPENING_ZOOM = 0.6
 
 
 class Workspace:
@@ -47,6 +49,7 @@ class Workspace:
 
     def resize(self, width: float, height: float) -> None:
         """A graph that has not been touched since it opened stays fitted."""
+        self.refresh()
         untouched = self._opening_view == (self.camera, self.session.history.position)
         self.camera = replace(self.camera, width=max(width, 1), height=max(height, 1))
         if untouched:
@@ -72,17 +75,32 @@ class Workspace:
             zoom = max(self.camera.zoom, _LEAST_READING_ZOOM)
             self.camera = replace(self.camera, zoom=zoom).pinned(box.rect.centre, self.camera.screen.centre)
 
-    def _frame(self, world: Rect) -> None:
-        area = overlays.free_area(self.camera, "" if self.session.scope else self.session.document.header.about)
+    def _free_area(self) -> Rect:
         if self.session.scope:
-            area = area._replace(top=breadcrumbs.HEIGHT + 24)
-        self.camera = self.camera.framing(world.grown(10), area, _GREATEST_FITTING_ZOOM)
+            return overlays.free_area(self.camera, "")._replace(top=breadcrumbs.HEIGHT + 24)
+        return overlays.free_area(self.camera, self.session.document.header.about)
+
+    def _frame(self, world: Rect) -> None:
+        self.camera = self.camera.framing(world.grown(10), self._free_area(), _GREATEST_FITTING_ZOOM)
+
+    def _show_left_end(self, board: Board) -> None:
+        """Near enough to read, where the inputs are."""
+        area, whole = self._free_area(), board.extent(board.paths)
+        width, height = area.width / _BODY_OPENING_ZOOM, area.height / _BODY_OPENING_ZOOM
+        first = min((box.rect for box in board.boxes.values()), key=lambda rect: rect.corner)
+        near = Rect.around([first, *(box.rect for box in board.nodes_in(whole._replace(right=whole.left + width)))])
+        middle = min(max(near.centre[1], first.bottom - height / 2), first.top + height / 2)
+        camera = replace(self.camera, zoom=_BODY_OPENING_ZOOM)
+        self.camera = camera.pinned((whole.left, middle), (area.left, area.centre[1]))
 
     def _show_new_graph(self) -> None:
         self.camera = Camera(self.camera.width, self.camera.height)
         board = self.board
         self.frame(board.paths)
-        if self.camera.zoom < _LEAST_OPENING_ZOOM:
+        if board.scope and self.camera.zoom < Detail.FULL.value[0]:
+            # Fitted, it would show no gradients, and those are what one goes inside for.
+            self._show_left_end(board)
+        elif self.camera.zoom < _LEAST_OPENING_ZOOM:
             # Fitted, it would be a hairline. Show the end that the gradient starts from.
             end = max(board.boxes.values(), key=lambda box: (board.is_loss(box), box.rect.right))
             self._frame(end.rect._replace(left=end.rect.left - 1000))

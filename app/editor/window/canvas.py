@@ -1,5 +1,6 @@
 """The canvas in the window: feeds the mouse to the controller, and paints the scene when it changes."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -64,7 +65,7 @@ class CanvasView:
         self._pointer = Pointer((0, 0))
         self._is_hovered = self._is_double_click = self._in_bar_menu = False
         self._button: int | None = None
-        self._still_since = 0.0
+        self._still_since, self._scope = 0.0, session.scope
         self._menu_at: Point | None = None
         dpg.add_mouse_wheel_handler(callback=self._turn_wheel, parent=dpg.add_handler_registry())
 
@@ -99,6 +100,9 @@ class CanvasView:
         covered = self._search.is_open or self._number.is_open or self._menu.is_open or widgets.is_modal_open()
         if not self._menu.is_open:
             self._menu_at = None
+        if covered or self._session.scope != self._scope:
+            # What has just appeared under the pointer is not hidden by a card until the pointer moves.
+            self._scope, self._still_since = self._session.scope, math.inf
         hovering = self._is_hovered and not covered and not self.carried
         explains = hovering and now - self._still_since >= _HOVER_SECONDS
         is_moving = self._layers.paint(pointer.at, hovering, explains, self.carried)

@@ -5,9 +5,11 @@ import pytest
 from support.canvas import Canvas
 from support.graphs import given, op, weight
 from support.loops import decaying
-from wiregrad.editor.canvas import cards
+from wiregrad.editor.canvas import cards, node_art, overlays
 from wiregrad.editor.canvas.board import Wire
+from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.hits import OnNode
+from wiregrad.editor.canvas.scene import Detail
 from wiregrad.editor.canvas.structure_actions import StructureActions
 from wiregrad.engine import catalog
 from wiregrad.graph import edits
@@ -146,3 +148,54 @@ def test_a_layer_fits_its_wire_in_the_same_undo_step():
     assert any(5 in node.value.shape for node in session.document.children(path).values() if node.op == "weight")
     session.undo()
     assert canvas.file() == before
+
+
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+def test_a_cell_opens_on_its_input_near_enough_to_read(cell):
+    canvas = Canvas({"x": given([[1, 2], [3, 4]])})
+    canvas.actions.add(entry(cell), (400, 0), "x")
+    canvas.session.enter(cell)
+    step = canvas.box(f"{cell}/x").rect
+    view = canvas.workspace.camera.view
+    assert Rect.around([view, step]) == view
+    assert canvas.controller.scene.detail is Detail.FULL
+
+
+def test_members_are_named_as_in_the_inspector_and_apart_from_shapes():
+    canvas = Canvas({"v": given([1, 2, 3]), "both": op("pack", "v", "v"), "each": op("unpack", "both")})
+    texts = canvas.texts()
+    assert [texts.count(text) for text in ("[0]", "[1]", "shape 3", "[3]")] == [2, 2, 4, 0]
+
+
+def test_a_card_gives_a_fault_once():
+    canvas = Canvas({})
+    canvas.actions.add(entry("lstm"), (0, 0))
+    card = cards.describe(canvas.workspace.board, OnNode("lstm"))
+    assert "not wired" in card.footer
+    assert card.footer not in dict(card.rows).values()
+
+
+def test_fitting_leaves_room_for_a_balloon():
+    canvas = Canvas({"a": {"op": "add", "at": [0, 0]}, "b": {"op": "add", "at": [0, 600]}})
+    balloon, _ = node_art.note(canvas.workspace.board, canvas.box("b"))
+    camera = canvas.workspace.camera
+    assert camera.rect_to_screen(balloon).bottom <= overlays.free_area(camera, "").bottom
+
+
+def test_undo_takes_back_the_notice_too():
+    canvas = Canvas()
+    structure(canvas, "q").group()
+    assert canvas.session.notice
+    canvas.session.undo()
+    assert canvas.session.notice is None
+
+
+def test_the_view_outside_survives_the_time_bar_going_away():
+    canvas = Canvas(decaying(3), "loop.h")
+    canvas.actions.zoom(0.5)
+    outside = canvas.workspace.camera
+    for scope, height in (("loop", outside.height - 40), ("", outside.height)):
+        canvas.session.enter(scope)
+        canvas.workspace.resize(outside.width, height)
+        canvas.workspace.refresh()
+    assert canvas.workspace.camera == outside
