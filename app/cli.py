@@ -15,6 +15,7 @@ from wiregrad.engine.export import TARGETS
 from wiregrad.engine.ops.data import READING
 from wiregrad.engine.predictions import check_destination, predict_file
 from wiregrad.engine.profile import profile
+from wiregrad.engine.teaching.walk import Walk
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.graph import limits, reading
 from wiregrad.graph.document import Document
@@ -85,6 +86,9 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     on_graph("check", "compare every gradient with finite differences", _check)
 
+    explain = on_graph("explain", "print the backward pass step by step", _explain)
+    explain.add_argument("--latex", action="store_true", help="print LaTeX, for a document that loads amsmath")
+
     export = on_graph("export", "write standalone Python", _export)
     export.add_argument("--to", choices=list(TARGETS), default="numpy", help="the library that the code uses")
     export.add_argument("-o", "--out", metavar="OUT.py", required=True, help="the file to write")
@@ -143,6 +147,13 @@ def _check(document: Document, options: argparse.Namespace) -> None:
     for finding in findings:
         if finding.verdict == "differs":
             raise WiregradError(f"node '{finding.path}': its gradient differs from the finite difference")
+
+
+def _explain(document: Document, options: argparse.Namespace) -> None:
+    trace = api.sound_trace(document)
+    trace.lowered.require_loss(document)
+    for paragraph in report.explanations(Walk(document, trace), options.latex):
+        print(paragraph)
 
 
 def _export(document: Document, options: argparse.Namespace) -> None:

@@ -3,12 +3,14 @@
 The result is an ordinary program, so it can be interpreted, printed, or differentiated again.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from functools import reduce
+from typing import Any, TypeAlias
 
-from wiregrad.engine.ops.logic import identity
+from wiregrad.engine.ops.logic import identity, where
 from wiregrad.engine.ops.reductions import total
+from wiregrad.engine.ops.structure import either, is_true
 from wiregrad.engine.ops.tapes import absent, add_gradients, ones_like, zero_gradient
 from wiregrad.engine.program import (
     Apply,
@@ -85,8 +87,26 @@ def backpropagate(
 
 def _accumulate(totals: Gradients, value: Var, share: Var) -> None:
     if not value.constant:
-        totals[value] = add_gradients(value, totals[value], share) if value in totals else share
+        if earlier := totals.get(value):
+            totals[value] = add_gradients(value, earlier, share)
+            totals[value].only_if = _any_arrives([earlier, share])
+        else:
+            totals[value] = share
         totals[value].name = _gradient_name(value) or totals[value].name
+
+
+def _any_arrives(gradients: Iterable[Var | None]) -> Var | None:
+    """Whether any of them arrives at run time; None if one always does."""
+    conditions = dict.fromkeys(gradient.only_if for gradient in gradients if gradient)
+    return None if None in conditions else reduce(either, conditions)
+
+
+def _if_arrived(share: Var, condition: Var | None) -> Var:
+    """An arm that was not taken hands back zeros. An infinite slope further back must not make NaN of them."""
+    if condition and not share.loose:
+        share = where(condition, share, 0)
+        share.only_if = condition
+    return share
 
 
 def _gradient_name(value: Var) -> str:
@@ -101,29 +121,42 @@ def _reverse(step: Step, upstream: list[Var | None], ledger: Ledger) -> tuple[St
         case Apply(), [Var() as g]:
             return step, _reverse_apply(step, g, ledger)
         case Call(), _:
-            return _reverse_call(step, upstream, ledger)
+            step, shares = _reverse_call(step, upstream, ledger)
         case Branch(), _:
-            return _reverse_branch(step, upstream, ledger)
-    assert isinstance(step, Loop)
-    return _reverse_loop(step, upstream, ledger)
+            step, shares = _reverse_branch(step, upstream, ledger)
+        case Loop(), _:
+            step, shares = _reverse_loop(step, upstream, ledger)
+    condition = _any_arrives(upstream)
+    return step, [(value, _if_arrived(share, condition)) for value, share in shares]
 
 
 def _reverse_apply(step: Apply, g: Var, ledger: Ledger) -> Shares:
     """The chain rule for one op."""
-    op, arguments = step.op, (g, step.output, *step.inputs)
-    together = op.rules[0](*arguments, **step.settings) if op.variadic and op.rules and op.rules[0] else None
+    wanted = [i for i, value in enumerate(step.inputs) if step.op.is_differentiable(i) and not value.constant]
     shares = []
-    for index, value in enumerate(step.inputs):
-        if op.is_differentiable(index) and not value.constant:
-            rule = op.rules[0 if op.variadic else index]
-            assert rule
-            share = _sum_to(together[index] if together else rule(*arguments, **step.settings), value)
-            if share is g:
-                share = identity(g)  # A variable of its own, to carry this value's name.
-                share.loose = g.loose
-            ledger.shares[step.output, index] = share
-            shares.append((value, share))
+    for index, share in zip(wanted, _by_the_rules(step, wanted, g), strict=True):
+        share = _sum_to(share, step.inputs[index])
+        if share is g:
+            share = identity(g)  # A variable of its own, to carry this value's name.
+            share.loose, share.only_if = g.loose, g.only_if
+        else:
+            share = _if_arrived(share, g.only_if)
+        ledger.shares[step.output, index] = share
+        shares.append((step.inputs[index], share))
     return shares
+
+
+def share_of(step: Apply, index: int, g: Var) -> tuple[Var, Var]:
+    """Record one input's share alone. Returns it as its rule gives it, and summed down to the input's shape."""
+    (share,) = _by_the_rules(step, [index], g)
+    return share, _sum_to(share, step.inputs[index])
+
+
+def _by_the_rules(step: Apply, wanted: Sequence[int], g: Var) -> Iterator[Var]:
+    rules: Sequence[Any] = step.op.rules
+    arguments = (g, step.output, *step.inputs)
+    together = rules[0](*arguments, **step.settings) if step.op.variadic and wanted else None
+    return (together[i] if together else rules[i](*arguments, **step.settings) for i in wanted)
 
 
 def _sum_to(share: Var, value: Var) -> Var:
@@ -154,14 +187,16 @@ def _reverse_call(call: Call, upstream: list[Var | None], ledger: Ledger) -> tup
     with recording() as backward:
         forward, totals = backpropagate(body.steps, seeds, ledger)
     reached = [(value, totals[param]) for value, param in zip(call.inputs, body.params, strict=True) if param in totals]
-    results = tuple(gradient for _, gradient in reached)
+    conditions = {gradient.only_if: Var(()) for _, gradient in reached if gradient.only_if}
+    results = (*(gradient for _, gradient in reached), *conditions)
     given = dict(zip(body.params, call.inputs, strict=True)) | arriving
     params = free_variables(backward, results)
     saved = {var: var.like(var.name) for var in params if var not in given}
-    shares = [(value, gradient.like()) for value, gradient in reached]
+    shares = [(value, replace(g.like(), only_if=g.only_if and conditions[g.only_if])) for value, g in reached]
     inputs = tuple(given.get(var) or saved[var] for var in params)
     reverse = Block(tuple(params), tuple(backward), results)
-    current().steps.append(Call(current().origin, inputs, tuple(share for _, share in shares), reverse, call.name))
+    outputs = (*(share for _, share in shares), *conditions.values())
+    current().steps.append(Call(current().origin, inputs, outputs, reverse, call.name))
     saving = Block(body.params, tuple(forward), (*body.results, *saved))
     return replace(call, outputs=(*call.outputs, *saved.values()), body=saving), shares
 
@@ -181,6 +216,11 @@ def _reverse_branch(branch: Branch, upstream: list[Var | None], ledger: Ledger) 
     saved = {var: outside for arm in arms for var, outside in arm.saved.items()}
     inputs = list(dict.fromkeys(outside for arm in arms for outside in arm.params))
     shares = [(operands[i], operands[i].like()) for i in reached]
+    only_through = {(True, False): condition, (False, True): is_true(condition, truth=False)}
+    for i, (_, share) in zip(reached, shares, strict=True):
+        share.only_if = only_through.get(
+            (branch.then.params[i] in arms[0].totals, branch.otherwise.params[i] in arms[1].totals)
+        )
     then, otherwise = (arm.backward_block(inputs) for arm in arms)
     outputs = tuple(share for _, share in shares)
     current().steps.append(Branch(current().origin, (condition, *inputs), outputs, then, otherwise))

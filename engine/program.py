@@ -27,6 +27,8 @@ class Var:
     """It takes no gradient."""
     loose: bool = False
     """It may be no array: a loop's list of frames, or None from an arm that was not taken."""
+    only_if: Var | None = None
+    """Of a gradient that comes only through arms of branches: whether any of those was taken."""
 
     @property
     def ndim(self) -> int:

@@ -34,6 +34,9 @@ class Flow(StrEnum):
     CONSTANT = "constant"
     NOT_DIFFERENTIABLE = "no slope"
     SKIPPED = "skipped"
+    # Only while stepping through the passes.
+    PENDING = "not yet"
+    PARTIAL = "so far"
 
 
 _NOTES = {
@@ -78,10 +81,10 @@ class Plan:
 class Trace:
     def __init__(self, plan: Plan, document: Document, arguments: Mapping[Var, Any] | None = None) -> None:
         self._plan, self._document = plan, document
-        self._lowered, self._ledger = plan.lowered, plan.ledger
-        self._arguments = arguments or self._lowered.arguments(document)
+        self.lowered, self.ledger = plan.lowered, plan.ledger
+        self._arguments = arguments or self.lowered.arguments(document)
         self._run = Run(plan.block, self._arguments)
-        self.faults: dict[str, str] = dict(self._lowered.faults)
+        self.faults: dict[str, str] = dict(self.lowered.faults)
         for origin, cause in self._run.failures.items():
             self.faults.setdefault(origin.path, f"in the backward pass, {cause}" if origin.backward else cause)
             _log.error("%s", fault_text(origin.path, self.faults[origin.path]), extra={"path": origin.path})
@@ -93,8 +96,8 @@ class Trace:
         try:
             check_chain(self._document.header.optimizer)
         except WiregradError as error:
-            return [*self._lowered.file_faults, str(error)]
-        return self._lowered.file_faults
+            return [*self.lowered.file_faults, str(error)]
+        return self.lowered.file_faults
 
     def require_sound(self) -> None:
         """Raise the first fault, if there is any."""
@@ -104,11 +107,11 @@ class Trace:
 
     def node(self, source: str, times: Times = ()) -> Reading:
         """A source's value and total gradient."""
-        tree = self._lowered.values.get(source)
+        tree = self.lowered.values.get(source)
         value = self._lookup(tree, times)
         if value is None:
             return self._without_value(source)
-        grad = self._gradient(mapped(self._ledger.totals.get, tree), value, times)
+        grad = self._gradient(mapped(self.ledger.totals.get, tree), value, times)
         flow = self._flow(grad, source)
         fault = self.faults.get(source)
         return Reading("error" if fault else "ok", value, grad, flow, fault or _NOTES[flow])
@@ -117,10 +120,10 @@ class Trace:
         """The value on the wire into a port, and that wire's own share of its source's gradient."""
         node = self._document.nodes[path]
         source = join(scope_of(path), node.inputs.get(port) or "")
-        value = self._lookup(self._lowered.values.get(source), times)
+        value = self._lookup(self.lowered.values.get(source), times)
         if value is None:
             return self._without_value(source)
-        slots: Any = self._lowered.wires.get((path, port))
+        slots: Any = self.lowered.wires.get((path, port))
         if slots is None or self._lookup(mapped(lambda slot: slot.reader, slots), times) is None:
             return Reading("ok", value, None, Flow.SKIPPED, "The node that reads it did not run.")
         grad = self._gradient(mapped(self._share, slots), value, times)
@@ -129,28 +132,31 @@ class Trace:
             flow = Flow.NOT_DIFFERENTIABLE
         return Reading("ok", value, grad, flow, _NOTES[flow])
 
+    def values_at(self, times: Times) -> Mapping[Any, Any]:
+        return self._run.values.get(times, {})
+
     def outputs(self, path: str) -> list[str]:
         """The sources of a node whose shapes are known."""
-        return self._lowered.outputs.get(path, [])
+        return self.lowered.outputs.get(path, [])
 
     @property
     def has_data(self) -> bool:
-        return bool(self._lowered.datasets)
+        return bool(self.lowered.datasets)
 
     def dataset(self, path: str) -> Dataset | None:
-        return feed.dataset if (feed := self._lowered.datasets.get(path)) else None
+        return feed.dataset if (feed := self.lowered.datasets.get(path)) else None
 
     def fault_within(self, path: str) -> str | None:
         return next((inner for inner in self.faults if inner.startswith(f"{path}/")), None)
 
     def weight_gradient(self, path: str) -> Any:
         """The gradient of a weight at any depth, summed over all time steps."""
-        feed = self._lowered.feeds.get(path)
-        return self._lookup(feed and self._ledger.totals.get(feed), ())
+        feed = self.lowered.feeds.get(path)
+        return self._lookup(feed and self.ledger.totals.get(feed), ())
 
     def step_count(self, loop: str, times: Times = ()) -> int:
         """How many steps a loop takes, at these times of the loops around it."""
-        facts = self._lowered.loops.get(loop)
+        facts = self.lowered.loops.get(loop)
         if facts is None or facts.until is None:
             return facts.count if facts else 0
         return next((t for t in range(facts.count) if self._lookup(facts.until, (*times, t)) is None), facts.count)
@@ -161,22 +167,22 @@ class Trace:
         norms = {}
         for path, node in sorted(self._document.children(loop).items()):
             if node.op == "memory":
-                totals = [self._ledger.totals.get(var) for var in leaves(self._lowered.values.get(path, ()))]
+                totals = [self.ledger.totals.get(var) for var in leaves(self.lowered.values.get(path, ()))]
                 norms[id_of(path)] = [math.hypot(*(_norm(at[g]) for g in totals if g and g in at)) for at in steps]
         return norms
 
     @cached_property
     def first_non_finite(self) -> NonFinite | None:
         """The node at which a NaN or inf first appears, forward or else backward."""
-        shown = {var for tree in self._lowered.values.values() for var in leaves(tree)}
-        shown.update(self._ledger.shares.values(), self._ledger.totals.values())
+        shown = {var for tree in self.lowered.values.values() for var in leaves(tree)}
+        shown.update(self.ledger.shares.values(), self.ledger.totals.values())
         kept = (value for values in self._run.values.values() for var, value in values.items() if var in shown)
         if not any(map(_non_finite, kept)):
             return None
         return next(self._replay_non_finite(shown), None)
 
     def _replay_non_finite(self, shown: set[Var]) -> Iterator[NonFinite]:
-        for path, var in self._lowered.feeds.items():
+        for path, var in self.lowered.feeds.items():
             if kind := _non_finite(self._arguments[var]):
                 yield NonFinite(path, f"its value holds {kind}")
         found: list[NonFinite] = []
@@ -192,16 +198,17 @@ class Trace:
         yield from found
 
     def _share(self, slot: Slot) -> Var | None:
-        return self._ledger.shares.get((slot.reader, slot.index))
+        return self.ledger.shares.get((slot.reader, slot.index))
 
     def _lookup(self, tree: Any, times: Times) -> Any:
         values = self._run.values.get(times, {})
         if tree is None or any(values.get(var) is None for var in leaves(tree)):
             return None
-        return mapped(lambda var: np.asarray(values[var], self._lowered.dtype), tree)
+        return mapped(lambda var: np.asarray(values[var], self.lowered.dtype), tree)
 
     def _gradient(self, tree: Any, value: Any, times: Times) -> Any:
-        found = mapped(lambda var: self._lookup(var, times), tree)
+        values = self.values_at(times)
+        found = mapped(lambda var: self._lookup(var, times) if var and values.get(var.only_if, True) else None, tree)
         if all(leaf is None for leaf in leaves(found)):
             return None
         return mapped(lambda grad, leaf: np.zeros_like(leaf) if grad is None else grad, found, value)
@@ -218,7 +225,7 @@ class Trace:
         if path in self.faults:
             return Reading("error", None, None, Flow.SKIPPED, self.faults[path])
         note = "It did not run, after a fault." if self.faults else "It is in an arm that is not taken."
-        if culprit := self._lowered.blocked.get(source) or self._lowered.blocked.get(path):
+        if culprit := self.lowered.blocked.get(source) or self.lowered.blocked.get(path):
             note = f"It waits for '{culprit}', which has a fault."
         return Reading("skipped", None, None, Flow.SKIPPED, note)
 

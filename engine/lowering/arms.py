@@ -28,6 +28,7 @@ class Placement:
 
     def __init__(self, document: Document, scope: str, open_arms: int) -> None:
         self.scope = scope
+        self.places: dict[str, Place] = {}
         self.guards: dict[str, Guard] = {}
         order = document.schedule(scope)
         self.members: dict[Arm | None, list[str]] = {None: order}
@@ -38,19 +39,18 @@ class Placement:
         self._deepest = limits.OPEN_ARMS - open_arms
         wanted = [node.inputs.get(NEXT) for node in self._nodes.values() if node.op == "memory"]
         always = {node_of(source) for source in [*wanted, document.header.loss if scope == TOP else None] if source}
-        self._places: dict[str, Place] = {}
         for name in reversed(order):
-            self._places[name] = ()
+            self.places[name] = ()
             if name not in always and self._nodes[name].op not in (*SOURCE_OPS, *PORT_OPS) and self._graph.succ[name]:
                 self._place(name)
         self.members = {}
         for name in self._with_conditions_first(order) if self.guards else order:
-            self.members.setdefault(self._places[name][-1] if self._places[name] else None, []).append(name)
+            self.members.setdefault(self.places[name][-1] if self.places[name] else None, []).append(name)
 
     def _place(self, name: str) -> None:
         demands = [self._demand(reader, port) for reader, ports in self._graph.succ[name].items() for port in ports]
         levels = zip(*(place for place, _ in demands), strict=False)
-        common = self._places[name] = tuple(arms[0] for arms in takewhile(lambda arms: len(set(arms)) == 1, levels))
+        common = self.places[name] = tuple(arms[0] for arms in takewhile(lambda arms: len(set(arms)) == 1, levels))
         conditions: set[tuple[str, bool]] = set()
         for place, guard in demands:
             if len(place) > len(common):
@@ -64,7 +64,7 @@ class Placement:
             self.guards[name] = frozenset(conditions)
 
     def _demand(self, reader: str, port: Port) -> tuple[Place, Guard | None]:
-        place = self._places[reader]
+        place = self.places[reader]
         if port in (THEN, ELSE) and _chooses(self._nodes[reader]) and len(place) < self._deepest:
             return (*place, (reader, port)), None
         return place, self.guards.get(reader)

@@ -7,7 +7,7 @@ import numpy as np
 
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.ops.tokens import EVALUATING
-from wiregrad.engine.program import Block, Var
+from wiregrad.engine.program import Apply, Block, Var
 from wiregrad.engine.trees import Tree
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -50,6 +50,8 @@ class Lowered:
     """Each node's sources that have a value."""
     key: Var = field(default_factory=lambda: Var((), "key", constant=True))
     """The last parameter, on which random ops depend."""
+    applications: dict[str, Apply] = field(default_factory=dict)
+    """The step of each node that is one op."""
     loops: dict[str, LoopFacts] = field(default_factory=dict)
     wires: dict[tuple[str, Port], Tree[Slot]] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)

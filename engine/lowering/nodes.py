@@ -4,14 +4,14 @@ from functools import partial
 from typing import Any
 
 from wiregrad.engine import optimizers, sources
-from wiregrad.engine.lowering import branches, data, groups, loops, tuples
+from wiregrad.engine.lowering import backward, branches, data, groups, loops, tuples
 from wiregrad.engine.lowering.arms import Arm, Placement
 from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.lowering.lowered import Slot
 from wiregrad.engine.ops import OPS, Op
 from wiregrad.engine.ops.logic import identity
-from wiregrad.engine.ops.structure import BODY_OPS, LAYER
-from wiregrad.engine.program import Var, emit
+from wiregrad.engine.ops.structure import BODY_OPS, ITS_SETTINGS, LAYER
+from wiregrad.engine.program import Apply, Var, current, emit
 from wiregrad.engine.settings import check_settings
 from wiregrad.engine.shapes import with_free_batch
 from wiregrad.graph import limits
@@ -19,7 +19,13 @@ from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.node import join, scope_of
 
 # Settings that are no plain values, and are checked where they are used.
-_NESTED_SETTINGS = {"weight": ["optimizer"], "dataset": ["fitted"], "group": [LAYER], "recurrent": [LAYER]}
+_NESTED_SETTINGS = {
+    "weight": ["optimizer"],
+    "dataset": ["fitted"],
+    "backward": [ITS_SETTINGS],
+    "group": [LAYER],
+    "recurrent": [LAYER],
+}
 
 
 def lower_scope(context: Context, scope: str) -> None:
@@ -58,6 +64,8 @@ def _lower_node(context: Context, placement: Placement, path: str) -> None:
             branches.lower_if(context, path, partial(_lower_arm, context, placement))
         case "dataset":
             data.lower_dataset(context, path)
+        case "backward":
+            backward.lower_backward(context, path, **settings)
         case "pack":
             tuples.lower_pack(context, path)
         case "unpack":
@@ -92,6 +100,9 @@ def _lower_source(context: Context, path: str, op: Op) -> None:
 def _lower_primitive(context: Context, path: str, op: Op, settings: dict[str, Any]) -> None:
     operands = [context.tensor(source) for source in context.wired(path, op).values()]
     output = emit(op, *operands, *[context.key] * op.random, **settings)
+    step = current().steps[-1]
+    assert isinstance(step, Apply)
+    context.lowered.applications[path] = step
     context.define(path, output, context.name(path))
     for index in range(len(operands)):
         context.lowered.wires[path, index] = Slot(output, index, op.is_differentiable(index))

@@ -71,6 +71,17 @@ declare(Op(
     category="Structure", title="Until", symbol="■", keywords="stop break end",
     help="Ends a loop of a fixed count early: the step at which no element of its input is 0 is the last.",
 ))
+ITS_SETTINGS = "with"
+"""The setting in which a `backward` node keeps the settings of its op."""
+declare(Op(
+    "backward", ("gradient, then the op's inputs",), variadic=True,
+    settings=(
+        Setting("of", "text", "tanh", "The op whose rule this applies.", required=True),
+        Setting("input", "int", 0, "The input whose share it gives, counted from 0.", least=0),
+    ),
+    category="Logic", title="Backward rule", symbol="∂", keywords="vjp derivative share",
+    help="What an op hands back to one of its inputs. Expand backward uses it for rules that have no plainer form.",
+))
 
 
 @helper

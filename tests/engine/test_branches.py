@@ -44,6 +44,16 @@ def test_a_shared_node_whose_second_condition_depends_on_it_still_computes(tmp_p
     assert_sound(nodes, tmp_path)
 
 
+@pytest.mark.parametrize("grouped", [False, True])
+def test_no_nan_comes_back_through_a_node_that_the_condition_and_the_other_arm_read(grouped, tmp_path):
+    choice = {"zero": const(0), "big": op("greater", "root", "zero"), "y": op("if", "big", "root", "zero")}
+    if grouped:
+        choice = {"g": group({"root": "root"}, choice | {"root": PORT}, y="y"), "y": op("neg", "g.y")}
+    graph = document(choice | {"x": weight(0), "root": op("sqrt", "x"), "L": op("add", "y", "x")})
+    assert (trace_of(graph).node("root").grad, trace_of(graph).node("x").grad) == (None, 1)
+    assert_export_matches(graph, tmp_path)
+
+
 def test_a_kernel_that_would_fail_in_the_other_arm_does_not():
     nodes = {"c": given(0), "t": weight([1, 2]), "i": const(9), "bad": op("take", "t", "i"), "good": op("sum", "t")}
     assert not traced(nodes | {"L": op("if", "c", "bad", "good")}).faults

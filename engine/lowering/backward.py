@@ -1,0 +1,34 @@
+"""The `backward` node: one op's rule for one input, where that rule cannot be drawn with ops from the palette."""
+
+from wiregrad.engine.differentiate import share_of
+from wiregrad.engine.lowering.context import Context, described
+from wiregrad.engine.ops import OPS
+from wiregrad.engine.ops.logic import identity
+from wiregrad.engine.ops.structure import ITS_SETTINGS
+from wiregrad.engine.program import Apply, Var, current, emit
+from wiregrad.engine.settings import check_settings
+from wiregrad.graph.errors import WiregradError, counted, quote, suggestion
+
+
+def lower_backward(context: Context, path: str, of: str, input: int) -> None:
+    known = [name for name, op in OPS.items() if op.category and op.rules]
+    if of not in known:
+        raise WiregradError(f"{quote(of)} is no op with a derivative{suggestion(of, known)}")
+    op, wired = OPS[of], context.wired(path, OPS["backward"])
+    count = max(len(wired) - 1, 1) if op.variadic else len(op.wired_ports)
+    if len(wired) != count + 1:
+        raise WiregradError(f"it must be wired to a gradient, and then to the {counted(count, 'input')} of {op.title}")
+    if input >= count or not op.is_differentiable(input):
+        raise WiregradError(f"{op.title} passes no gradient to input {input}")
+    given = context.document.nodes[path].settings.get(ITS_SETTINGS, {})
+    if not isinstance(given, dict):
+        raise WiregradError(f"'{ITS_SETTINGS}' must be an object that holds the settings of {op.title}")
+    for source in wired.values():
+        context.tensor(source)
+    g, *operands = (value for port in wired if isinstance(value := context.through(path, port), Var))
+    output = emit(op, *operands, *[context.key] * op.random, **check_settings(op.title, op.settings, given))
+    if g.shape != output.shape:
+        raise WiregradError(f"the gradient has shape {described(g)}, but {op.title} gives {described(output)}")
+    step = current().steps[-1]
+    assert isinstance(step, Apply)
+    context.define(path, identity(share_of(step, input, g)[1]), context.name(path))

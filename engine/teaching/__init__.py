@@ -1,0 +1,1 @@
+"""Showing how backpropagation works. Everything here is derived from the ops' own rules."""

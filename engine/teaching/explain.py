@@ -1,0 +1,221 @@
+"""Explains a value or a share. The op's real rule is run on symbols for the formula, and on arrays for the figures."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.differentiate import share_of
+from wiregrad.engine.interpret import Run, Times
+from wiregrad.engine.program import Apply, Block, Var, recording
+from wiregrad.engine.prune import prune
+from wiregrad.engine.shapes import shape_text
+from wiregrad.engine.teaching.notation import (
+    ONE,
+    Term,
+    derivative,
+    equation,
+    figure,
+    matrix,
+    name,
+    plus,
+    sentence,
+    spelled,
+    times,
+    words,
+)
+from wiregrad.engine.teaching.walk import Moment, Walk
+from wiregrad.graph.errors import counted
+from wiregrad.graph.node import LENGTHS, NEXT, Array, Port, display_name, join, node_of, scope_of
+
+_LARGEST_JACOBIAN = 8
+_MOST_TERMS = 8
+_HOW_IT_GETS_ITS_VALUE = {
+    "port": "the group's input",
+    "step": "this step's frame of the sequence",
+    "memory": "its start at the first step, and after that the previous step's next",
+    "if": "the arm that the condition chooses",
+    "pack": "its inputs, as one tuple",
+    "unpack": "the members of the tuple",
+    "output": "handed out of the group",
+    "until": "whether the loop ends here",
+}
+_HOW_A_SHARE_PASSES = {
+    "port": "what arrived at the port inside",
+    "step": "what arrived at each time step, as one sequence",
+    "memory": "what arrived at the memory in the first step, summed over any axes that its start was broadcast along",
+    "if": "the chosen arm gets the gradient unchanged",
+    "pack": "this member's part of the tuple's gradient",
+    "unpack": "the members' gradients, as one tuple",
+    "output": "what arrived at this output from outside",
+    "backward": "the derivative of a derivative rule, times the gradient that arrived",
+    NEXT: "what the following step hands back through the memory, or after the last step what its last value gets",
+}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    heading: Term
+    lines: tuple[Term, ...]
+    share: Any = None
+    upstream: Array | None = None
+    local: Array | None = None
+    """The local derivative, where the share is simply upstream × local."""
+    jacobian: Array | None = None
+    """For small tensors: a row for each number of the output, a column for each of the input."""
+
+
+def explain(walk: Walk, moment: Moment) -> Explanation:
+    """Any wire may be asked about as a share, also one that the walk passes by because no gradient arrives."""
+    teller = _Teller(walk, moment.times)
+    if moment.kind == "value":
+        return teller.value(moment.path)
+    found = teller.seed() if moment.port is None else teller.share(moment.path, moment.port)
+    return replace(found, lines=(*found.lines, *teller.running_sum(moment)))
+
+
+class _Teller:
+    def __init__(self, walk: Walk, when: Times) -> None:
+        self._walk, self._trace, self._nodes, self._when = walk, walk.trace, walk.document.nodes, when
+        self._loss = self._name(walk.document.header.loss) if walk.document.header.loss else name("L")
+
+    def _name(self, source: str) -> Term:
+        path = node_of(source)
+        output = source.removeprefix(path)
+        return name(display_name(path, self._nodes[path]) + output.replace(".", "_"))
+
+    def _gradient(self, source: str) -> Term:
+        return derivative(self._loss, self._name(source))
+
+    def _heading(self, path: str, *parts: Term | str) -> Term:
+        places = [f"in {scope_of(path)}"] * bool(scope_of(path))
+        places += [f"at step {', '.join(map(str, self._when))}"] * bool(self._when)
+        return sentence(*parts, *[f" ({' '.join(places)})"] * bool(places))
+
+    def _operands(self, path: str, step: Apply) -> dict[Var, Term]:
+        sources = [join(scope_of(path), source) for _, source in sorted(self._nodes[path].wires())]
+        return dict.fromkeys(step.inputs, name("key")) | dict(zip(step.inputs, map(self._name, sources), strict=False))
+
+    def value(self, path: str) -> Explanation:
+        heading, step = self._heading(path, "Forward: ", self._name(path)), self._trace.lowered.applications.get(path)
+        readings = {source: self._trace.node(source, self._when) for source in self._trace.outputs(path)}
+        if step is None or readings[path].value is None:
+            lines = [
+                words(r.note) if r.value is None else equation(self._name(s), figure(r.value))
+                for s, r in readings.items()
+            ]
+            how = _HOW_IT_GETS_ITS_VALUE.get(self._nodes[path].op)
+            return Explanation(heading, (*lines, *([words(how)] if how else [])))
+        values = self._trace.values_at(self._when)
+        sides = [self._name(path), spelled([step], self._operands(path, step), values)[step.output]]
+        if not any(var.ndim for var in step.inputs) and not step.op.random:
+            sides.append(spelled([step], {var: figure(values[var]) for var in step.inputs}, values)[step.output])
+        return Explanation(heading, (equation(*sides, figure(readings[path].value)),))
+
+    def seed(self) -> Explanation:
+        source = str(self._walk.document.header.loss)
+        lines = [equation(self._gradient(source), ONE)]
+        if isinstance(value := self._trace.node(source).value, tuple) or value.ndim:
+            lines.append(words("The loss is not a scalar, so it counts as its sum: each of its numbers starts with 1."))
+        return Explanation(sentence("Backward: start at the loss ", self._loss), tuple(lines))
+
+    def share(self, path: str, port: Port) -> Explanation:
+        node = self._nodes[path]
+        source = join(scope_of(path), str(node.inputs[port]))
+        heading = self._heading(path, "Backward: from ", self._name(path), " to ", self._name(source))
+        reading, step = self._trace.wire(path, port, self._when), self._trace.lowered.applications.get(path)
+        if reading.grad is None:
+            return Explanation(heading, (words(reading.note),))
+        if step is not None and isinstance(port, int):
+            return replace(self._chain_rule(path, step, port, source), heading=heading)
+        inner = self._nodes.get(join(path, str(port)))
+        how = _HOW_A_SHARE_PASSES[NEXT if node.is_delayed(port) else inner.op if inner else node.op]
+        if inner and inner.op == "port" and node.op == "recurrent":
+            how += f", summed over {counted(self._trace.step_count(path, self._when), 'time step')}"
+        return Explanation(heading, (words(how), equation(words("share"), figure(reading.grad))), reading.grad)
+
+    def _chain_rule(self, path: str, step: Apply, port: int, source: str) -> Explanation:
+        values, upstream = self._trace.values_at(self._when), self._trace.node(path, self._when).grad
+        rule = _Rule(step, port, values)
+        share, operand = rule.run(upstream), step.inputs[port]
+        symbols = self._operands(path, step) | {step.output: self._name(path)}
+        out, gradient, share_is = self._name(path), self._gradient(path), words("share")
+        lines = [equation(out, spelled([step], symbols, values)[step.output])]
+        if not step.output.ndim:
+            local, slope = rule.run(np.ones_like(upstream)), derivative(out, self._name(source))
+            sides = [slope, rule.term(symbols, ONE)]
+            if not any(var.ndim for var in step.inputs) and not step.op.random:
+                sides.append(rule.term({var: figure(values[var]) for var in symbols}, ONE))
+            lines.append(sentence("local: ", equation(*sides, figure(local))))
+            in_numbers = times(figure(upstream), figure(local))
+            lines.append(equation(share_is, times(words("upstream"), words("local")), times(gradient, slope)))
+            lines.append(equation(share_is, in_numbers, figure(share)))
+            return Explanation(out, tuple(lines), share, upstream, local)
+        lines.append(sentence("upstream: ", equation(name("g"), gradient, figure(upstream))))
+        lines.append(equation(share_is, rule.term(symbols, name("g")), figure(share)))
+        shapes = [f"{symbols[var].text} is {shape_text(var.shape)}" for var in list(dict.fromkeys(step.inputs))[:4]]
+        lines.append(
+            words(f"shapes: g is {shape_text(upstream.shape)}, {', '.join(shapes)}; share: {shape_text(operand.shape)}")
+        )
+        if axes := rule.summed_axes():
+            along = f"{'axis' if len(axes) == 1 else 'axes'} {', '.join(map(str, axes))}"
+            lines.append(
+                sentence(self._name(source), f" was broadcast along {along}, so its share is summed along that")
+            )
+        jacobian = rule.jacobian(upstream)
+        if jacobian is not None:
+            lines.append(sentence("Jacobian: ", equation(derivative(out, self._name(source)), matrix(jacobian))))
+        return Explanation(out, tuple(lines), share, upstream, jacobian=jacobian)
+
+    def running_sum(self, moment: Moment) -> list[Term]:
+        source = self._walk.receiver(moment)
+        expected = self._walk.arrivals(source, self._when)
+        if moment not in expected or (moment.port is None and len(expected) == 1):
+            return []
+        arrived = expected[: expected.index(moment) + 1]
+        so_far = self._walk.node(self._walk.position_after(moment) or 0, source, self._when).grad
+        terms = [figure(self._walk.amount(one)) for one in arrived[-_MOST_TERMS:]]
+        total = [plus([words("…")] * (len(arrived) > _MOST_TERMS) + terms), figure(so_far)]
+        if len(arrived) == len(expected) and self._stands_still(source):
+            note = ", with what the rows past their length hand straight back"
+            return [sentence(equation(self._gradient(source), total[-1]), note)]
+        if len(arrived) == len(expected):
+            return [equation(self._gradient(source), *total)]
+        waiting = f"; {self._name(source).text} waits for {counted(len(expected) - len(arrived), 'more share')}"
+        return [sentence(self._gradient(source), " so far: ", equation(*total), waiting)]
+
+    def _stands_still(self, source: str) -> bool:
+        path = node_of(source)
+        return self._nodes[path].op == "memory" and bool(self._nodes[scope_of(path)].inputs.get(LENGTHS))
+
+
+class _Rule:
+    """The backward steps of one op for one of its inputs, exactly as the differentiator writes them."""
+
+    def __init__(self, step: Apply, port: int, values: Any) -> None:
+        self._step, self._port, self._g = step, port, step.output.like()
+        with recording(np.asarray(values[step.output]).itemsize) as steps:
+            self._unsummed, share = share_of(step, port, self._g)
+        self._known = {var: values[var] for var in (*step.inputs, step.output)}
+        self._block = prune(Block((self._g, *self._known), tuple(steps), (share,)))
+        self._values: dict[Var, Any] = {}
+
+    def run(self, upstream: Array) -> Array:
+        run = Run(self._block, self._known | {self._g: upstream})
+        self._values = run.values[()]
+        return np.asarray(run.results[0])
+
+    def term(self, symbols: dict[Var, Term], upstream: Term) -> Term:
+        return spelled(self._block.steps, symbols | {self._g: upstream}, self._values)[self._block.results[0]]
+
+    def summed_axes(self) -> list[int]:
+        used, own = self._unsummed.shape, self._step.inputs[self._port].shape
+        padded = (0,) * (len(used) - len(own)) + own
+        return [axis for axis, size in enumerate(used) if size != padded[axis]]
+
+    def jacobian(self, upstream: Array) -> Array | None:
+        sizes = upstream.size, np.size(self._known[self._step.inputs[self._port]])
+        if not 0 < min(sizes) <= max(sizes) <= _LARGEST_JACOBIAN:
+            return None
+        basis = np.eye(upstream.size, dtype=upstream.dtype)
+        return np.array([self.run(row.reshape(upstream.shape)).ravel() for row in basis])

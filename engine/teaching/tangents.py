@@ -1,0 +1,66 @@
+"""Forward mode: how fast every value changes when one input does.
+
+It needs no rules of its own. The backward pass is linear in the gradients that it starts from, so differentiating it
+with respect to those gives its transpose, which is forward mode.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.differentiate import Ledger, backpropagate
+from wiregrad.engine.interpret import Run, Times
+from wiregrad.engine.ops.tapes import ones_like
+from wiregrad.engine.program import Block, Var, recording
+from wiregrad.engine.trace import Flow, Reading, Trace
+from wiregrad.engine.trees import leaves, mapped
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Port, display_name, join, scope_of
+
+
+class Tangents:
+    """Reads like a `Trace`, with each tangent in place of the gradient."""
+
+    def __init__(self, document: Document, trace: Trace, path: str, cell: tuple[int, ...] | None = None) -> None:
+        """`cell` is the one number of a tensor that changes; with None they all change together."""
+        self._document, self._trace, lowered = document, trace, trace.lowered
+        moved = lowered.feeds.get(path)
+        if moved is None or moved.constant:
+            raise WiregradError("forward mode starts from an input or a weight")
+        self._note = f"It does not change with {display_name(path, document.nodes[path])}."
+        made = {var for step in lowered.block.steps for var in step.outputs if not var.loose} | {moved}
+        shown = [var for tree in lowered.values.values() for var in leaves(tree) if var in made]
+        direction, self._first, self._second = moved.like(), Ledger(), Ledger()
+        with recording(lowered.dtype.itemsize) as backward:
+            seeds = [(var, ones_like(var)) for var in shown or [moved]] + [(moved, ones_like(moved))]
+            forward, totals = backpropagate(lowered.block.steps, seeds, self._first)
+        with recording(lowered.dtype.itemsize) as transposed:
+            both, _ = backpropagate(backward, [(totals[moved], direction)], self._second)
+        change = np.zeros(moved.shape, lowered.dtype)
+        change[cell or ()] = 1
+        block = Block((*lowered.block.params, direction), (*forward, *both, *transposed), ())
+        self._values = Run(block, {**lowered.arguments(document), direction: change}).values
+
+    def node(self, source: str, times: Times = ()) -> Reading:
+        reading = self._trace.node(source, times)
+        if reading.value is None:
+            return reading
+        found = mapped(lambda var: self._tangent(var, times), self._trace.lowered.values[source])
+        if all(leaf is None for leaf in leaves(found)):
+            return replace(reading, grad=None, flow=Flow.NO_PATH, note=self._note)
+        tangent = mapped(lambda t, value: np.zeros_like(value) if t is None else np.asarray(t), found, reading.value)
+        return replace(reading, grad=tangent, flow=Flow.ARRIVES, note="")
+
+    def wire(self, path: str, port: Port, times: Times = ()) -> Reading:
+        """Going forward nothing is shared out: every wire carries its source's whole tangent."""
+        reading = self._trace.wire(path, port, times)
+        if reading.flow is Flow.SKIPPED:
+            return reading
+        return self.node(join(scope_of(path), str(self._document.nodes[path].inputs[port])), times)
+
+    def _tangent(self, var: Var, times: Times) -> Any:
+        gradient = self._first.totals.get(var)
+        tangent = gradient and self._second.totals.get(gradient)
+        return tangent and self._values.get(times, {}).get(tangent)

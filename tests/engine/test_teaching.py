@@ -1,0 +1,186 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support.graphs import const, document, file_text, given, op, trace_of, weight
+from support.random_graphs import random_nodes
+from support.structures import random_structure, rnn
+from wiregrad import assets
+from wiregrad.cli import main
+from wiregrad.engine import sources
+from wiregrad.engine.ops import OPS
+from wiregrad.engine.teaching.expand import expand_backward
+from wiregrad.engine.teaching.explain import explain
+from wiregrad.engine.teaching.tangents import Tangents
+from wiregrad.engine.teaching.walk import Moment, Walk
+from wiregrad.engine.trace import Flow
+from wiregrad.engine.trees import leaves
+from wiregrad.graph import edits, reading, writing
+
+SAMPLES = [pytest.param(o, s, id=f"{o.name}-{i}") for o in OPS.values() if o.category for i, s in enumerate(o.samples)]
+SHARED = {"x": given(3), "a": op("square", "x"), "b": op("mul", "x", "a"), "L": op("add", "a", "b")}
+LAZY = {"x": weight(-4), "c": given(0), "d": given(0), "root": op("sqrt", "x"), "sq": op("square", "x")}
+LAZY |= {"p": op("if", "c", "root", "sq"), "q": op("if", "d", "root", "x"), "L": op("mul", "p", "q")}
+NESTED = [pytest.param(random_structure(seed), id=f"nested-{seed}") for seed in range(8)]
+GRAPHS = [SHARED, LAZY, rnn(lengths=[1, 3, 2], reverse=True), *map(random_nodes, range(4))]
+
+
+def walk_of(graph):
+    return Walk(graph, trace_of(graph))
+
+
+def text(walk, path, port):
+    return [line.text for line in explain(walk, Moment("share", path, (), port)).lines]
+
+
+def case(name):
+    content = json.loads((Path(__file__).parents[1] / f"cases/core/{name}.json").read_text())
+    return reading.loads(json.dumps(content["graph"])), content["run"]
+
+
+def on_sample(declared, sample):
+    random = np.random.default_rng(0)
+    nodes = {
+        f"a{i}": weight(random.uniform(0.4, 1.6, x)) if isinstance(x, tuple) else const(x)
+        for i, x in enumerate(sample.inputs)
+    }
+    return document(nodes | {"y": op(declared.name, *nodes, **sample.settings), "L": op("sin", "y")})
+
+
+def test_the_circuit_in_symbols_and_then_in_numbers():
+    graph, _ = case("circuit")
+    assert text(walk_of(graph), "n4", 0) == [
+        "n4 = n3·z",
+        "local: ∂n4/∂n3 = z = -4",
+        "share = upstream × local = ∂n4/∂n4 × ∂n4/∂n3",
+        "share = 1 × (-4) = -4",
+        "∂n4/∂n3 = -4",
+    ]
+
+
+@pytest.mark.parametrize("name", ["circuit", "two_layers"])
+def test_explanations_give_the_figures_of_the_worked_examples(name):
+    graph, expected = case(name)
+    walk = walk_of(graph)
+    for path, port, share in expected["wires"]:
+        np.testing.assert_allclose(explain(walk, Moment("share", path, (), port)).share, share, rtol=1e-9)
+        assert all(f"{number:.6g}" in " ".join(text(walk, path, port)) for number in np.ravel(share))
+
+
+def test_a_tensor_rule_has_its_formula_shapes_broadcast_and_jacobian():
+    nodes = {"x": given([[1, 2], [3, 4]]), "W": weight([[1], [-1]]), "b": weight([0]), "m": op("matmul", "x", "W")}
+    walk = walk_of(document(nodes | {"L": op("add", "m", "b")}))
+    assert {"share = xᵀ·g = [[4], [6]]", "Jacobian: ∂m/∂W = [[1, 2], [3, 4]]"} <= set(text(walk, "m", 1))
+    assert "b was broadcast along axis 0, so its share is summed along that" in text(walk, "L", 1)
+
+
+@pytest.mark.parametrize(("declared", "sample"), SAMPLES)
+def test_every_op_explains_itself_with_the_engines_numbers(declared, sample):
+    walk = walk_of(on_sample(declared, sample))
+    assert explain(walk, Moment("value", "y")).lines[0].text.startswith("y = ")
+    for port in range(len(sample.inputs)):
+        found, engine = explain(walk, Moment("share", "y", (), port)), walk.trace.wire("y", port).grad
+        np.testing.assert_array_equal(found.share, engine)
+        if found.local is not None:
+            np.testing.assert_allclose(found.upstream * found.local, engine)
+        if found.jacobian is not None:
+            np.testing.assert_allclose(found.upstream.ravel() @ found.jacobian, engine.ravel(), atol=1e-14)
+
+
+def test_a_shared_node_waits_for_its_last_share():
+    walk = walk_of(document(SHARED))
+    first, last = (walk.position_after(moment) for moment in walk.arrivals("a"))
+    readings = [walk.node(position, "a") for position in (0, walk.turn, first, last)]
+    assert [(r.value, r.grad, r.flow) for r in readings] == [
+        (None, None, Flow.PENDING), (9, None, Flow.PENDING), (9, 1, Flow.PARTIAL), (9, 4, Flow.ARRIVES),
+    ]  # fmt: skip
+    assert (walk.wire(last, "a", 0).grad, walk.wire(last + 1, "a", 0).grad) == (None, 24)
+    assert text(walk, "L", 0)[-1] == "∂L/∂a so far: 1; a waits for 1 more share"
+    assert text(walk, "b", 1)[-1] == "∂L/∂a = 1 + 3 = 4"
+
+
+@pytest.mark.parametrize("nodes", [*GRAPHS, *NESTED])
+def test_no_node_hands_back_before_all_its_shares_are_in_and_they_sum_to_its_gradient(nodes):
+    walk = walk_of(document(nodes))
+    for position, moment in enumerate(walk.moments):
+        assert explain(walk, moment).lines
+        # In the ragged loop, rows past their length hand the memory's gradient back along no wire.
+        if moment.kind == "share" and walk.receiver(moment) != "rnn/h":
+            source = walk.receiver(moment)
+            shares = [np.hstack([*map(np.ravel, leaves(walk.amount(m)))]) for m in walk.arrivals(source, moment.times)]
+            total = walk.trace.node(source, moment.times).grad
+            np.testing.assert_allclose(sum(shares), np.hstack([*map(np.ravel, leaves(total))]), atol=1e-12)
+        if moment.kind == "share" and moment.path in walk.trace.lowered.applications:
+            assert walk.node(position, moment.path, moment.times).flow == Flow.ARRIVES
+
+
+def test_the_backward_pass_goes_back_through_time():
+    walk = walk_of(document(rnn()))
+    assert [(m.kind, *m.times) for m in walk.moments if m.path == "rnn/new"] == [
+        *(("value", t) for t in range(3)),
+        *(("share", t) for t in (2, 1, 0)),
+    ]
+
+
+@pytest.mark.parametrize("nodes", [*GRAPHS, *NESTED])
+def test_tangents_match_finite_differences_everywhere(nodes):
+    graph = document(nodes)
+    path = min(p for p, node in graph.children().items() if node.op == "weight" or p == "x")
+    value, trace = graph.nodes[path].value, trace_of(graph)
+    cell = (0,) * value.ndim
+    tangents, nudged = Tangents(graph, trace, path, cell), []
+    for step in (1e-6, -1e-6):
+        twin, moved = graph.copy(), value.copy()
+        moved[cell] += step
+        twin.apply(sources.assign(twin, path, moved))
+        nudged.append(trace_of(twin))
+    for moment in Walk(graph, trace).moments:
+        for source in trace.outputs(moment.path) if moment.kind == "value" else ():
+            found = tangents.node(source, moment.times)
+            if "/" not in source or trace.node(source, moment.times).grad is not None:
+                up, down = (np.hstack([*map(np.ravel, leaves(t.node(source, moment.times).value))]) for t in nudged)
+                tangent = 0 if found.grad is None else np.hstack([*map(np.ravel, leaves(found.grad))])
+                if not isinstance(found.value, tuple):
+                    np.testing.assert_allclose((up - down) / 2e-6, tangent, atol=1e-6, err_msg=source)
+
+
+def assert_expands(graph):
+    expansion = expand_backward(graph)
+    graph.apply(expansion.edit)
+    trace = trace_of(reading.loads(writing.dumps(graph)))
+    trace.require_sound()
+    for path, node in graph.children().items():
+        if node.op == "weight" and trace.node(path).grad is not None:
+            np.testing.assert_allclose(
+                trace.node(expansion.gradients[path]).value, trace.node(path).grad, atol=1e-12, strict=True
+            )
+    return expansion
+
+
+@pytest.mark.parametrize(("declared", "sample"), SAMPLES)
+def test_every_op_expands_into_nodes_that_compute_its_gradient(declared, sample):
+    assert_expands(on_sample(declared, sample))
+
+
+@pytest.mark.parametrize("nodes", [*GRAPHS, *(random_structure(seed) for seed in (0, 3))])
+def test_whole_graphs_expand(nodes):
+    assert assert_expands(document(nodes)).added
+
+
+def test_an_expanded_gradient_gives_the_second_derivative():
+    graph = document({"x": weight([2.0]), "three": const(3), "cube": op("pow", "x", "three"), "L": op("mean", "cube")})
+    slope = assert_expands(graph).gradients["x"]
+    graph.apply(edits.update_header(graph, loss=slope))
+    assert (graph.nodes[slope].label, trace_of(graph).loss, trace_of(graph).node("x").grad) == ("∂L/∂x", 12, 12)
+
+
+def test_the_command_explains_every_example_and_keeps_labels_text_in_latex(tmp_path, capsys):
+    assert [main(["explain", name]) for name in assets.examples()] == [0] * len(assets.examples())
+    assert "share = 1 × (-4) = -4" in capsys.readouterr().out
+    file = tmp_path / "odd.wg.json"
+    file.write_text(file_text({"w": weight(2, label="\\input{secret}$%\n"), "L": op("square", "w")}))
+    assert main(["explain", str(file), "--latex"]) == 0
+    printed = capsys.readouterr().out
+    assert ("\\input" in printed, "\\textbackslash{}input\\{secret\\}\\$\\% " in printed) == (False, True)
