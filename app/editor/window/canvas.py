@@ -100,7 +100,7 @@ class CanvasView:
         covered = self._search.is_open or self._number.is_open or self._menu.is_open or widgets.is_modal_open()
         if not self._menu.is_open:
             self._menu_at = None
-        if covered or self._session.scope != self._scope:
+        if covered or self._in_bar_menu or self._session.scope != self._scope:
             # What has just appeared under the pointer is not hidden by a card until the pointer moves.
             self._scope, self._still_since = self._session.scope, math.inf
         hovering = self._is_hovered and not covered and not self.carried
