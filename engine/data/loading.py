@@ -13,6 +13,7 @@ from typing import Any
 
 from wiregrad.engine.data.bundled import bundled_samples
 from wiregrad.engine.data.dataset import Dataset
+from wiregrad.engine.data.problems import DataProblem
 from wiregrad.engine.data.user_files import DataFile, FileReader
 from wiregrad.engine.ops.data import BATCHING, DATASET, FITTED
 from wiregrad.engine.settings import check_settings
@@ -63,6 +64,9 @@ def load(document: Document, path: str) -> Dataset:
         work.finished.wait()
     if work.outcome is None:
         raise WiregradError(STILL_LOADING)
+    if isinstance(work.outcome, DataProblem) and _patience.get() is not None:
+        # The window has a button for each remedy, so they need not be spelt out.
+        raise WiregradError(work.outcome.summary)
     if isinstance(work.outcome, Exception):
         raise work.outcome.with_traceback(None)
     return replace(work.outcome, batch_size=settings_of(document.nodes[path])["batch"])
@@ -86,7 +90,7 @@ def begin(document: Document, path: str) -> Load:
 
 @contextmanager
 def impatiently(seconds: float) -> Iterator[None]:
-    """Meanwhile this thread waits only so long for new data, and then gets the fault `STILL_LOADING`."""
+    """For the window's thread: it waits only so long for new data, and then gets the fault `STILL_LOADING`."""
     token = _patience.set(seconds)
     try:
         yield

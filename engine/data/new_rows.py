@@ -12,7 +12,7 @@ from wiregrad.engine.data.cells import fold
 from wiregrad.engine.data.columns import Column
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import DataProblem
-from wiregrad.engine.data.table_samples import EMPTY, encode
+from wiregrad.engine.data.table_samples import EMPTY, encode, finder
 from wiregrad.engine.data.tables import Table, read_table
 from wiregrad.engine.data.user_files import channels_first, table_options
 from wiregrad.graph.errors import counted, quote, suggestion
@@ -44,9 +44,9 @@ def read_new_rows(path: Path, saved: Preprocessing, options: Mapping[str, Any], 
 
 
 def _features(table: Table, saved: Preprocessing, fills_gaps: bool) -> Array:
-    parts = []
+    find, parts = finder(table), []
     for name in saved.columns:
-        column, categories = table.column(name), saved.categories.get(name)
+        column, categories = find(name), saved.categories.get(name)
         parts.append((_codes(column, categories) if categories else _numbers(column, fills_gaps), categories))
     return encode(table.rows, parts)
 

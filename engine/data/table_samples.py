@@ -1,6 +1,6 @@
 """From a table's columns to features and a target. No cell is dropped, filled in or retyped unless that is asked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,23 +28,28 @@ class Outline:
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     target: str = ""
     features: Sequence[str] = ()
-    as_text: Sequence[str] = ()
+
+
+def finder(table: Table) -> Callable[[str], Column]:
+    """As `table.column`, but quick for thousands of names that are spelt as the table has them."""
+    exact = {column.name: column for column in table.columns}
+    return lambda name: exact.get(name) or table.column(name)
 
 
 def outline(table: Table, settings: Mapping[str, Any]) -> Outline:
     """Names that match no column are passed over, so that the user can pick others."""
 
     def matching(names: Sequence[str]) -> list[str]:
-        found = []
+        find, found = finder(table), []
         for name in names:
             with suppress(DataProblem):
-                found.append(table.column(name).name)
+                found.append(find(name).name)
         return found
 
     kinds = {column.name: column.kind for column in table.columns}
     target = "".join(matching([settings["target"] or table.columns[-1].name]))
     chosen = list(kinds) if settings["features"] is None else matching(settings["features"])
-    return Outline(kinds, target, [name for name in chosen if name != target], matching(settings["as_text"]))
+    return Outline(kinds, target, [name for name in chosen if name != target])
 
 
 def table_samples(table: Table, settings: Mapping[str, Any]) -> Samples:
@@ -69,12 +74,14 @@ class _Choice:
     """The columns that the settings pick, and how they are to be read."""
 
     def __init__(self, table: Table, settings: Mapping[str, Any]) -> None:
-        self._table, self._policy = table, settings["problems"]
+        self._table, self._column, self._policy = table, finder(table), settings["problems"]
         self._target = self._find(settings["target"], "target") if settings["target"] else table.columns[-1]
         listed = settings["features"]
         chosen = table.columns if listed is None else [self._find(name, "features") for name in listed]
         self._features = [column for column in dict.fromkeys(chosen) if column is not self._target]
         self._as_text = [self._find(name, "as_text") for name in settings["as_text"]]
+        self._as_text += [self._target] * (settings["task"] == "classes")
+        self._is_quantity = settings["task"] == "number"
         self._notes = list(table.notes)
 
     def samples(self) -> Samples:
@@ -89,13 +96,13 @@ class _Choice:
             columns=tuple(column.name for column in self._features),
             categories={column.name: names for column, (_, names) in zip(self._features, parts, strict=True) if names},
             target=self._target.name,
-            classes=classes or numbered_classes(y),
+            classes=classes or (None if self._is_quantity else numbered_classes(y)),
             notes=tuple(self._notes),
         )
 
     def _find(self, name: str, setting: str) -> Column:
         try:
-            return self._table.column(name)
+            return self._column(name)
         except DataProblem as missing:
             title = {"target": "Predict the last column", "features": "Use all columns"}.get(setting, "Forget it")
             cause = missing.summary.removeprefix(f"{missing.path.name}: ")

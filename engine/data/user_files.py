@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from wiregrad.engine.data.arrays import is_array_file, read_arrays
+from wiregrad.engine.data.cells import spell
 from wiregrad.engine.data.problems import DataProblem, Remedy
 from wiregrad.engine.data.samples import Samples, numbered_classes
 from wiregrad.engine.data.table_samples import Outline, outline, table_samples
@@ -111,9 +112,11 @@ class FileReader:
             if features.ndim > 2 or x.shape[1] < 2:
                 raise DataProblem(path, " ".join(["it holds no labels.", *notes]).removesuffix("."))
             x, y, notes = x[:, :-1], x[:, -1], [*notes, "There are no labels, so the last column is the target."]
-        if y.dtype.kind == "U":
+        if y.dtype.kind == "U" or settings["task"] == "classes":
             names, y = np.unique(y, return_inverse=True)
-            classes: tuple[str, ...] | None = tuple(names.tolist())
+            classes: tuple[str, ...] | None = tuple(n if isinstance(n, str) else spell(n) for n in names.tolist())
+        elif settings["task"] == "number":
+            classes = None
         else:
             classes = numbered_classes(y.astype(float), _MOST_LABELS) if y.dtype.kind in "biu" else numbered_classes(y)
         return Samples(

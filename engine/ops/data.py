@@ -20,6 +20,8 @@ COLUMNS = (
     Setting("target", "text", None, "The column to predict; the last if not set."),
     Setting("features", "names", None, "The columns to predict from; all others if not set."),
     Setting("as_text", "names", (), "Columns whose cells are names of classes, even if they look like numbers."),
+    Setting("task", "choice", "auto", "Whether a numeric target names classes or is a quantity.",
+            ("auto", "classes", "number")),
     PROBLEMS,
 )
 _READING_HELP = {

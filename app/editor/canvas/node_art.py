@@ -234,5 +234,5 @@ def _ports(box: NodeBox, colour: Colour) -> Iterator[Shape]:
         x, y = box.output_point(source)
         yield Disc((x, y), 6, THEME.background)
         yield Disc((x, y), 4.5, colour)
-        if box.face is not Face.PORTS and (name := output_name(source)):
+        if box.face not in (Face.PORTS, Face.DATA) and (name := output_name(source)):
             yield Text((x + 9, y - 9), clipped(name, 12, 80), 12, THEME.muted)

@@ -28,6 +28,8 @@ Offer: TypeAlias = Callable[[str, str, Mapping[str, Action]], object]
 """Shows a title, a problem, and a button for each way on."""
 
 BUILD = "Build a network for this data"
+# The training panel grows for a new network, and the canvas shrinks, over the next few frames.
+_FRAMES_TO_FIT = 4
 
 
 class DataActions:
@@ -36,6 +38,7 @@ class DataActions:
         self._session, self._files, self._prompts, self._offer, self._settle = session, files, prompts, offer, settle
         self._folder: Path | None = None
         self._predicting: tuple[Path, Mapping[str, Any], Future[Predictions]] | None = None
+        self._frames_to_fit = 0
         self.show_all: Action = lambda: None
 
     def commands(self, add: Callable[[catalog.Entry], object]) -> list[Command]:
@@ -78,14 +81,18 @@ class DataActions:
             raise WiregradError(status.problem or "The data is still loading.")
         if session.apply(starter_network(session.document, path, status.dataset)):
             session.tell("Added a network with its loss, and chose Adam. Press Train.")
-            self.show_all()
+            self._frames_to_fit = _FRAMES_TO_FIT
 
     def predict(self) -> None:
         self._settle()
         self._choose("Predict for the rows of", partial(self._start_predicting, {}), "Predict")
 
     def update(self) -> bool:
-        """True while predictions are being made."""
+        """True while predictions are being made, or the view has yet to settle."""
+        if self._frames_to_fit:
+            self._frames_to_fit -= 1
+            self.show_all()
+            return True
         if self._predicting and self._predicting[2].done():
             (table, options, work), self._predicting = self._predicting, None
             try:

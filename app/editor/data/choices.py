@@ -1,6 +1,6 @@
 """Edits of a dataset node's settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from wiregrad.engine.ops.data import BATCHING, FITTED
@@ -23,7 +23,3 @@ def change_source(document: Document, path: str, source: str) -> Edit:
         return Edit()
     kept = {setting.name: settings[setting.name] for setting in BATCHING if setting.name in settings}
     return edits.update(document, path, settings={"source": source, **kept})
-
-
-def toggled(columns: Sequence[str], chosen: Sequence[str], name: str, is_on: bool) -> list[str]:
-    return [column for column in columns if (is_on if column == name else column in chosen)]

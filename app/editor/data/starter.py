@@ -12,10 +12,11 @@ from wiregrad.graph.node import Node, frozen_array, scope_of
 
 _UNITS = 64
 _TOKEN_UNITS = 32
-_GAP = 50
+_GAP = 96
 _WIDTHS = {"dataset": 220, "group": 200}
 _OTHER_WIDTH = 164
-_ROW_HEIGHT = 190
+_ROW_HEIGHT = 220
+_RAISED = 140
 
 
 def starter_network(document: Document, path: str, dataset: Dataset) -> Edit:
@@ -35,8 +36,8 @@ def starter_network(document: Document, path: str, dataset: Dataset) -> Edit:
         chain.layer("flatten", "flatten", 1)
         _bring_to_scale(chain, float(dataset.train_y.mean()), float(dataset.train_y.std()) or 1)
     loss = chain.op("cross_entropy" if dataset.classes else "mse", "loss", f"{path}.y")
-    # Lower than the rest, so that the wire from y passes beneath the layers.
-    chain.nodes[loss] = edits.shifted(chain.nodes[loss], (0, 2 * _ROW_HEIGHT))
+    # Lower than the layers, so that the wire from y passes beneath them.
+    chain.nodes[loss] = edits.shifted(chain.nodes[loss], (0, _RAISED))
     return Edit(chain.nodes, replace(document.header, loss=loss, optimizer=optimizers.PRESETS["Adam"], step=0))
 
 
@@ -56,7 +57,7 @@ class _Chain:
         left, top = document.nodes[dataset].at or (0, 0)
         others = [node.at for path, node in document.children().items() if node.at and path != dataset]
         self._x = left + _WIDTHS["dataset"] + _GAP
-        self._y = max((y + _ROW_HEIGHT for x, y in others if x > left), default=top)
+        self._y = max((y + _ROW_HEIGHT for x, y in others if x > left), default=top - _RAISED)
 
     def layer(self, kind: str, stem: str, inputs: int, **settings: Any) -> None:
         name = self._free(stem)
@@ -72,7 +73,7 @@ class _Chain:
 
     def constant(self, stem: str, value: float) -> str:
         name = self._free(stem)
-        at = self._x - _OTHER_WIDTH, self._y + _ROW_HEIGHT - 30
+        at = self._x - _OTHER_WIDTH - _GAP, self._y - _RAISED
         self.nodes[name] = Node("const", value=frozen_array(float(f"{value:.4g}")), at=at)
         return name
 

@@ -100,7 +100,7 @@ class Watch:
         if status.dataset:
             shown = trace.dataset(path)
             return shown is not None and shown.train_x is status.dataset.train_x
-        return trace.faults.get(path) == str(status.outcome or loading.STILL_LOADING)
+        return trace.faults.get(path) == (status.problem or loading.STILL_LOADING)
 
     def _catch_up(self) -> None:
         session = self._session

@@ -26,6 +26,7 @@ from wiregrad.graph.errors import WiregradError, counted
 TAG = "inspector.data"
 _TICKS_IN_VIEW = 6
 _TICK_PITCH = 23
+_TASK_TITLES = {"classes": "Classes", "number": "A quantity"}
 _MARKS = {"number": "", "text": " (text)"}
 _PROBLEM_TITLES = {"refuse": "Stop and say where", "drop": "Drop their rows", "fill": "Fill them in"}
 
@@ -121,14 +122,17 @@ class Columns(DataForm):
             return
         with self.row("Target", "The column to predict."):
             titles = {name: widgets.safe_label(name) for name in names}
-            self.choice(titles, self._target, partial(self.configure, "target"), tag=f"{TAG}.target")
-        with self.row(""):
-            label, tag = " Its numbers name classes", f"{TAG}.as_classes"
-            self.checkbox(lambda: self._target() in self._texts(), self._read_as_classes, label=label, tag=tag)
+            self.choice(titles, self._target, self._set_target, tag=f"{TAG}.target")
+        with self.row("Holds", "Whether the target's numbers name classes, or measure something."):
+            tag = self.choice(_TASK_TITLES, self._task, partial(self.configure, "task"), tag=f"{TAG}.task")
         row = dpg.get_item_parent(dpg.get_item_parent(tag))
         self.on_refresh(lambda: dpg.configure_item(row, show=kinds.get(self._target()) == "number"))
         with self.row("Features", "The columns to predict from. Text becomes one feature for each category."):
             self._add_ticks(kinds)
+        if len(names) - 1 > _TICKS_IN_VIEW:
+            with self.row(""):
+                self.button("All", partial(self.configure, "features", None), "Tick every column", tag=f"{TAG}.all")
+                self.button("None", partial(self.configure, "features", []), "Tick no column", tag=f"{TAG}.none")
 
     def _add_ticks(self, kinds: Mapping[str, str]) -> None:
         height = _TICK_PITCH * min(max(len(kinds) - 1, 1), _TICKS_IN_VIEW) + 8
@@ -154,15 +158,17 @@ class Columns(DataForm):
     def _target(self) -> str:
         return self.status().outline.target
 
-    def _texts(self) -> Sequence[str]:
-        return self.status().outline.as_text
+    def _set_target(self, name: str) -> Edit:
+        return choices.configure(self.document, self.node_path, {"target": name, "task": None})
 
-    def _read_as_classes(self, is_on: bool) -> Edit:
-        return self.configure("as_text", choices.toggled(self._names, self._texts(), self._target(), is_on) or None)
+    def _task(self) -> str:
+        if dataset := self.status().dataset:
+            return "classes" if dataset.classes else "number"
+        return str(self.node.settings.get("task", ""))
 
     def _tick(self, name: str, is_on: bool) -> Edit:
         chosen = self.status().outline.features
-        return self.configure("features", choices.toggled(self._names, chosen, name, is_on))
+        return self.configure("features", [each for each in self._names if (is_on if each == name else each in chosen)])
 
 
 class Ready(DataForm):

@@ -1,0 +1,93 @@
+import threading
+
+import numpy as np
+import pytest
+
+from wiregrad.editor.data import choices, status
+from wiregrad.editor.data.pictures import preview
+from wiregrad.editor.data.starter import starter_network
+from wiregrad.editor.session import Session
+from wiregrad.engine import catalog
+from wiregrad.engine.data import loading, user_files
+from wiregrad.engine.data.bundled import BUNDLED
+from wiregrad.engine.predict import Predictor
+from wiregrad.engine.training import Trainer
+from wiregrad.graph.document import Edit
+
+
+def session_with(source):
+    session = Session()
+    session.apply(Edit(catalog.new_dataset(str(source))))
+    return session
+
+
+def build(session):
+    dataset = loading.load(session.document, "data")
+    assert session.apply(starter_network(session.document, "data", dataset))
+    session.trace.require_sound()
+    return dataset
+
+
+def trained_outputs(session, dataset, steps):
+    trainer = Trainer(session.document)
+    for _ in range(steps):
+        trainer.step()
+    session.apply(trainer.snapshot().edit(session.document))
+    return Predictor(session.document).outputs(dataset.test_x)
+
+
+@pytest.mark.parametrize("name", ["moons", "circles", "xor", "blobs", "iris", "digits", "reverse"])
+def test_the_starter_network_learns_to_classify(name):
+    session = session_with(name)
+    dataset = build(session)
+    assert (trained_outputs(session, dataset, 300).argmax(axis=-1) == dataset.test_y).mean() >= 0.9
+
+
+def test_the_starter_network_learns_large_quantities(tmp_path):
+    (tmp_path / "t.csv").write_text("area,price\n" + "".join(f"{a},{3000 * a + 50_000}\n" for a in range(40, 200)))
+    session = session_with(tmp_path / "t.csv")
+    dataset = build(session)
+    assert trained_outputs(session, dataset, 200) == pytest.approx(dataset.test_y, rel=0.05)
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_a_preview_keeps_within_its_room(name):
+    shapes, height = preview(loading.load(session_with(name).document, "data"), 280)
+    places = np.array([shape[0][:2] for shape in shapes] + [shape[0][-2:] for shape in shapes])
+    assert len(shapes) > 10
+    assert ((places >= 0) & (places <= (280, height))).all()
+
+
+def test_saved_preprocessing_outlives_a_new_batch_size_but_not_a_new_split():
+    session = session_with("iris")
+    trained_outputs(session, build(session), 1)
+    assert "fitted" in choices.configure(session.document, "data", {"batch": 5}).nodes["data"].settings
+    assert "fitted" not in choices.configure(session.document, "data", {"test": 0.5}).nodes["data"].settings
+
+
+def test_the_editor_goes_on_during_a_load_and_refits_to_a_changed_file(tmp_path, monkeypatch):
+    file = tmp_path / "t.csv"
+    file.write_text("a,y\n1,u\n2,v\n3,u\n")
+    session = session_with(file)
+    build(session)
+    halfway, may_finish, read_table = threading.Event(), threading.Event(), user_files.read_table
+
+    def slowly(path, options, progress):
+        progress(0.5)
+        halfway.set()
+        assert may_finish.wait(60)
+        return read_table(path, options, progress)
+
+    monkeypatch.setattr(user_files, "read_table", slowly)
+    file.write_text("a,b,y\n1,5,u\n2,6,v\n3,7,u\n")
+    watch = status.Watch(session)
+    with loading.impatiently(0):
+        assert watch.update()
+        assert halfway.wait(60)
+        assert watch.update()
+        assert (session.notice.text, session.trace.loss) == ("Loading t.csv… 50%", None)
+        may_finish.set()
+        assert loading.begin(session.document, "data").finished.wait(60)
+        watch.update()
+        session.trace.require_sound()
+    assert session.document.nodes["hidden/W"].value.shape[0] == 2

@@ -1,0 +1,120 @@
+"""From a spreadsheet to a trained classifier and its predictions, with nothing but the mouse and the keys."""
+
+import csv
+
+import numpy as np
+
+from wiregrad.engine.predict import Predictor
+from wiregrad.graph import reading
+
+KINDS = ("Äpfel", "Birne", "Kiwi")
+CENTRES = np.array([[7.5, 150], [9.5, 190], [5.5, 80]])
+
+
+def write_fruit(path, rows, seed, columns=("Länge", "Gewicht", "Sorte"), spoilt_row=None):
+    """As a German spreadsheet saves it. Returns each row's kind."""
+    kinds = np.arange(rows) % 3
+    sizes = CENTRES[kinds] * np.random.default_rng(seed).normal(1, 0.03, (rows, 2))
+    lines = [";".join(columns)]
+    for row, ((length, weight), kind) in enumerate(zip(sizes, kinds, strict=True), 2):
+        cells = {
+            "länge": f"{length:.2f}",
+            "gewicht": "" if row == spoilt_row else f"{weight:.1f}",
+            "sorte": KINDS[kind],
+        }
+        lines.append(";".join(cells[name.strip().lower()].replace(".", ",") for name in columns))
+    path.write_text("\r\n".join(lines), "cp1252")
+    return [KINDS[kind] for kind in kinds]
+
+
+def on_canvas(editor, path):
+    return editor.state()["canvas"]["nodes"][path]
+
+
+def spot(editor, across, down):
+    left, top, width, height = editor.state()["canvas"]["rect"]
+    return left + across * width, top + down * height
+
+
+def add_after(editor, path, name, across, down):
+    """Pull a wire from a node's first output, and type what it should lead to."""
+    editor.drag(on_canvas(editor, path)["outputs"][0], spot(editor, across, down))
+    editor.type(name)
+    editor.key("Return")
+    (added,) = editor.state()["selection"]
+    return added
+
+
+def test_from_an_empty_canvas_and_a_semicolon_csv_to_predictions(open_editor, tmp_path):
+    write_fruit(tmp_path / "obst.csv", 90, seed=0, columns=("Sorte", "Länge", "Gewicht"), spoilt_row=7)
+    expected = write_fruit(tmp_path / "neu.csv", 12, seed=1, columns=("GEWICHT ", "länge"))
+    editor = open_editor()
+    editor.key("ctrl+n")
+    editor.drag("palette.table", spot(editor, 0.15, 0.2))
+    editor.choose_file("Choose your data", "obst.csv")
+
+    editor.wait_for(lambda state: "data.problem" in state["inspector"]["shows"], "the empty cell")
+    assert editor.value("inspector.data.problem") == "obst.csv, row 7, column 'Gewicht': the cell is empty"
+    editor.click("inspector.data.remedy.0")
+    assert "Dropped 1 row" in editor.value("inspector.data.notes")
+    x, y = editor.point("inspector.data.target")
+    editor.click((x, y))
+    editor.click((x, y + 30))
+    editor.wait_for(lambda state: state["inspector"]["shows"].get("data.target") == "Sorte", "the new target")
+    assert editor.value("inspector.data.split") == "71 to train, 18 to test; 2 features"
+
+    hidden = add_after(editor, "data", "dense", 0.36, 0.15)
+    relu = add_after(editor, hidden, "relu", 0.68, 0.15)
+    scores = add_after(editor, relu, "dense", 0.3, 0.5)
+    editor.fill("inspector.layer.units", "3")
+    loss = add_after(editor, scores, "cross-entropy", 0.68, 0.8)
+    editor.drag(on_canvas(editor, "data")["outputs"][1], on_canvas(editor, loss)["inputs"][1])
+    editor.click(on_canvas(editor, loss)["header"])
+    editor.key("l")
+    state = editor.state()
+    assert (state["document"]["loss"], state["status"]["problems"]) == (loss, [])
+
+    editor.click("training.train")
+    editor.wait_for(lambda state: state["training"]["step"] >= 150, "150 steps")
+    editor.click("training.train")
+    editor.wait_for(lambda state: not state["training"]["busy"], "training to pause")
+
+    editor.menu("Train", "Predict…")
+    editor.choose_file("Predict for", "neu.csv")
+    editor.choose_file("Save the predictions", "antworten")
+    editor.wait_for(lambda state: state["notice"].startswith("Wrote 12 predictions"), "the predictions")
+    with (tmp_path / "antworten.csv").open(encoding="utf-8-sig") as file:
+        assert [row["prediction"] for row in csv.DictReader(file)] == expected
+
+    editor.key("ctrl+s")
+    editor.choose_file("Save", "obst")
+    editor.wait_for(lambda state: not state["unsaved"], "the file to be saved")
+    saved = reading.read(tmp_path / "obst.wg.json")
+    assert saved.nodes["data"].settings["source"] == "obst.csv"
+    assert Predictor(saved).preprocessing.classes == ("Birne", "Kiwi", "Äpfel")
+
+
+def test_building_a_network_is_one_undo_and_a_moved_file_is_asked_for(open_editor, tmp_path):
+    write_fruit(tmp_path / "obst.csv", 60_000, seed=0)
+    editor = open_editor()
+    editor.key("ctrl+n", "ctrl+t")
+    editor.choose_file("Choose your data", "obst.csv")
+    assert editor.value("inspector.data.split") == "48,000 to train, 12,000 to test; 2 features"
+    editor.click("inspector.data.feature.0")
+    editor.wait_for(lambda state: state["inspector"]["shows"].get("data.split", "").endswith("1 feature"), "one less")
+    alone = editor.state()["document"]
+
+    editor.click("inspector.data.build")
+    built = editor.wait_for(lambda state: state["loss"], "a loss")
+    assert (built["status"]["problems"], built["training"]["chain"][0]) == ([], {"rule": "adam"})
+    editor.key("ctrl+z")
+    assert editor.state()["document"] == alone
+    editor.key("ctrl+shift+z")
+
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "obst.csv").rename(tmp_path / "elsewhere/obst.csv")
+    editor.click("inspector.data.locate")
+    editor.choose_file("Locate obst.csv", "elsewhere/obst.csv")
+    found = editor.wait_for(lambda state: state["loss"], "the data to come back")
+    assert found["loss"] == built["loss"]
+    assert found["document"]["nodes"]["data"]["features"] == ["Gewicht"]
