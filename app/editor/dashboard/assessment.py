@@ -59,7 +59,7 @@ class Assessor:
             weights = [path for path in (layer, *document.inside(layer)) if document.nodes[path].op == "weight"]
             if weights:
                 gradients = (g for g in map(trace.weight_gradient, weights) if g is not None)
-                norms[layer] = math.hypot(*(np.linalg.norm(np.ravel(g).astype(float)) for g in gradients))
+                norms[layer] = math.hypot(*(np.hypot.reduce(g, axis=None, dtype=float, initial=0) for g in gradients))
         return norms
 
 

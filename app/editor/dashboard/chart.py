@@ -54,7 +54,7 @@ def chart(
     at_least: tuple[float, ...] = (0,),
 ) -> Iterator[Shape]:
     """A linear axis reaches `at_least` these numbers. Under the pointer, each curve is read out."""
-    drawn = [(line, *points) for line in series if len((points := _drawable(line.curve, logarithmic))[0])]
+    drawn = [(line, *found) for line in series if len((found := _drawable(line.curve, logarithmic))[0])]
     first = min((steps[0] for _, steps, _ in drawn), default=0)
     last = max([first + _FEWEST_STEPS, *(steps[-1] for _, steps, _ in drawn)])
     low, high = _range(np.concatenate([() if logarithmic else at_least, *(v for *_, v in drawn)]), logarithmic)

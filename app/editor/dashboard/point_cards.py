@@ -59,7 +59,11 @@ def marks(rect: Rect, exhibit: Exhibit) -> Iterator[Shape]:
     rows = exhibit.rows
     if exhibit.kind == "curve" and exhibit.field is not None:
         along = np.linspace(rows.bounds[0, 0], rows.bounds[1, 0], len(exhibit.field))
-        yield Line(tuple(_placed(rect, rows, np.column_stack([along, exhibit.field]))), THEME.text, 2.5)
+        places = np.column_stack([along, exhibit.field])
+        is_within = (rows.bounds[0, 1] <= exhibit.field) & (exhibit.field <= rows.bounds[1, 1])
+        for stretch in np.split(np.arange(len(along)), np.flatnonzero(np.diff(is_within)) + 1):
+            if is_within[stretch[0]]:
+                yield Line(tuple(_placed(rect, rows, places[stretch])), THEME.text, 2.5)
     elif exhibit.kind == "parity":
         yield Line(tuple(_placed(rect, rows, rows.bounds)), THEME.muted)
     if exhibit.is_classes:

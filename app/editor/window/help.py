@@ -48,7 +48,7 @@ class HelpDialog(Dialog):
 
 @cache
 def _compact_theme() -> widgets.Item:
-    return style.make_theme(metrics={"ItemSpacing": (style.SPACING, 2)})
+    return style.make_theme(metrics={"ItemSpacing": (style.SPACING, 2), "FramePadding": (0, 2)})
 
 
 def _column(title: str, rows: Iterable[tuple[str, str]], width: int) -> None:

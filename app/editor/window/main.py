@@ -2,12 +2,14 @@
 
 import inspect
 import logging
+import os
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import dearpygui.dearpygui as dpg
+from threadpoolctl import threadpool_limits
 
 from wiregrad.editor import shell_commands
 from wiregrad.editor.commands import Command
@@ -25,9 +27,10 @@ from wiregrad.editor.window.keys import Keys
 from wiregrad.editor.window.menus import MenuBar
 from wiregrad.editor.window.palette import Palette
 from wiregrad.editor.window.prompts import WindowPrompts
+from wiregrad.editor.window.side import Side
 from wiregrad.editor.window.style import THEME
 from wiregrad.editor.window.time_bar import TimeBar
-from wiregrad.editor.window.training import TrainingPanel
+from wiregrad.editor.window.training import TALL_FROM, TrainingPanel
 from wiregrad.graph.errors import WiregradError
 
 log = logging.getLogger(__name__)
@@ -86,6 +89,8 @@ class MainWindow:
         dpg.configure_viewport(0, width=width, height=height)
 
     def run(self) -> None:
+        # A matrix product waits for its slowest thread, so it must keep off the cores that the window needs.
+        threadpool_limits(max(1, (os.cpu_count() or 1) // 2), user_api="blas")
         try:
             while dpg.is_dearpygui_running():
                 began = time.monotonic()
@@ -114,6 +119,7 @@ class MainWindow:
 
     def probe(self) -> dict[str, Any]:
         parts = {name: part.probe() for name, part in self._parts.items()}
+        parts |= {title.lower(): page.probe() for title, page in self._side.pages.items()}
         return {**parts, "title": self._title, "dialog": self._prompts.probe()}
 
     def _build(self) -> None:
@@ -125,7 +131,8 @@ class MainWindow:
             canvas = self._add("canvas", lambda: CanvasView(session, data.complete), padded=False)
             self._time = self._add("time", lambda: TimeBar(session), padded=False)
             palette = self._add("palette", lambda: Palette(session, canvas))
-            inspector = self._add("inspector", lambda: Inspector(session, data), scrolls=True)
+            self._side = side = self._add("side", Side, padded=False)
+            inspector = side.add("Inspector", lambda: Inspector(session, data))
             self._training = self._add("training", lambda: TrainingPanel(session))
             self._add("status", lambda: status.StatusBar(session), padded=False)
             data.show_all = canvas.fit_all
@@ -148,14 +155,14 @@ class MainWindow:
         dpg.set_primary_window(window, True)
         dpg.configure_item(window, no_scrollbar=True, no_scroll_with_mouse=True)
 
-    def _add(self, name: str, build: Callable[[], P], padded: bool = True, scrolls: bool = False) -> P:
+    def _add(self, name: str, build: Callable[[], P], padded: bool = True) -> P:
         with dpg.child_window(
             tag=f"shell.{name}",
             border=False,
             flattened_navigation=False,
             always_use_window_padding=padded,
-            no_scrollbar=not scrolls,
-            no_scroll_with_mouse=not scrolls,
+            no_scrollbar=True,
+            no_scroll_with_mouse=True,
         ):
             self._parts[name] = part = build()
         return part
@@ -234,11 +241,13 @@ def _places(width: int, height: int, time_bar: int, training: int) -> dict[str, 
     inspector = min(max(width * 22 // 100, 300), 400)
     top, bottom = _MENU_HEIGHT + 1, height - status.HEIGHT - 1
     middle, upper = width - palette - inspector - 2, bottom - top - training - 1
+    # In a narrow window the training view needs the room below the inspector.
+    spans = width < 1400 and training >= TALL_FROM
     return {
         "palette": (0, top, palette, upper),
         "canvas": (palette + 1, top, middle, upper - time_bar),
         "time": (palette + 1, top + upper - time_bar, middle, time_bar),
-        "training": (0, bottom - training, palette + 1 + middle, training),
-        "inspector": (width - inspector, top, inspector, bottom - top),
+        "training": (0, bottom - training, width if spans else palette + 1 + middle, training),
+        "side": (width - inspector, top, inspector, upper if spans else bottom - top),
         "status": (0, bottom + 1, width, status.HEIGHT),
     }

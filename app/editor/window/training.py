@@ -16,13 +16,14 @@ from wiregrad.editor.window.form import commit_typing
 from wiregrad.editor.window.study_tabs import BAR, StudyTabs
 from wiregrad.editor.window.style import THEME
 from wiregrad.editor.window.training_controls import WIDTH, TrainingControls
+from wiregrad.graph.node import node_of
 
 _GAP = 2 * style.SPACING
-_THREE_COLUMNS_FROM = 980
-_CHAIN_BELOW_FROM = 300
+_THREE_COLUMNS_FROM = 960
+TALL_FROM = 300
 _LEAST_HEIGHT, _LEAST_ABOVE = 170, 200
 _GRIP_HEIGHT = 8
-_TOOLS_WIDTH, _CLEAR_WIDTH = 84, 86
+_TABS_WIDTH, _LOG_WIDTH, _CLEAR_WIDTH = 270, 84, 86
 
 
 class TrainingPanel:
@@ -31,6 +32,7 @@ class TrainingPanel:
         self.trainer = BackgroundTrainer(session)
         self.monitor = Monitor(self.trainer)
         self._is_chain_beside = True
+        self._had_dataset = self.monitor.has_dataset
         self._dragged_heights: dict[bool, int] = {}
         """For graphs without a dataset, and with one."""
         with dpg.group(horizontal=True, horizontal_spacing=_GAP):
@@ -56,7 +58,7 @@ class TrainingPanel:
 
     def resize(self, width: int, height: int) -> None:
         """The optimizer goes below the controls if the panel is tall, in a column if it is wide, or else in a tab."""
-        is_below = height >= _CHAIN_BELOW_FROM
+        is_below = height >= TALL_FROM
         self._is_chain_beside = is_beside = width >= _THREE_COLUMNS_FROM and not is_below
         dpg.configure_item(self._below, show=is_below)
         dpg.configure_item("training.tab.optimizer", show=not (is_below or is_beside))
@@ -75,6 +77,7 @@ class TrainingPanel:
             self.trainer.end_drag()
         self.trainer.poll()
         changed = self.monitor.poll() | self._controls.update() | self.tabs.update(self.trainer.is_running)
+        self._keep_loss_in_view()
         if dpg.is_item_active("training.grip"):
             bottom = dpg.get_viewport_client_height() - status.HEIGHT + _GRIP_HEIGHT // 2
             self._dragged_heights[self.monitor.has_dataset] = int(bottom - dpg.get_mouse_pos(local=False)[1])
@@ -110,12 +113,15 @@ class TrainingPanel:
         with dpg.tab(label="Optimizer", tag="training.tab.optimizer", parent=BAR):
             self._chain_page = dpg.add_child_window(border=False)
         self.tabs = StudyTabs(self.session)
-        with dpg.group(horizontal=True) as self._tools:
-            widgets.button("Clear runs", self.monitor.clear_earlier, width=_CLEAR_WIDTH, tag="training.clear")
-            widgets.tooltip("training.clear", "Remove the faded curves of earlier runs")
-            dpg.add_checkbox(label="log loss", tag="training.log")
-            widgets.tooltip("training.log", "A logarithmic scale shows progress once the loss is small")
-        dpg.bind_item_theme(self._tools, style.make_theme(metrics={"FramePadding": (6, 3)}))
+        low = style.make_theme(metrics={"FramePadding": (6, 3)})
+        widgets.button("Clear runs", self.monitor.clear_earlier, width=_CLEAR_WIDTH, tag="training.clear")
+        dpg.add_checkbox(label="log loss", tag="training.log")
+        for tag, explanation in (
+            ("training.clear", "Remove the faded curves of earlier runs"),
+            ("training.log", "A logarithmic scale shows progress once the loss is small"),
+        ):
+            widgets.tooltip(tag, explanation)
+            dpg.bind_item_theme(tag, low)
 
     def _add_grip(self) -> None:
         grip = dpg.add_button(tag="training.grip", pos=(0, 0), height=_GRIP_HEIGHT - 2)
@@ -123,11 +129,18 @@ class TrainingPanel:
         dpg.bind_item_theme(grip, style.make_theme(colours, {"FrameRounding": (0,)}))
         widgets.tooltip(grip, "Drag to make the panel taller or lower")
 
+    def _keep_loss_in_view(self) -> None:
+        """The wire that completes a network makes the panel grow, over what the user was just looking at."""
+        had_dataset, self._had_dataset = self._had_dataset, self.monitor.has_dataset
+        session, loss = self.session, self.session.document.header.loss
+        if self._had_dataset and not had_dataset and loss and session.history.can_undo and not session.scope:
+            session.to_reveal = node_of(loss)
+
     def _update_view(self) -> bool:
         is_in_front, has_earlier = self.tabs.front == "loss", bool(self.monitor.runs.earlier)
-        left = dpg.get_item_rect_size(self._middle)[0] - _TOOLS_WIDTH - has_earlier * (_CLEAR_WIDTH + style.SPACING)
-        dpg.configure_item(self._tools, show=is_in_front, pos=(max(left, 0), 0))
-        dpg.configure_item("training.clear", show=has_earlier)
+        left = dpg.get_item_rect_size(self._middle)[0] - _LOG_WIDTH
+        for tag, x, show in (("log", left, True), ("clear", left - _CLEAR_WIDTH - style.SPACING, has_earlier)):
+            dpg.configure_item(f"training.{tag}", show=show and is_in_front and x >= _TABS_WIDTH, pos=(max(x, 0), 0))
         fault = widgets.safe_text(self.trainer.fault)
         dpg.configure_item("training.fault", default_value=fault, show=bool(fault))
         self._view.is_logarithmic = dpg.get_value("training.log")

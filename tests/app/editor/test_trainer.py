@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 import time
@@ -128,6 +129,27 @@ def test_moving_a_node_leaves_the_run_alone_and_is_one_entry(session, trainer):
     assert session.document.nodes["w"].at is None
 
 
+def test_a_run_goes_on_while_a_number_is_dragged(session, trainer):
+    trainer.start()
+    targets = (5 + frame / 1e6 for frame in itertools.count())
+
+    def drag():
+        session.apply(sources.assign(session.document, "y", next(targets)), "drag")
+        trainer.poll()
+
+    wait_until(lambda: weight(session) > 2, drag)
+
+
+def test_a_dragged_weight_stays_under_the_pointer(session, trainer):
+    trainer.start()
+    take_reports(trainer)
+    let_a_report_wait(trainer)
+    step = step_of(session)
+    session.apply(sources.assign(session.document, "w", -50), "drag")
+    trainer.poll()
+    assert (weight(session), step_of(session) > step) == (-50, True)
+
+
 @pytest.mark.parametrize("interrupt", [Session.undo, lambda session: session.open(bowl())])
 def test_undo_or_another_file_pauses(session, trainer, interrupt):
     trainer.start()
@@ -144,6 +166,7 @@ def test_divergence_stops_with_the_last_good_weights(session, trainer):
     finish(trainer)
     assert 1e100 < abs(weight(session)) < math.inf
     assert session.notice.is_error
+    assert session.selection == {"L"}
     assert session.notice.text == trainer.fault
     assert len(trainer.curve.steps) == step_of(session)
 

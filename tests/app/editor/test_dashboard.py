@@ -1,0 +1,151 @@
+import math
+import time
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from support.networks import regression
+from wiregrad import assets
+from wiregrad.editor import chains
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.shapes import Text
+from wiregrad.editor.canvas.text import text_width
+from wiregrad.editor.dashboard.chart import Series, chart
+from wiregrad.editor.dashboard.layout import picture_of
+from wiregrad.editor.dashboard.monitor import Monitor
+from wiregrad.editor.loss_curve import LossCurve
+from wiregrad.editor.session import Session
+from wiregrad.editor.trainer import BackgroundTrainer
+from wiregrad.editor.training_thread import Pace
+from wiregrad.engine.metrics import Scorer
+from wiregrad.engine.optimizers import PRESETS
+from wiregrad.graph import edits, reading
+
+SIZE = (800, 340)
+
+
+def example(name):
+    return reading.read(assets.examples()[name])
+
+
+def watch(document):
+    session = Session()
+    session.open(document)
+    monitor = Monitor(BackgroundTrainer(session))
+    monitor.trainer.pace.steps_per_second = math.inf
+    return settle(monitor)
+
+
+def settle(monitor):
+    deadline = time.monotonic() + 60
+    while True:
+        monitor.trainer.poll()
+        monitor.poll()
+        if not monitor.trainer.is_busy and monitor.is_current:
+            return monitor
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def train(monitor, count, in_epochs=False):
+    monitor.trainer.pace.stop_after, monitor.trainer.pace.in_epochs = count, in_epochs
+    monitor.trainer.start()
+    return settle(monitor)
+
+
+def texts(monitor, pointer=None):
+    return [shape.text for shape in picture_of(monitor, SIZE, pointer).under if isinstance(shape, Text)]
+
+
+def extent(text):
+    width = text_width(text.text, text.size, text.bold)
+    return Rect.at((text.at[0] - text.align * width, text.at[1] - text.size / 2), width, text.size)
+
+
+@pytest.mark.parametrize(
+    ("document", "cards"),
+    [
+        (lambda: example("spirals"), "accuracy confusion boundary"),
+        (lambda: example("iris"), "accuracy confusion projection"),
+        (lambda: example("digits"), "accuracy confusion images"),
+        (lambda: example("reverse"), "accuracy confusion sequences"),
+        (lambda: regression("curve", 1), "curve"),
+        (lambda: regression("moons", 2), "boundary"),
+        (lambda: regression("iris", 4), "parity"),
+    ],
+)
+def test_the_cards_that_apply_show_together_and_no_text_is_cut_or_covered(document, cards):
+    monitor = train(watch(document()), 20)
+    picture = picture_of(monitor, SIZE)
+    assert set(picture.places) == {"loss", "gradients", *cards.split()}
+    written = [shape for shape in picture.under if isinstance(shape, Text)]
+    for text in written:
+        box = extent(text)
+        assert any(place.holds(box[:2]) and place.holds(box[2:]) for place in picture.places.values()), text
+    assert [(a, b) for a, b in combinations(written, 2) if extent(a).grown(-1).meets(extent(b).grown(-1))] == []
+    for size in ((0, 0), (140, 80), (400, 120), (400, 230), (1800, 900)):
+        assert bool(picture_of(monitor, size, (70, 50), logarithmic=True).under) == (size != (0, 0))
+
+
+def test_a_run_stops_after_its_epochs_and_its_last_scores_are_those_of_its_weights():
+    monitor = train(train(watch(example("iris")), 3), 2, in_epochs=True)
+    document, run = monitor.session.document, monitor.runs.current
+    assert document.header.step == 3 + 2 * 8
+    assert {name: curve.losses[-1] for name, curve in run.scores.items()} == Scorer(document).scores().by_name()
+    assert run.scores["test_loss"].steps[[0, 1, -1]].tolist() == [0, 1, 19]
+    gradients = [monitor.session.trace.weight_gradient(path) for path in ("h1/W", "h1/b")]
+    assert run.gradients["h1"].losses[-1] == pytest.approx(np.linalg.norm(np.concatenate(gradients, axis=None)))
+    assert texts(watch(document.copy())).count("versicolor") == 3
+
+
+def test_the_boundary_puts_each_point_on_the_side_of_its_prediction():
+    exhibit = train(watch(example("spirals")), 100).assessment.exhibit
+    low, high = exhibit.rows.bounds
+    across, up = np.rint((exhibit.rows.places - low) / (high - low) * (len(exhibit.field) - 1)).astype(int).T
+    assert 0.2 < exhibit.answers.mean() < 0.8
+    assert np.mean(exhibit.field.argmax(axis=-1)[-1 - up, across] == exhibit.answers) > 0.97
+
+
+def test_earlier_runs_stay_under_their_optimizer_and_undo_brings_one_back():
+    monitor = train(watch(example("iris")), 30)
+    session, first = monitor.session, monitor.runs.current
+    monitor.trainer.reset()
+    assert settle(monitor).runs.earlier == [first]
+    session.undo()
+    assert (settle(monitor).runs.current, monitor.runs.earlier) == (first, [])
+    monitor.trainer.reset()
+    session.apply(chains.replace_chain(session.document, None, PRESETS["SGD"]))
+    train(settle(monitor), 10).trainer.reset()
+    assert [(run.label, run.end) for run in settle(monitor).runs.earlier] == [("Adam 0.01", 30), ("SGD 0.1", 10)]
+    assert any(text.endswith("SGD 0.1") for text in texts(monitor))
+    session.open(example("iris"))
+    assert settle(monitor).runs.earlier == []
+
+
+def test_a_broken_graph_shows_the_cause_in_place_of_stale_predictions():
+    monitor = watch(example("iris"))
+    monitor.session.apply(edits.connect(monitor.session.document, "L", 0, None))
+    assert "'L'" in " ".join(texts(settle(monitor)))
+    assert "Confusion" not in texts(monitor)
+
+
+def test_scoring_takes_a_bounded_share_of_a_run():
+    pace, now, spent = Pace(), 0.0, 0.0
+    pace.begin(0)
+    for step in range(1, 10_000):
+        now += 0.01
+        if pace.wants_score(step, now):
+            pace.note_scoring(now, now + 0.5)
+            now, spent = now + 0.5, spent + 0.5
+    assert 0.2 < spent / now < 0.27
+
+
+@pytest.mark.parametrize("logarithmic", [False, True])
+@pytest.mark.parametrize("losses", [[], [0, 0], [5e-324, 1e-320], [-1e308, 1e308, math.inf, math.nan], [7, 7]])
+def test_a_chart_keeps_any_numbers_within_its_frame(losses, logarithmic):
+    rect = Rect(0, 0, 300, 200)
+    shapes = list(chart(rect, [Series("loss", LossCurve().extended(0, losses), (1, 2, 3, 255))], None, logarithmic))
+    points = [point for shape in shapes for point in getattr(shape, "points", ())]
+    assert points
+    assert all(map(rect.holds, points))

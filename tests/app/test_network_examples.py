@@ -1,0 +1,26 @@
+import pytest
+
+from wiregrad import assets
+from wiregrad.engine.metrics import Scorer
+from wiregrad.engine.training import Trainer
+from wiregrad.graph import reading
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "least"),
+    [
+        ("spirals", 1000, 0.97),
+        ("iris", 300, 0.9),
+        ("digits", 500, 0.96),
+        ("digits_cnn", 400, 0.97),
+        ("reverse", 300, 0.99),
+    ],
+)
+def test_a_network_starts_untrained_and_learns(name, steps, least):
+    document = reading.read(assets.examples()[name])
+    scorer, trainer = Scorer(document), Trainer(document)
+    assert document.header.step == 0
+    assert scorer.scores().test.accuracy < 0.7
+    for _ in range(steps):
+        trainer.step()
+    assert scorer.scores(trainer.snapshot().weights).test.accuracy >= least
