@@ -7,26 +7,15 @@ import numpy as np
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Disc, Shape, Text
 from wiregrad.editor.canvas.text import clipped
-from wiregrad.editor.colours import NEGATIVE, POSITIVE, heat_colours
+from wiregrad.editor.colours import heat_colours
+from wiregrad.editor.dashboard.card import series_colour
 from wiregrad.editor.numbers import format_number
-from wiregrad.editor.theme import DARK, Colour
+from wiregrad.editor.theme import DARK
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import Array
 
 THEME = DARK
-_CLASS_COLOURS: tuple[Colour, ...] = (
-    NEGATIVE,
-    POSITIVE,
-    (72, 204, 160, 255),
-    (224, 130, 190, 255),
-    (240, 226, 90, 255),
-    (160, 140, 250, 255),
-    (130, 220, 245, 255),
-    (240, 100, 96, 255),
-    (176, 210, 120, 255),
-    (200, 204, 214, 255),
-)
 _LINE = 19
 _SIZE = 13
 _FIRST_ROWS = 5
@@ -34,10 +23,6 @@ _MOST_CLASSES = 10
 _POINTS_HEIGHT = 170
 _IMAGES_ACROSS = 7
 _COLUMN_WIDTH = 68
-
-
-def class_colour(number: int) -> Colour:
-    return _CLASS_COLOURS[number % len(_CLASS_COLOURS)]
 
 
 def thumbnail(dataset: Dataset, rect: Rect) -> Iterator[Shape]:
@@ -87,7 +72,7 @@ def _points(dataset: Dataset, rect: Rect, most: int, radius: float) -> Iterator[
     spans = np.ptp(places, axis=0)
     shares = np.where(spans > 0, (places - places.min(axis=0)) / np.where(spans > 0, spans, 1), 0.5)
     for (across, up), target in zip(shares.tolist(), y.tolist(), strict=True):
-        colour = class_colour(int(target)) if dataset.classes else THEME.link
+        colour = series_colour(int(target)) if dataset.classes else THEME.link
         yield Disc((rect.left + across * rect.width, rect.bottom - up * rect.height), radius, colour)
 
 
@@ -159,7 +144,7 @@ def _class_counts(dataset: Dataset, classes: Sequence[str], top: float, width: f
         y = top + _LINE * (number + 0.5)
         yield Text((0, y), clipped(name, _SIZE, left - 6), _SIZE, THEME.text)
         if count:
-            yield Box(Rect.at((left, y - 5), (width - left - 56) * count / counts.max(), 10), class_colour(number), 2)
+            yield Box(Rect.at((left, y - 5), (width - left - 56) * count / counts.max(), 10), series_colour(number), 2)
         yield Text((width - 2, y), f"{count:,}", _SIZE, THEME.muted, RIGHT)
     if len(classes) > _MOST_CLASSES:
         rest = f"and {counted(len(classes) - _MOST_CLASSES, 'other')}"

@@ -74,7 +74,7 @@ class _Chain:
     def constant(self, stem: str, value: float) -> str:
         name = self._free(stem)
         at = self._x - _OTHER_WIDTH - _GAP, self._y - _RAISED
-        self.nodes[name] = Node("const", value=frozen_array(float(f"{value:.4g}")), at=at)
+        self.nodes[name] = Node("const", value=frozen_array(float(f"{value:.8g}")), at=at)
         return name
 
     def _free(self, stem: str) -> str:
