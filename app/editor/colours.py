@@ -5,33 +5,48 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.editor.theme import Colour
+from wiregrad.editor.theme import Colour, in_light, shown, themed
 from wiregrad.graph.node import Array
 
-NEGATIVE: Colour = (64, 152, 255, 255)
-ZERO: Colour = (27, 30, 39, 255)
-POSITIVE: Colour = (255, 142, 48, 255)
-NON_FINITE: Colour = (255, 255, 255, 255)
+NEGATIVE = themed((64, 152, 255), (52, 134, 236))
+ZERO = themed((27, 30, 39), (238, 240, 245))
+POSITIVE = themed((255, 142, 48), (240, 122, 20))
+NON_FINITE = themed((255, 255, 255), (0, 0, 0))
+_INKS: tuple[Colour, ...] = ((12, 14, 18, 255), (250, 251, 255, 255))
 
 SMALLEST_GRADIENT, LARGEST_GRADIENT = 1e-3, 10.0
 """The ends of the scale for wires. It is fixed, so that a gradient which fades in training is seen to fade."""
-# Lightness rises all the way, so the order survives without hue.
+# Each stop stands out more from the background than the last, so the order survives without hue.
 _GRADIENT_STOPS: tuple[Colour, ...] = (
-    (92, 88, 186, 255),
-    (150, 96, 214, 255),
-    (222, 100, 170, 255),
-    (252, 152, 96, 255),
-    (253, 226, 100, 255),
+    themed((92, 88, 186), (226, 168, 62)),
+    themed((150, 96, 214), (228, 112, 58)),
+    themed((222, 100, 170), (198, 56, 112)),
+    themed((252, 152, 96), (128, 36, 150)),
+    themed((253, 226, 100), (44, 24, 128)),
 )
 
 
 def blend(start: Colour, end: Colour, share: float) -> Colour:
-    red, green, blue, alpha = (round(a + (b - a) * share) for a, b in zip(start, end, strict=True))
-    return red, green, blue, alpha
+    return themed(_between(start, end, share), _between(in_light(start), in_light(end), share))
+
+
+def _between(start: Colour, end: Colour, share: float) -> tuple[int, ...]:
+    return tuple(round(a + (b - a) * share) for a, b in zip(start, end, strict=True))
 
 
 def faded(colour: Colour, alpha: int) -> Colour:
-    return colour[0], colour[1], colour[2], alpha
+    return themed((*colour[:3], alpha), (*in_light(colour)[:3], alpha))
+
+
+def luminance(colour: Colour) -> float:
+    """Relative luminance, as the Web Content Accessibility Guidelines define it."""
+    red, green, blue = (c / 3294.6 if c <= 10 else ((c / 255 + 0.055) / 1.055) ** 2.4 for c in colour[:3])
+    return float(0.2126 * red + 0.7152 * green + 0.0722 * blue)
+
+
+def ink_on(fill: Colour) -> Colour:
+    """Black or white, whichever is easier to read on a fill."""
+    return themed(_INKS[luminance(fill) < 0.18], _INKS[luminance(in_light(fill)) < 0.18])
 
 
 def gradient_level(size: float) -> float:
@@ -56,10 +71,11 @@ def as_matrix(array: Array) -> Array:
 
 
 def heat_colours(matrix: Array) -> NDArray[np.uint8]:
-    """RGBA for each cell: blue below zero, orange above, brightest at the largest finite size; NaN and inf white."""
+    """RGBA for each cell under the current theme: blue below zero, orange above, strongest at the largest size."""
     finite = np.isfinite(matrix)
     numbers = np.where(finite, matrix, 0).astype(np.float64)
     share = (np.abs(numbers) / (np.abs(numbers).max(initial=0) or 1))[..., None] ** 0.8
-    full = np.where(numbers[..., None] < 0, NEGATIVE, POSITIVE)
-    pixels: NDArray[np.uint8] = np.where(finite[..., None], ZERO + (full - ZERO) * share, NON_FINITE).astype(np.uint8)
+    full = np.where(numbers[..., None] < 0, shown(NEGATIVE), shown(POSITIVE))
+    mixed = shown(ZERO) + (full - shown(ZERO)) * share
+    pixels: NDArray[np.uint8] = np.where(finite[..., None], mixed, shown(NON_FINITE)).astype(np.uint8)
     return pixels

@@ -1,16 +1,16 @@
-"""The colours of the canvas."""
+"""The colours of the canvas. One that differs between the themes is `themed(dark, light)`; blends keep both."""
 
 from wiregrad.editor.colours import blend, gradient_colour, gradient_level
-from wiregrad.editor.theme import DARK, Colour
+from wiregrad.editor.theme import THEME as THEME
+from wiregrad.editor.theme import Colour, themed
 from wiregrad.engine import catalog
 from wiregrad.graph.node import Node
 
-THEME = DARK
 GRID = blend(THEME.background, THEME.text, 0.04)
-SHADOW: Colour = (0, 0, 0, 70)
+SHADOW = themed((0, 0, 0, 70), (30, 40, 70, 28))
 NODE_BORDER = blend(THEME.border, THEME.text, 0.08)
-IDLE_WIRE: Colour = (96, 103, 120, 255)
-SKIPPED_WIRE: Colour = (52, 56, 67, 255)
+IDLE_WIRE = themed((96, 103, 120), (146, 153, 168))
+SKIPPED_WIRE = themed((52, 56, 67), (212, 216, 224))
 LOSS: Colour = (198, 66, 88, 255)
 
 _OTHER: Colour = (84, 94, 116, 255)
@@ -42,7 +42,7 @@ def node_colour(node: Node) -> Colour:
 
 
 def gradient_ink(size: float) -> Colour:
-    """A wire's colour, light enough for text."""
+    """A wire's colour, fit for text."""
     return blend(gradient_colour(gradient_level(size)), THEME.text, 0.3)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.shapes import Box, Cells, Disc, Line, Shape, Stroke, Text, Triangle
 from wiregrad.editor.canvas.text import text_width
-from wiregrad.editor.theme import CLEAR
+from wiregrad.editor.theme import CLEAR, shown
 from wiregrad.editor.window import style
 from wiregrad.editor.window.widgets import Item, safe_text
 
@@ -46,21 +46,23 @@ class Painter:
                 dpg.draw_rectangle(
                     place(rect[:2]),
                     place(rect[2:]),
-                    fill=fill,
-                    color=outline,
+                    fill=shown(fill),
+                    color=shown(outline),
                     rounding=radius * zoom,
                     thickness=thickness * zoom,
                     parent=layer,
                 )
             case Disc(centre, radius, fill):
-                dpg.draw_circle(place(centre), radius * zoom, fill=fill, color=CLEAR, segments=16, parent=layer)
+                dpg.draw_circle(place(centre), radius * zoom, fill=shown(fill), color=CLEAR, segments=16, parent=layer)
             case Line(points, colour, thickness):
-                dpg.draw_polyline([*map(place, points)], color=colour, thickness=thickness * zoom, parent=layer)
+                dpg.draw_polyline([*map(place, points)], color=shown(colour), thickness=thickness * zoom, parent=layer)
             case Stroke(curve, colour, thickness):
                 width = max(1.0, thickness * zoom)
-                dpg.draw_bezier_cubic(*map(place, curve), color=colour, thickness=width, segments=48, parent=layer)
+                dpg.draw_bezier_cubic(
+                    *map(place, curve), color=shown(colour), thickness=width, segments=48, parent=layer
+                )
             case Triangle(points, fill):
-                dpg.draw_triangle(*map(place, points), fill=fill, color=fill, thickness=0.5, parent=layer)
+                dpg.draw_triangle(*map(place, points), fill=shown(fill), color=shown(fill), thickness=0.5, parent=layer)
             case Cells(rect, pixels):
                 dpg.draw_image(self._texture(pixels), place(rect[:2]), place(rect[2:]), parent=layer, **_inset(pixels))
 
@@ -70,7 +72,7 @@ class Painter:
             return
         x, y = camera.to_screen(text.at)
         corner = round(x - text.align * text_width(text.text, size, text.bold)), round(y - size / 2)
-        item = dpg.draw_text(corner, safe_text(text.text), size=size, color=text.colour, parent=self._layer)
+        item = dpg.draw_text(corner, safe_text(text.text), size=size, color=shown(text.colour), parent=self._layer)
         dpg.bind_item_font(item, style.CANVAS_BOLD if text.bold else style.CANVAS)
 
     def _texture(self, pixels: NDArray[np.uint8]) -> Item:

@@ -43,7 +43,7 @@ def _theme(colours: Mapping[str, Colour], metrics: Mapping[str, tuple[float, ...
     theme: Item = dpg.add_theme()
     options = {"parent": dpg.add_theme_component(dpg.mvAll, parent=theme), "category": dpg.mvThemeCat_Plots}
     for name, colour in colours.items():
-        dpg.add_theme_color(getattr(dpg, f"mvPlotCol_{name}"), colour, **options)
+        style.add_colour(getattr(dpg, f"mvPlotCol_{name}"), colour, **options)
     for name, sizes in metrics.items():
         dpg.add_theme_style(getattr(dpg, f"mvPlotStyleVar_{name}"), *sizes, **options)
     return theme

@@ -1,13 +1,13 @@
 """Fonts and widget themes. After `install`, each is bound by its tag, as in `dpg.bind_item_font(item, BOLD)`."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import dearpygui.dearpygui as dpg
 
 from wiregrad import assets
-from wiregrad.editor.theme import CLEAR, DARK, Colour
-
-THEME = DARK
+from wiregrad.editor.theme import CLEAR, Colour, Themed, shown
+from wiregrad.editor.theme import THEME as THEME
 
 FONT_SIZE = 15
 CANVAS_FONT_SIZE = 32
@@ -97,13 +97,27 @@ def make_theme(
     theme: str | int = dpg.add_theme(tag=tag)
     component = dpg.add_theme_component(dpg.mvAll, parent=theme)
     for name, colour in (colours or {}).items():
-        dpg.add_theme_color(getattr(dpg, f"mvThemeCol_{name}"), colour, parent=component)
+        add_colour(getattr(dpg, f"mvThemeCol_{name}"), colour, parent=component)
     for name, sizes in (metrics or {}).items():
         dpg.add_theme_style(getattr(dpg, f"mvStyleVar_{name}"), *sizes, parent=component)
     # Without a component of its own, a disabled widget looks as if it were enabled.
     for kind in (dpg.mvButton, dpg.mvInputText, dpg.mvCheckbox, dpg.mvCombo) if "Button" in (colours or {}) else ():
         disabled = dpg.add_theme_component(kind, enabled_state=False, parent=theme)
-        dpg.add_theme_color(dpg.mvThemeCol_Text, THEME.faint, parent=disabled)
+        add_colour(dpg.mvThemeCol_Text, THEME.faint, parent=disabled)
         for name in ("Button", "ButtonHovered", "ButtonActive"):
-            dpg.add_theme_color(getattr(dpg, f"mvThemeCol_{name}"), THEME.raised, parent=disabled)
+            add_colour(getattr(dpg, f"mvThemeCol_{name}"), THEME.raised, parent=disabled)
     return theme
+
+
+def add_colour(target: int, colour: Colour, **options: Any) -> None:
+    dpg.add_theme_color(target, shown(colour), user_data=colour, **options)
+
+
+def recolour() -> None:
+    """Follow a change of theme. An item that has a colour keeps both of its forms as its user data."""
+    for item in dpg.get_all_items():
+        if isinstance(colour := dpg.get_item_user_data(item), Themed):
+            if dpg.get_item_type(item).endswith("mvThemeColor"):
+                dpg.set_value(item, shown(colour))
+            else:
+                dpg.configure_item(item, color=shown(colour))

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor.theme import Colour
+from wiregrad.editor.theme import Colour, shown
 from wiregrad.editor.window import style
 from wiregrad.editor.window.style import THEME
 
@@ -26,10 +26,15 @@ def safe_label(text: str) -> str:
 
 
 def text(content: str, colour: Colour = THEME.text, font: str | None = None, **options: Any) -> Item:
-    item: Item = dpg.add_text(safe_text(content), color=colour, **options)
+    item: Item = dpg.add_text(safe_text(content), color=shown(colour), user_data=colour, **options)
     if font:
         dpg.bind_item_font(item, font)
     return item
+
+
+def tint(item: Item, colour: Colour) -> None:
+    """Change the colour of a text."""
+    dpg.configure_item(item, color=shown(colour), user_data=colour)
 
 
 def heading(title: str, **options: Any) -> Item:
@@ -58,11 +63,11 @@ def text_width(content: str, font: str = style.REGULAR) -> float:
 
 def shortened(content: str, width: float, font: str = style.REGULAR) -> str:
     """One line of at most `width` pixels, with an ellipsis where it was cut."""
-    line = shown = " ".join(safe_text(content[:1000]).splitlines())
-    while line and (needed := text_width(shown, font)) > width:
+    line = cut = " ".join(safe_text(content[:1000]).splitlines())
+    while line and (needed := text_width(cut, font)) > width:
         line = line[: max(0, min(len(line) - 1, int(len(line) * width / needed)))]
-        shown = line + "…"
-    return shown
+        cut = line + "…"
+    return cut
 
 
 def is_typing() -> bool:
