@@ -74,7 +74,7 @@ def gradient_text(grad: Any) -> str:
 
 def reading(session: Session, path: str, source: str = "") -> Reading:
     """At the chosen time step: of one of a node's outputs, by default the first; of its input, if it has none."""
-    document, trace = session.document, session.trace
+    document, trace = session.document, session.shown
     source = source or next(iter(catalog.output_sources(document, trace, path)), "")
     if not source and document.nodes[path].inputs.get(0):
         return trace.wire(path, 0, session.times)

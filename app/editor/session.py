@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 
+from wiregrad.editor.lens import Lens
 from wiregrad.engine.layers import fit_layers
 from wiregrad.engine.live import Evaluator
 from wiregrad.engine.trace import Trace
@@ -36,6 +37,8 @@ class Session:
         self.selection: frozenset[str] = frozenset()
         self.to_reveal: str | None = None
         """A node that the canvas has yet to bring into view."""
+        self.lens: Lens | None = None
+        """Stepping, practice or forward mode. Each is on for as long as it is the lens."""
         self._steps: dict[str, int] = {}
         self._edited_in: dict[object, str] = {}
         """For each position of the history, the scope that was in view when its edit was made."""
@@ -73,6 +76,16 @@ class Session:
     def trace(self) -> Trace:
         """The values and gradients of the document as it stands."""
         return self._evaluator.evaluate(self.document)
+
+    @property
+    def shown(self) -> Trace:
+        """What the canvas and the inspector read: the trace, through the lens if there is one."""
+        return self.lens.view(self.trace) if self.lens else self.trace
+
+    def look_through(self, lens: Lens | None) -> None:
+        """Also call it when what the lens shows has changed."""
+        self.lens = lens
+        self.revision += 1
 
     def recompute(self) -> None:
         """Forget cached results, after a change to something outside the document."""

@@ -76,7 +76,7 @@ class MemoryCurve:
 def memory_curves(session: Session, loops: dict[str, Times]) -> list[MemoryCurve]:
     nodes, curves = session.document.nodes, []
     for loop, outer in list(loops.items())[:MOST_CURVES]:
-        for memory, norms in sorted(session.trace.memory_gradients(loop, outer).items()):
+        for memory, norms in sorted(session.shown.memory_gradients(loop, outer).items()):
             path = join(loop, memory)
             title = f"{display_name(loop, nodes[loop])} · {display_name(path, nodes[path])}"
             curves.append(MemoryCurve(path, title, np.asarray(norms, float)))

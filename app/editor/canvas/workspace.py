@@ -20,7 +20,7 @@ class Workspace:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.camera = Camera()
-        self._board = Board(session.document, session.scope, session.trace, session.times)
+        self._board = Board(session.document, session.scope, session.shown, session.times)
         self._cameras: dict[str, Camera] = {}
         """How each scope was left."""
         self._revision = session.revision
@@ -37,7 +37,7 @@ class Workspace:
         is_new = old.document is not session.document or old.scope != session.scope
         if is_new or self._revision != session.revision:
             self._revision = session.revision
-            self._board = old.updated(session.document, session.scope, session.trace, session.times)
+            self._board = old.updated(session.document, session.scope, session.shown, session.times)
         if old.document is not session.document:
             self._cameras.clear()
             self._show_new_graph()

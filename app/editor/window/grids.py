@@ -186,7 +186,7 @@ class Grids(NodeForm):
     def _total(self, path: str) -> Array | None:
         """What training uses for a weight inside a loop."""
         is_shared = self.session.times and self.session.document.nodes[path].op == "weight"
-        return self.session.trace.weight_gradient(path) if is_shared else None
+        return self.session.shown.weight_gradient(path) if is_shared else None
 
     def _why_none(self, path: str) -> str:
         reading = self._reading(path)

@@ -55,7 +55,7 @@ class MemoryPlot:
             return False
         self._seen, loops = state, timeline.loops_to_plot(session)
         # Moving the slider changes neither, so it costs nothing here however long the loop is.
-        if self._drawn != (drawn := (session.trace, session.history.position, loops)):
+        if self._drawn != (drawn := (session.shown, session.history.position, loops)):
             self._drawn, self._curves = drawn, timeline.memory_curves(session, loops)
             self._draw()
         self._clock = next((clock for clock in timeline.clocks(session) if clock.path in loops), None)

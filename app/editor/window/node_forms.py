@@ -188,4 +188,4 @@ class WireShares(NodeForm):
                 widgets.text(f"and {len(wires) - _MOST_WIRES:,} more", THEME.muted, style.SMALL)
 
     def _share(self, wire: inspection.Wire) -> str:
-        return inspection.share_text(self.session.trace.wire(wire.reader, wire.port, self.session.times))
+        return inspection.share_text(self.session.shown.wire(wire.reader, wire.port, self.session.times))
