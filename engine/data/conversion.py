@@ -1,7 +1,7 @@
 """Turn the text of a table's columns into numbers and words, settling the decimal mark on the way."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,30 +23,56 @@ _THOUSANDS = {
 }
 
 
+class ColumnText:
+    """A column's blocks, in a buffer that all columns share.
+
+    The system takes one large buffer back when it is freed. It would not take back thousands of small strings.
+    """
+
+    def __init__(self, buffer: bytearray) -> None:
+        self._buffer = buffer
+        self._spans: list[slice] = []
+
+    def extend(self, texts: Sequence[str]) -> None:
+        start = len(self._buffer)
+        self._buffer += cells.pack(texts).encode()
+        self._spans.append(slice(start, len(self._buffer)))
+
+    def __iter__(self) -> Iterator[str]:
+        return (self._buffer[span].decode() for span in self._spans)
+
+
 def convert(
-    path: Path, named: dict[str, Blocks], row_numbers: NDArray[np.int64], decimal: str, separator: str, notes: list[str]
+    path: Path,
+    named: dict[str, ColumnText],
+    row_numbers: NDArray[np.int64],
+    decimal: str,
+    separator: str,
+    notes: list[str],
 ) -> Iterator[Column]:
-    """Empties each column's blocks as it goes, so that the table is never held twice."""
     stated = _MARKS.get(decimal)
-    for name, blocks in named.items():
-        if unit := _shared_unit(blocks):
-            ending = re.compile(rf"(?<=\d){re.escape(unit)} *$", re.MULTILINE)
-            blocks[:] = [ending.sub("", block) for block in blocks]
-            notes.append(f"The unit {quote(unit.strip())} in {quote(name)} was left out.")
-    shown = {name: set() if stated else _marks_shown(blocks) for name, blocks in named.items()}
+    units = {name: _shared_unit(next(iter(text))) for name, text in named.items()}
+    shown = {name: set() if stated else _marks_shown(_without(units[name], text)) for name, text in named.items()}
     in_file = set[str]().union(*shown.values())
-    for name, blocks in named.items():
+    for name, text in named.items():
+        blocks = _without(units[name], text)
         mark = stated or _choose_mark(blocks, shown[name], in_file, separator)
         column = _column(path, name, blocks, row_numbers, mark, strict=bool(stated))
+        if units[name]:
+            notes.append(f"The unit {quote(units[name].strip())} in {quote(name)} was left out.")
         if column.kind == "number":
             notes += _remarks(name, blocks, None if stated else mark, shown[name])
-        blocks.clear()
         yield column
 
 
-def _shared_unit(blocks: Blocks) -> str:
+def _without(unit: str, text: ColumnText) -> Blocks:
+    ending = re.compile(rf"(?<=\d){re.escape(unit)} *$", re.MULTILINE)
+    return [ending.sub("", block) if unit else block for block in text]
+
+
+def _shared_unit(block: str) -> str:
     """The one unit that most of the first cells end in. Cells with another then count as stray words."""
-    start = [cell for cell in blocks[0].split("\n")[:30] if cell.strip()]
+    start = [cell for cell in block.split("\n")[:30] if cell.strip()]
     units = [unit for unit in map(cells.unit, start) if unit]
     return units[0] if 2 * len(units) > len(start) and len(set(units)) == 1 else ""
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.engine.data.cells import fold, pack, tidy
+from wiregrad.engine.data.cells import fold, tidy
 from wiregrad.engine.data.columns import Column
-from wiregrad.engine.data.conversion import Blocks, convert
+from wiregrad.engine.data.conversion import ColumnText, convert
 from wiregrad.engine.data.heading import Heading, find_heading
 from wiregrad.engine.data.options import Progress, TableOptions
 from wiregrad.engine.data.problems import DataProblem, Remedy, reading_file
@@ -73,8 +73,8 @@ def read_table(path: Path | str, options: TableOptions | None = None, progress: 
         heading = find_heading(path, sample, options.header, notes)
         body = _fitted(path, chain(sample[heading.start :], rows), heading, options, notes)
         body = _without_totals(path, body, heading, options, notes)
-        row_numbers, blocks = _gather(path, body, heading.width, sheet, report)
-    named = _name_columns(path, heading, blocks, options, notes)
+        row_numbers, texts = _gather(path, body, heading.width, sheet, report)
+    named = _name_columns(path, heading, texts, options, notes)
     columns = []
     for column in convert(path, named, row_numbers, options.decimal, sheet.separator, notes):
         columns.append(column)
@@ -171,14 +171,15 @@ def _listed(numbers: list[int]) -> str:
 
 def _gather(
     path: Path, rows: Iterator[Row], width: int, sheet: Sheet, progress: Progress
-) -> tuple[NDArray[np.int64], list[Blocks]]:
+) -> tuple[NDArray[np.int64], list[ColumnText]]:
     numbers = array("q")
-    columns: list[Blocks] = [[] for _ in range(width)]
+    buffer = bytearray()
+    columns = [ColumnText(buffer) for _ in range(width)]
     while chunk := list(islice(rows, max(32, _BLOCK_CELLS // max(width, 10)))):
         numbers.extend(row.number for row in chunk)
         _check_cells(path, len(numbers) * width)
-        for blocks, cells in zip(columns, zip(*(row.cells for row in chunk), strict=True), strict=True):
-            blocks.append(pack(cells))
+        for text, cells in zip(columns, zip(*(row.cells for row in chunk), strict=True), strict=True):
+            text.extend(cells)
         progress(_READING_SHARE * min(1.0, sheet.share_read()))
     if not numbers:
         raise DataProblem(path, "there are no rows of data")
@@ -186,10 +187,10 @@ def _gather(
 
 
 def _name_columns(
-    path: Path, heading: Heading, columns: list[Blocks], options: TableOptions, notes: list[str]
-) -> dict[str, Blocks]:
+    path: Path, heading: Heading, columns: list[ColumnText], options: TableOptions, notes: list[str]
+) -> dict[str, ColumnText]:
     """The columns that have a name or a cell."""
-    kept = [i for i, blocks in enumerate(columns) if heading.names[i] or any(map(str.strip, blocks))]
+    kept = [i for i, text in enumerate(columns) if heading.names[i] or any(map(str.strip, text))]
     names = [heading.names[i] or f"column {place}" for place, i in enumerate(kept, 1)]
     taken, seen = set(map(fold, names)), Counter[str]()
     named = {}
