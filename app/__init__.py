@@ -6,8 +6,24 @@ The names in `__all__` and the command line are the public interface. Every subm
 import logging
 
 from wiregrad.api import Graph, RunResult, TrainResult, export, load, run, save, train
+from wiregrad.expressions import Expression, apply, build, edit, variable
 from wiregrad.graph.errors import WiregradError
 
-__all__ = ["Graph", "RunResult", "TrainResult", "WiregradError", "export", "load", "run", "save", "train"]
+__all__ = [
+    "Expression",
+    "Graph",
+    "RunResult",
+    "TrainResult",
+    "WiregradError",
+    "apply",
+    "build",
+    "edit",
+    "export",
+    "load",
+    "run",
+    "save",
+    "train",
+    "variable",
+]
 
 logging.getLogger("wiregrad").addHandler(logging.NullHandler())

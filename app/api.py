@@ -20,7 +20,7 @@ from wiregrad.graph.node import Array
 
 
 class Graph:
-    """A graph with its weights. Get one from `load` or `train`; what is inside is internal."""
+    """A graph with its weights. Get one from `load`, `build` or `train`; what is inside is internal."""
 
     def __init__(self, _document: Document) -> None:
         self._document = _document

@@ -17,6 +17,7 @@ from wiregrad.engine.predictions import check_destination, predict_file
 from wiregrad.engine.profile import profile
 from wiregrad.engine.teaching.walk import Walk
 from wiregrad.engine.trace import Plan, Trace
+from wiregrad.formula_command import assignment, formula_command
 from wiregrad.graph import limits, reading
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -30,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser, commands = _parser()
     if not words or (words[0] not in commands and not words[0].startswith("-")):
         words.insert(0, "edit")
+    if words[0] == "formula" and words[1:] and words[1][:1] == "-" and words[1][:2] not in ("--", "-h", "-o"):
+        words = [words[0], *words[2:], "--", words[1]]  # Otherwise a formula such as -x^2 is taken for an option.
     options = parser.parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -92,6 +95,14 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     export = on_graph("export", "write standalone Python", _export)
     export.add_argument("--to", choices=list(TARGETS), default="numpy", help="the library that the code uses")
     export.add_argument("-o", "--out", metavar="OUT.py", required=True, help="the file to write")
+
+    formula = commands.add_parser("formula", help="build a graph from a formula", allow_abbrev=False)
+    formula.add_argument("text", metavar="TEXT", help='such as "L = (w*x + b - y)^2"')
+    formula.add_argument(
+        "--set", metavar="NAME=VALUE", type=assignment, nargs="+", action="extend", default=[], help="as in x=[1,2]"
+    )
+    formula.add_argument("-o", "--out", metavar="FILE", help="write the graph here, rather than print its numbers")
+    formula.set_defaults(command=formula_command)
 
     commands.add_parser("examples", help="list the bundled examples").set_defaults(command=_examples)
     return parser, list(commands.choices)

@@ -9,6 +9,7 @@ FILE_BYTES = 256 * 10**6
 NODES = 100_000
 NESTING = 32
 TUPLE_MEMBERS = 10_000
+FORMULA_CHARACTERS = 500_000
 TIME_STEPS = 1_000_000  # of a loop and those around it, multiplied
 OPEN_ARMS = 40  # `if`s within arms of `if`s; deeper ones compute both arms, and Python's own nesting limits hold
 RANK = 64  # NumPy's own limit

@@ -23,11 +23,15 @@ def file(tmp_path):
 def test_the_public_functions_keep_their_arguments():
     functions = [getattr(wiregrad, name) for name in wiregrad.__all__ if name.islower()]
     assert {function.__name__: list(inspect.signature(function).parameters) for function in functions} == {
+        "apply": ["op", "inputs", "settings"],
+        "build": ["loss"],
+        "edit": ["graph"],
         "export": ["graph", "file", "to"],
         "load": ["file"],
         "run": ["graph"],
         "save": ["graph", "file"],
         "train": ["graph", "steps"],
+        "variable": ["name", "value", "trainable"],
     }
 
 

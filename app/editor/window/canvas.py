@@ -10,6 +10,7 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.canvas import breadcrumbs, readouts
 from wiregrad.editor.canvas.actions import Actions, Socket
+from wiregrad.editor.canvas.building import Building
 from wiregrad.editor.canvas.controller import Button, Controller
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.gestures import AskForMenu, AskForNode, AskForNumber, Pointer, Request
@@ -60,6 +61,7 @@ class CanvasView:
             session, self._actions, structure, lambda: self._open(AskForNode(self._target())), self._world_target
         )
         self.commands = self._commands.all
+        self.building = Building(workspace)
         self.carried: Entry | None = None
         """What is being dragged from the palette."""
         self._pointer = Pointer((0, 0))

@@ -21,6 +21,7 @@ from wiregrad.editor.session import Session
 from wiregrad.editor.window import status, style, system, widgets
 from wiregrad.editor.window.canvas import CanvasView
 from wiregrad.editor.window.data_panel import RemedyDialog
+from wiregrad.editor.window.formula_bar import FormulaBar
 from wiregrad.editor.window.help import HelpDialog
 from wiregrad.editor.window.inspector import Inspector
 from wiregrad.editor.window.keys import Keys
@@ -37,7 +38,7 @@ log = logging.getLogger(__name__)
 # The library logs nothing unless asked, but a mistake in the editor must leave its traceback.
 log.addHandler(logging.StreamHandler())
 
-_MENU_ORDER = ("File", "Edit", "Add", "Graph", "View", "Train", "Examples", "Options", "Help")
+_MENU_ORDER = ("File", "Edit", "Add", "Graph", "View", "Train", "Teach", "Examples", "Options", "Help")
 _SIZE = (1440, 860)
 _MENU_HEIGHT = style.ROW_HEIGHT
 _FRAME_SECONDS = 1 / 60
@@ -113,6 +114,7 @@ class MainWindow:
         steps += [self._keys.update, self._prompts.update, self._watch.update, self._data.update]
         steps += [self._time.update, self._arrange]
         steps += [part.update for part in self._parts.values()]
+        steps += [self._formula.update]
         steps += [self._show_files, self._menus.update]
         wishes = [self._guarded(step) for step in steps]
         return had_input or any(wishes)
@@ -120,7 +122,7 @@ class MainWindow:
     def probe(self) -> dict[str, Any]:
         parts = {name: part.probe() for name, part in self._parts.items()}
         parts |= {title.lower(): page.probe() for title, page in self._side.pages.items()}
-        return {**parts, "title": self._title, "dialog": self._prompts.probe()}
+        return {**parts, "formula": self._formula.probe(), "title": self._title, "dialog": self._prompts.probe()}
 
     def _build(self) -> None:
         session = self.session
@@ -135,6 +137,7 @@ class MainWindow:
             inspector = side.add("Inspector", lambda: Inspector(session, data))
             self._training = self._add("training", lambda: TrainingPanel(session))
             self._add("status", lambda: status.StatusBar(session), padded=False)
+            self._formula = FormulaBar(canvas.building)
             data.show_all = canvas.fit_all
             sections = [
                 shell_commands.opening(files, self._preferences),
@@ -143,6 +146,7 @@ class MainWindow:
                 shell_commands.history(session),
                 *(part.commands for part in (canvas, self._time, palette, inspector, self._training)),
                 data.commands(canvas.add),
+                self._formula.commands,
                 shell_commands.examples(files),
                 shell_commands.options(session),
                 [Command("Help", "Mouse and keys", ("F1",), self._show_help, while_typing=True)],

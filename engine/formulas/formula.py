@@ -1,0 +1,154 @@
+"""The lines of a formula, and what each name in them stands for."""
+
+import re
+from collections.abc import Mapping
+
+from wiregrad.engine import sources
+from wiregrad.engine.formulas import terms
+from wiregrad.engine.formulas.parser import CONSTANTS, Parser
+from wiregrad.engine.formulas.terms import Argument, Output, Term
+from wiregrad.engine.formulas.tokens import FormulaError, Token
+from wiregrad.graph.errors import WiregradError, quote, suggestion
+from wiregrad.graph.node import Array, frozen_array
+
+_DATA_NAME = re.compile(r"[xyXY](?![A-Za-z])")
+_STARTING_MATRIX = (2, 2)
+
+
+class Formula:
+    def __init__(
+        self, text: str, values: Mapping[str, Array] | None = None, known: Mapping[str, Output] | None = None
+    ) -> None:
+        """`values` are for the formula's own sources. `known` names what exists already; it is read, not remade."""
+        self._known, self._values = known or {}, values or {}
+        self._parser = Parser(text, self._look_up)
+        self._meanings: dict[str, Output] = {}
+        self._undecided: list[Term] = []
+        self.free: dict[str, Output] = {}
+        """The names that are read but never assigned, in order of appearance."""
+        self.result = self._read_lines()
+        """The last assignment that computes something; failing that, the last of all."""
+        self._take_values()
+        self.unset = [output.term for output in self.free.values() if self._lacks_value(output.term)]
+        """The free names that had to be given a starting value."""
+        self._complete_sources()
+
+    @property
+    def terms(self) -> list[Term]:
+        """The new terms, each after its inputs."""
+        return sorted(self._parser.origins, key=lambda term: term.serial)
+
+    def error_at(self, term: Term, cause: str) -> FormulaError:
+        return self._parser.error(self._parser.origins[term], cause)
+
+    def _lacks_value(self, term: Term) -> bool:
+        return term.value is None and term in self._parser.origins
+
+    def _read_lines(self) -> Output:
+        parser, results = self._parser, list[Output]()
+        while (first := parser.peek()).text:
+            if first.kind == "end":
+                parser.skip()
+                continue
+            target = self._target()
+            value = parser.expression()
+            results.append(self._assign(target, value) if target else self._as_output(first, value))
+        if not results:
+            raise parser.error(first, "the formula is empty; try L = (w*x + b - y)^2")
+        return next((result for result in reversed(results) if result.term.inputs), results[-1])
+
+    def _target(self) -> Token | None:
+        """Read `name =`, or `name(x, y) =`, which means the same."""
+        parser, ahead = self._parser, 1
+        name = parser.peek()
+        if name.kind != "name":
+            return None
+        if parser.peek(1).text in ("+", "-", "*", "/") and parser.peek(2).text == "=":
+            raise parser.error(parser.peek(1), f"write it out: {name.text} = {name.text} {parser.peek(1).text} …")
+        while parser.peek(ahead).text == ("(" if ahead == 1 else ",") and parser.peek(ahead + 1).kind == "name":
+            ahead += 2
+        ending = ["="] if ahead == 1 else [")", "="]
+        if [parser.peek(ahead + more).text for more in range(len(ending))] != ending:
+            return None
+        parser.skip(ahead + len(ending))
+        return name
+
+    def _look_up(self, token: Token) -> Output:
+        name = token.text
+        if name in self._meanings:
+            return self._meanings[name]
+        if name in self._known:
+            meaning = self.free[name] = self._known[name]
+        elif name in CONSTANTS and name not in self._values:
+            meaning = self._as_output(token, CONSTANTS[name])
+            meaning.term.name = name
+        else:
+            meaning = self.free[name] = self._new_source(token, None)
+        self._meanings[name] = meaning
+        return meaning
+
+    def _new_source(self, token: Token, value: Array | None) -> Output:
+        self._undecided.append(Term("weight", value=value, name=token.text))
+        return self._parser.note(token, Output(self._undecided[-1]))
+
+    def _as_output(self, token: Token, value: Argument) -> Output:
+        if isinstance(value, Output):
+            return value
+        with self._parser.blaming(token):
+            return self._parser.note(token, terms.as_output(value))
+
+    def _assign(self, target: Token, value: Argument) -> Output:
+        parser, name = self._parser, target.text
+        earlier = self.free.get(name) if name not in self._known else None
+        if not isinstance(value, Output):
+            with parser.blaming(target):
+                array = terms.as_array(value)
+            value = earlier or self._new_source(target, None)
+            value.term.value = array
+            self.free.pop(name, None)
+        elif earlier:
+            cause = f"{quote(name)} is used before this line defines it; define it first, or choose another name"
+            raise parser.error(target, cause)
+        elif not value.name:
+            if value.term.name or value.term not in parser.origins:
+                # Each name is a node, and a node has one name.
+                value = parser.call(target, "mul", value, 1)
+            value.term.name = name
+        self._meanings[name] = value
+        return value
+
+    def _take_values(self) -> None:
+        settable = {term.name: term for term in reversed(self.terms) if term.name and term.op in sources.SOURCE_OPS}
+        for name, value in self._values.items():
+            if name in settable:
+                settable[name].value = value
+            elif name in self._meanings:
+                raise WiregradError(f"{quote(name)} is computed by the formula, so it cannot be set")
+            else:
+                raise WiregradError(f"{quote(name)} is set, but is not in the formula{suggestion(name, settable)}")
+
+    def _complete_sources(self) -> None:
+        data = [term for term in self._undecided if _DATA_NAME.match(term.name)]
+        reads_known = any(name in self._known for name in self.free)
+        for term in data if reads_known or len(data) < len(self._undecided) else ():
+            term.op = "input"
+        matrices = {output.term for term in self.terms if term.op == "matmul" for output in term.inputs}
+        matrices |= {term.inputs[0].term for term in self.terms if term.op == "transpose"}
+        for seed, term in enumerate(self.unset):
+            is_matrix = term in matrices
+            term.value = frozen_array(sources.draw("uniform", seed, _STARTING_MATRIX).round(1) if is_matrix else 1)
+
+
+def read_value(text: str) -> Array:
+    """A number, or nested lists of numbers."""
+
+    def constant(token: Token) -> Argument:
+        if token.text not in CONSTANTS:
+            raise parser.error(token, f"{quote(token.text)} is not a number")
+        return CONSTANTS[token.text]
+
+    parser = Parser(text, constant)
+    value = parser.expression()
+    if parser.peek().text:
+        raise parser.error(parser.peek(), "expected one value")
+    return terms.as_array(value)
