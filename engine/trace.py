@@ -37,6 +37,8 @@ class Flow(StrEnum):
     # Only while stepping through the passes.
     PENDING = "not yet"
     PARTIAL = "so far"
+    # Only while practising.
+    HIDDEN = "grad ?"
 
 
 _NOTES = {

@@ -11,7 +11,7 @@ from wiregrad.engine.trace import Trace
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.history import History
-from wiregrad.graph.node import OPS_WITH_BODY, TOP, enclosing, scope_of
+from wiregrad.graph.node import OPS_WITH_BODY, TOP, Port, enclosing, scope_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,7 @@ class Session:
         """A node that the canvas has yet to bring into view."""
         self.lens: Lens | None = None
         """Stepping, practice or forward mode. Each is on for as long as it is the lens."""
+        self._wire: tuple[str, Port] | None = None
         self._steps: dict[str, int] = {}
         self._edited_in: dict[object, str] = {}
         """For each position of the history, the scope that was in view when its edit was made."""
@@ -54,6 +55,21 @@ class Session:
         self.enter(scope_of(path))
         if path in self.document.nodes:
             self.selection, self.to_reveal = frozenset({path}), path
+
+    @property
+    def chosen_wire(self) -> tuple[str, Port] | None:
+        """The node and port at which the clicked wire ends, until it is gone or something else is selected."""
+        if self._wire:
+            path, port = self._wire
+            node = self.document.nodes.get(path)
+            if self.selection or scope_of(path) != self.scope or not (node and node.inputs.get(port)):
+                self._wire = None
+        return self._wire
+
+    def choose_wire(self, wire: tuple[str, Port] | None) -> None:
+        if wire != self._wire:
+            self._wire = wire
+            self.revision += 1
 
     @property
     def loops(self) -> list[str]:
@@ -85,6 +101,9 @@ class Session:
     def look_through(self, lens: Lens | None) -> None:
         """Also call it when what the lens shows has changed."""
         self.lens = lens
+        self.revision += 1
+
+    def redraw(self) -> None:
         self.revision += 1
 
     def recompute(self) -> None:

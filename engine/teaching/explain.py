@@ -13,6 +13,7 @@ from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.teaching.notation import (
     ONE,
     Term,
+    about,
     derivative,
     equation,
     figure,
@@ -71,7 +72,7 @@ def explain(walk: Walk, moment: Moment) -> Explanation:
     if moment.kind == "value":
         return teller.value(moment.path)
     found = teller.seed() if moment.port is None else teller.share(moment.path, moment.port)
-    return replace(found, lines=(*found.lines, *teller.running_sum(moment)))
+    return replace(found, lines=(*found.lines, *(about("sum", line) for line in teller.running_sum(moment))))
 
 
 class _Teller:
@@ -140,23 +141,24 @@ class _Teller:
         share, operand = rule.run(upstream), step.inputs[port]
         symbols = self._operands(path, step) | {step.output: self._name(path)}
         out, gradient, share_is = self._name(path), self._gradient(path), words("share")
-        lines = [equation(out, spelled([step], symbols, values)[step.output])]
+        lines = [about("forward", equation(out, spelled([step], symbols, values)[step.output]))]
         if not step.output.ndim:
             local, slope = rule.run(np.ones_like(upstream)), derivative(out, self._name(source))
             sides = [slope, rule.term(symbols, ONE)]
             if not any(var.ndim for var in step.inputs) and not step.op.random:
                 sides.append(rule.term({var: figure(values[var]) for var in symbols}, ONE))
-            lines.append(sentence("local: ", equation(*sides, figure(local))))
+            lines.append(about("local", equation(*sides, figure(local)), labelled=True))
+            lines.append(about("upstream", equation(gradient, figure(upstream)), labelled=True))
             in_numbers = times(figure(upstream), figure(local))
-            lines.append(equation(share_is, times(words("upstream"), words("local")), times(gradient, slope)))
-            lines.append(equation(share_is, in_numbers, figure(share)))
+            in_words = times(words("upstream"), words("local"))
+            lines.append(about("share", equation(share_is, in_words, times(gradient, slope))))
+            lines.append(about("share", equation(share_is, in_numbers, figure(share))))
             return Explanation(out, tuple(lines), share, upstream, local)
-        lines.append(sentence("upstream: ", equation(name("g"), gradient, figure(upstream))))
-        lines.append(equation(share_is, rule.term(symbols, name("g")), figure(share)))
+        lines.append(about("upstream", equation(name("g"), gradient, figure(upstream)), labelled=True))
+        lines.append(about("share", equation(share_is, rule.term(symbols, name("g")), figure(share))))
         shapes = [f"{symbols[var].text} is {shape_text(var.shape)}" for var in list(dict.fromkeys(step.inputs))[:4]]
-        lines.append(
-            words(f"shapes: g is {shape_text(upstream.shape)}, {', '.join(shapes)}; share: {shape_text(operand.shape)}")
-        )
+        sizes = f"g is {shape_text(upstream.shape)}, {', '.join(shapes)}; share: {shape_text(operand.shape)}"
+        lines.append(about("shapes", words(sizes), labelled=True))
         if axes := rule.summed_axes():
             along = f"{'axis' if len(axes) == 1 else 'axes'} {', '.join(map(str, axes))}"
             lines.append(
@@ -164,7 +166,9 @@ class _Teller:
             )
         jacobian = rule.jacobian(upstream)
         if jacobian is not None:
-            lines.append(sentence("Jacobian: ", equation(derivative(out, self._name(source)), matrix(jacobian))))
+            lines.append(
+                about("Jacobian", equation(derivative(out, self._name(source)), matrix(jacobian)), labelled=True)
+            )
         return Explanation(out, tuple(lines), share, upstream, jacobian=jacobian)
 
     def running_sum(self, moment: Moment) -> list[Term]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,8 @@ class Term:
     latex: str
     binding: int = _ATOM
     """How tightly it holds together, which decides on brackets."""
+    topic: str = ""
+    """For a line of an explanation: which part of the chain rule it is."""
 
     def bracketed(self, least: int = _ATOM) -> "Term":
         return self if self.binding >= least else Term(f"({self.text})", rf"\left({self.latex}\right)")
@@ -83,6 +85,10 @@ def equation(*sides: Term) -> Term:
 
 def sentence(*parts: Term | str) -> Term:
     return joined("", "", (words(part) if isinstance(part, str) else part for part in parts))
+
+
+def about(topic: str, line: Term, labelled: bool = False) -> Term:
+    return replace(sentence(f"{topic}: ", line) if labelled else line, topic=topic)
 
 
 def derivative(of: Term, by: Term) -> Term:

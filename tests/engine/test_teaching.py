@@ -54,6 +54,7 @@ def test_the_circuit_in_symbols_and_then_in_numbers():
     assert text(walk_of(graph), "n4", 0) == [
         "n4 = n3·z",
         "local: ∂n4/∂n3 = z = -4",
+        "upstream: ∂n4/∂n4 = 1",
         "share = upstream × local = ∂n4/∂n4 × ∂n4/∂n3",
         "share = 1 × (-4) = -4",
         "∂n4/∂n3 = -4",

@@ -6,13 +6,15 @@ from enum import Enum, auto
 
 import numpy as np
 
+from wiregrad.editor.canvas import note_art
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.text import text_width
+from wiregrad.editor.lens import whole
 from wiregrad.engine import catalog
 from wiregrad.engine.interpret import Times
 from wiregrad.engine.trace import Reading, Trace
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import OPS_WITH_BODY, Node, Point, Port, join, scope_of
+from wiregrad.graph.node import NOTE, OPS_WITH_BODY, Node, Point, Port, join, scope_of
 
 COMPACT_SIZE = (124.0, 74.0)
 TENSOR_SIZE = (164.0, 128.0)
@@ -36,6 +38,7 @@ class Face(Enum):
     TEXT = auto()
     PORTS = auto()
     DATA = auto()
+    NOTE = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +71,7 @@ class NodeBox:
     @property
     def number_field(self) -> Rect | None:
         """Where a source's one number can be dragged or typed."""
-        if self.node.value is None or self.node.value.ndim:
+        if self.node.value is None or self.node.value.ndim or self.face is Face.NOTE:
             return None
         return Rect.at((self.rect.left + 10, self.rect.top + HEADER_HEIGHT + 5), self.rect.width - 20, 24)
 
@@ -85,19 +88,21 @@ def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBo
     # A wire into a port that the op does not have is a fault, but it must be there to be pulled off.
     inputs = inputs | {port: str(port) for port, _ in node.wires() if port not in inputs}
     outputs = catalog.output_sources(document, trace, path)
-    readings = [trace.node(join(scope_of(path), source), times) for source in outputs]
-    if not readings:
-        is_sink = node.op in ("output", "until") and node.inputs.get(0)
-        readings = [trace.wire(path, 0, times) if is_sink else trace.node(path, times)]
-    value = node.value if readings[0].value is None else readings[0].value
+    readings = _readings(trace, path, node, outputs, times)
+    value = readings[0].value
+    if value is None:
+        # A node that stepping has yet to reach already has the size that it will need.
+        value = _readings(whole(trace), path, node, outputs, times)[0].value if node.value is None else node.value
     face = _face(node, value)
     width, height = TENSOR_SIZE if face is Face.TENSOR else COMPACT_SIZE
     height = max(height, HEADER_HEIGHT + 6 + PORT_PITCH * max(len(inputs), len(outputs)))
     if face is Face.TUPLE:
-        rows = max(1, min(len(readings[0].value), MOST_LINES))
+        rows = max(1, min(len(value), MOST_LINES))
         width, height = TENSOR_SIZE[0], max(height, HEADER_HEIGHT + 6 + PORT_PITCH * rows + FOOTER_HEIGHT)
     elif face is Face.TEXT:
         width, height = _TEXT_WIDTH, HEADER_HEIGHT + 14 + LINE_HEIGHT * MOST_LINES
+    elif face is Face.NOTE:
+        width, height = note_art.size(node)
     elif face is Face.DATA:
         width, height = DATA_SIZE
     elif face is Face.PORTS:
@@ -105,6 +110,13 @@ def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBo
         has_body = node.op in OPS_WITH_BODY
         width, height = max(200 * has_body, round(names) + READOUT_WIDTH + 44), height + FOOTER_HEIGHT * has_body
     return NodeBox(path, node, Rect.at(node.at or (0, 0), width, height), face, inputs, outputs, readings)
+
+
+def _readings(trace: Trace, path: str, node: Node, outputs: list[str], times: Times) -> list[Reading]:
+    if outputs:
+        return [trace.node(join(scope_of(path), source), times) for source in outputs]
+    is_sink = node.op in ("output", "until") and node.inputs.get(0)
+    return [trace.wire(path, 0, times) if is_sink else trace.node(path, times)]
 
 
 def output_name(source: str) -> str:
@@ -126,6 +138,8 @@ def port_depth(ports: list[Port] | list[str], port: Port) -> float:
 def _face(node: Node, value: object) -> Face:
     if node.op in (*OPS_WITH_BODY, "unpack", "if"):
         return Face.PORTS
+    if node.op == NOTE:
+        return Face.NOTE
     if node.op == "dataset":
         return Face.DATA
     if node.op == "text":

@@ -9,7 +9,7 @@ from wiregrad.editor.canvas.gestures import AskForNode, Gesture, Pointer, Reques
 from wiregrad.editor.canvas.scene import Scene, compose
 from wiregrad.editor.canvas.wiring import DrawWire
 from wiregrad.editor.canvas.workspace import Workspace
-from wiregrad.graph.node import Point
+from wiregrad.graph.node import NOTE, Point
 
 
 class Button(Enum):
@@ -22,6 +22,8 @@ class Controller:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._session = workspace, workspace.session
         self._gesture: Gesture | None = None
+        self.density = 1.0
+        """Pixels per point."""
         self._structure: object = None
         self._scene: tuple[object, Scene] | None = None
 
@@ -37,9 +39,12 @@ class Controller:
         """The same object for as long as the picture stays the same."""
         session, board, gesture = self._session, self._workspace.board, self.gesture
         lifted = gesture.lifted if gesture else None
-        key = (session.revision, session.scope, session.selection, self._workspace.camera, lifted)
+        key = (session.revision, session.scope, session.selection, self._workspace.camera, lifted, self.density)
         if self._scene is None or self._scene[0] != key:
-            self._scene = key, compose(board, self._workspace.camera, session.selection, lifted)
+            self._scene = (
+                key,
+                compose(board, self._workspace.camera, session.selection, lifted, session.chosen_wire, self.density),
+            )
         return self._scene[1]
 
     def is_on_trail(self, at: Point) -> bool:
@@ -72,6 +77,8 @@ class Controller:
                 return AskForNode(pointer.at)
             if isinstance(gesture, gestures.Move) and self._workspace.board.boxes[gesture.path].has_body:
                 self._session.enter(gesture.path)
+            elif isinstance(gesture, gestures.Move) and self._session.document.nodes[gesture.path].op == NOTE:
+                return gestures.AskForText(gesture.path)
         return request
 
     def cancel(self) -> None:
@@ -99,4 +106,4 @@ class Controller:
                 return gestures.Scrub(workspace, pointer, path)
             case hits.OnNode(path=path):
                 return gestures.Move(workspace, pointer, path)
-        return gestures.BoxSelect(workspace, pointer)
+        return gestures.BoxSelect(workspace, pointer, hit if isinstance(hit, Wire) else None)

@@ -39,12 +39,17 @@ class AskForNumber:
 
 
 @dataclass(frozen=True)
+class AskForText:
+    path: str
+
+
+@dataclass(frozen=True)
 class AskForMenu:
     at: Point
     hit: Hit
 
 
-Request: TypeAlias = AskForNode | AskForNumber | AskForMenu
+Request: TypeAlias = AskForNode | AskForNumber | AskForText | AskForMenu
 """What a gesture wants the window to open."""
 
 
@@ -119,14 +124,19 @@ class FollowCrumb(Gesture):
 
 
 class BoxSelect(Gesture):
-    def __init__(self, workspace: Workspace, pointer: Pointer) -> None:
+    """As a click, it chooses the wire under the pointer, or none."""
+
+    def __init__(self, workspace: Workspace, pointer: Pointer, wire: Wire | None = None) -> None:
         super().__init__(workspace, pointer)
-        self._before = self.session.selection
+        self._before, self._wire = self.session.selection, wire
         self._kept = self.session.selection = self._before if pointer.shift or pointer.ctrl else frozenset()
 
     def drag(self, previous: Pointer) -> None:
         caught = self.workspace.board.nodes_in(Rect.between(self.anchor, self.world))
         self.session.selection = self._kept | {box.path for box in caught}
+
+    def click(self) -> None:
+        self.session.choose_wire(self._wire and (self._wire.path, self._wire.port))
 
     def cancel(self) -> None:
         self.session.selection = self._before.intersection(self.session.document.nodes)

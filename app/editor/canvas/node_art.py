@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wiregrad.editor.canvas import data_art, look, readouts, structure_art
+from wiregrad.editor.canvas import data_art, look, note_art, readouts, structure_art
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.boxes import HEADER_HEIGHT, Face, NodeBox, output_name
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Disc, Shape, Text, Triangle
 from wiregrad.editor.canvas.text import clipped, text_width, wrapped
-from wiregrad.editor.colours import NON_FINITE, as_matrix, blend, faded, heat_colours
+from wiregrad.editor.colours import NON_FINITE, as_matrix, blend, faded, heat_colours, ink_on
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.theme import CLEAR, Colour
 from wiregrad.engine import catalog
@@ -30,6 +30,9 @@ _BOUNDARY_BADGES = {"port": "→ PORT", "step": "▸ STEP", "memory": "↻ MEMOR
 
 def detailed(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterator[Shape]:
     rect = box.rect
+    if box.face is Face.NOTE:
+        yield from note_art.draw(box.node, rect, selected)
+        return
     colour = _colour(board, box)
     yield Box(rect.shifted(0, 4).grown(1), look.SHADOW, RADIUS + 2)
     for depth in (8, 4) if box.has_body else ():
@@ -51,11 +54,14 @@ def detailed(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterato
 def plain(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterator[Shape]:
     """For a distance: a coloured box with its name and value in large type."""
     rect, value = box.rect, box.reading.value
+    if box.face is Face.NOTE:
+        yield from note_art.draw(box.node, rect, selected)
+        return
     colour = _colour(board, box)
-    yield Box(rect, blend(colour, THEME.raised, 0.2), RADIUS, _edge_colour(board, box, selected) or CLEAR, 2 / zoom)
+    yield Box(rect, blend(colour, look.IDLE_HEADER, 0.2), RADIUS, _edge_colour(board, box, selected) or CLEAR, 2 / zoom)
     x, y = rect.centre
     name = clipped(display_name(box.path, box.node), 30, rect.width - 8)
-    yield Text((x, y - 16), name, 30, THEME.faint if _is_greyed(board, box) else THEME.on_accent, CENTRE)
+    yield Text((x, y - 16), name, 30, faded(THEME.on_accent, 130 if _is_greyed(board, box) else 255), CENTRE)
     if value is not None:
         text = readouts.brief(value)
         yield Text((x, y + 17), clipped(text, 28, rect.width - 8), 28, faded(THEME.on_accent, 200), CENTRE)
@@ -70,7 +76,7 @@ def note(board: Board, box: NodeBox) -> tuple[Rect, list[Shape]] | None:
     width = max(text_width(line, 13) for line in lines) + 16
     x, top = box.rect.centre[0], box.rect.bottom + 8
     rect = Rect.at((x - width / 2, top), width, 16 * len(lines) + 8)
-    fill = THEME.error_fill if board.troubles[box.path].is_fault else blend(THEME.warning, THEME.background, 0.62)
+    fill = THEME.error_fill if board.troubles[box.path].is_fault else look.WARNING_FILL
     shapes: list[Shape] = [Triangle(((x, top - 6), (x + 7, top + 1), (x - 7, top + 1)), fill), Box(rect, fill, 5)]
     shapes += [Text((x, top + 12 + 16 * row), line, 13, THEME.on_accent, CENTRE) for row, line in enumerate(lines)]
     return rect, shapes
@@ -88,7 +94,7 @@ def _face(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
             return structure_art.text_face(box)
         case Face.DATA:
             return data_art.data_face(board, box)
-        case Face.PORTS:
+        case _:
             return structure_art.ports_face(board, box)
 
 
@@ -99,7 +105,7 @@ def _is_greyed(board: Board, box: NodeBox) -> bool:
 def _colour(board: Board, box: NodeBox) -> Colour:
     if board.is_loss(box):
         return look.LOSS
-    return THEME.control if _is_greyed(board, box) else look.node_colour(box.node)
+    return look.IDLE_HEADER if _is_greyed(board, box) else look.node_colour(box.node)
 
 
 def _edge_colour(board: Board, box: NodeBox, selected: bool) -> Colour | None:
@@ -116,7 +122,7 @@ def _badge(board: Board, box: NodeBox, colour: Colour) -> Iterator[Shape]:
     marks = {loss: board.is_loss(box), "❄ FROZEN": box.node.settings.get("frozen") is True, role: bool(role)}
     if text := "  ".join(mark for mark, applies in marks.items() if applies):
         rect = Rect.at((box.rect.left + 8, box.rect.top - 17), text_width(text, 12, True) + 14, 22)
-        yield Box(rect, colour if role or board.is_loss(box) else THEME.pressed, 5)
+        yield Box(rect, colour if role or board.is_loss(box) else look.IDLE_HEADER, 5)
         yield Text((rect.centre[0], rect.top + 9), text, 12, THEME.on_accent, CENTRE, bold=True)
 
 
@@ -153,14 +159,14 @@ def _scalar_body(box: NodeBox) -> Iterator[Shape]:
             yield Triangle(((tip, y), (base, y - 4), (base, y + 4)), THEME.faint)
     value = box.node.value if reading.value is None else reading.value
     if value is None:
-        word = "skipped" if reading.state == "skipped" else "no value"
+        word = str(reading.flow) if reading.state == "skipped" else "no value"
         yield Text((x, top + 25), word, 14, THEME.faint, CENTRE)
         return
     colour = THEME.text if math.isfinite(float(value)) else THEME.warning
     text = format_number(float(value))
     yield Text((x, top + 17), text, min(22, (box.rect.width - 48) / text_width(text, 1)), colour, CENTRE)
     if reading.grad is None:
-        yield Text((x, top + 39), str(reading.flow), 14, THEME.faint, CENTRE)
+        yield Text((x, top + 39), "no grad yet" if reading.flow is Flow.PENDING else str(reading.flow), 14, THEME.faint, CENTRE)
         return
     number = readouts.gradient_text(reading.grad)
     left = x - (text_width("grad ", 13) + text_width(number, 17)) / 2
@@ -179,11 +185,12 @@ def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
     left = Rect.at((rect.left + 12, rect.top + HEADER_HEIGHT + 24), width, 60)
     right = left.shifted(width + 6, 0)
     caption_y = left.bottom + 10
-    yield from _heat_map(reading.value, left, zoom, "no value")
+    yield from _heat_map(reading.value, left, zoom, str(reading.flow) if reading.flow is Flow.PENDING else "no value")
     yield Text((left.centre[0], caption_y), "value", 13, THEME.muted, CENTRE)
     yield from _heat_map(reading.grad, right, zoom, str(reading.flow) if reading.flow is not Flow.ARRIVES else "")
     if reading.grad is None:
-        yield Text((right.centre[0], caption_y), "no grad", 13, THEME.faint, CENTRE)
+        caption = "gradient" if reading.flow in (Flow.PENDING, Flow.HIDDEN) else "no grad"
+        yield Text((right.centre[0], caption_y), caption, 13, THEME.faint, CENTRE)
     else:
         caption = readouts.gradient_text(reading.grad)
         yield Text((right.centre[0], caption_y), caption, 13, _gradient_ink(reading.grad), CENTRE)
@@ -212,9 +219,8 @@ def _heat_map(array: Array | None, rect: Rect, zoom: float, absence: str) -> Ite
     texts = {cell: format_number(float(matrix[cell]), digits=2) for cell in np.ndindex(rows, columns)}
     size = min(15, height * 0.95, (width - 3) / max(text_width(text, 1) for text in texts.values()))
     for (row, column), text in texts.items() if size * zoom >= _LEAST_NUMBER_PIXELS else ():
-        is_light = pixels[row, column, 1] > 118
         at = rect.left + (column + 0.5) * width, rect.top + (row + 0.5) * height
-        yield Text(at, text, size, THEME.field if is_light else THEME.text, CENTRE)
+        yield Text(at, text, size, ink_on(tuple(pixels[row, column].tolist())), CENTRE)
 
 
 def _gradient_ink(grad: Array) -> Colour:

@@ -66,7 +66,9 @@ def wire_text(reading: Reading) -> str:
     """Nothing where the graph as a whole is unfinished, since every wire would say the same."""
     if reading.grad is not None:
         return gradient_text(reading.grad)
-    return "" if reading.value is None or reading.flow is Flow.NO_LOSS else str(reading.flow)
+    if reading.flow is Flow.HIDDEN:
+        return "?"
+    return "" if reading.value is None or reading.flow in (Flow.NO_LOSS, Flow.PENDING) else str(reading.flow)
 
 
 def summary(array: Tree[Array], signed: bool = False) -> str:

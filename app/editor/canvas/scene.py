@@ -8,14 +8,14 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.editor.canvas import look, node_art, wire_art
+from wiregrad.editor.canvas import look, node_art, spotlight, wire_art
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.shapes import Box, Line, Shape
 from wiregrad.editor.colours import NON_FINITE
-from wiregrad.graph.node import node_of
+from wiregrad.graph.node import Port, node_of
 
 # Badges, balloons and the names of ports reach past their node.
 _OVERHANG = 90
@@ -42,28 +42,41 @@ class Scene:
     labels: dict[Wire, Rect] = field(default_factory=dict)
 
 
-def compose(board: Board, camera: Camera, selection: Collection[str] = (), lifted: Wire | None = None) -> Scene:
-    """`lifted` is a wire that the user holds, and so is left out."""
-    area, zoom = camera.view.grown(_OVERHANG), camera.zoom
+def compose(
+    board: Board,
+    camera: Camera,
+    selection: Collection[str] = (),
+    lifted: Wire | None = None,
+    chosen: tuple[str, Port] | None = None,
+    density: float = 1,
+    patience: int = 1,
+) -> Scene:
+    """`lifted` is a wire that the user holds, and so is left out. `chosen` is where a clicked wire ends.
+
+    `density` is in pixels per point. `patience` multiplies the number of nodes that are drawn in detail.
+    """
+    area, zoom = camera.view.grown(_OVERHANG), camera.zoom * density
     nodes, wires = board.node_indices(area), board.wire_indices(area)
-    detail = next(level for level in Detail if zoom >= level.value[0] and len(nodes) <= level.value[1])
+    detail = next(level for level in Detail if zoom >= level.value[0] and len(nodes) <= patience * level.value[1])
     if detail is Detail.SPECKS:
         return _specks(board, camera, nodes, wires, selection)
     scene = Scene(detail)
     boxes = sorted((board.boxes[board.paths[index]] for index in nodes), key=lambda box: box.path in selection)
-    shown = (board.wires[index] for index in _nearest_wires(board, wires, camera, 2 * int(detail.value[1])))
+    shown = (board.wires[index] for index in _nearest_wires(board, wires, camera, 2 * patience * int(detail.value[1])))
     arts = [wire_art.wire_art(board, wire) for wire in shown if wire != lifted]
+    scene.below = [*spotlight.glows(board, arts, selection, chosen)]
     if detail is Detail.PLAIN:
-        scene.below = [shape for art in arts for shape in wire_art.plain(art, 1.5)]
+        scene.below += [shape for art in arts for shape in wire_art.plain(art, 1.5)]
         scene.above = [shape for box in boxes for shape in node_art.plain(board, box, box.path in selection, zoom)]
         return scene
     notes = [note for box in boxes if (note := node_art.note(board, box))]
     scene.wires = arts
-    scene.below = [shape for art in arts for shape in wire_art.detailed(art)]
+    scene.below += [shape for art in arts for shape in wire_art.detailed(art)]
     scene.labels, scene.above = wire_art.labels(arts, [box.rect.grown(4) for box in boxes] + [r for r, _ in notes])
     for box in boxes:
         scene.above += node_art.detailed(board, box, box.path in selection, zoom)
     scene.above += [shape for _, shapes in notes for shape in shapes]
+    scene.above += [*spotlight.ring(board), *spotlight.running_sums(boxes)]
     return scene
 
 

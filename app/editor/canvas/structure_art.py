@@ -53,6 +53,9 @@ def ports_face(board: Board, box: NodeBox) -> Iterator[Shape]:
 
 def tuple_face(box: NodeBox) -> Iterator[Shape]:
     rect, members, top = box.rect, box.reading.value, box.header.bottom + 14
+    if members is None:
+        yield Text((rect.centre[0], top), str(box.reading.flow), 14, THEME.faint, CENTRE)
+        return
     shown = members if len(members) <= MOST_LINES else members[: MOST_LINES - 1]
     for row, member in enumerate(shown):
         y = top + PORT_PITCH * row

@@ -41,7 +41,8 @@ def thickness_at(level: float) -> float:
 
 def wire_art(board: Board, wire: Wire) -> WireArt:
     curve, reading = board.curve(wire), board.carried(wire)
-    if reading.flow is Flow.SKIPPED and wire.path not in board.troubles:
+    is_unreached = reading.flow is Flow.PENDING and reading.value is None
+    if is_unreached or (reading.flow is Flow.SKIPPED and wire.path not in board.troubles):
         return WireArt(wire, curve, reading, look.SKIPPED_WIRE, 1.5, False)
     if reading.grad is None:
         return WireArt(wire, curve, reading, look.IDLE_WIRE, 1.5, False)
@@ -88,7 +89,7 @@ def _arrow(art: WireArt, t: float) -> Triangle:
 
 def dots(arts: Sequence[WireArt], seconds: float, strength: float) -> Iterator[Shape]:
     """Beads that run from the loss back towards the sources."""
-    colour = faded(THEME.on_accent, round(235 * strength))
+    colour = faded(THEME.text, round(235 * strength))
     for art in arts:
         for phase in (0, 0.5) if art.flows else ():
             t = 1 - (seconds * _DOTS_PER_SECOND + phase) % 1

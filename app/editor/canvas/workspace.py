@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from wiregrad.editor.canvas import breadcrumbs, overlays
+from wiregrad.editor.canvas import breadcrumbs, overlays, spotlight
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.geometry import Rect
@@ -70,10 +70,16 @@ class Workspace:
             self._show_new_graph()
 
     def _bring_into_view(self, path: str) -> None:
-        box, view = self._board.boxes.get(path), self.camera.view
-        if box and (self.camera.zoom < _LEAST_READING_ZOOM or Rect.around([view, box.rect]) != view):
-            zoom = max(self.camera.zoom, _LEAST_READING_ZOOM)
-            self.camera = replace(self.camera, zoom=zoom).pinned(box.rect.centre, self.camera.screen.centre)
+        board, view, zoom = self._board, self.camera.view, max(self.camera.zoom, _LEAST_READING_ZOOM)
+        if path not in board.boxes:
+            return
+        ends = [end for wire in spotlight.active_wires(board) for end in (wire.path, board.owner(wire.source).path)]
+        # With both ends of the current step's wires, where there is room for them.
+        rect = board.bounds([path, *ends])
+        if rect.width * zoom > self.camera.width or rect.height * zoom > self.camera.height:
+            rect = board.boxes[path].rect
+        if zoom != self.camera.zoom or Rect.around([view, rect]) != view:
+            self.camera = replace(self.camera, zoom=zoom).pinned(rect.centre, self.camera.screen.centre)
 
     def _free_area(self) -> Rect:
         if self.session.scope:

@@ -1,8 +1,9 @@
 """The layers of the canvas, each painted only when what it shows has changed."""
 
 import time
+from functools import partial
 
-from wiregrad.editor.canvas import breadcrumbs, cards, highlights, overlays, wire_art
+from wiregrad.editor.canvas import breadcrumbs, cards, highlights, overlays, spotlight, wire_art
 from wiregrad.editor.canvas.boxes import is_tensor
 from wiregrad.editor.canvas.controller import Controller
 from wiregrad.editor.canvas.scene import Scene
@@ -75,10 +76,13 @@ class Layers:
 
     def _paint_flow(self, scene: Scene) -> bool:
         """Beads run for a few seconds after the gradients change, and then let the window sleep."""
-        now, values = time.monotonic(), self._workspace.session.document.value_version
-        if values is not self._values:
+        board = self._workspace.board
+        step = spotlight.focus(board)
+        now, values = time.monotonic(), (board.document.value_version, step)
+        if values != self._values:
             self._values, self._flows_until = values, now + _FLOW_SECONDS
         strength = min(1.0, self._flows_until - now)
         if strength > 0 or self._flow.count:
-            self._flow.paint(wire_art.dots(scene.wires, now, strength) if strength > 0 else (), self._workspace.camera)
+            moving = partial(spotlight.pulse, board) if step else wire_art.dots
+            self._flow.paint(moving(scene.wires, now, strength) if strength > 0 else (), self._workspace.camera)
         return self._flow.count > 0

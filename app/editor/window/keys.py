@@ -16,12 +16,15 @@ _CODES = {
     "+": (dpg.mvKey_Slash + 2, dpg.mvKey_Add),
     "=": (dpg.mvKey_Slash + 2,),
     "-": (dpg.mvKey_Comma + 1, dpg.mvKey_Subtract),
+    ",": (dpg.mvKey_Comma,),
+    "PageUp": (dpg.mvKey_Down + 1,),
+    "PageDown": (dpg.mvKey_Down + 2,),
     ".": (dpg.mvKey_Period,),
     "/": (dpg.mvKey_Slash,),
     "[": (dpg.mvKey_Open_Brace,),
     "]": (dpg.mvKey_Close_Brace,),
 }
-_REPEATING = {"Z", "Y", "+", "=", "-", "Left", "Right", "Up", "Down"}
+_REPEATING = {"Z", "Y", "+", "=", "-", "Left", "Right", "Up", "Down", ",", "."}
 _FRAMES_TO_DROP_FOCUS = 4
 
 

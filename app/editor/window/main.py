@@ -18,9 +18,11 @@ from wiregrad.editor.data.status import Watch
 from wiregrad.editor.files import Action, Files
 from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.session import Session
-from wiregrad.editor.window import status, style, system, widgets
+from wiregrad.editor.window import scaling, status, style, system, widgets
+from wiregrad.editor.window.appearance import Appearance
 from wiregrad.editor.window.canvas import CanvasView
 from wiregrad.editor.window.data_panel import RemedyDialog
+from wiregrad.editor.window.explain_page import ExplainPage
 from wiregrad.editor.window.formula_bar import FormulaBar
 from wiregrad.editor.window.help import HelpDialog
 from wiregrad.editor.window.inspector import Inspector
@@ -29,6 +31,7 @@ from wiregrad.editor.window.menus import MenuBar
 from wiregrad.editor.window.palette import Palette
 from wiregrad.editor.window.prompts import WindowPrompts
 from wiregrad.editor.window.side import Side
+from wiregrad.editor.window.step_bar import StepBar
 from wiregrad.editor.window.style import THEME
 from wiregrad.editor.window.time_bar import TimeBar
 from wiregrad.editor.window.training import TALL_FROM, TrainingPanel
@@ -63,11 +66,13 @@ class MainWindow:
         self.session = session
         self._preferences = preferences
         self._parts: dict[str, Part] = {}
-        self._size = (0, 0, 0, 0)
+        self._size: tuple[int, ...] = ()
         self._title = ""
         self._recent = preferences.recent
         self._awake_until = 0.0
         self._last_failure = ""
+        self._appearance = Appearance(session, preferences, _SIZE)
+        scaling.install()
         dpg.create_context()
         dpg.configure_app(manual_callback_management=True)
         dpg.create_viewport(
@@ -86,8 +91,7 @@ class MainWindow:
         self._listen()
         dpg.setup_dearpygui()
         dpg.show_viewport()
-        width, height = system.fitted_to_screen(*_SIZE)
-        dpg.configure_viewport(0, width=width, height=height)
+        self._appearance.size_window()
 
     def run(self) -> None:
         # A matrix product waits for its slowest thread, so it must keep off the cores that the window needs.
@@ -111,7 +115,13 @@ class MainWindow:
         dpg.render_dearpygui_frame()
         steps: list[Callable[[], object]] = [partial(_call, *job) for job in dpg.get_callback_queue() or () if job[0]]
         had_input = bool(steps)
-        steps += [self._keys.update, self._prompts.update, self._watch.update, self._data.update]
+        steps += [
+            self._keys.update,
+            self._appearance.update,
+            self._prompts.update,
+            self._watch.update,
+            self._data.update,
+        ]
         steps += [self._time.update, self._arrange]
         steps += [part.update for part in self._parts.values()]
         steps += [self._formula.update]
@@ -122,7 +132,13 @@ class MainWindow:
     def probe(self) -> dict[str, Any]:
         parts = {name: part.probe() for name, part in self._parts.items()}
         parts |= {title.lower(): page.probe() for title, page in self._side.pages.items()}
-        return {**parts, "formula": self._formula.probe(), "title": self._title, "dialog": self._prompts.probe()}
+        return {
+            **parts,
+            "formula": self._formula.probe(),
+            "title": self._title,
+            "appearance": self._appearance.probe(),
+            "dialog": self._prompts.probe(),
+        }
 
     def _build(self) -> None:
         session = self.session
@@ -132,9 +148,11 @@ class MainWindow:
         with dpg.window() as window:
             canvas = self._add("canvas", lambda: CanvasView(session, data.complete), padded=False)
             self._time = self._add("time", lambda: TimeBar(session), padded=False)
+            self._steps = steps = self._add("stepper", lambda: StepBar(session), padded=False)
             palette = self._add("palette", lambda: Palette(session, canvas))
             self._side = side = self._add("side", Side, padded=False)
             inspector = side.add("Inspector", lambda: Inspector(session, data))
+            side.add("Explain", lambda: ExplainPage(session, side, steps.stepper, steps.practice))
             self._training = self._add("training", lambda: TrainingPanel(session))
             self._add("status", lambda: status.StatusBar(session), padded=False)
             self._formula = FormulaBar(canvas.building)
@@ -146,14 +164,16 @@ class MainWindow:
                 shell_commands.history(session),
                 *(part.commands for part in (canvas, self._time, palette, inspector, self._training)),
                 data.commands(canvas.add),
+                steps.commands,
                 self._formula.commands,
+                self._appearance.commands,
                 shell_commands.examples(files),
                 shell_commands.options(session),
                 [Command("Help", "Mouse and keys", ("F1",), self._show_help, while_typing=True)],
             ]
             self._menus = MenuBar(_MENU_ORDER, sections)
         self._commands = [command for section in sections for command in section]
-        self._keys = Keys(self._commands)
+        self._keys = Keys(self._appearance.with_escape(self._commands))
         # The window shows only in the gaps between the parts, as the lines that divide them.
         dpg.bind_item_theme(window, style.make_theme({"WindowBg": THEME.border}, {"WindowBorderSize": (0,)}))
         dpg.set_primary_window(window, True)
@@ -184,7 +204,7 @@ class MainWindow:
 
     def _arrange(self) -> bool:
         width, height = dpg.get_viewport_client_width(), dpg.get_viewport_client_height()
-        size = width, height, self._time.height, self._training.height_within(height)
+        size = width, height, self._time.height, self._steps.height, self._training.height_within(height)
         if size == self._size:
             return False
         self._size = size
@@ -238,7 +258,7 @@ def _call(callback: Callable[..., object], *arguments: object) -> None:
     callback(*arguments[:required])
 
 
-def _places(width: int, height: int, time_bar: int, training: int) -> dict[str, tuple[int, int, int, int]]:
+def _places(width: int, height: int, time_bar: int, steps: int, training: int) -> dict[str, tuple[int, int, int, int]]:
     """The left, top, width and height of each part, one pixel apart."""
     width, height = max(width, 800), max(height, 500)
     palette = 200 if width < 1400 else 216
@@ -249,8 +269,9 @@ def _places(width: int, height: int, time_bar: int, training: int) -> dict[str, 
     spans = width < 1400 and training >= TALL_FROM
     return {
         "palette": (0, top, palette, upper),
-        "canvas": (palette + 1, top, middle, upper - time_bar),
-        "time": (palette + 1, top + upper - time_bar, middle, time_bar),
+        "canvas": (palette + 1, top, middle, upper - time_bar - steps),
+        "time": (palette + 1, top + upper - time_bar - steps, middle, time_bar),
+        "stepper": (palette + 1, top + upper - steps, middle, steps),
         "training": (0, bottom - training, width if spans else palette + 1 + middle, training),
         "side": (width - inspector, top, inspector, upper if spans else bottom - top),
         "status": (0, bottom + 1, width, status.HEIGHT),

@@ -1,0 +1,93 @@
+"""What the canvas points out: the current step, a clicked wire, and the paths of a selected node's gradient."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+
+from wiregrad.editor.canvas.board import Board, Wire
+from wiregrad.editor.canvas.boxes import NodeBox
+from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.look import THEME
+from wiregrad.editor.canvas.node_art import RADIUS
+from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Shape, Text
+from wiregrad.editor.canvas.text import text_width
+from wiregrad.editor.canvas.wire_art import WireArt, stroke
+from wiregrad.editor.colours import faded
+from wiregrad.editor.lens import TraceView, whole
+from wiregrad.editor.theme import CLEAR
+from wiregrad.engine.teaching.walk import Moment
+from wiregrad.engine.trace import Flow
+from wiregrad.graph.node import Port
+
+_BEATS_PER_SECOND = 1.1
+
+
+def focus(board: Board) -> Moment | None:
+    """The current step, if it happens in this scope and at this time step."""
+    moment = board.trace.focus if isinstance(board.trace, TraceView) else None
+    return moment if moment and moment.path in board.boxes and moment.times == board.times else None
+
+
+def active_wires(board: Board) -> list[Wire]:
+    """Those that bring a node its inputs, or the one that hands back a share."""
+    if (moment := focus(board)) is None:
+        return []
+    node = board.boxes[moment.path].node
+    wires = [Wire(moment.path, *wire) for wire in node.wires()]
+    return [w for w in wires if (not node.is_delayed(w.port) if moment.kind == "value" else w.port == moment.port)]
+
+
+@lru_cache(1)
+def gradient_paths(board: Board, path: str) -> frozenset[Wire]:
+    """Every wire on a way from this node to the loss along which a gradient comes back."""
+    leaving: dict[str, list[Wire]] = defaultdict(list)
+    for wire in board.wires:
+        leaving[board.owner(wire.source).path].append(wire)
+    trace, found, unvisited = whole(board.trace), set(), [path]
+    while unvisited:
+        for wire in leaving.pop(unvisited.pop(), ()):
+            if trace.wire(wire.path, wire.port, board.times).grad is not None:
+                found.add(wire)
+                unvisited.append(wire.path)
+    return frozenset(found)
+
+
+def glows(
+    board: Board, arts: Sequence[WireArt], selection: Collection[str], chosen: tuple[str, Port] | None
+) -> Iterator[Shape]:
+    """To go beneath the wires."""
+    paths = gradient_paths(board, *selection) if len(selection) == 1 else ()
+    active = active_wires(board)
+    for art in arts:
+        if art.wire in active or art.wire[:2] == chosen:
+            yield stroke(art.curve, faded(THEME.link, 130), art.thickness + 13)
+        elif art.wire in paths:
+            yield stroke(art.curve, faded(THEME.selection, 80), art.thickness + 13)
+
+
+def ring(board: Board) -> Iterator[Shape]:
+    """Around the node that has just got a value or a share, or whose gradient is asked for."""
+    if moment := focus(board):
+        box = board.owner(active_wires(board)[0].source) if moment.kind == "share" else board.boxes[moment.path]
+        yield Box(box.rect.grown(5), CLEAR, RADIUS + 4, THEME.link, 3)
+
+
+def running_sums(boxes: Sequence[NodeBox]) -> Iterator[Shape]:
+    """Under each node that is still waiting for shares, how many it has."""
+    for box in boxes:
+        if reading := next((reading for reading in box.readings if reading.flow is Flow.PARTIAL), None):
+            text = reading.note.partition(";")[0]
+            rect = Rect.about((box.rect.centre[0], box.rect.bottom + 12), text_width(text, 14, True) + 16, 21)
+            yield Box(rect, THEME.selection, 10)
+            yield Text(rect.centre, text, 14, THEME.background, CENTRE, bold=True)
+
+
+def pulse(board: Board, arts: Sequence[WireArt], seconds: float, strength: float) -> Iterator[Shape]:
+    """The active wires throb, and a bead runs along each the way that its number travels."""
+    moment, active, beat = focus(board), active_wires(board), seconds * _BEATS_PER_SECOND % 1
+    along = beat if moment and moment.kind == "value" else 1 - beat
+    for art in arts:
+        if art.wire in active:
+            yield stroke(art.curve, faded(THEME.link, round(110 * strength * math.sin(math.pi * beat))), 20)
+            yield Disc(art.curve.point(along), 7, faded(THEME.text, round(255 * strength)))

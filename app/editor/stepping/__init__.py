@@ -1,0 +1,1 @@
+"""Stepping through backpropagation, explaining it and practising it, with no window."""

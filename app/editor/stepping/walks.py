@@ -1,0 +1,24 @@
+"""The walk through the open graph, and bringing a part of it into view."""
+
+from functools import lru_cache
+
+from wiregrad.editor.session import Session
+from wiregrad.engine.interpret import Times
+from wiregrad.engine.teaching.walk import Walk
+from wiregrad.graph.node import scope_of
+
+_walk = lru_cache(1)(Walk)
+
+
+def walk_of(session: Session) -> Walk:
+    """The same object until an edit changes what is computed."""
+    return _walk(session.document, session.trace)
+
+
+def follow(session: Session, path: str, times: Times) -> None:
+    """Go to a node's group and time step, and have the canvas show it."""
+    if session.scope != scope_of(path):
+        session.enter(scope_of(path))
+    for loop, step in zip(session.loops, times, strict=True):
+        session.set_time(loop, step)
+    session.to_reveal = path
