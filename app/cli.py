@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from wiregrad import api, assets, report
+from wiregrad.editor import theme
 from wiregrad.engine.check import check_gradients
 from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.export import TARGETS
@@ -92,6 +93,11 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     explain = on_graph("explain", "print the backward pass step by step", _explain)
     explain.add_argument("--latex", action="store_true", help="print LaTeX, for a document that loads amsmath")
 
+    render = on_graph("render", "draw the graph with its values and gradients", _render)
+    render.add_argument("-o", "--out", metavar="OUT.svg", type=Path, required=True, help="the file: .svg or .png")
+    render.add_argument("--theme", choices=theme.NAMES, default="light", help="the colours (default: light)")
+    render.add_argument("--step", metavar="N", type=_count, help="show only as far as step N of `wiregrad explain`")
+
     export = on_graph("export", "write standalone Python", _export)
     export.add_argument("--to", choices=list(TARGETS), default="numpy", help="the library that the code uses")
     export.add_argument("-o", "--out", metavar="OUT.py", required=True, help="the file to write")
@@ -165,6 +171,13 @@ def _explain(document: Document, options: argparse.Namespace) -> None:
     trace.lowered.require_loss(document)
     for paragraph in report.explanations(Walk(document, trace), options.latex):
         print(paragraph)
+
+
+def _render(document: Document, options: argparse.Namespace) -> None:
+    # Imported here, so that the other commands start sooner.
+    from wiregrad.render_command import render_command
+
+    render_command(document, options)
 
 
 def _export(document: Document, options: argparse.Namespace) -> None:

@@ -20,6 +20,7 @@ from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.node import (
     LENGTHS,
     NEXT,
+    NOTE,
     OUTPUT_PREFIX,
     PORT_OPS,
     TOP,
@@ -181,7 +182,7 @@ def _own_ports(document: Document, path: str) -> dict[Port, str]:
 def output_sources(document: Document, trace: Trace, path: str) -> list[str]:
     """The sources that a node offers in its scope, and any others that wires read from it."""
     node, name = document.nodes[path], id_of(path)
-    if node.op in ("output", "until"):
+    if node.op in ("output", "until", NOTE):
         return []
     if node.op in BODY_OPS:
         inner = {id_of(p): child.op for p, child in sorted(document.children(path).items())}

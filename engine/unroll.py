@@ -19,6 +19,7 @@ from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import (
     LENGTHS,
     NEXT,
+    NOTE,
     OUTPUT_PREFIX,
     PORT_OPS,
     Node,
@@ -75,7 +76,9 @@ class _Unrolling:
         self._running = ""
         self._zero = self._constant("zero", 0) if self._lengths else ""
 
-        shared = {name: self._add(name, replace(node, at=None)) for name, node in self._having(*SOURCE_OPS).items()}
+        shared = {
+            name: self._add(name, replace(node, at=None)) for name, node in self._having(*SOURCE_OPS, NOTE).items()
+        }
         shared |= {name: self._outer[name] for name in self._having("port")}
         steps = list(range(trace.step_count(path, times)))[:: -1 if settings["reverse"] else 1]
         held = {name: self._start(name, node, steps[0]) for name, node in self._having("memory").items()}
@@ -152,7 +155,7 @@ class _Unrolling:
             return here[node_of(source)] + source.removeprefix(node_of(source))
 
         for name, node in self._body.items():
-            if node.op not in (*SOURCE_OPS, *PORT_OPS, "output"):
+            if node.op not in (*SOURCE_OPS, *PORT_OPS, "output", NOTE):
                 label = node.label and f"{node.label} [{t}]"
                 here[name] = self._add(f"{name}_{t}", replace(edits.redirected(node, local), at=None, label=label))
                 inner = join(self._path, name)

@@ -17,6 +17,7 @@ Point: TypeAlias = tuple[float, float]
 Port: TypeAlias = int | str
 
 TOP = ""
+NOTE = "note"
 OPS_WITH_BODY = ("group", "recurrent")
 # The nodes of a body that stand for its owner's inputs.
 PORT_OPS = ("port", "step", "memory")

@@ -7,6 +7,7 @@ from typing import Protocol, TypeAlias
 
 from wiregrad import assets
 from wiregrad.editor.browsing import FileRequest
+from wiregrad.editor.pictures.saving import FORMATS, save_picture
 from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.session import Session
 from wiregrad.engine.export import TARGETS, write_export
@@ -52,7 +53,7 @@ class Files:
         return f"{'*' if self._session.has_unsaved_work else ''}{self.name} - Wiregrad"
 
     def new(self) -> None:
-        self.leave(lambda: self._show(Document(), None, "A new graph. Press Tab to add a node."))
+        self.leave(lambda: self.show(Document(), None, "A new graph. Press Tab to add a node."))
 
     def open(self) -> None:
         self._settle()
@@ -64,7 +65,7 @@ class Files:
         # and again after, since the answer may have saved to this very file.
         def replace_work() -> None:
             if document := self._read(path):
-                self._show(document, path, f"Opened {path}")
+                self.show(document, path, f"Opened {path}")
 
         self._settle()
         if not self._session.has_unsaved_work or self._read(path):
@@ -72,7 +73,7 @@ class Files:
 
     def open_example(self, name: str) -> None:
         if document := self._read(assets.examples()[name]):
-            self.leave(lambda: self._show(document, None, f"Opened the example {name}", stem=name))
+            self.leave(lambda: self.show(document, None, f"Opened the example {name}", stem=name))
 
     def save(self, then: Action | None = None) -> None:
         path = self._session.path
@@ -98,6 +99,20 @@ class Files:
         name = f"{self._stem().replace('-', '_')}_{target}.py"
         self.choose_destination(
             FileRequest(f"Export to {TARGETS[target]}", "Export", self.folder(), (".py",), name), write
+        )
+
+    def save_picture(self, suffix: str) -> None:
+        def write(path: Path) -> None:
+            try:
+                save_picture(self._session, path)
+            except WiregradError as error:
+                self._fail("Not saved", error)
+            else:
+                self._session.tell(f"Saved {path}")
+
+        suffixes = tuple(dict.fromkeys((suffix, *FORMATS)))
+        self.choose_destination(
+            FileRequest("Save a picture", "Save", self.folder(), suffixes, self._stem() + suffix), write
         )
 
     def leave(self, then: Action) -> None:
@@ -142,7 +157,7 @@ class Files:
         if then:
             then()
 
-    def _show(self, document: Document, path: Path | None, news: str, stem: str = UNTITLED) -> None:
+    def show(self, document: Document, path: Path | None, news: str, stem: str = UNTITLED) -> None:
         self._session.open(document, path)
         self._session.tell(news)
         self._untitled_stem = stem

@@ -13,7 +13,7 @@ from wiregrad.graph import limits, reading
 from wiregrad.graph.errors import WiregradError
 
 _SECONDS_FOR_DATA = 0.1  # After that the window goes on, and shows progress.
-_WITHOUT_WINDOW = "The commands run, train, check and export need no window: see `wiregrad --help`."
+_WITHOUT_WINDOW = "The commands run, train, check, render and export need no window: see `wiregrad --help`."
 
 
 def open_editor(path: Path | None) -> None:

@@ -4,14 +4,18 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
+from wiregrad.editor import theme
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.writing import write_atomically
 
 FOLDER_VARIABLE = "WIREGRAD_CONFIG"
 RECENT_FILES = 10
+SCALES = (100, 125, 150, 175, 200, 250, 300)
+"""Sizes of the interface, in per cent."""
 
 
 class Preferences:
@@ -20,6 +24,9 @@ class Preferences:
     def __init__(self, file: Path) -> None:
         self._file = file
         self.recent: tuple[Path, ...] = self._read_recent()
+        stored = self._read()
+        self.theme = next((name for name in theme.NAMES if name == stored.get("theme")), theme.NAMES[0])
+        self.scale = next((percent for percent in SCALES if percent == stored.get("scale")), SCALES[0])
 
     @classmethod
     def load(cls) -> "Preferences":
@@ -33,14 +40,31 @@ class Preferences:
     def clear_recent(self) -> None:
         self._store(())
 
+    def choose_theme(self, name: str) -> None:
+        self.theme = name
+        self._write(theme=name)
+
+    def choose_scale(self, percent: int) -> None:
+        self.scale = percent
+        self._write(scale=percent)
+
     def _read_recent(self) -> tuple[Path, ...]:
         try:
-            return tuple(Path(name) for name in json.loads(self._file.read_bytes())["recent"][:RECENT_FILES])
-        except (OSError, ValueError, KeyError, TypeError):
+            return tuple(Path(name) for name in self._read()["recent"][:RECENT_FILES])
+        except (KeyError, TypeError):
             return ()
 
     def _store(self, recent: tuple[Path, ...]) -> None:
         self.recent = recent
+        self._write(recent=[str(path) for path in recent])
+
+    def _read(self) -> dict[str, Any]:
+        try:
+            return {**json.loads(self._file.read_bytes())}
+        except (OSError, ValueError, TypeError):
+            return {}
+
+    def _write(self, **changes: object) -> None:
         with suppress(OSError, WiregradError):
             self._file.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._file, json.dumps({"recent": [str(path) for path in recent]}, indent=2).encode())
+            write_atomically(self._file, json.dumps(self._read() | changes, indent=2).encode())

@@ -6,6 +6,7 @@ from functools import partial
 from wiregrad import assets
 from wiregrad.editor.commands import Command
 from wiregrad.editor.files import Files
+from wiregrad.editor.pictures.saving import FORMATS
 from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.session import Session
 from wiregrad.engine.export import TARGETS
@@ -36,6 +37,7 @@ def saving(files: Files) -> list[Command]:
         Command("File", "Save", ("Ctrl+S",), files.save, while_typing=True),
         Command("File", "Save as…", ("Ctrl+Shift+S",), files.save_as, while_typing=True),
         *(Command("File/Export", f"{title}…", (), partial(files.export, name)) for name, title in TARGETS.items()),
+        *(Command("File/Save picture", f"{end[1:].upper()}…", (), partial(files.save_picture, end)) for end in FORMATS),
     ]
 
 

@@ -103,4 +103,3 @@ THEME = Theme(
     error_fill=themed((122, 36, 48), (176, 40, 56)),
     veil=themed((8, 9, 12, 160), (60, 66, 80, 110)),
 )
-DARK = THEME

@@ -16,7 +16,7 @@ from wiregrad.engine.settings import check_settings
 from wiregrad.engine.shapes import with_free_batch
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError, quote, suggestion
-from wiregrad.graph.node import join, scope_of
+from wiregrad.graph.node import NOTE, join, scope_of
 
 # Settings that are no plain values, and are checked where they are used.
 _NESTED_SETTINGS = {
@@ -44,6 +44,8 @@ def _lower_arm(context: Context, placement: Placement, arm: Arm | None) -> None:
 
 def _lower_node(context: Context, placement: Placement, path: str) -> None:
     node = context.document.nodes[path]
+    if node.op == NOTE:
+        return
     op = OPS.get(node.op)
     if op is None or not op.category:
         known = [name for name, op in OPS.items() if op.category]

@@ -12,6 +12,7 @@ from wiregrad.engine.ops import (  # noqa: F401
     logic,
     losses,
     masks,
+    notes,
     reductions,
     shape,
     sources,
@@ -21,7 +22,16 @@ from wiregrad.engine.ops import (  # noqa: F401
 )
 
 CATEGORIES = (
-    "Sources", "Data", "Arithmetic", "Functions", "Activations", "Layers", "Losses", "Reductions", "Shape", "Logic",
+    "Sources",
+    "Data",
+    "Arithmetic",
+    "Functions",
+    "Activations",
+    "Layers",
+    "Losses",
+    "Reductions",
+    "Shape",
+    "Logic",
     "Structure",
 )
 

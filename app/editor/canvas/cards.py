@@ -31,12 +31,16 @@ def describe(board: Board, hit: Hit) -> Card | None:
     if hit is None:
         return None
     box = board.boxes[hit.path]
+    if box.face is Face.NOTE:
+        return None
     name = display_name(box.path, box.node)
     if isinstance(hit, Wire):
         title = f"{readouts.source_name(board, hit.source)}  →  {name}"
         reading = board.carried(hit)
         footer = "" if reading.grad is None else "This wire's own share. A node adds up the shares of its wires."
-        if box.node.is_delayed(hit.port):
+        if reading.is_tangent:
+            footer = "Going forwards, every wire carries the whole tangent of its source."
+        elif box.node.is_delayed(hit.port):
             footer = "The memory holds this value at the next step, and the gradient comes back from there."
         return Card(title, _rows(reading), footer)
     if isinstance(hit, OnInput):
@@ -70,7 +74,7 @@ def _rows(reading: Reading) -> tuple[tuple[str, str], ...]:
     return (
         ("shape", readouts.form(reading.value)),
         ("value", readouts.summary(reading.value)),
-        ("gradient", gradient),
+        ("tangent" if reading.is_tangent else "gradient", gradient),
     )
 
 

@@ -166,12 +166,14 @@ def _scalar_body(box: NodeBox) -> Iterator[Shape]:
     text = format_number(float(value))
     yield Text((x, top + 17), text, min(22, (box.rect.width - 48) / text_width(text, 1)), colour, CENTRE)
     if reading.grad is None:
-        yield Text((x, top + 39), "no grad yet" if reading.flow is Flow.PENDING else str(reading.flow), 14, THEME.faint, CENTRE)
+        yield Text(
+            (x, top + 39), "no grad yet" if reading.flow is Flow.PENDING else str(reading.flow), 14, THEME.faint, CENTRE
+        )
         return
-    number = readouts.gradient_text(reading.grad)
-    left = x - (text_width("grad ", 13) + text_width(number, 17)) / 2
-    yield Text((left, top + 39), "grad", 13, THEME.muted)
-    yield Text((left + text_width("grad ", 13), top + 39), number, 17, _gradient_ink(reading.grad))
+    word, number = "tangent" if reading.is_tangent else "grad", readouts.gradient_text(reading.grad)
+    left = x - (text_width(word + " ", 13) + text_width(number, 17)) / 2
+    yield Text((left, top + 39), word, 13, THEME.muted)
+    yield Text((left + text_width(word + " ", 13), top + 39), number, 17, _gradient_ink(reading.grad))
 
 
 def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
@@ -190,9 +192,10 @@ def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
     yield from _heat_map(reading.grad, right, zoom, str(reading.flow) if reading.flow is not Flow.ARRIVES else "")
     if reading.grad is None:
         caption = "gradient" if reading.flow in (Flow.PENDING, Flow.HIDDEN) else "no grad"
+        caption = "tangent" if reading.is_tangent else caption
         yield Text((right.centre[0], caption_y), caption, 13, THEME.faint, CENTRE)
     else:
-        caption = readouts.gradient_text(reading.grad)
+        caption = readouts.gradient_text(reading.grad, reading.is_tangent)
         yield Text((right.centre[0], caption_y), caption, 13, _gradient_ink(reading.grad), CENTRE)
 
 

@@ -11,7 +11,7 @@ from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Line, Shape, Text
-from wiregrad.editor.canvas.text import text_width, wrapped
+from wiregrad.editor.canvas.text import clipped, text_width, wrapped
 from wiregrad.editor.canvas.wire_art import thickness_at
 from wiregrad.editor.numbers import format_number
 
@@ -19,7 +19,6 @@ _GRID_STEP = 40
 _ABOUT_LINE = 19
 _LEGEND_HEIGHT = 30
 _VEIL = colours.faded(THEME.background, 225)
-_HEAT_SCALE = colours.heat_colours(np.linspace(-1, 1, 9)[None])
 
 
 def grid(camera: Camera) -> Iterator[Shape]:
@@ -61,17 +60,24 @@ def empty_hint(camera: Camera) -> Iterator[Shape]:
         yield Text((x, y + 24 * row), line, 16, THEME.faint, CENTRE)
 
 
-def legend(camera: Camera, has_loss: bool, has_tensors: bool, is_top: bool) -> Iterator[Shape]:
+def legend(camera: Camera, has_loss: bool, has_tensors: bool, is_top: bool, tangent_start: str = "") -> Iterator[Shape]:
     y = camera.height - _LEGEND_HEIGHT / 2
     yield Box(camera.screen._replace(top=camera.height - _LEGEND_HEIGHT), _VEIL)
     zoom = f"{camera.zoom:.0%}" if camera.zoom >= 0.01 else "<1%"
     yield Text((camera.width - 14, y), zoom, 13, THEME.faint, RIGHT)
-    if not has_loss:
+    if not has_loss and not tangent_start:
         where = "" if is_top else "at the top level, "
         yield Text((16, y), f"No gradients yet: {where}right-click a node and choose Make loss.", 14, THEME.warning)
-        return
-    x = 16.0
-    opening = f"◀ Gradient flows back along each wire    ≤ {format_number(colours.SMALLEST_GRADIENT)}"
+    else:
+        yield from scales(camera, has_tensors, tangent_start)
+
+
+def scales(camera: Camera, has_tensors: bool, tangent_start: str = "") -> Iterator[Shape]:
+    """What the colours of wires and cells mean."""
+    x, y = 16.0, camera.height - _LEGEND_HEIGHT / 2
+    forwards = f"▶ Tangents ∂…/∂{clipped(tangent_start, 13, 120)} flow forwards"
+    meaning = forwards if tangent_start else "◀ Gradient flows back along each wire"
+    opening = f"{meaning}    ≤ {format_number(colours.SMALLEST_GRADIENT)}"
     yield Text((x, y), opening, 13, THEME.muted)
     x += text_width(opening, 13) + 8
     for level in np.linspace(0, 1, 24).tolist():
@@ -80,5 +86,5 @@ def legend(camera: Camera, has_loss: bool, has_tensors: bool, is_top: bool) -> I
     yield Text((x + 8, y), f"≥ {format_number(colours.LARGEST_GRADIENT)}", 13, THEME.muted)
     if has_tensors and x + 280 < camera.width:
         yield Text((x + 126, y), "Cells   −", 13, THEME.muted, RIGHT)
-        yield Cells(Rect.at((x + 132, y - 5), 72, 10), _HEAT_SCALE)
+        yield Cells(Rect.at((x + 132, y - 5), 72, 10), colours.heat_colours(np.linspace(-1, 1, 9)[None]))
         yield Text((x + 210, y), "+", 13, THEME.muted)

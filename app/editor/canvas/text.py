@@ -6,19 +6,21 @@ from PIL import ImageFont
 
 from wiregrad import assets
 
+EM, BASELINE = 0.859, 0.297
+"""The font's size, and how far its baseline lies below the middle of a line, as shares of the line's height."""
 _MEASURING_SIZE = 1000
 _LONGEST_TEXT = 2000
 
 
-@cache
-def _font(bold: bool) -> ImageFont.FreeTypeFont:
+@lru_cache(64)
+def font(bold: bool, size: float = _MEASURING_SIZE) -> ImageFont.FreeTypeFont:
     file = assets.FOLDER / "fonts" / ("DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf")
-    return ImageFont.truetype(file, _MEASURING_SIZE, layout_engine=ImageFont.Layout.BASIC)
+    return ImageFont.truetype(file, size, layout_engine=ImageFont.Layout.BASIC)
 
 
 @cache
 def _advance(character: str, bold: bool) -> float:
-    return _font(bold).getlength(character) / sum(_font(bold).getmetrics())
+    return font(bold).getlength(character) / sum(font(bold).getmetrics())
 
 
 @lru_cache(4096)

@@ -82,18 +82,18 @@ def detailed(art: WireArt) -> Iterator[Shape]:
 
 def _arrow(art: WireArt, t: float) -> Triangle:
     (x, y), (dx, dy) = art.curve.point(t), art.curve.direction(t)
-    size = 4 + art.thickness * 0.7
+    size = (4 + art.thickness * 0.7) * (-1 if art.reading.is_tangent else 1)
     dx, dy = dx * size, dy * size
     return Triangle(((x - dx * 1.3, y - dy * 1.3), (x + dx - dy, y + dy + dx), (x + dx + dy, y + dy - dx)), art.colour)
 
 
 def dots(arts: Sequence[WireArt], seconds: float, strength: float) -> Iterator[Shape]:
-    """Beads that run from the loss back towards the sources."""
+    """Beads that run from the loss back towards the sources; or forwards, with tangents."""
     colour = faded(THEME.text, round(235 * strength))
     for art in arts:
         for phase in (0, 0.5) if art.flows else ():
             t = 1 - (seconds * _DOTS_PER_SECOND + phase) % 1
-            yield Disc(art.curve.point(t), 1.6 + art.thickness * 0.35, colour)
+            yield Disc(art.curve.point(1 - t if art.reading.is_tangent else t), 1.6 + art.thickness * 0.35, colour)
 
 
 def labels(arts: Sequence[WireArt], obstacles: Sequence[Rect]) -> tuple[dict[Wire, Rect], list[Shape]]:
@@ -124,8 +124,8 @@ def _label(art: WireArt, rect: Rect, text: str, size: float) -> Iterator[Shape]:
     x, y = rect.centre
     yield Box(rect, THEME.background, _LABEL_HEIGHT / 2, art.colour, 1.2)
     if art.flows:
-        runs_backwards = art.curve.end[0] < art.curve.start[0]
-        tip, base = (rect.left + 12, rect.left + 6) if runs_backwards else (rect.left + 5, rect.left + 11)
+        points_right = (art.curve.end[0] < art.curve.start[0]) != art.reading.is_tangent
+        tip, base = (rect.left + 12, rect.left + 6) if points_right else (rect.left + 5, rect.left + 11)
         yield Triangle(((tip, y), (base, y - 4), (base, y + 4)), art.colour)
     ink = THEME.muted if art.reading.grad is None else THEME.text
     yield Text((x + 4 * art.flows, y), text, size, ink, CENTRE)

@@ -5,24 +5,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Shape, Text
 from wiregrad.editor.canvas.text import clipped, text_width, wrapped
-from wiregrad.editor.theme import DARK, Colour
+from wiregrad.editor.theme import THEME as THEME
+from wiregrad.editor.theme import Colour, themed
 
-THEME = DARK
 TYPE = 14
 SMALL_TYPE = 13
+GRID = themed(THEME.raised, (226, 229, 236))
 TRAIN, TEST = THEME.link, THEME.warning
 # Neighbours differ in lightness as well as in hue.
 _SERIES: tuple[Colour, ...] = (
-    (72, 160, 255, 255),
-    (255, 150, 56, 255),
-    (88, 214, 168, 255),
-    (214, 126, 226, 255),
-    (244, 228, 96, 255),
-    (150, 222, 250, 255),
-    (236, 98, 110, 255),
-    (158, 146, 255, 255),
-    (168, 196, 84, 255),
-    (206, 176, 150, 255),
+    themed((72, 160, 255), (24, 104, 214)),
+    themed((255, 150, 56), (226, 112, 8)),
+    themed((88, 214, 168), (10, 140, 100)),
+    themed((214, 126, 226), (164, 58, 184)),
+    themed((244, 228, 96), (168, 146, 0)),
+    themed((150, 222, 250), (36, 156, 200)),
+    themed((236, 98, 110), (200, 44, 62)),
+    themed((158, 146, 255), (96, 78, 214)),
+    themed((168, 196, 84), (100, 132, 20)),
+    themed((206, 176, 150), (132, 98, 66)),
 )
 _PADDING, _HEADER = 8, 28
 

@@ -9,7 +9,7 @@ import numpy as np
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Disc, Line, Shape, Text
 from wiregrad.editor.canvas.text import clipped, text_width
-from wiregrad.editor.dashboard.card import SMALL_TYPE, THEME
+from wiregrad.editor.dashboard.card import GRID, SMALL_TYPE, THEME
 from wiregrad.editor.loss_curve import LossCurve
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.theme import Colour
@@ -72,12 +72,12 @@ def chart(
 
     for level, label in zip(levels, labels, strict=True):
         y = round(float(place(0, level)[1]))
-        yield Line(((plot.left, y), (plot.right, y)), THEME.raised)
+        yield Line(((plot.left, y), (plot.right, y)), GRID)
         yield Text((plot.left - 6, y), label, SMALL_TYPE, THEME.muted, RIGHT)
     counts = ticks(first, last, plot.width / (text_width(f"{last:,.0f}", SMALL_TYPE) + 24), least_gap=1)
     columns = {round(float(place(count, 0)[0])): f"{count:,.0f}" for count in counts}
     for x in columns:
-        yield Line(((x, plot.top), (x, plot.bottom)), THEME.raised)
+        yield Line(((x, plot.top), (x, plot.bottom)), GRID)
     for line, steps, values in drawn:
         xs, ys = place(steps, values)
         points = tuple(zip(xs.tolist(), ys.tolist(), strict=True))

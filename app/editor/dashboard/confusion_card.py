@@ -7,10 +7,11 @@ import numpy as np
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Shape, Text
 from wiregrad.editor.canvas.text import clipped, text_width
+from wiregrad.editor.colours import ink_on
 from wiregrad.editor.dashboard import card
 from wiregrad.editor.dashboard.card import SMALL_TYPE, THEME
 from wiregrad.editor.dashboard.chart import legend
-from wiregrad.editor.theme import CLEAR
+from wiregrad.editor.theme import CLEAR, shown
 from wiregrad.graph.node import Array, Point
 
 _RIGHT_FILL, _WRONG_FILL = (36, 128, 98, 255), (196, 58, 76, 255)
@@ -42,7 +43,7 @@ def confusion_card(
     # The root lets a single mistake show.
     share = np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))[..., None]
     full = np.where(np.eye(len(counts), dtype=bool)[..., None], _RIGHT_FILL, _WRONG_FILL)
-    pixels = (THEME.panel + (full - THEME.panel) * share).astype(np.uint8)
+    pixels = (shown(THEME.panel) + (full - shown(THEME.panel)) * share).astype(np.uint8)
     size = min(SMALL_TYPE, height + 1)
     if size < _SMALLEST_TYPE:
         yield Cells(grid, pixels)
@@ -53,10 +54,11 @@ def confusion_card(
         yield Text(above, clipped(name, size, width - 1), size, THEME.muted, CENTRE)
         for column, count in enumerate(counts[row].tolist()):
             cell = Rect(grid.left + column * width, top, grid.left + (column + 1) * width - 1, top + height - 1)
-            yield Box(cell, tuple(pixels[row, column].tolist()), 2)
+            fill = tuple(pixels[row, column].tolist())
+            yield Box(cell, fill, 2)
             fitting = min(size, size * (width - 2) / text_width(str(count), size))
             if count and fitting >= _SMALLEST_TYPE:
-                yield Text(cell.centre, str(count), fitting, THEME.on_accent, CENTRE)
+                yield Text(cell.centre, str(count), fitting, ink_on(fill), CENTRE)
     if pointer and grid.holds(pointer):
         column = min(int((pointer[0] - grid.left) / width), len(names) - 1)
         row = min(int((pointer[1] - grid.top) / height), len(names) - 1)

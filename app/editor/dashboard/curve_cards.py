@@ -7,18 +7,18 @@ from wiregrad.editor.canvas.shapes import RIGHT, Box, Shape, Text
 from wiregrad.editor.canvas.text import clipped, text_width
 from wiregrad.editor.colours import faded
 from wiregrad.editor.dashboard import card
-from wiregrad.editor.dashboard.card import SMALL_TYPE, TEST, THEME, TRAIN
+from wiregrad.editor.dashboard.card import GRID, SMALL_TYPE, TEST, THEME, TRAIN
 from wiregrad.editor.dashboard.chart import Series, chart, short
 from wiregrad.editor.dashboard.monitor import Monitor
-from wiregrad.editor.theme import Colour
+from wiregrad.editor.theme import Colour, themed
 from wiregrad.graph.node import Point
 
 _EARLIER: tuple[Colour, ...] = (
-    (190, 196, 210, 130),
-    (104, 204, 164, 130),
-    (214, 126, 226, 130),
-    (236, 120, 130, 130),
-    (150, 222, 250, 130),
+    themed((190, 196, 210, 130), (80, 88, 106, 130)),
+    themed((104, 204, 164, 130), (12, 128, 84, 130)),
+    themed((214, 126, 226, 130), (164, 58, 184, 130)),
+    themed((236, 120, 130, 130), (200, 44, 62, 130)),
+    themed((150, 222, 250, 130), (20, 140, 190, 130)),
 )
 _ROW = 21
 
@@ -76,7 +76,7 @@ def gradient_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterat
         yield Text((left, y), name, SMALL_TYPE, line.colour)
         yield Text((body.right, y), figure, SMALL_TYPE, THEME.text, RIGHT)
         share = norm / largest if 0 < norm < largest else float(norm > 0)
-        yield Box(Rect(left, y + 8, body.right, y + 11), THEME.raised)
+        yield Box(Rect(left, y + 8, body.right, y + 11), GRID)
         yield Box(Rect(left, y + 8, left + width * share, y + 11), line.colour)
 
 

@@ -11,11 +11,11 @@ from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Cells, Disc, Line, Shap
 from wiregrad.editor.canvas.text import clipped, text_width
 from wiregrad.editor.colours import NEGATIVE, POSITIVE
 from wiregrad.editor.dashboard import card
-from wiregrad.editor.dashboard.card import SMALL_TYPE, TEST, THEME, TRAIN
+from wiregrad.editor.dashboard.card import GRID, SMALL_TYPE, TEST, THEME, TRAIN
 from wiregrad.editor.dashboard.chart import short, ticks
 from wiregrad.editor.dashboard.confusion_card import class_name
 from wiregrad.editor.dashboard.exhibits import Exhibit, Rows
-from wiregrad.editor.theme import Colour
+from wiregrad.editor.theme import Colour, shown
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.graph.node import Array, Point
 
@@ -70,7 +70,7 @@ def marks(rect: Rect, exhibit: Exhibit) -> Iterator[Shape]:
         wrong = (exhibit.answers != rows.y)[rows.tested]
         for x, y in _placed(rect, rows, rows.places[rows.tested][wrong]):
             for side in (-4, 4):
-                yield Line(((x - side, y - 4), (x + side, y + 4)), THEME.on_accent, 1.5)
+                yield Line(((x - side, y - 4), (x + side, y + 4)), THEME.text, 1.5)
 
 
 def _is_coloured(exhibit: Exhibit) -> bool:
@@ -103,7 +103,7 @@ def _discs(places: list[Point], rows: Rows, is_coloured: bool, is_classes: bool)
         colour = TEST if is_test else TRAIN
         if is_coloured:
             colour = card.series_colour(rows.y[number]) if is_classes else tuple(shades[number])
-            discs += [Disc(place, radius + 1.2, THEME.on_accent)] * is_test
+            discs += [Disc(place, radius + 1.2, THEME.text)] * is_test
         discs.append(Disc(place, radius, colour))
     return tuple(discs)
 
@@ -118,14 +118,15 @@ def _field_pixels(exhibit: Exhibit) -> NDArray[np.uint8]:
     field = exhibit.field
     assert field is not None
     if exhibit.is_classes:
-        colours = np.array([card.series_colour(number) for number in range(field.shape[-1])])[field.argmax(axis=-1)]
+        colours = np.array([shown(card.series_colour(n)) for n in range(field.shape[-1])])[field.argmax(axis=-1)]
         # The lead in probability of the best class over the next, which is 0 on the boundary.
         ranked = np.sort(field, axis=-1)
         lead = np.tanh((ranked[..., -1] - ranked[..., -2:][..., 0]) / 2)[..., None]
         strength = _WASH * lead**0.6
     else:
         colours, strength = _shades(field[..., 0], exhibit.rows.y), np.asarray(0.6)
-    pixels: NDArray[np.uint8] = (THEME.background + (colours - THEME.background) * strength).astype(np.uint8)
+    paper = shown(THEME.background)
+    pixels: NDArray[np.uint8] = (paper + (colours - paper) * strength).astype(np.uint8)
     return pixels
 
 
@@ -142,12 +143,12 @@ def _axes(rect: Rect, dataset: Dataset, exhibit: Exhibit) -> Iterator[Shape]:
     is_gridded = exhibit.kind != "boundary"
     for tick in ticks(left, right, plot.width / 44):
         x = plot.left + (tick - left) / (right - left) * plot.width
-        yield from [Line(((x, plot.top), (x, plot.bottom)), THEME.raised)] * is_gridded
+        yield from [Line(((x, plot.top), (x, plot.bottom)), GRID)] * is_gridded
         centre = min(x, rect.right - 2 - text_width(short(tick), SMALL_TYPE) / 2)
         yield Text((centre, plot.bottom + _LINE / 2), short(tick), SMALL_TYPE, THEME.muted, CENTRE)
     for tick in ticks(bottom, top, plot.height / 30):
         y = plot.bottom - (tick - bottom) / (top - bottom) * plot.height
-        yield from [Line(((plot.left, y), (plot.right, y)), THEME.raised)] * is_gridded
+        yield from [Line(((plot.left, y), (plot.right, y)), GRID)] * is_gridded
         size = min(SMALL_TYPE, SMALL_TYPE * (_LEFT_MARGIN + 2) / text_width(short(tick), SMALL_TYPE))
         yield Text((plot.left - 4, y), short(tick), size, THEME.muted, RIGHT)
     across, up = (clipped(name, SMALL_TYPE, plot.width / 2 - 24) for name in names)

@@ -10,12 +10,11 @@ from wiregrad.editor.canvas.text import clipped
 from wiregrad.editor.colours import heat_colours
 from wiregrad.editor.dashboard.card import series_colour
 from wiregrad.editor.numbers import format_number
-from wiregrad.editor.theme import DARK
+from wiregrad.editor.theme import THEME
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import Array
 
-THEME = DARK
 _LINE = 19
 _SIZE = 13
 _FIRST_ROWS = 5

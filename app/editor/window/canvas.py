@@ -13,21 +13,24 @@ from wiregrad.editor.canvas.actions import Actions, Socket
 from wiregrad.editor.canvas.building import Building
 from wiregrad.editor.canvas.controller import Button, Controller
 from wiregrad.editor.canvas.geometry import Rect
-from wiregrad.editor.canvas.gestures import AskForMenu, AskForNode, AskForNumber, Pointer, Request
+from wiregrad.editor.canvas.gestures import AskForMenu, AskForNode, AskForNumber, AskForText, Pointer, Request
 from wiregrad.editor.canvas.structure_actions import StructureActions
 from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.commands import Command
 from wiregrad.editor.library import Library
 from wiregrad.editor.numbers import editable_number
 from wiregrad.editor.session import Session
-from wiregrad.editor.window import keys, widgets
+from wiregrad.editor.window import keys, scaling, widgets
 from wiregrad.editor.window.canvas_commands import ZOOM_STEP, CanvasCommands
 from wiregrad.editor.window.canvas_layers import Layers
 from wiregrad.editor.window.canvas_structure_commands import StructureCommands
 from wiregrad.editor.window.context_menu import ContextMenu
 from wiregrad.editor.window.inline_edit import InlineEdit
+from wiregrad.editor.window.note_edit import NoteEdit, rewrite
 from wiregrad.editor.window.search_box import SearchBox
-from wiregrad.engine.catalog import Entry
-from wiregrad.graph.node import Point, display_name
+from wiregrad.engine.catalog import Entry, entries
+from wiregrad.engine.ops import notes
+from wiregrad.graph.node import NOTE, Point, display_name
 
 _BUTTONS = {
     dpg.mvMouseButton_Left: Button.LEFT,
@@ -55,12 +58,13 @@ class CanvasView:
         self._layers = Layers(self._drawlist, workspace, self._controller)
         self.library, self._structure = Library.load(), StructureActions(workspace)
         self._search = SearchBox(lambda query: self.library.offer(query, session.document, session.scope))
-        self._number, self._menu = InlineEdit(), ContextMenu()
+        self._line_field, self._note_field, self._menu = InlineEdit(), NoteEdit(), ContextMenu()
+        self._field = self._line_field
         structure = StructureCommands(session, self._structure, self.library, self._rename, self._is_idle)
         self._commands = CanvasCommands(
             session, self._actions, structure, lambda: self._open(AskForNode(self._target())), self._world_target
         )
-        self.commands = self._commands.all
+        self.commands = [*self._commands.all, Command("Add", "Note", ("Shift+N",), self._add_note)]
         self.building = Building(workspace)
         self.carried: Entry | None = None
         """What is being dragged from the palette."""
@@ -88,6 +92,7 @@ class CanvasView:
 
     def update(self) -> bool:
         self._workspace.refresh()
+        self._controller.density = scaling.factor
         self._in_bar_menu = _is_bar_menu_open()
         pointer, now = self._read_pointer(), time.monotonic()
         if pointer.at != self._pointer.at or self._controller.gesture:
@@ -96,10 +101,10 @@ class CanvasView:
         if self._search.is_open:
             self._search.update()
         else:
-            if self._number.is_open:
-                self._number.update()
+            if self._field.is_open:
+                self._field.update()
             self._follow_mouse()
-        covered = self._search.is_open or self._number.is_open or self._menu.is_open or widgets.is_modal_open()
+        covered = self._search.is_open or self._field.is_open or self._menu.is_open or widgets.is_modal_open()
         if not self._menu.is_open:
             self._menu_at = None
         if covered or self._in_bar_menu or self._session.scope != self._scope:
@@ -108,7 +113,7 @@ class CanvasView:
         hovering = self._is_hovered and not covered and not self.carried
         explains = hovering and now - self._still_since >= _HOVER_SECONDS
         is_moving = self._layers.paint(pointer.at, hovering, explains, self.carried)
-        return is_moving or self._search.is_open or self._number.is_open or self._controller.gesture is not None
+        return is_moving or self._search.is_open or self._field.is_open or self._controller.gesture is not None
 
     def probe(self) -> dict[str, Any]:
         """Points and rectangles (x, y, width, height) are in the window's pixels. Only what is in view is listed."""
@@ -154,7 +159,7 @@ class CanvasView:
             "wires": wires,
             "card": self._layers.card,
             "search": self._search.probe(),
-            "editing_number": self._number.is_open,
+            "editing_number": self._field.is_open,
             "menu": self._menu.probe(),
         }
 
@@ -164,16 +169,35 @@ class CanvasView:
     def _is_idle(self) -> bool:
         if keys.was_pressed("Esc") and self._in_bar_menu:
             return False
-        return not (self._controller.gesture or self.carried or self._menu_at or self._number.is_open)
+        return not (self._controller.gesture or self.carried or self._menu_at or self._field.is_open)
 
     def _rename(self) -> None:
         (path,) = self._session.selection
         self._session.reveal(path)
         box = self._workspace.board.boxes[path]
+        if box.node.op == NOTE:
+            self._write_note(path)
+            return
         self._edit_over(box.header, display_name(path, box.node), partial(self._structure.rename, path))
 
+    def _add_note(self) -> None:
+        self._actions.add(next(entry for entry in entries() if entry.key == NOTE), self._world_target())
+        self._rename()
+
+    def _write_note(self, path: str) -> None:
+        def commit(text: str) -> None:
+            session.apply(rewrite(session.document, path, text))
+
+        session, camera, box = self._session, self._workspace.camera, self._workspace.board.boxes[path]
+        room, over = (
+            rect.shifted(*self._in_window((0, 0))) for rect in (camera.screen, camera.rect_to_screen(box.rect))
+        )
+        self._field = self._note_field
+        self._note_field.open_within(room, over, notes.text_of(box.node), commit)
+
     def _edit_over(self, world: Rect, text: str, commit: Callable[[str], None]) -> None:
-        self._number.open(self._workspace.camera.rect_to_screen(world).shifted(*self._in_window((0, 0))), text, commit)
+        self._field = self._line_field
+        self._field.open(self._workspace.camera.rect_to_screen(world).shifted(*self._in_window((0, 0))), text, commit)
 
     def _read_pointer(self) -> Pointer:
         (x, y), (left, top) = dpg.get_mouse_pos(local=False), self._in_window((0, 0))
@@ -206,7 +230,7 @@ class CanvasView:
 
     def _turn_wheel(self, _sender: object, notches: float) -> None:
         if self._is_hovered:
-            self._number.finish()
+            self._field.finish()
             self._actions.zoom(ZOOM_STEP**notches, self._read_pointer().at)
 
     def _target(self) -> Point:
@@ -231,6 +255,8 @@ class CanvasView:
                 if box.number_field and box.node.value is not None:
                     commit = partial(self._actions.type_number, path)
                     self._edit_over(box.number_field, editable_number(float(box.node.value)), commit)
+            case AskForText(path):
+                self._write_note(path)
             case AskForMenu(at, hit):
                 self._menu.open(self._in_window(at), self._commands.for_context(hit))
                 self._menu_at = at

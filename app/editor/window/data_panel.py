@@ -5,6 +5,7 @@ from functools import partial
 
 import dearpygui.dearpygui as dpg
 
+from wiregrad.editor import theme
 from wiregrad.editor.data.actions import DataActions
 from wiregrad.editor.data.pictures import preview
 from wiregrad.editor.files import Action
@@ -38,7 +39,7 @@ class DataPanel:
             form.update()
         path = selected_node(self._session)
         dataset = self._session.trace.dataset(path) if path else None
-        wanted = dataset and (dataset.preprocessing, self._width)
+        wanted = dataset and (dataset.preprocessing, self._width, theme.current())
         if wanted != self._drawn:
             self._drawn = wanted
             shapes, height = preview(dataset, self._width) if dataset else ([], 1)

@@ -46,5 +46,6 @@ def _badge_theme(colour: Colour) -> Item:
 @cache
 def _title_theme(colour: Colour) -> Item:
     return style.make_theme(
-        {"Button": colour, "Text": THEME.text}, {"ButtonTextAlign": (0, 0.5), "FramePadding": (6, 0)}
+        {"Button": colour, "Text": THEME.text if colour == CLEAR else THEME.on_accent},
+        {"ButtonTextAlign": (0, 0.5), "FramePadding": (6, 0)},
     )

@@ -7,10 +7,12 @@ import dearpygui.dearpygui as dpg
 import numpy as np
 
 from wiregrad.editor import colours, inspection, tensor_page
+from wiregrad.editor.forward_mode import tangent_start
 from wiregrad.editor.inspection import Member
 from wiregrad.editor.numbers import editable_number, format_number, parse_number
 from wiregrad.editor.session import Session
 from wiregrad.editor.tensor_page import COLUMNS, ROWS, Index, Picker
+from wiregrad.editor.theme import shown
 from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.form import NodeForm, section
 from wiregrad.editor.window.member_list import add_member_list
@@ -20,12 +22,13 @@ from wiregrad.engine import sources
 from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.trace import Reading
 from wiregrad.graph.document import Edit
-from wiregrad.graph.node import Array
+from wiregrad.graph.node import NOTE, Array
 
 _GAP = 2
 _DIGIT_WIDTH = 7
 _WIDEST_CELL = 84
 _TINT = 0.62  # Any stronger, and the numbers could not be read.
+_NON_FINITE_FILL = colours.blend(THEME.field, THEME.error, 0.35)
 
 
 class _CellTheme:
@@ -48,10 +51,12 @@ class Grids(NodeForm):
         self._themes = {kind: [_CellTheme() for _ in range(ROWS * COLUMNS)] for kind in ("value", "grad", "total")}
 
     def node_layout(self, path: str) -> object:
+        if self.session.document.nodes[path].op == NOTE:
+            return None
         members = inspection.members(self.session, path)
         value, has_none = self._value(path), (self._gradient(path) is None, self._total(path) is None)
         shape = None if value is None else value.shape
-        return members, self._member(path), shape, has_none, self.width
+        return members, self._member(path), shape, has_none, self.width, tangent_start(self.session.shown)
 
     def build(self) -> None:
         path = self.node_path
@@ -68,7 +73,8 @@ class Grids(NodeForm):
             self._add_picker(picker)
         self._add_array("value", lambda: self._value(path), editable=self.node.value is not None)
         has_total = self._total(path) is not None
-        self._add_heading("Gradient: this step's part" if has_total else "Gradient of the loss")
+        title = "Gradient: this step's part" if has_total else "Gradient of the loss"
+        self._add_heading("Tangent" if tangent_start(self.session.shown) else title)
         if self._gradient(path) is None:
             self.text(lambda: self._why_none(path), THEME.muted, tag="inspector.grad")
         else:
@@ -142,8 +148,8 @@ class Grids(NodeForm):
         # The peak rides along, so that every page is on the scale of the whole tensor.
         heat = colours.heat_colours(np.array([[*numbers, tensor_page.peak(array)]]))[0].tolist()
         for index, number, colour, tip, theme in zip(indices, numbers, heat, tips, themes, strict=False):
-            fill = colours.blend(colours.ZERO, colour, _TINT) if np.isfinite(number) else THEME.error_fill
-            dpg.set_value(theme.fill, fill)
+            fill = colours.blend(colours.ZERO, colour, _TINT) if np.isfinite(number) else _NON_FINITE_FILL
+            dpg.set_value(theme.fill, shown(fill))
             dpg.set_value(tip, f"{list(index)} = {editable_number(number)}")
 
     def _add_picker(self, picker: Picker) -> None:

@@ -11,8 +11,10 @@ from wiregrad.editor.session import Session
 from wiregrad.editor.window import style
 from wiregrad.editor.window.data_panel import DataPanel
 from wiregrad.editor.window.document_forms import AboutDocument, Problems
+from wiregrad.editor.window.forward_form import ForwardForm
 from wiregrad.editor.window.grids import Grids
 from wiregrad.editor.window.node_forms import AboutNode, NodeSettings, OwnChain, WeightTraining, WireShares
+from wiregrad.editor.window.note_edit import NoteText
 from wiregrad.editor.window.structure_forms import Contents, LayerSettings, PortName, WrittenText
 
 _SCROLLBAR_WIDTH = 11
@@ -21,16 +23,23 @@ _SCROLLBAR_WIDTH = 11
 class Inspector:
     def __init__(self, session: Session, data: DataActions) -> None:
         self.session = session
+        self.forward = ForwardForm(session)
         self.commands: list[Command] = []
         self._window = dpg.top_container_stack()
         self._shown: str | None = None
         # Each section is built again on its own, so that an entry in one does not take the keyboard from another.
         above = [AboutDocument(session), Problems(session), AboutNode(session), PortName(session)]
-        above += [LayerSettings(session), NodeSettings(session), Contents(session), WrittenText(session)]
+        above += [
+            LayerSettings(session),
+            NodeSettings(session),
+            Contents(session),
+            WrittenText(session),
+            NoteText(session),
+        ]
         self._data = DataPanel(session, data)
         self._grids = Grids(session)
         below = [WireShares(session), WeightTraining(session), OwnChain(session, "inspector.chain")]
-        self._forms = [*above, self._grids, *below]
+        self._forms = [self.forward, *above, self._grids, *below]
 
     def resize(self, width: int, height: int) -> None:
         self._grids.width = width - 2 * style.PADDING - _SCROLLBAR_WIDTH

@@ -29,6 +29,7 @@ from wiregrad.editor.window.inspector import Inspector
 from wiregrad.editor.window.keys import Keys
 from wiregrad.editor.window.menus import MenuBar
 from wiregrad.editor.window.palette import Palette
+from wiregrad.editor.window.presenting import Place, presented
 from wiregrad.editor.window.prompts import WindowPrompts
 from wiregrad.editor.window.side import Side
 from wiregrad.editor.window.step_bar import StepBar
@@ -146,7 +147,7 @@ class MainWindow:
         self._data = data = DataActions(session, files, self._prompts, self._offer, self._stop_training)
         self._watch = Watch(session)
         with dpg.window() as window:
-            canvas = self._add("canvas", lambda: CanvasView(session, data.complete), padded=False)
+            self._canvas = canvas = self._add("canvas", lambda: CanvasView(session, data.complete), padded=False)
             self._time = self._add("time", lambda: TimeBar(session), padded=False)
             self._steps = steps = self._add("stepper", lambda: StepBar(session), padded=False)
             palette = self._add("palette", lambda: Palette(session, canvas))
@@ -165,7 +166,7 @@ class MainWindow:
                 *(part.commands for part in (canvas, self._time, palette, inspector, self._training)),
                 data.commands(canvas.add),
                 steps.commands,
-                self._formula.commands,
+                [*self._formula.commands, canvas.building.expand_command, inspector.forward.command],
                 self._appearance.commands,
                 shell_commands.examples(files),
                 shell_commands.options(session),
@@ -205,13 +206,23 @@ class MainWindow:
     def _arrange(self) -> bool:
         width, height = dpg.get_viewport_client_width(), dpg.get_viewport_client_height()
         size = width, height, self._time.height, self._steps.height, self._training.height_within(height)
-        if size == self._size:
+        appearance, places = self._appearance, _places(*size)
+        if appearance.is_presenting:
+            places = presented(places, width, height, self._explains(), appearance.has_error_to_show)
+        if places == self._places:
             return False
-        self._size = size
-        for name, (left, top, width, height) in _places(*size).items():
+        self._places = places
+        for name, (left, top, width, height) in places.items():
             dpg.configure_item(f"shell.{name}", pos=(left, top), width=width, height=height, show=height > 0)
-            self._parts[name].resize(width, height)
+            if height > 0:
+                self._parts[name].resize(width, height)
+        if appearance.is_presenting or not self._menus.is_shown:
+            self._menus.show(not appearance.is_presenting)
+            self._canvas.fit_all()
         return True
+
+    def _explains(self) -> bool:
+        return self.session.lens is not None or self.session.chosen_wire is not None
 
     def _show_files(self) -> bool:
         if (self._files.title, self._preferences.recent) == (self._title, self._recent):
@@ -258,7 +269,7 @@ def _call(callback: Callable[..., object], *arguments: object) -> None:
     callback(*arguments[:required])
 
 
-def _places(width: int, height: int, time_bar: int, steps: int, training: int) -> dict[str, tuple[int, int, int, int]]:
+def _places(width: int, height: int, time_bar: int, steps: int, training: int) -> dict[str, Place]:
     """The left, top, width and height of each part, one pixel apart."""
     width, height = max(width, 800), max(height, 500)
     palette = 200 if width < 1400 else 216

@@ -5,6 +5,7 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor import timeline
+from wiregrad.editor.dashboard.card import series_colour
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.session import Session
 from wiregrad.editor.theme import CLEAR
@@ -12,7 +13,7 @@ from wiregrad.editor.window import plots, style, widgets
 from wiregrad.editor.window.style import THEME
 from wiregrad.graph.node import scope_of
 
-_COLOURS = (THEME.link, THEME.good, (255, 150, 70, 255), (226, 130, 230, 255), THEME.error, THEME.text)
+_COLOURS = (THEME.link, THEME.good, series_colour(1), series_colour(3), THEME.error, THEME.text)
 _LEGEND_WIDTH = 190
 _MARKED_UP_TO = 60
 _STEP_TICKS_UP_TO = 12

@@ -7,19 +7,21 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor import chains, inspection, tensor_page
+from wiregrad.editor.forward_mode import tangent_start
 from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.chain_editor import ChainEditor
 from wiregrad.editor.window.form import NodeForm, section
 from wiregrad.editor.window.settings_form import SettingRows
 from wiregrad.editor.window.style import THEME
 from wiregrad.engine import catalog, sources
+from wiregrad.engine.ops import notes
 from wiregrad.engine.ops.data import FITTED
 from wiregrad.engine.ops.structure import LAYER
 from wiregrad.engine.shapes import shape_text
 from wiregrad.graph import edits
 from wiregrad.graph.data_paths import DATASET
 from wiregrad.graph.document import Edit
-from wiregrad.graph.node import OUTPUT_PREFIX, TOP, id_of, node_of, scope_of
+from wiregrad.graph.node import NOTE, OUTPUT_PREFIX, TOP, id_of, node_of, scope_of
 
 _INIT, _SEED = sources.SETTINGS
 _FAULT = "inspector.fault"
@@ -81,6 +83,8 @@ class NodeSettings(NodeForm):
         rows = SettingRows(self, "inspector.setting", lambda: self.node.settings, self._configure)
         if self.node.op in sources.SOURCE_OPS:
             self._add_source_rows()
+        elif self.node.op == NOTE:
+            rows.add([notes.WIDTH])
         elif self.node.op != DATASET:
             rows.add(catalog.op_of(self.node).settings)
         rows.add_unknown(self._known(self.node_path))
@@ -164,7 +168,7 @@ class WireShares(NodeForm):
     def node_layout(self, path: str) -> object:
         document = self.session.document
         wires = inspection.wires_out(document, path), inspection.wires_in(document, path)
-        return wires if any(wires) else None
+        return wires if any(wires) and not tangent_start(self.session.shown) else None
 
     def build(self) -> None:
         document, path = self.document, self.node_path

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
+from weakref import WeakSet
 
 import dearpygui.dearpygui as dpg
 import numpy as np
@@ -11,7 +13,7 @@ from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.shapes import Box, Cells, Disc, Line, Shape, Stroke, Text, Triangle
 from wiregrad.editor.canvas.text import text_width
 from wiregrad.editor.theme import CLEAR, shown
-from wiregrad.editor.window import style
+from wiregrad.editor.window import scaling, style
 from wiregrad.editor.window.widgets import Item, safe_text
 
 _ON_SCREEN = Camera()
@@ -26,13 +28,21 @@ class Painter:
         self._textures: dict[object, Item] = {}
         self._used: set[object] = set()
         self.count = 0
+        self.painted: tuple[list[Shape], Camera] = [], _ON_SCREEN
+        _painters.add(self)
+
+    @property
+    def exists(self) -> bool:
+        return bool(dpg.does_item_exist(self._layer))
 
     def paint(self, shapes: Iterable[Shape], camera: Camera = _ON_SCREEN) -> None:
         """Replace what the layer shows."""
         dpg.delete_item(self._layer, children_only=True)
         self._used, self.count = set(), 0
-        for shape in shapes:
-            self._draw(shape, camera)
+        self.painted = list(shapes), camera
+        in_pixels = replace(camera, zoom=camera.zoom * scaling.factor)
+        for shape in self.painted[0]:
+            self._draw(shape, in_pixels)
             self.count += 1
         for key in self._textures.keys() - self._used:
             dpg.delete_item(self._textures.pop(key))
@@ -85,6 +95,16 @@ class Painter:
             self._textures[key] = dpg.add_static_texture(width, height, image.ravel(), parent=self._registry)
         self._used.add(key)
         return self._textures[key]
+
+
+_painters: WeakSet[Painter] = WeakSet()
+
+
+def repaint_all() -> None:
+    """After a change of theme or of size."""
+    for painter in _painters:
+        if painter.exists:
+            painter.paint(*painter.painted)
 
 
 def _texels_per_cell(pixels: NDArray[np.uint8]) -> list[int]:

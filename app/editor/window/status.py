@@ -91,7 +91,7 @@ class StatusBar:
         dpg.set_value(self._message, widgets.shortened(f"⚠  {message}" if is_error else message, width))
         dpg.set_value(self._whole_message, widgets.safe_text(message[:1200]))
         colour = THEME.on_accent if is_error else THEME.text if notice else THEME.muted
-        dpg.configure_item(self._message, color=colour)
+        widgets.tint(self._message, colour)
         dpg.bind_item_theme(self._bar, self._alarmed if is_error else self._calm)
 
     def _faults(self) -> dict[str, str]:

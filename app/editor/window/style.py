@@ -6,7 +6,7 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 
 from wiregrad import assets
-from wiregrad.editor.theme import CLEAR, Colour, Themed, shown
+from wiregrad.editor.theme import CLEAR, Colour, Themed, shown, themed
 from wiregrad.editor.theme import THEME as THEME
 
 FONT_SIZE = 15
@@ -55,11 +55,13 @@ _COLOURS = {
     THEME.hovered: "ButtonHovered HeaderHovered ScrollbarGrabHovered TabHovered",
     THEME.pressed: "ButtonActive HeaderActive",
     THEME.border: "Border Separator TableBorderLight TableBorderStrong",
-    THEME.accent: "TextSelectedBg SliderGrab TabActive",
+    themed(THEME.accent, (160, 194, 244)): "TextSelectedBg SliderGrab TabActive",
     THEME.link: "CheckMark SliderGrabActive",
     THEME.veil: "ModalWindowDimBg",
     CLEAR: "ScrollbarBg BorderShadow NavHighlight ResizeGrip DragDropTarget",
 }
+
+_DISABLED = themed(THEME.raised, (231, 234, 240))
 
 _METRICS = {
     "WindowPadding": (PADDING, 10),
@@ -71,6 +73,9 @@ _METRICS = {
     "GrabRounding": (4,),
     "ChildRounding": (0,),
     "ScrollbarSize": (11,),
+    "ItemInnerSpacing": (4, 4),
+    "CellPadding": (4, 2),
+    "GrabMinSize": (12,),
 }
 
 
@@ -105,7 +110,7 @@ def make_theme(
         disabled = dpg.add_theme_component(kind, enabled_state=False, parent=theme)
         add_colour(dpg.mvThemeCol_Text, THEME.faint, parent=disabled)
         for name in ("Button", "ButtonHovered", "ButtonActive"):
-            add_colour(getattr(dpg, f"mvThemeCol_{name}"), THEME.raised, parent=disabled)
+            add_colour(getattr(dpg, f"mvThemeCol_{name}"), _DISABLED, parent=disabled)
     return theme
 
 

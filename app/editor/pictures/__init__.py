@@ -1,0 +1,1 @@
+"""Pictures of a graph for slides and handouts, made without a window."""

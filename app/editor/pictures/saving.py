@@ -1,0 +1,33 @@
+"""Writes a picture in the format that its name asks for."""
+
+from pathlib import Path
+
+from wiregrad.editor.canvas.board import Board
+from wiregrad.editor.pictures.page import page_of
+from wiregrad.editor.pictures.png import as_png
+from wiregrad.editor.pictures.svg import as_svg
+from wiregrad.editor.session import Session
+from wiregrad.editor.stepping.stepper import Stepper
+from wiregrad.engine.teaching.explain import explain
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.writing import write_atomically
+
+FORMATS = {".svg": as_svg, ".png": as_png}
+
+
+def save_picture(session: Session, path: Path) -> None:
+    """Of the scope that is open, as far as the stepper has come."""
+    encode = FORMATS.get(path.suffix.lower())
+    if encode is None:
+        raise WiregradError(f"{path}: the name of a picture must end in {' or '.join(FORMATS)}")
+    board = Board(session.document, session.scope, session.shown, session.times)
+    write_atomically(path, encode(page_of(board, _caption(session))))
+
+
+def _caption(session: Session) -> str:
+    stepper = session.lens
+    if not isinstance(stepper, Stepper):
+        return ""
+    if stepper.moment is None:
+        return stepper.caption
+    return f"{stepper.caption}  ·  {explain(stepper.walk, stepper.moment).heading.text}"

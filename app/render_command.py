@@ -1,0 +1,30 @@
+"""`wiregrad render`: a picture of a graph, with no window."""
+
+import argparse
+import os
+
+from wiregrad import api
+from wiregrad.editor import theme
+from wiregrad.editor.pictures.saving import save_picture
+from wiregrad.editor.session import Session
+from wiregrad.editor.stepping.stepper import Stepper
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError, counted
+
+
+def render_command(document: Document, options: argparse.Namespace) -> None:
+    if os.path.exists(options.out) and os.path.samefile(options.out, api.locate(options.file)):
+        raise WiregradError("the picture would overwrite the graph itself; give -o another name")
+    session = Session()
+    session.open(document)
+    if options.step is not None:
+        stepper = Stepper(session)
+        if options.step > (count := len(stepper.walk.moments)):
+            raise WiregradError(f"there is no step {options.step}: its passes take {counted(count, 'step')}")
+        stepper.go(options.step)
+    before = theme.current()
+    theme.use(options.theme)
+    try:
+        save_picture(session, options.out)
+    finally:
+        theme.use(before)
