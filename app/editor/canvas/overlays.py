@@ -81,7 +81,7 @@ def scales(camera: Camera, has_tensors: bool, tangent_start: str = "") -> Iterat
     yield Text((x, y), opening, 13, THEME.muted)
     x += text_width(opening, 13) + 8
     for level in np.linspace(0, 1, 24).tolist():
-        yield Line(((x, y), (x + 4, y)), colours.gradient_colour(level), thickness_at(level))
+        yield Line(((x, y), (x + 5, y)), colours.gradient_colour(level), thickness_at(level))
         x += 4
     yield Text((x + 8, y), f"≥ {format_number(colours.LARGEST_GRADIENT)}", 13, THEME.muted)
     if has_tensors and x + 280 < camera.width:

@@ -28,6 +28,5 @@ def _caption(session: Session) -> str:
     stepper = session.lens
     if not isinstance(stepper, Stepper):
         return ""
-    if stepper.moment is None:
-        return stepper.caption
-    return f"{stepper.caption}  ·  {explain(stepper.walk, stepper.moment).heading.text}"
+    heading = explain(stepper.walk, stepper.moment).heading.text if stepper.moment else "Before the forward pass"
+    return f"Step {stepper.position:,} of {len(stepper.walk.moments):,}  ·  {heading}"

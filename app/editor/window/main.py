@@ -16,6 +16,8 @@ from wiregrad.editor.commands import Command
 from wiregrad.editor.data.actions import DataActions
 from wiregrad.editor.data.status import Watch
 from wiregrad.editor.files import Action, Files
+from wiregrad.editor.lessons.course import Course
+from wiregrad.editor.lessons.lesson import Page
 from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.session import Session
 from wiregrad.editor.window import scaling, status, style, system, widgets
@@ -27,7 +29,9 @@ from wiregrad.editor.window.formula_bar import FormulaBar
 from wiregrad.editor.window.help import HelpDialog
 from wiregrad.editor.window.inspector import Inspector
 from wiregrad.editor.window.keys import Keys
+from wiregrad.editor.window.lesson_panel import LessonPanel
 from wiregrad.editor.window.menus import MenuBar
+from wiregrad.editor.window.nudge_panel import NudgePanel
 from wiregrad.editor.window.palette import Palette
 from wiregrad.editor.window.presenting import Place, presented
 from wiregrad.editor.window.prompts import WindowPrompts
@@ -42,7 +46,7 @@ log = logging.getLogger(__name__)
 # The library logs nothing unless asked, but a mistake in the editor must leave its traceback.
 log.addHandler(logging.StreamHandler())
 
-_MENU_ORDER = ("File", "Edit", "Add", "Graph", "View", "Train", "Teach", "Examples", "Options", "Help")
+_MENU_ORDER = ("File", "Edit", "Add", "Graph", "View", "Train", "Teach", "Learn", "Examples", "Options", "Help")
 _SIZE = (1440, 860)
 _MENU_HEIGHT = style.ROW_HEIGHT
 _FRAME_SECONDS = 1 / 60
@@ -67,7 +71,7 @@ class MainWindow:
         self.session = session
         self._preferences = preferences
         self._parts: dict[str, Part] = {}
-        self._size: tuple[int, ...] = ()
+        self._places: dict[str, Place] = {}
         self._title = ""
         self._recent = preferences.recent
         self._awake_until = 0.0
@@ -151,9 +155,13 @@ class MainWindow:
             self._time = self._add("time", lambda: TimeBar(session), padded=False)
             self._steps = steps = self._add("stepper", lambda: StepBar(session), padded=False)
             palette = self._add("palette", lambda: Palette(session, canvas))
+            course = Course(session, files, self._prompts, self._stop_training)
+            course.on_arrival = self._show_page
+            self._lesson = self._add("lesson", lambda: LessonPanel(session, course))
             self._side = side = self._add("side", Side, padded=False)
             inspector = side.add("Inspector", lambda: Inspector(session, data))
             side.add("Explain", lambda: ExplainPage(session, side, steps.stepper, steps.practice))
+            nudge = side.add("Nudge", lambda: NudgePanel(session, side))
             self._training = self._add("training", lambda: TrainingPanel(session))
             self._add("status", lambda: status.StatusBar(session), padded=False)
             self._formula = FormulaBar(canvas.building)
@@ -167,6 +175,8 @@ class MainWindow:
                 data.commands(canvas.add),
                 steps.commands,
                 [*self._formula.commands, canvas.building.expand_command, inspector.forward.command],
+                nudge.commands,
+                *course.commands(),
                 self._appearance.commands,
                 shell_commands.examples(files),
                 shell_commands.options(session),
@@ -206,7 +216,8 @@ class MainWindow:
     def _arrange(self) -> bool:
         width, height = dpg.get_viewport_client_width(), dpg.get_viewport_client_height()
         size = width, height, self._time.height, self._steps.height, self._training.height_within(height)
-        appearance, places = self._appearance, _places(*size)
+        appearance, places = self._appearance, _places(*size, self._lesson.width)
+        places |= self._lesson.share(places["palette"])
         if appearance.is_presenting:
             places = presented(places, width, height, self._explains(), appearance.has_error_to_show)
         if places == self._places:
@@ -231,6 +242,12 @@ class MainWindow:
         dpg.set_viewport_title(widgets.safe_text(self._title))
         self._menus.refill(shell_commands.RECENT_MENU, shell_commands.recent(self._files, self._preferences))
         return True
+
+    def _show_page(self, page: Page, has_new_graph: bool) -> None:
+        if page.nudge or self._side.front == "Nudge":
+            self._side.show("Nudge" if page.nudge else "Inspector")
+        if has_new_graph:
+            self._canvas.fit_all()
 
     def _stop_training(self) -> None:
         self._training.stop()
@@ -269,10 +286,10 @@ def _call(callback: Callable[..., object], *arguments: object) -> None:
     callback(*arguments[:required])
 
 
-def _places(width: int, height: int, time_bar: int, steps: int, training: int) -> dict[str, Place]:
+def _places(width: int, height: int, time_bar: int, steps: int, training: int, lesson: int) -> dict[str, Place]:
     """The left, top, width and height of each part, one pixel apart."""
     width, height = max(width, 800), max(height, 500)
-    palette = 200 if width < 1400 else 216
+    palette = lesson or (200 if width < 1400 else 216)
     inspector = min(max(width * 22 // 100, 300), 400)
     top, bottom = _MENU_HEIGHT + 1, height - status.HEIGHT - 1
     middle, upper = width - palette - inspector - 2, bottom - top - training - 1
