@@ -1,0 +1,1 @@
+"""Lessons: pages of text with a graph, and tasks that the editor checks."""

@@ -1,0 +1,1 @@
+"""The nudge view: the loss as a function of one or two numbers."""
