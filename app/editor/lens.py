@@ -4,8 +4,11 @@ from typing import Any, Protocol
 
 from wiregrad.engine.interpret import Times
 from wiregrad.engine.teaching.walk import Moment
-from wiregrad.engine.trace import Reading, Trace
-from wiregrad.graph.node import Port
+from wiregrad.engine.trace import Flow, Reading, Trace
+from wiregrad.graph.node import Port, join
+
+WITHHELD = -1.0
+"""In place of the norm of a gradient that is not on show yet."""
 
 
 class Readings(Protocol):
@@ -33,7 +36,12 @@ class TraceView(Trace):
         return None
 
     def memory_gradients(self, loop: str, times: Times = ()) -> dict[str, list[float]]:
-        return {}
+        norms = self.whole.memory_gradients(loop, times)
+        for memory, steps in norms.items():
+            for step in range(len(steps)):
+                if self.node(join(loop, memory), (*times, step)).flow in (Flow.PENDING, Flow.PARTIAL, Flow.HIDDEN):
+                    steps[step] = WITHHELD
+        return norms
 
 
 class Lens(Protocol):

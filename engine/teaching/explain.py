@@ -75,6 +75,11 @@ def explain(walk: Walk, moment: Moment) -> Explanation:
     return replace(found, lines=(*found.lines, *(about("sum", line) for line in teller.running_sum(moment))))
 
 
+def _form(shape: tuple[int, ...]) -> str:
+    """Worded so that a vector's length is not taken for its value."""
+    return f"a vector of {shape[0]:,}" if len(shape) == 1 else shape_text(shape) if shape else "a scalar"
+
+
 class _Teller:
     def __init__(self, walk: Walk, when: Times) -> None:
         self._walk, self._trace, self._nodes, self._when = walk, walk.trace, walk.document.nodes, when
@@ -156,8 +161,8 @@ class _Teller:
             return Explanation(out, tuple(lines), share, upstream, local)
         lines.append(about("upstream", equation(name("g"), gradient, figure(upstream)), labelled=True))
         lines.append(about("share", equation(share_is, rule.term(symbols, name("g")), figure(share))))
-        shapes = [f"{symbols[var].text} is {shape_text(var.shape)}" for var in list(dict.fromkeys(step.inputs))[:4]]
-        sizes = f"g is {shape_text(upstream.shape)}, {', '.join(shapes)}; share: {shape_text(operand.shape)}"
+        shapes = [f"{symbols[var].text} is {_form(var.shape)}" for var in list(dict.fromkeys(step.inputs))[:4]]
+        sizes = f"g is {_form(upstream.shape)}, {', '.join(shapes)}; the share is {_form(operand.shape)}"
         lines.append(about("shapes", words(sizes), labelled=True))
         if axes := rule.summed_axes():
             along = f"{'axis' if len(axes) == 1 else 'axes'} {', '.join(map(str, axes))}"

@@ -126,4 +126,7 @@ class Walk:
             )
 
     def _shares(self, path: str, times: Times, ports: list[Port]) -> list[Moment]:
-        return [Moment("share", path, times, p) for p in ports if self.trace.wire(path, p, times).grad is not None]
+        shares = (Moment("share", path, times, port) for port in ports)
+        # A tuple's gradient is padded with zeros for the members that get none, and those are not shares.
+        arriving = (share for share in shares if self.trace.node(self.receiver(share), times).grad is not None)
+        return [share for share in arriving if self.amount(share) is not None]

@@ -14,6 +14,7 @@ from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Shape, Text
 from wiregrad.editor.canvas.text import text_width
 from wiregrad.editor.canvas.wire_art import WireArt, stroke
 from wiregrad.editor.colours import faded
+from wiregrad.editor.forward_mode import tangent_start
 from wiregrad.editor.lens import TraceView, whole
 from wiregrad.editor.theme import CLEAR
 from wiregrad.engine.teaching.walk import Moment
@@ -57,13 +58,13 @@ def glows(
     board: Board, arts: Sequence[WireArt], selection: Collection[str], chosen: tuple[str, Port] | None
 ) -> Iterator[Shape]:
     """To go beneath the wires."""
-    paths = gradient_paths(board, *selection) if len(selection) == 1 else ()
+    paths = gradient_paths(board, *selection) if len(selection) == 1 and not tangent_start(board.trace) else ()
     active = active_wires(board)
     for art in arts:
         if art.wire in active or art.wire[:2] == chosen:
             yield stroke(art.curve, faded(THEME.link, 130), art.thickness + 13)
         elif art.wire in paths:
-            yield stroke(art.curve, faded(THEME.selection, 80), art.thickness + 13)
+            yield stroke(art.curve, faded(THEME.good, 120), art.thickness + 15)
 
 
 def ring(board: Board) -> Iterator[Shape]:

@@ -104,7 +104,7 @@ class Sheet:
         def fits(pieces: list[_Piece]) -> bool:
             return sum(piece.width + space for piece in pieces) - space <= self._width
 
-        for side in re.split(" (?== )", text):
+        for side in re.split(r" (?== |\+ \[)", text):
             pieces = list(self._pieces(side, size, bold))
             for index, piece in enumerate(pieces):
                 # A side of an equation starts a new row rather than be broken.

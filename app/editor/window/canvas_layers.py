@@ -9,9 +9,11 @@ from wiregrad.editor.canvas.controller import Controller
 from wiregrad.editor.canvas.scene import Scene
 from wiregrad.editor.canvas.shapes import Shape
 from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.forward_mode import tangent_start
 from wiregrad.editor.window.painter import Painter
 from wiregrad.editor.window.widgets import Item
 from wiregrad.engine.catalog import Entry
+from wiregrad.engine.trace import Flow
 from wiregrad.graph.node import Point
 
 _FLOW_SECONDS = 4.0
@@ -50,10 +52,13 @@ class Layers:
         self._above.paint(scene.above, camera)
         if board.boxes:
             has_tensors = any(is_tensor(art.reading.value) for art in scene.wires)
-            hints = overlays.legend(camera, header.loss is not None, has_tensors, not board.scope)
+            start = tangent_start(board.trace)
+            hints = overlays.legend(camera, header.loss is not None, has_tensors, not board.scope, start)
         else:
             hints = overlays.empty_hint(camera)
-        heading = breadcrumbs.draw(board, camera) if board.scope else overlays.caption(camera, header.about)
+        # A description may give away the gradients that are being practised.
+        about = "" if any(art.reading.flow is Flow.HIDDEN for art in scene.wires) else header.about
+        heading = breadcrumbs.draw(board, camera) if board.scope else overlays.caption(camera, about)
         self._overlay.paint([*heading, *hints])
 
     def _paint_pointer(self, pointer: Point, hovering: bool, explains: bool, carried: Entry | None) -> None:
@@ -78,7 +83,7 @@ class Layers:
         """Beads run for a few seconds after the gradients change, and then let the window sleep."""
         board = self._workspace.board
         step = spotlight.focus(board)
-        now, values = time.monotonic(), (board.document.value_version, step)
+        now, values = time.monotonic(), (board.document.value_version, step, tangent_start(board.trace))
         if values != self._values:
             self._values, self._flows_until = values, now + _FLOW_SECONDS
         strength = min(1.0, self._flows_until - now)

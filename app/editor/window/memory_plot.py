@@ -7,6 +7,7 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor import timeline
 from wiregrad.editor.dashboard.card import series_colour
 from wiregrad.editor.numbers import format_number
+from wiregrad.editor.lens import WITHHELD
 from wiregrad.editor.session import Session
 from wiregrad.editor.theme import CLEAR
 from wiregrad.editor.window import plots, style, widgets
@@ -94,7 +95,9 @@ class MemoryPlot:
         dpg.set_axis_ticks(self._y, tuple((timeline.decade_text(power), power) for power in powers))
         dpg.configure_item(
             self._hint,
-            label="No finite gradient above 0 reaches a memory",
+            label="No gradient has reached a memory yet"
+            if any(WITHHELD in curve.norms for curve in self._curves)
+            else "No finite gradient above 0 reaches a memory",
             default_value=(last / 2, (powers[0] + powers[-1]) / 2),
             show=not any(steps for steps, _ in points),
         )

@@ -1,0 +1,69 @@
+import pytest
+
+from support.graphs import const, document, given, op, trace_of
+from wiregrad.engine.teaching.answers import check_gradient, read_answer
+from wiregrad.engine.teaching.walk import Walk
+from wiregrad.graph.errors import WiregradError
+
+# L = 7·(x² + 5x) at x = 3. The shares of x are 42 through u and 35 through v.
+BRANCHES = {"x": given(3), "five": const(5), "seven": const(7), "u": op("square", "x"), "v": op("mul", "x", "five")}
+BRANCHES |= {"s": op("add", "u", "v"), "L": op("mul", "s", "seven")}
+# The gradient of y is [2, 4], and that of W is xᵀ·g.
+MATRIX = {"x": const([[1, 3]]), "W": given([[1, 2], [0, 0]]), "y": op("matmul", "x", "W")}
+MATRIX |= {"sq": op("square", "y"), "L": op("sum", "sq")}
+
+
+def verdict(nodes, source, text):
+    graph = document(nodes)
+    return check_gradient(Walk(graph, trace_of(graph)), source, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "slip", "words"),
+    [
+        ("42", "branch", "missed the branch through v"),
+        ("35", "branch", "missed the branch through u"),
+        ("−77", "sign", "sign"),
+        ("7", "sign", "share that comes from v"),
+        ("11", "local", "only the local derivative"),
+        ("14", "upstream", "only the gradient upstream"),
+        ("3", "value", "value of x"),
+        ("[77, 77]", "shape", "1 number"),
+        ("76", "", "upstream × local"),
+    ],
+)
+def test_each_usual_slip_gets_its_own_hint(text, slip, words):
+    found = verdict(BRANCHES, "x", text)
+    assert (found.is_right, found.slip) == (False, slip)
+    assert words in found.hint and "77" not in found.hint
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "is_right"),
+    [
+        ("0.105", 0.104994, True),
+        ("0.10", 0.104994, True),
+        ("0.1", 0.104994, False),
+        ("0.11", 0.104994, False),
+        ("1 / 3", 1 / 3, True),
+        ("0.00", 0.003, False),
+        ("3e-3", 0.003, True),
+        ("12", 12.4, False),
+        ("-0", 0, True),
+    ],
+)
+def test_rounding_is_forgiven_down_to_two_digits(text, expected, is_right):
+    assert read_answer(text).matches(expected) == is_right
+
+
+def test_a_small_tensor_is_typed_row_by_row():
+    assert verdict(MATRIX, "W", "[[2, 4], [6, 12]]").is_right
+    assert verdict(MATRIX, "W", "2 4; 6 12").is_right
+    assert "1 of the 4" in verdict(MATRIX, "W", "2 4 6 13").hint
+    assert verdict(MATRIX, "W", "1 1 3 3").slip == "local"
+
+
+@pytest.mark.parametrize("text", ["", "[]", "two", "1/0", "nan", "1e999", "2*3"])
+def test_what_is_no_number_is_an_error_rather_than_a_wrong_answer(text):
+    with pytest.raises(WiregradError, match="number"):
+        verdict(BRANCHES, "x", text)
