@@ -9,7 +9,7 @@ from typing import Any
 
 from wiregrad import assets
 from wiregrad.engine import catalog
-from wiregrad.engine.export import export_source
+from wiregrad.engine.export import write_export
 from wiregrad.engine.metrics import Scorer
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.engine.training import Trainer
@@ -89,9 +89,12 @@ def train(graph: Graph, steps: int) -> TrainResult:
 
 
 def export(graph: Graph, file: str | os.PathLike[str], *, to: str = "numpy") -> None:
-    """Write a Python module that computes the loss and its gradients without Wiregrad."""
+    """Write a Python module that computes the loss and its gradients without Wiregrad.
+
+    `to` is "numpy", "torch" or "jax". Large arrays go into a file beside it, `<name>.arrays.npz`.
+    """
     sound_trace(graph._document)
-    writing.write_atomically(Path(file), export_source(graph._document, to).encode())
+    write_export(graph._document, to, Path(file))
 
 
 def locate(file: str | os.PathLike[str]) -> Path:

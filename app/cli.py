@@ -13,11 +13,13 @@ from wiregrad.editor import theme
 from wiregrad.engine.check import check_gradients
 from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.export import TARGETS
+from wiregrad.engine.export.verify import verify
 from wiregrad.engine.ops.data import READING
 from wiregrad.engine.predictions import check_destination, predict_file
 from wiregrad.engine.profile import profile
 from wiregrad.engine.teaching.walk import Walk
 from wiregrad.engine.trace import Plan, Trace
+from wiregrad.engine.weight_files import load_weights
 from wiregrad.formula_command import assignment, formula_command
 from wiregrad.graph import limits, reading
 from wiregrad.graph.document import Document
@@ -99,6 +101,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     render.add_argument("--step", metavar="N", type=_count, help="show only as far as step N of `wiregrad explain`")
 
     export = on_graph("export", "write standalone Python", _export)
+    export.add_argument("--verify", action="store_true", help="run the export, and compare it with the canvas")
     export.add_argument("--to", choices=list(TARGETS), default="numpy", help="the library that the code uses")
     export.add_argument("-o", "--out", metavar="OUT.py", required=True, help="the file to write")
 
@@ -109,6 +112,10 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     )
     formula.add_argument("-o", "--out", metavar="FILE", help="write the graph here, rather than print its numbers")
     formula.set_defaults(command=formula_command)
+
+    load = on_graph("load-weights", "take weights that an exported script has trained", _load_weights)
+    load.add_argument("weights", metavar="WEIGHTS.npz", help="what the script wrote with --save")
+    load.add_argument("-o", "--out", metavar="FILE", required=True, help="save the graph here")
 
     commands.add_parser("examples", help="list the bundled examples").set_defaults(command=_examples)
     return parser, list(commands.choices)
@@ -184,6 +191,18 @@ def _export(document: Document, options: argparse.Namespace) -> None:
     if os.path.exists(options.out) and os.path.samefile(options.out, api.locate(options.file)):
         raise WiregradError("the export would overwrite the graph itself; give -o another name")
     api.export(api.Graph(document), options.out, to=options.to)
+    if options.verify:
+        verdict = verify(document, options.to)
+        if not verdict.agrees:
+            raise WiregradError(str(verdict))
+        print(verdict)
+
+
+def _load_weights(document: Document, options: argparse.Namespace) -> None:
+    edit = load_weights(document, Path(options.weights))
+    document.apply(edit)
+    api.save(api.Graph(document), options.out)
+    print(f"loaded {', '.join(edit.nodes)}; saved to {options.out}")
 
 
 def _examples(options: argparse.Namespace) -> None:

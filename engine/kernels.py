@@ -11,6 +11,8 @@ from wiregrad.engine.op import Op
 
 HELPERS: dict[str, Callable[..., Any]] = {}
 
+EXPORT_HELPERS: dict[str, dict[str, str]] = {"torch": {}, "jax": {}}
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -20,28 +22,35 @@ def helper(function: F) -> F:
     return function
 
 
+def export_helper(target: str, source: str) -> None:
+    """The source of a function that a spelling for PyTorch or JAX calls."""
+    EXPORT_HELPERS[target][source.split()[1].partition("(")[0]] = source.strip()
+
+
 def kernel_function(op: Op, settings: Mapping[str, Any]) -> Callable[..., Any]:
     return _compiled(op, tuple(settings.items()))
 
 
-def kernel_source(op: Op, settings: Mapping[str, Any], arguments: Sequence[ast.expr]) -> ast.expr:
+def kernel_source(
+    op: Op, settings: Mapping[str, Any], arguments: Sequence[ast.expr], target: str = "numpy"
+) -> ast.expr:
     by_port = [ast.List(list(arguments))] if op.variadic else arguments
-    return _substituted(_specialised(op, tuple(settings.items())), dict(zip(op.ports, by_port, strict=True)))
+    return _substituted(_specialised(op, tuple(settings.items()), target), dict(zip(op.ports, by_port, strict=True)))
 
 
 @lru_cache(maxsize=4096)
 def _compiled(op: Op, settings: tuple[tuple[str, Any], ...]) -> Callable[..., Any]:
     # The text is the op's own, plus numbers from its settings. No text from a file gets into it.
-    source = f"lambda {'*' * op.variadic}{', '.join(op.ports)}: {ast.unparse(_specialised(op, settings))}"
+    source = f"lambda {'*' * op.variadic}{', '.join(op.ports)}: {ast.unparse(_specialised(op, settings, 'numpy'))}"
     function: Callable[..., Any] = eval(source, {"np": np, **HELPERS})
     return function
 
 
 @lru_cache(maxsize=4096)
-def _specialised(op: Op, items: tuple[tuple[str, Any], ...]) -> ast.expr:
+def _specialised(op: Op, items: tuple[tuple[str, Any], ...], target: str) -> ast.expr:
     """The kernel with its settings written in. A keyword set to None or False is its default, and is left out."""
     settings = dict(items)
-    tree = _parsed(op.numpy if isinstance(op.numpy, str) else op.numpy(**settings))
+    tree = _parsed(op.spelling(target, **settings))
     unset = {name for name, value in items if value is None or value is False}
     for call in ast.walk(tree):
         if isinstance(call, ast.Call):

@@ -1,5 +1,6 @@
 """The record that declares an op. The declarations themselves are in `ops/`."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,7 +36,9 @@ class Op:
     """Its one port stands for any number of inputs."""
     random: bool = False
     """Its last port is the random key, which lowering supplies."""
-    torch: str = ""
+    torch: str | Callable[..., str] = ""
+    jax: str | Callable[..., str] = ""
+    """Like `numpy`. JAX needs a spelling only where jax.numpy lacks NumPy's, or has another slope at a kink."""
     samples: tuple[Sample, ...] = ()
 
     category: str = ""
@@ -49,6 +52,11 @@ class Op:
     @property
     def wired_ports(self) -> tuple[str, ...]:
         return self.ports[:-1] if self.random else self.ports
+
+    def spelling(self, target: str, **settings: Any) -> str:
+        text = {"numpy": self.numpy, "torch": self.torch, "jax": self.jax or self.numpy}[target]
+        text = text if isinstance(text, str) else text(**settings)
+        return re.sub(r"\bnp\.", "jnp.", text) if target == "jax" else text
 
     def is_differentiable(self, index: int) -> bool:
         return bool(self.rules) and self.rules[0 if self.variadic else index] is not None

@@ -1,6 +1,7 @@
 """Update rules, which stack into a chain: each turns the step d that it gets into another."""
 
 import inspect
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ class Rule:
     settings: tuple[Setting, ...]
     apply: Callable[..., Array]
     """Gives the next d. Besides d and its settings, it may ask by name for the weight `w`, for its `memory`, and
-    for the number of updates made before this `step`."""
+    for the number of updates made before this `step`. Exports carry its source, for PyTorch and JAX arrays too."""
     formula: Callable[..., str]
     by_element: bool = True
     """Whether each number's result depends on that number alone, so that weights may be updated in any batches."""
@@ -149,8 +150,8 @@ def adam(d: Array, memory: Memory, beta1: float, beta2: float, eps: float) -> Ar
 )
 def clip(d: Array, norm: float) -> Array:
     """Shortens a step that is too long, for each weight on its own."""
-    largest = float(np.max(np.abs(d), initial=0))
-    length = largest and largest * float(np.linalg.norm(np.ravel(d) / largest))
+    largest = float(abs(d).max()) if math.prod(d.shape) else 0.0
+    length = largest and largest * float(((d / largest) ** 2).sum()) ** 0.5
     return d * (norm / length) if length > norm else d
 
 
@@ -174,7 +175,7 @@ def step_decay(d: Array, step: int, every: int, factor: float) -> Array:
 @_rule("Cosine decay", "d ← d · (1 + cos(π · t / {steps})) / 2", _steps("steps", 2000, "When the rate reaches 0."))
 def cosine_decay(d: Array, step: int, steps: int) -> Array:
     """A schedule: the rate falls along half a cosine wave, and stays at 0."""
-    return d * float((1 + np.cos(np.pi * min(step / steps, 1))) / 2)
+    return d * ((1 + math.cos(math.pi * min(step / steps, 1))) / 2)
 
 
 def _rate(rate: float) -> dict[str, Any]:

@@ -36,10 +36,13 @@ class Names:
         self.given: set[str] = set()
         self._numbers = Counter[str]()
 
+    def is_free(self, name: str) -> bool:
+        return name not in self.given and name not in _RESERVED and name not in self._outer
+
     def fresh(self, wish: str) -> str:
         stem = identifier(wish) or "t"
         name = f"{stem}_" if stem in _RESERVED or stem in self._outer else stem
-        while name in self.given or name in self._outer:
+        while not self.is_free(name):
             self._numbers[stem] += 1
             name = f"{stem}_{self._numbers[stem] + 1}"
         self.given.add(name)

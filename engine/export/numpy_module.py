@@ -1,111 +1,86 @@
-"""The exported NumPy file: the saved values, the helpers in use, and both passes written out."""
+"""The NumPy export: both passes written out, with only the helpers that they use."""
 
-import ast
-import inspect
-import json
-import re
-from collections.abc import Mapping
-from typing import Any
-
-import numpy as np
+from collections import Counter
+from functools import partial
 
 from wiregrad.engine.differentiate import differentiate
-from wiregrad.engine.export.numpy_code import INDENT, Module
+from wiregrad.engine.export import script
+from wiregrad.engine.export.code import INDENT, Module, dict_text, quoted, source_of
+from wiregrad.engine.export.model import Model
+from wiregrad.engine.export.names import identifier
+from wiregrad.engine.export.numpy_code import Context, Function
 from wiregrad.engine.kernels import HELPERS
-from wiregrad.engine.lowering import lower
 from wiregrad.engine.ops.tokens import EVALUATING
-from wiregrad.engine.program import free_variables
+from wiregrad.engine.program import Block, free_variables
 from wiregrad.engine.prune import prune
-from wiregrad.graph.document import Document
-from wiregrad.graph.node import Array, id_of
+from wiregrad.graph.node import display_name, node_of, scope_of
 
-_HEAD = '''"""A graph exported from Wiregrad: its forward and backward pass, in plain NumPy."""
-
-import numpy as np
-'''
-_SIGNATURE = '''@np.errstate(all="ignore")  # inf and NaN are results, as on the canvas
-def forward_and_backward(weights, inputs):
-    """The loss, and its gradient for each weight and input."""'''
-_ENTRY = '''def loss_and_grads(weights=None, inputs=None):
+_QUIET = '@np.errstate(all="ignore")  # inf and NaN are results, as on the canvas'
+_LOSS_AND_GRADS = '''def loss_and_grads(weights=None, inputs=None):
     """The loss, and its gradient for each weight. Arrays given by id replace the saved ones."""
-    weights = WEIGHTS | {{key: np.asarray(array, np.{dtype}) for key, array in (weights or {{}}).items()}}
-    inputs = INPUTS | {{key: np.asarray(array, np.{dtype}) for key, array in (inputs or {{}}).items()}}
+{given}
     loss, grads = forward_and_backward(weights, inputs)
-    return loss, {{key: grads[key] for key in WEIGHTS}}
+    return loss, {{name: grads[name] for name in WEIGHTS}}'''
 
 
-if __name__ == "__main__":
-    loss, grads = forward_and_backward(WEIGHTS, INPUTS)
-    print("loss:", loss)
-    for key, grad in grads.items():
-        print(f"gradient of {{key}}:", grad)
-'''
-_OWN_NAMES = ("WEIGHTS", "INPUTS", "weights", "inputs", "forward_and_backward", "loss_and_grads")
+def numpy_module(model: Model) -> str:
+    module = Module([*HELPERS, *script.OWN_NAMES, "forward_and_backward", "rows"])
+    packs = {
+        path: node for path, node in model.document.nodes.items() if node.op == "pack" and path in model.lowered.values
+    }
+    tuples = {path: (display_name(path, node), model.lowered.values[path]) for path, node in packs.items()}
+    code = [_both_passes(model, Context(module, tuples))]
+    code.append(_LOSS_AND_GRADS.format(given=script.given_arrays(model, "weights", "inputs")))
+    if model.prediction:
+        code.append(_predict(model, model.prediction, Context(module, tuples, suffix="output")))
+    code += [*script.update_function(model, "np"), script.plain_training(model, "forward_and_backward")]
+    tables = [model.table("WEIGHTS", model.weights), model.table("INPUTS", model.inputs)]
+    helpers = {name: partial(source_of, function) for name, function in HELPERS.items()}
+    title = "its forward and backward pass, in plain NumPy"
+    return script.assemble(model, title, ["import numpy as np"], tables, [*module.definitions, *code], helpers)
 
 
-def numpy_module(document: Document) -> str:
-    lowered = lower(document)
-    lowered.require_loss(document)
-    weights = lowered.weights(document)
-    forward = prune(lowered.block)
-    read = set(free_variables(forward.steps, forward.results))
-    given = lowered.feeds | lowered.data_feeds
-    inputs = {path: var for path, var in given.items() if var in read and path not in weights}
-    wanted = weights | {path: var for path, var in inputs.items() if not var.constant}
-    block = prune(differentiate(forward, list(wanted.values()), lowered.dtype.itemsize)[0])
-
-    module = Module(_OWN_NAMES)
-    function = module.function()
-    for table, feeds in (("weights", weights), ("inputs", inputs)):
-        for path, var in feeds.items():
-            function.write(f"{function.name(var, id_of(path))} = {table}[{json.dumps(path)}]")
-    if lowered.key in read:
-        function.write(f"{function.name(lowered.key)} = {EVALUATING}  # seeds the random draws")
-    function.write("")
+def _both_passes(model: Model, context: Context) -> str:
+    wanted = model.weights | {path: var for path, var in model.inputs.items() if not var.constant}
+    block = prune(differentiate(model.forward, list(wanted.values()), model.lowered.dtype.itemsize)[0])
+    function = _opened(model, block, context, {})
+    function.write()
     function.write("# Forward")
     function.steps(block)
+    function.path = ""
     loss, *gradients = map(function.text, block.results)
-    function.write(f"return {loss}, {_table(dict(zip(wanted, gradients, strict=True)), INDENT)}")
-    code = [*module.functions, "\n".join([_SIGNATURE, *function.lines])]
-
-    arguments = lowered.arguments(document)
-    tables = [
-        f"{name} = {_table({path: _literal(arguments[var]) for path, var in feeds.items()}, '')}"
-        for name, feeds in (("WEIGHTS", weights), ("INPUTS", inputs))
-    ]
-    helpers = [_helper_source(name) for name in module.helpers("\n".join(code))]
-    return "\n\n\n".join(["\n".join([_HEAD, *tables]), *helpers, *code, _ENTRY.format(dtype=lowered.dtype.name)])
+    function.write(f"return {loss}, {dict_text(dict(zip(wanted, gradients, strict=True)), INDENT)}")
+    key = f", key={EVALUATING}" * model.is_random
+    about = '    """The loss, and its gradient for each weight and input."""'
+    return function.under(_QUIET, f"def forward_and_backward(weights, inputs{key}):", about)
 
 
-def _table(entries: Mapping[str, str], indent: str) -> str:
-    lines = [f"{indent}{INDENT}{json.dumps(path)}: {text},\n" for path, text in entries.items()]
-    return "{\n" + "".join(lines) + indent + "}" if lines else "{}"
+def _predict(model: Model, block: Block, context: Context) -> str:
+    assert model.head
+    function = _opened(model, block, context, {f"{model.head.dataset}.x": "rows"})
+    function.steps(block)
+    function.write(f"return {function.text(block.results[0])}")
+    key = f", key={EVALUATING}" * model.is_random
+    about = '    """The network\'s answer for preprocessed rows."""'
+    return function.under(_QUIET, f"def predict(weights, rows{key}):", about)
 
 
-def _literal(array: Array) -> str:
-    """Source for exactly this array."""
-    dtype = "" if array.dtype == np.float64 else f", np.{array.dtype.name}"
-    if array.size == 0:
-        return f"np.zeros({array.shape}{dtype})"
-    rows = array if array.ndim > 1 else [array]
-    texts = [re.sub(r"nan|inf", r"np.\g<0>", _numbers(row)) for row in rows]
-    if array.ndim > 1:
-        return "np.array([\n" + "".join(f"{INDENT * 2}{text},\n" for text in texts) + f"{INDENT}]{dtype})"
-    return f"np.array({texts[0]}{dtype})"
-
-
-def _numbers(array: Any) -> str:
-    return str(array) if array.ndim == 0 else f"[{', '.join(map(_numbers, array))}]"
-
-
-def _helper_source(name: str) -> str:
-    """A helper without its decorator, and without annotations, which name our own types."""
-    function = ast.parse(inspect.getsource(HELPERS[name])).body[0]
-    assert isinstance(function, ast.FunctionDef)
-    function.decorator_list, function.returns = [], None
-    for argument in function.args.args:
-        argument.annotation = None
-    match function.body:
-        case [*start, ast.AnnAssign(value=result), ast.Return()]:
-            function.body = [*start, ast.Return(result)]
-    return ast.unparse(function)
+def _opened(model: Model, block: Block, context: Context, arguments: dict[str, str]) -> Function:
+    """A function that has taken what the block reads out of its tables."""
+    function, read = Function(context), set(free_variables(block.steps, block.results))
+    function.bind(model.lowered.key, "key")
+    # Weights of one name in several groups are told apart by their group.
+    repeats = Counter(var.name for var in read)
+    for path, var in (model.weights | model.given).items():
+        function.path = node_of(path)
+        table = "weights" if path in model.weights else "INPUTS" if arguments else "inputs"
+        if path in arguments:
+            function.bind(var, arguments[path])
+        elif var in read:
+            name = function.names.fresh(
+                path if repeats[var.name] > 1 and scope_of(path) else identifier(var.name) or path
+            )
+            function.bind(var, name)
+            function.write(f"{name} = {table}[{quoted(path)}]")
+    function.path = ""
+    return function

@@ -18,13 +18,14 @@ from wiregrad.engine.settings import Setting, check_settings
 from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import PORT_OPS, TOP, Node, display_name, join, scope_of
+from wiregrad.graph.node import PORT_OPS, TOP, Node, display_name, id_of, join, scope_of
 
 __all__ = [
     "LAYERS",
     "Layer",
     "Refit",
     "fit_layers",
+    "is_as_built",
     "layer_of",
     "layer_settings",
     "new_layer",
@@ -54,6 +55,20 @@ def layer_of(node: Node) -> Layer | None:
 
 def layer_settings(node: Node) -> dict[str, Any]:
     return _checked(LAYERS[node.settings[LAYER]["kind"]], node.settings[LAYER])
+
+
+def is_as_built(document: Document, path: str) -> bool:
+    """Whether a layer's body still computes what its settings say, whatever its weights have become."""
+
+    def outline(node: Node) -> object:
+        if node.op == "weight":
+            return node.value is not None and node.value.shape
+        return node.op, node.inputs, node.settings, node.value is not None and node.value.tolist()
+
+    layer = layer_of(document.nodes[path])
+    planned = _blueprint(layer, layer_settings(document.nodes[path])) if layer else {}
+    present = {id_of(inner): outline(node) for inner, node in document.children(path).items() if node.op != "note"}
+    return bool(planned) and present == {name: outline(node) for name, node in planned.items()}
 
 
 def parameter_count(document: Document, path: str = TOP) -> int:

@@ -149,7 +149,8 @@ class _LoopLowering:
                 self._require_rows(leaf, f"a frame of '{name}'")
                 self.stand_ins[leaf] = padding_stand_in(sequence, lengths, axis=self.axis)
                 self.stand_ins[leaf].constant, self.stand_ins[leaf].name = True, f"{name}_stand_in"
-        self.tapes[self.running] = unstack(time_mask(lengths, steps, count=self.count), 0)
+        self.tapes[self.running] = named_tape = unstack(time_mask(lengths, steps, count=self.count), 0)
+        named_tape.name = "running_by_step"
 
     def _require_rows(self, value: Var, what: str) -> None:
         if self.running and value.shape[:1] != self.running.shape:
@@ -161,6 +162,7 @@ class _LoopLowering:
         if self.running is None:
             return value
         rows = expand(self.running, axes=tuple(range(1, value.ndim))) if value.ndim > 1 else self.running
+        rows.name = rows.name or "running_rows"
         return where(rows, value, after)
 
     def _settled_body(self) -> tuple[dict[str, Tree[Var]], list[Step]]:

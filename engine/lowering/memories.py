@@ -1,6 +1,6 @@
 """The shape of a loop's memories. One starts as its source broadcast to the shape of `next`, which depends on it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
 from wiregrad.engine.lowering.context import Context
@@ -8,7 +8,7 @@ from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.structure import broadcast_to, integer, size_of, sizes
 from wiregrad.engine.program import Var
 from wiregrad.engine.settings import check_settings
-from wiregrad.engine.shapes import Free, Shape, broadcast
+from wiregrad.engine.shapes import Free, Shape, broadcast, is_free
 from wiregrad.engine.trees import Tree, form, mapped
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import NEXT, join
@@ -52,17 +52,23 @@ def _guessed_values(context: Context, loop: str) -> dict[str, Tree[Var]]:
     return guesses
 
 
-def started(start: Var, shape: Shape, known: Iterable[Var]) -> Var:
+def started(start: Var, shape: Shape, known: Collection[Var]) -> Var:
     """A memory's first value. A free size is read at run time from one of the `known` values."""
     if signature(start) == signature(Var(shape)):
         return start
-    free = [(size, var, axis) for var in known for axis, size in enumerate(var.shape) if isinstance(size, Free)]
 
     def measured(size: int) -> Var:
-        alike = [place for place in free if place[0] == size and isinstance(size, Free)]
-        if not alike:
-            return integer(number=int(size))
-        _, var, axis = next((place for place in alike if place[0] is size), alike[0])
-        return size_of(var, axis=axis)
+        place = where_to_measure(size, known)
+        return size_of(place[0], axis=place[1]) if place else integer(number=int(size))
 
     return broadcast_to(start, sizes(*map(measured, shape), shape=shape))
+
+
+def where_to_measure(size: int, known: Iterable[Var]) -> tuple[Var, int] | None:
+    """The value and axis that a free size came from, or failing that one that is as long."""
+    places = [
+        (var, axis) for var in known for axis, other in enumerate(var.shape) if is_free([other]) and other == size
+    ]
+    if not places or not isinstance(size, Free):
+        return None
+    return next(((var, axis) for var, axis in places if var.shape[axis] is size), places[0])

@@ -26,6 +26,7 @@ def sigmoid(x: Array) -> Array:
 declare(Op(
     "relu", ("x",), "np.maximum(x, 0)", rules=(lambda g, out, x: where(x > 0, g, 0),),
     torch="torch.relu(x)", samples=ONE_INPUT,
+    jax="jax.nn.relu(x)",
     category="Activations", title="ReLU", symbol="relu", formula="max(x, 0)", keywords="rectifier",
     help="Keeps positive numbers and makes the rest 0. At 0 the slope is taken as 0.",
 ))
@@ -38,12 +39,14 @@ declare(Op(
 declare(Op(
     "sigmoid", ("x",), "sigmoid(x)", rules=(lambda g, out, x: g * (out * (1 - out)),),
     torch="torch.sigmoid(x)", samples=ONE_INPUT,
+    jax="jax.nn.sigmoid(x)",
     category="Activations", title="Sigmoid", symbol="σ", formula="1 / (1 + exp(−x))", keywords="logistic",
     help="Squashes any number to between 0 and 1.",
 ))
 declare(Op(
     "softplus", ("x",), "np.logaddexp(x, 0)", rules=(lambda g, out, x: g * apply("sigmoid", x),),
     torch="F.softplus(x, threshold=40)", samples=ONE_INPUT,
+    jax="jax.nn.softplus(x)",
     category="Activations", title="Softplus", symbol="soft+", formula="log(1 + exp(x))",
     help="A smooth ReLU.",
 ))
@@ -58,6 +61,7 @@ declare(Op(
 declare(Op(
     "elu", ("x",), "np.where(x > 0, x, np.expm1(x))", rules=(lambda g, out, x: where(x > 0, g, g * (out + 1)),),
     torch="F.elu(x)", samples=ONE_INPUT,
+    jax="jax.nn.elu(x)",
     category="Activations", title="ELU", symbol="elu", formula="x if x > 0, else exp(x) − 1",
     help="Like ReLU above 0, and levels off smoothly at −1 below.",
 ))
@@ -71,6 +75,7 @@ def _gated_slope(x: Var, gate: Var, inner_slope: Var | float) -> Var:
 declare(Op(
     "silu", ("x",), "x * sigmoid(x)", rules=(lambda g, out, x: g * _gated_slope(x, apply("sigmoid", x), 1),),
     torch="F.silu(x)", samples=ONE_INPUT,
+    jax="jax.nn.silu(x)",
     category="Activations", title="SiLU", symbol="silu", formula="x · σ(x)", keywords="swish",
     help="x gated by its own sigmoid.",
 ))
@@ -86,6 +91,7 @@ def _gelu_share(g: Var, out: Var, x: Var) -> Var:
 declare(Op(
     "gelu", ("x",), f"x * sigmoid(x * ({_LINEAR} + {_CUBIC} * x * x))", rules=(_gelu_share,),
     torch='F.gelu(x, approximate="tanh")', samples=ONE_INPUT,
+    jax="jax.nn.gelu(x)",
     category="Activations", title="GELU", symbol="gelu", formula="x · σ(1.596·x + 0.0714·x³)",
     help="The smooth ReLU of transformers, in its usual tanh approximation.",
 ))
@@ -118,7 +124,8 @@ declare(Op(
     "softmax", ("x",), "softmax(x, axis=axis)",
     rules=(lambda g, out, x, axis: out * (g - apply("sum", g * out, axis=axis, keepdims=True)),),
     shape=_scores_shape, settings=(_CLASS_AXIS,),
-    torch="torch.softmax(x, axis)", samples=_SCORES,
+    torch="torch.softmax(x, dim=axis)", samples=_SCORES,
+    jax="jax.nn.softmax(x, axis=axis)",
     category="Activations", title="Softmax", symbol="softmax", formula="exp(x) / Σ exp(x)", keywords="probabilities",
     help="Turns scores into probabilities.",
 ))
@@ -126,7 +133,8 @@ declare(Op(
     "log_softmax", ("x",), "log_softmax(x, axis=axis)",
     rules=(lambda g, out, x, axis: g - exp(out) * apply("sum", g, axis=axis, keepdims=True),),
     shape=_scores_shape, settings=(_CLASS_AXIS,),
-    torch="torch.log_softmax(x, axis)", samples=_SCORES,
+    torch="torch.log_softmax(x, dim=axis)", samples=_SCORES,
+    jax="jax.nn.log_softmax(x, axis=axis)",
     category="Activations", title="Log softmax", symbol="logsm", formula="x − log Σ exp(x)", keywords="probabilities",
     help="The logarithm of softmax, accurate even where the probability rounds to 0.",
 ))

@@ -44,6 +44,7 @@ declare(Op(
     "maximum", ("a", "b"), "np.maximum(a, b)",
     rules=(lambda g, out, a, b: where(a < b, 0, g), lambda g, out, a, b: where(a < b, g, 0)),
     torch="torch.where(a < b, b, a)", samples=TWO_INPUTS,
+    jax="jnp.where(a < b, b, a)",
     category="Arithmetic", title="Maximum", symbol="max", formula="max(a, b)", keywords="larger",
     help="The larger input, which gets the whole gradient. A tie goes to a.",
 ))
@@ -51,6 +52,7 @@ declare(Op(
     "minimum", ("a", "b"), "np.minimum(a, b)",
     rules=(lambda g, out, a, b: where(a < b, g, 0), lambda g, out, a, b: where(a < b, 0, g)),
     torch="torch.where(a < b, a, b)", samples=TWO_INPUTS,
+    jax="jnp.where(a < b, a, b)",
     category="Arithmetic", title="Minimum", symbol="min", formula="min(a, b)", keywords="smaller",
     help="The smaller input, which gets the whole gradient. A tie goes to b.",
 ))
@@ -80,6 +82,7 @@ declare(Op(
         lambda g, out, a, b: g * apply("exponent_slope", a, b),
     ),
     torch="a ** b", samples=(*_POWERS, sample((3,), [2, 3, 0])),
+    jax="jnp.where((a == 0) & (b == 0), 1, a) ** b",
     category="Arithmetic", title="Power", symbol="^", formula="a ^ b", keywords="** exponent",
     help="Raises a to the power b.",
 ))

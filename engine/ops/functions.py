@@ -19,6 +19,7 @@ declare(Op(
 declare(Op(
     "abs", ("x",), "np.abs(x)", rules=(lambda g, out, x: where(x < 0, -g, g),),
     torch="torch.where(x < 0, -x, x)", samples=ONE_INPUT,
+    jax="jnp.where(x < 0, -x, x)",
     category="Functions", title="Absolute value", symbol="|x|", formula="|x|", keywords="magnitude",
     help="The size of x without its sign. At 0 the slope is taken as 1.",
 ))

@@ -6,7 +6,7 @@ derivatives.
 
 import numpy as np
 
-from wiregrad.engine.kernels import helper
+from wiregrad.engine.kernels import export_helper, helper
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import apply, declare, first_shape, sample, second_shape
 from wiregrad.engine.ops.logic import where
@@ -56,6 +56,17 @@ def image_gradient(g: Array, image: Array, kernel: Array, stride: int, padding: 
     return padded[:, padding : padding + height, padding : padding + width].transpose(3, 0, 1, 2)
 
 
+export_helper("jax", """
+def pad(image, padding):
+    return jnp.pad(image, [(0, 0), (0, 0), (padding, padding), (padding, padding)])
+""")
+export_helper("jax", """
+def pool(image, size, start, combine):
+    window = (1, 1, size, size)
+    return jax.lax.reduce_window(image, start, combine, window, window, "VALID")
+""")
+
+
 def _require_images(shape: Shape) -> None:
     if len(shape) != 4:
         raise WiregradError(f"images have shape rows × channels × height × width, not {shape_text(shape)}")
@@ -85,6 +96,7 @@ _conv2d = declare(Op(
     shape=_convolved, settings=(STRIDE, PADDING),
     torch="F.conv2d(image, kernel, stride=stride, padding=padding)",
     samples=(sample((1, 1, 3, 3), (1, 1, 2, 2)), sample((2, 2, 4, 5), (3, 2, 3, 2), stride=2, padding=1)),
+    jax="jax.lax.conv(pad(image, padding), kernel, (stride, stride), 'VALID')",
     category="Arithmetic", title="Convolution", symbol="∗", formula="image ∗ kernel", keywords="filter correlate",
     help="Slides a kernel over each image. The Conv2d layer brings its own kernel.",
 ))
@@ -165,6 +177,7 @@ declare(Op(
     rules=(lambda g, out, image, **size: where(_first_in_window(image, out, **size), _unpool(g, image, **size), 0),),
     shape=_pooled, settings=_WINDOW,
     torch="F.max_pool2d(image, size)", samples=_POOLS,
+    jax="pool(image, size, -jnp.inf, jax.lax.max)",
     category="Layers", title="Max pooling", symbol="max▦", formula="max of each window", keywords="maxpool shrink",
     help="Shrinks images to the largest pixel of each window, which gets the gradient. A tie goes to the first.",
 ))
@@ -173,6 +186,7 @@ declare(Op(
     rules=(lambda g, out, image, size: _unpool(g / size**2, image, size=size),),
     shape=_pooled, settings=_WINDOW,
     torch="F.avg_pool2d(image, size)", samples=_POOLS,
+    jax="pool(image, size, 0.0, jax.lax.add) / size**2",
     category="Layers", title="Average pooling", symbol="avg▦", formula="mean of each window",
     keywords="avgpool shrink", help="Shrinks images to the mean of each window.",
 ))

@@ -30,6 +30,7 @@ where = declare(Op(
 declare(Op(
     "stop_gradient", ("x",), "x",
     torch="x.detach()", samples=ONE_INPUT,
+    jax="jax.lax.stop_gradient(x)",
     category="Logic", title="Stop gradient", symbol="⊣", formula="x", keywords="detach block",
     help="Passes the value on, and lets no gradient back.",
 ))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wiregrad.engine.kernels import helper
+from wiregrad.engine.kernels import export_helper, helper
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.activations import log_softmax
 from wiregrad.engine.ops.declare import apply, declare, sample, second_shape
@@ -55,6 +55,12 @@ def right_answers(classes: Array, like: Array) -> Array:
     return result
 
 
+export_helper("jax", """
+def cross_entropy(logits, classes):
+    return -jnp.take_along_axis(jax.nn.log_softmax(logits), classes.astype(int)[..., None], axis=-1).mean()
+""")
+
+
 def _one_class_a_row(logits: Shape, classes: Shape) -> Shape:
     if not logits or logits[-1] == 0:
         raise WiregradError("the logits need a last axis, with one score for each class")
@@ -76,6 +82,7 @@ declare(Op(
     shape=_one_class_a_row,
     torch="F.cross_entropy(logits.reshape(-1, logits.shape[-1]), classes.long().flatten())",
     samples=(sample((3,), 1), sample((2, 3), [2, 0]), sample((2, 2, 3), [[0, 1], [1, 2]])),
+    jax="cross_entropy(logits, classes)",
     category="Losses", title="Cross-entropy", symbol="CE", formula="mean(−log softmax(logits)[class])",
     keywords="loss classification nll", help="The loss for choosing among classes. It applies softmax itself.",
 ))
@@ -97,6 +104,7 @@ declare(Op(
     ),
     shape=_matched,
     torch="F.binary_cross_entropy_with_logits(logits, targets)", samples=(sample((), ()), sample((2, 3), (2, 3))),
+    jax="(jax.nn.softplus(logits) - logits * targets).mean()",
     category="Losses", title="Binary cross-entropy", symbol="BCE",
     formula="mean(−t·log σ(z) − (1 − t)·log(1 − σ(z)))",
     keywords="loss logistic bce", help="The loss for yes-or-no answers. It applies the sigmoid itself.",

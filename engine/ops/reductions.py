@@ -1,8 +1,10 @@
 """Ops that fold axes away."""
 
+from functools import partial
+
 import numpy as np
 
-from wiregrad.engine.kernels import helper
+from wiregrad.engine.kernels import export_helper, helper
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import declare, first_shape, sample, scalar, second_shape
 from wiregrad.engine.ops.logic import where
@@ -60,6 +62,31 @@ def first_largest(x: Array, axis: int | tuple[int, ...] | None = None) -> Array:
     return np.transpose(mask.reshape(moved.shape), np.argsort(order))
 
 
+export_helper("torch", """
+def first_max(x, axis=None, keepdims=False):
+    # Unlike torch.amax, this gives the whole gradient to the first of equal elements.
+    axes = sorted(a % x.ndim for a in (range(x.ndim) if axis is None else np.ravel(axis).tolist()))
+    kept = [a for a in range(x.ndim) if a not in axes]
+    largest = x.permute(kept + axes).reshape([x.shape[a] for a in kept] + [-1]).max(dim=-1).values
+    return largest.reshape([1 if a in axes else n for a, n in enumerate(x.shape)]) if keepdims else largest
+""")
+export_helper("jax", """
+def first_max(x, axis=None, keepdims=False):
+    # Unlike jnp.max, this gives the whole gradient to the first of equal elements.
+    axes = sorted(a % x.ndim for a in (range(x.ndim) if axis is None else np.ravel(axis).tolist()))
+    kept = [a for a in range(x.ndim) if a not in axes]
+    rows = x.transpose(kept + axes).reshape([x.shape[a] for a in kept] + [-1])
+    largest = jnp.take_along_axis(rows, rows.argmax(axis=-1, keepdims=True), axis=-1)[..., 0]
+    return jnp.expand_dims(largest, axes) if keepdims else largest
+""")
+
+
+def _torch_reduction(method: str, axis: Axes, keepdims: bool) -> str:
+    # PyTorch reads no axes as all axes.
+    dim = "None" if axis is None and keepdims else "axis"
+    return "x" if axis == () else f"x.{method}(dim={dim}, keepdim=keepdims)"
+
+
 spread = declare(Op(
     "spread", ("x", "like"), "np.broadcast_to(x, np.shape(like))",
     rules=(lambda g, out, x, like: g, None), shape=second_shape, samples=(sample((3, 1), (2, 3, 4)),),
@@ -73,7 +100,7 @@ total = declare(Op(
     "sum", ("x",), "x.sum(axis=axis, keepdims=keepdims)",
     rules=(lambda g, out, x, axis, keepdims: spread(_unfolded(g, x, axis, keepdims), x),),
     shape=_folded, settings=_SETTINGS,
-    torch="torch.sum(x, axis, keepdims)", samples=_SAMPLES,
+    torch=partial(_torch_reduction, "sum"), samples=_SAMPLES,
     category="Reductions", title="Sum", symbol="Σ", formula="Σ x", keywords="total",
     help="Adds up the elements. Each of them gets the gradient as it came.",
 ))
@@ -81,7 +108,7 @@ declare(Op(
     "mean", ("x",), "x.mean(axis=axis, keepdims=keepdims)",
     rules=(lambda g, out, x, axis, keepdims: spread(_unfolded(g, x, axis, keepdims) / element_count(x, axis=axis), x),),
     shape=_folded, settings=_SETTINGS,
-    torch="torch.mean(x, axis, keepdims)", samples=_SAMPLES,
+    torch=partial(_torch_reduction, "mean"), samples=_SAMPLES,
     category="Reductions", title="Mean", symbol="mean", formula="Σ x / n", keywords="average",
     help="The average of the elements.",
 ))
@@ -89,14 +116,15 @@ declare(Op(
     "max", ("x",), "x.max(axis=axis, keepdims=keepdims)",
     rules=(lambda g, out, x, axis, keepdims: where(_first_largest(x, axis=axis), _unfolded(g, x, axis, keepdims), 0),),
     shape=_folded_to_largest, settings=_SETTINGS,
-    torch="torch.amax(x, axis, keepdims)", samples=_SAMPLES,
+    torch="first_max(x, axis=axis, keepdims=keepdims)", samples=_SAMPLES,
+    jax="first_max(x, axis=axis, keepdims=keepdims)",
     category="Reductions", title="Largest element", symbol="max", formula="max x", keywords="maximum",
     help="The largest element, which gets the whole gradient. A tie goes to the first.",
 ))
 declare(Op(
     "argmax", ("x",), "x.argmax(axis=axis).astype(x.dtype)",
     shape=_folded_to_largest, settings=(Setting("axis", "int", None, "The axis to search. Empty means all."),),
-    torch="torch.argmax(x, axis).to(x.dtype)", samples=(sample((2, 3)), sample((2, 3), axis=-1)),
+    torch="x.argmax(dim=axis).to(x.dtype)", samples=(sample((2, 3)), sample((2, 3), axis=-1)),
     category="Reductions", title="Argmax", symbol="argmax", formula="position of max x", keywords="index class",
     help="The position of the largest element. No gradient passes.",
 ))

@@ -72,7 +72,7 @@ transpose = declare(Op(
     rules=(lambda g, out, x, axes: apply("transpose", g, axes=_inverse(x, axes)),),
     shape=lambda x, axes: tuple(x[axis] for axis in _order(x, axes)),
     settings=(Setting("axes", "ints", None, "The new order of the axes. Empty reverses them."),),
-    torch="x.permute(axes or tuple(reversed(range(x.ndim))))",
+    torch=lambda axes: "x.permute(axes)" if axes is not None else "x.permute(list(reversed(range(x.ndim))))",
     samples=(sample((2, 3)), sample((2, 3, 4)), sample((2, 3, 4), axes=(1, -1, 0))),
     category="Shape", title="Transpose", symbol="ᵀ", formula="xᵀ", keywords="permute swap",
     help="Reorders the axes; for a matrix, rows become columns.",
@@ -99,8 +99,11 @@ def swap_last(x: Var) -> Var:
 
 
 def _subscript(axis: int, start: int | str | None, stop: int | str | None) -> str:
-    span = f"{'' if start is None else start}:{'' if stop is None else stop}"
-    return ":, " * axis + span if axis >= 0 else f"..., {span}" + ", :" * (-axis - 1)
+    return _along(axis, f"{'' if start is None else start}:{'' if stop is None else stop}")
+
+
+def _along(axis: int, index: str) -> str:
+    return ":, " * axis + index if axis >= 0 else f"..., {index}" + ", :" * (-axis - 1)
 
 
 def _sliced(x: Shape, axis: int, start: int | None, stop: int | None) -> Shape:
@@ -129,7 +132,7 @@ cut = declare(Op(
         Setting("start", "int", None, "The first position kept. Negative counts from the end."),
         Setting("stop", "int", None, "The first position left out. Empty means the end."),
     ),
-    torch="x.movedim(axis, 0)[start:stop].movedim(0, axis)",
+    torch=lambda **span: f"x[{_subscript(**span)}]",
     samples=(sample((4,), start=1), sample((2, 5), axis=1, start=1, stop=-2), sample((3, 4, 2), axis=-2, stop=9)),
     category="Shape", title="Slice", symbol="[:]", formula="x[start:stop]", keywords="cut range split",
     help="A run of positions along one axis.",
@@ -180,7 +183,7 @@ def _pieces(g: Var, out: Var, *parts: Var, axis: int) -> list[Var]:
 declare(Op(
     "concat", ("parts",), "np.concatenate(parts, axis=axis)", rules=(_pieces,), shape=_joined, variadic=True,
     settings=(Setting("axis", "int", 0, "The axis to join along."),),
-    torch="torch.cat(parts, axis)",
+    torch="torch.cat(parts, dim=axis)",
     samples=(sample((2,)), sample((2, 3), (1, 3)), sample((2, 1), (2, 3), (2, 2), axis=-1)),
     category="Shape", title="Concatenate", symbol="⧺", formula="[a, b, …]", keywords="join cat stack",
     help="Joins any number of inputs along one axis.",
@@ -222,8 +225,9 @@ declare(Op(
     rules=(lambda g, out, table, indices, axis: _scatter_add(g, table, indices, axis=axis), None),
     shape=lambda table, indices, axis: resized(table, axis, *indices),
     settings=(Setting("axis", "int", 0, "The axis that the indices count along."),),
-    torch="table[(slice(None),) * (axis % table.ndim) + (indices.long(),)]",
+    torch=lambda axis: f"table[{_along(axis, 'indices.long()')}]",
     samples=(sample((4, 3), [2, 0, 2]), sample((4,), 1), sample((2, 4, 2), [[0, -1], [3, 3]], axis=-2)),
+    jax="jnp.take(table, indices.astype(int), axis=axis)",
     category="Shape", title="Take", symbol="[i]", formula="table[indices]", keywords="gather lookup index",
     help="Looks up rows by number. A row taken twice gets both gradients.",
 ))

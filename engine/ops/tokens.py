@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from wiregrad.engine.kernels import helper
+from wiregrad.engine.kernels import export_helper, helper
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import declare, first_shape, sample, scalar
 from wiregrad.engine.ops.shape import positions
@@ -30,6 +30,23 @@ def sample_classes(logits: Array, key: Key, temperature: float, seed: int) -> Ar
     return result
 
 
+export_helper("torch", """
+def sample_classes(logits, key, temperature, seed):
+    # NumPy's generator, so that the draws are those of the canvas.
+    noise = logits.new_tensor(np.random.default_rng([seed, *key]).gumbel(size=logits.shape))
+    return (logits + temperature * noise).argmax(dim=-1).to(logits.dtype)
+""")
+export_helper("jax", """
+def sample_classes(logits, key, temperature, seed):
+    # NumPy's generator, so that the draws are those of the canvas.
+    def gumbel(*numbers):
+        return np.random.default_rng([seed, *map(int, numbers)]).gumbel(size=logits.shape).astype(logits.dtype)
+
+    noise = jax.pure_callback(gumbel, jax.ShapeDtypeStruct(logits.shape, logits.dtype), *key)
+    return (logits + temperature * noise).argmax(axis=-1).astype(logits.dtype)
+""")
+
+
 def _one_a_row(logits: Shape, key: Shape, temperature: float, seed: int) -> Shape:
     if not logits or not logits[-1]:
         raise WiregradError("the logits need a last axis, with one score for each class")
@@ -40,7 +57,9 @@ declare(Op(
     "sample", ("logits", "key"), "sample_classes(logits, key, temperature=temperature, seed=seed)",
     shape=_one_a_row, random=True,
     settings=(Setting("temperature", "float", 1.0, "0 always picks the best class; more is bolder.", least=0), SEED),
+    torch="sample_classes(logits, key, temperature=temperature, seed=seed)",
     samples=(sample((3,)), sample((2, 3), temperature=0.5)),
+    jax="sample_classes(logits, key, temperature=temperature, seed=seed)",
     category="Logic", title="Sample", symbol="⚄", formula="a class drawn from softmax(logits)",
     keywords="random draw categorical", help="Draws a class number, anew at each time step. No gradient passes.",
 ))
@@ -56,6 +75,7 @@ declare(Op(
     "one_hot", ("x",), "to_one_hot(x, classes=classes)", shape=lambda x, classes: (*x, classes),
     settings=(Setting("classes", "int", 10, "How many classes there are.", least=1, required=True),),
     torch="F.one_hot(x.long(), classes).to(x.dtype)", samples=(sample(1, classes=2), sample([[0, 2]], classes=3)),
+    jax="jax.nn.one_hot(x.astype(int), classes, dtype=x.dtype)",
     category="Shape", title="One-hot", symbol="010", formula="1 at position x, else 0", keywords="onehot encode",
     help="Turns each class number into a row with a single 1. No gradient passes.",
 ))
@@ -63,6 +83,7 @@ declare(Op(
     "text", ("x",), "x", shape=first_shape,
     settings=(Setting("alphabet", "text", " abcdefghijklmnopqrstuvwxyz", "The character of each class number."),),
     torch="x.detach()", samples=(sample([1, 2]),),
+    jax="jax.lax.stop_gradient(x)",
     category="Logic", title="Text", symbol="abc", formula="alphabet[x]", keywords="string characters show",
     help="Shows class numbers as characters, and passes the numbers on.",
 ))

@@ -6,13 +6,13 @@ import pytest
 
 from support.graphs import const, document, exported, given, op, trace_of, weight
 from wiregrad import assets
-from wiregrad.engine.export import export_source, write_export
+from wiregrad.engine.export import export, write_export
 from wiregrad.graph import reading
 
 
 def test_the_backward_pass_is_written_under_the_users_names():
     nodes = {"a": weight(2, label="slope"), "b": given(3), "p": op("mul", "a", "b", label="ŷ"), "L": op("tanh", "p")}
-    lines = [line.strip() for line in export_source(document(nodes), "numpy").splitlines()]
+    lines = [line.strip() for line in export(document(nodes), "numpy").source.splitlines()]
     assert {"y_hat = slope * b", "d_y_hat = d_L * (1.0 - L * L)", "d_slope = d_y_hat * b"} <= set(lines)
 
 

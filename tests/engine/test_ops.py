@@ -37,7 +37,7 @@ def test_every_op_in_the_palette_is_fully_declared():
         if op.category:
             assert all([op.title, op.symbol, op.help]), op.name
         if op.category and op.numpy:
-            assert all([op.samples, op.torch or op.random, op.formula]), op.name
+            assert all([op.samples, op.torch, op.formula]), op.name
 
 
 @pytest.mark.parametrize(("op", "sample"), SAMPLES)
@@ -55,7 +55,9 @@ def test_rules_match_finite_differences_at_orders_one_and_two(op, sample):
     assert_right_to_second_order(scalarised(block, block.results), wanted, arguments)
 
 
-@pytest.mark.parametrize(("op", "sample"), [case for case in SAMPLES if case.values[0].torch])
+@pytest.mark.parametrize(
+    ("op", "sample"), [case for case in SAMPLES if case.values[0].torch and not case.values[0].random]
+)
 def test_agrees_with_pytorch(op, sample):
     block, wanted, arguments = build(op, sample)
     step = block.steps[-1]

@@ -1,14 +1,19 @@
 """PyTorch as the reference: its own kernels and its own autodiff."""
 
+import numpy as np
 import torch
 
+from wiregrad.engine.kernels import EXPORT_HELPERS
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.settings import check_settings
 
 
 def call(op, tensors, settings):
     ports = {op.ports[0]: list(tensors)} if op.variadic else dict(zip(op.ports, tensors, strict=True))
-    return eval(op.torch, {"torch": torch, "F": torch.nn.functional, **ports, **settings})
+    names = {"np": np, "torch": torch, "F": torch.nn.functional}
+    for source in EXPORT_HELPERS["torch"].values():
+        exec(source, names)
+    return eval(op.spelling("torch", **settings), names | ports | settings)
 
 
 def run_flat(document):

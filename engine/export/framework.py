@@ -1,0 +1,343 @@
+"""Prints a graph's forward pass for a framework that has its own autodiff.
+
+It works from the nodes rather than from the program, so that tuples, groups and loops stay what the user drew.
+"""
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import networkx as nx
+
+from wiregrad.engine.export.code import Lines, Module, tuple_text
+from wiregrad.engine.export.model import Model
+from wiregrad.engine.export.names import identifier
+from wiregrad.engine.kernels import kernel_source
+from wiregrad.engine.lowering.arms import ELSE, THEN, Arm, Placement
+from wiregrad.engine.lowering.memories import where_to_measure
+from wiregrad.engine.ops import OPS
+from wiregrad.engine.ops.structure import ITS_SETTINGS, LAYER
+from wiregrad.engine.program import Var
+from wiregrad.engine.settings import check_settings
+from wiregrad.engine.shapes import Shape
+from wiregrad.engine.trees import leaves, mapped
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import LENGTHS, NEXT, OPS_WITH_BODY, PORT_OPS, display_name, id_of, join, node_of, scope_of
+
+
+class Scope(Lines, ABC):
+    """The function that computes the top level, or one body."""
+
+    target: str
+    library: str
+    keyed_ops: tuple[str, ...]
+    """The ops that take the random key in this framework."""
+
+    def __init__(self, model: Model, module: Module, scope: str, depth: int) -> None:
+        super().__init__(module, depth)
+        self.model, self.scope = model, scope
+        self.nodes, self.values = model.document.nodes, model.lowered.values
+        self.texts: dict[str, str] = {}
+        """The expression for each source so far, by path."""
+        self.key = "key"
+        self.read: set[str] = set()
+        self._placement = Placement(model.document, scope, 0)
+        self._needed: set[str] = set()
+
+    @abstractmethod
+    def held_value(self, path: str) -> str:
+        """The expression for a weight or a constant."""
+
+    @abstractmethod
+    def call(self, path: str, outputs: dict[str, str]) -> None:
+        """Write the call of a group or a loop. `outputs` has the variable for each of its sources."""
+
+    @abstractmethod
+    def choose(self, name: str, condition: str, arms: Sequence[Callable[[], str]]) -> None:
+        """Write an `if`. Each arm writes its own lines, and gives its value."""
+
+    @abstractmethod
+    def guard(self, path: str, condition: str, write: Callable[[], None]) -> None:
+        """Write a node that runs only under a condition."""
+
+    @abstractmethod
+    def pull_back(self, function: str, at: str, gradient: str) -> str: ...
+
+    def label(self, path: str) -> str:
+        return identifier(display_name(path, self.nodes[path])) or identifier(id_of(path))
+
+    def source(self, path: str, port: int | str) -> str:
+        return join(scope_of(path), str(self.nodes[path].inputs[port]))
+
+    def inner(self, path: str, *ops: str) -> list[str]:
+        return sorted(inner for inner, node in self.model.document.children(path).items() if node.op in ops)
+
+    def needs_key(self, path: str) -> bool:
+        return any(
+            self.nodes[inner].op in self.keyed_ops or self._undoes_keyed(inner)
+            for inner in self.model.document.inside(path)
+        )
+
+    def _undoes_keyed(self, path: str) -> bool:
+        return self.nodes[path].op == "backward" and self.nodes[path].settings.get("of") in self.keyed_ops
+
+    def plan(self, wanted: Iterable[str], given: Collection[str] = ()) -> set[str]:
+        """Settle which nodes the `wanted` sources need, short of the `given` ones. Returns their paths."""
+        self.read, self._needed = set(wanted), set()
+        pending = list(self.read)
+        while pending:
+            source = pending.pop()
+            path = node_of(source)
+            if path not in self._needed and source not in given:
+                self._needed.add(path)
+                sources = [
+                    self.source(path, port)
+                    for port, _ in self.nodes[path].wires()
+                    if not self.nodes[path].is_delayed(port)
+                ]
+                self.read.update(sources)
+                pending += sources
+        for path in self._needed:
+            if cause := self.model.lowered.faults.get(self.model.lowered.blocked.get(path, path)):
+                raise WiregradError(f"node '{self.model.lowered.blocked.get(path, path)}': {cause}")
+        return self._needed
+
+    def compute(self, arm: Arm | None = None) -> None:
+        """Write the planned nodes."""
+        for name in self._placement.members.get(arm, ()):
+            path = join(self.scope, name)
+            if path in self._needed and path not in self.texts and self.nodes[path].op not in PORT_OPS:
+                self.path, guard = path, self._placement.guards.get(name, ())
+                tests = [(self.texts.get(join(self.scope, source)), truth) for source, truth in sorted(guard)]
+                # A condition that is not planned belongs to an `if` that the export leaves out.
+                terms = [f"({text} {'!=' if truth else '=='} 0)" for text, truth in tests if text]
+                if terms:
+                    self.guard(path, " | ".join(terms), partial(self._node, path))
+                else:
+                    self._node(path)
+
+    def _node(self, path: str) -> None:
+        node = self.nodes[path]
+        operands = [
+            self.texts.get(self.source(path, port), "") for port, _ in sorted(node.wires()) if isinstance(port, int)
+        ]
+        match node.op:
+            case "dataset" if self.scope:
+                raise WiregradError(f"node '{path}': for this export, a dataset must stand at the top level")
+            case "dataset":
+                pass
+            case "input" | "weight" | "const":
+                self.texts[path] = self.held_value(path)
+            case "output" | "until":
+                self.texts[path] = operands[0]
+            case "pack":
+                self.assign(path, tuple_text(operands))
+            case "unpack":
+                self.write(f"{tuple_text(self._variables(path).values())[1:-1]} = {operands[0]}")
+            case "if":
+                arms = [partial(self._arm, path, port) for port in (THEN, ELSE)]
+                name = self.names.fresh(self.label(path))
+                self.choose(name, f"{operands[0]} != 0", arms)
+                self.texts[path] = name
+            case "backward":
+                self.assign(path, self._rule(path, *operands))
+            case op if op in OPS_WITH_BODY:
+                self.call(path, self._variables(path))
+            case _:
+                self.assign(path, self.spelled(node.op, node.settings, operands))
+
+    def assign(self, path: str, text: str) -> str:
+        self.texts[path] = self.names.fresh(self.label(path))
+        self.write(f"{self.texts[path]} = {text}")
+        return self.texts[path]
+
+    def _variables(self, path: str) -> dict[str, str]:
+        sources = self.model.lowered.outputs[path]
+        for source in sources:
+            wish = f"{self.label(path)}_{source.rpartition('.')[2]}" if len(sources) > 1 else self.label(path)
+            self.texts[source] = self.names.fresh(wish) if source in self.read else "_"
+        return {source: self.texts[source] for source in sources}
+
+    def _arm(self, path: str, port: int) -> str:
+        self.compute((id_of(path), port))
+        self.path = path
+        return self.texts[self.source(path, port)]
+
+    def spelled(self, name: str, given: Any, operands: Sequence[str]) -> str:
+        op = OPS[name]
+        arguments = [ast.parse(text, mode="eval").body for text in (*operands, *[self.key] * op.random)]
+        return ast.unparse(kernel_source(op, check_settings(op.title, op.settings, given), arguments, self.target))
+
+    def _rule(self, path: str, gradient: str, *operands: str) -> str:
+        settings, moved = self.nodes[path].settings, self.names.fresh("operand")
+        index = int(settings.get("input") or 0)
+        varied = [moved if position == index else operand for position, operand in enumerate(operands)]
+        function = f"lambda {moved}: {self.spelled(settings['of'], settings.get(ITS_SETTINGS, {}), varied)}"
+        return self.pull_back(function, operands[index], gradient)
+
+    @contextmanager
+    def indented(self, head: str) -> Iterator[None]:
+        self.write(head)
+        self.depth += 1
+        yield
+        self.depth -= 1
+
+    def loss_text(self) -> str:
+        """The loss as one number. One that is not a scalar counts as its sum."""
+        source = str(self.model.document.header.loss)
+        self.path = node_of(source)
+        parts = _leaf_texts(self.values[source], self.texts[source])
+        return " + ".join(f"{text}.sum()" if var.ndim else text for var, text in parts)
+
+    def wired_ports(self, path: str) -> list[str]:
+        """The names of the inputs that a group or a loop is called with."""
+        ports = [id_of(inner) for op in ("step", "port", "memory") for inner in self.inner(path, op)]
+        return [port for port in dict.fromkeys([*ports, LENGTHS]) if self.nodes[path].inputs.get(port)]
+
+    def arguments(self, path: str) -> list[str]:
+        return [
+            *(self.texts[self.source(path, port)] for port in self.wired_ports(path)),
+            *[self.key] * self.needs_key(path),
+        ]
+
+    def results(self) -> list[str]:
+        """The body's nodes that give its owner's outputs, in the order in which the owner has them."""
+        memories = {id_of(inner): inner for inner in self.inner(self.scope, "memory")}
+        outputs = {id_of(inner).partition("-")[2]: inner for inner in self.inner(self.scope, "output")}
+        return [(outputs | memories)[source.rpartition(".")[2]] for source in self.model.lowered.outputs[self.scope]]
+
+    def write_body(self) -> list[str]:
+        """Write a group's or a loop's function. Returns its parameters."""
+        self.path = self.scope
+        params = {port: self.names.fresh(port) for port in self.wired_ports(self.scope)}
+        if self.nodes[self.scope].op == "group":
+            self.texts |= {join(self.scope, port): name for port, name in params.items()}
+            self.plan(self.results())
+            self.compute()
+            results = [self.texts[inner] for inner in self.results()]
+        else:
+            results = self.loop(LoopParts(self, params))
+        self.path = self.scope
+        self.write(f"return {', '.join(results)}")
+        return [*params.values(), *["key"] * self.needs_key(self.scope)]
+
+    @abstractmethod
+    def loop(self, parts: "LoopParts") -> list[str]:
+        """Write the loop, and give the expressions for `results()`."""
+
+
+def leafwise(form: Any, spell: Callable[..., str], *texts: str) -> str:
+    """An expression that applies `spell(leaf of form, *leaves of texts)` throughout a tuple, or to a tensor."""
+    if not isinstance(form, tuple):
+        return spell(form, *texts)
+    return tuple_text(leafwise(member, spell, *(f"{text}[{i}]" for text in texts)) for i, member in enumerate(form))
+
+
+def _leaf_texts(form: Any, text: str) -> Iterator[tuple[Var, str]]:
+    if isinstance(form, tuple):
+        for index, member in enumerate(form):
+            yield from _leaf_texts(member, f"{text}[{index}]")
+    else:
+        yield form, text
+
+
+class LoopParts:
+    """What both frameworks need to know of a loop, and the lines of a time step that they write alike."""
+
+    def __init__(self, code: Scope, params: dict[str, str]) -> None:
+        self.code, self.params, path = code, params, code.scope
+        settings = check_settings("", OPS["recurrent"].settings, code.nodes[path].settings, [LAYER])
+        self.axis, self.reverse = settings["axis"], settings["reverse"]
+        self.lengths = None if join(path, LENGTHS) in code.nodes else params.get(LENGTHS)
+        self.memories, self.untils = code.inner(path, "memory"), code.inner(path, "until")
+        self.outputs = [inner for inner in code.results() if inner not in self.memories]
+        self._given = dict(pair for port, name in params.items() for pair in _leaf_texts(self._outside(port), name))
+        sequences = code.inner(path, "step")
+        timed = [
+            text for inner in sequences for _, text in _leaf_texts(self._outside(id_of(inner)), params[id_of(inner)])
+        ]
+        self.count = f"{timed[0]}.shape[{self.axis}]" if timed else str(settings["steps"])
+        needed = code.plan([*self.outputs, *self.untils, *(code.source(inner, NEXT) for inner in self.memories)])
+        self.sequences = [inner for inner in sequences if inner in needed]
+        code.texts |= {inner: params[id_of(inner)] for inner in code.inner(path, "port")}
+        self.stand_ins: dict[str, str] = {}
+        self.running = code.names.fresh("running") if self.lengths else ""
+
+    def _outside(self, port: str) -> Any:
+        return self.code.values[self.code.source(self.code.scope, port)]
+
+    def sizes(self, shape: Shape) -> str:
+        places = [where_to_measure(size, self._given) for size in shape]
+        pairs = zip(shape, places, strict=True)
+        return tuple_text(f"{self._given[place[0]]}.shape[{place[1]}]" if place else str(size) for size, place in pairs)
+
+    def start(self, full: Callable[[str, float], str]) -> None:
+        """Write the first values of the memories, and the stand-ins for padding."""
+        code = self.code
+        for inner in self.memories:
+            code.path, memory = inner, code.values[inner]
+            if (given := self.params.get(id_of(inner))) is None:
+                assert isinstance(memory, Var)
+                code.assign(inner, full(self.sizes(memory.shape), float(code.nodes[inner].settings["start"])))
+                continue
+            pairs = mapped(lambda start, held: [start, held], self._outside(id_of(inner)), memory)
+            code.texts[inner] = given
+            if any(_must_grow(*pair) for pair in leaves(pairs)):
+                code.write(f"{given} = {leafwise(memory, self._broadcast, given)}")
+        for inner in self.sequences if self.lengths else ():
+            code.path, sequence = inner, self.params[id_of(inner)]
+            self.stand_ins[inner] = code.names.fresh(f"{sequence}_stand_in")
+            spelled = leafwise(code.values[inner], lambda _, x: f"stand_in({x}, {self.lengths}, {self.axis})", sequence)
+            code.write(f"{self.stand_ins[inner]} = {spelled}")
+        code.path = code.scope
+
+    def _broadcast(self, memory: Var, start: str) -> str:
+        return f"{self.code.library}.broadcast_to({start}, {self.sizes(memory.shape)})"
+
+    def step(self, time: str, frame_of: Callable[[str], str]) -> tuple[list[str], list[str]]:
+        """Write one time step. Gives the expressions for its outputs, and for the memories after it."""
+        code = self.code
+        if self.lengths:
+            code.write(f"{self.running} = {time} < {self.lengths}")
+        for inner in self.sequences:
+            code.path, frame = inner, frame_of(inner)
+            code.assign(inner, self.masked(inner, frame, self.stand_ins[inner]) if self.lengths else frame)
+        if code.needs_key(code.scope):
+            code.key = f"(*key, {f'{self.count} - 1 - {time}' if self.reverse else time})"
+        code.compute()
+        code.path = code.scope
+        outputs = [self.masked(inner, code.texts[inner], None) for inner in self.outputs]
+        return outputs, [self.masked(m, code.texts[code.source(m, NEXT)], code.texts[m]) for m in self.memories]
+
+    def masked(self, inner: str, value: str, after: str | None) -> str:
+        if not self.running:
+            return value
+        form = self.code.values[inner]
+        if after is None:
+            return leafwise(form, lambda _, x: f"while_running({self.running}, {x}, 0)", value)
+        return leafwise(form, lambda _, x, y: f"while_running({self.running}, {x}, {y})", value, after)
+
+    @property
+    def reads_time(self) -> bool:
+        return bool(self.lengths) or self.code.needs_key(self.code.scope)
+
+
+def _must_grow(start: Var, memory: Var) -> bool:
+    return start.shape != memory.shape or 1 in start.shape
+
+
+def split_at_prediction(model: Model, rest: Scope) -> bool:
+    """Whether the graph is a network from a dataset's x to a prediction, and then a loss without weights."""
+    if not model.head or not model.prediction:
+        return False
+    document, head = model.document, model.head
+    network = nx.ancestors(document.wiring(), node_of(head.source)) | {node_of(head.source)}
+    after = rest.plan([str(document.header.loss)], given=[head.source])
+    plain = all(
+        document.nodes[path].op not in ("weight", "if", *OPS_WITH_BODY, *rest.keyed_ops, "dropout") for path in after
+    )
+    only_x = all(path == head.dataset or path not in model.given or not model.is_argument(path) for path in network)
+    return plain and only_x and after & network <= {head.dataset} and node_of(head.source) != head.dataset
