@@ -96,7 +96,7 @@ def _slips(walk: Walk, source: str, times: Times) -> Iterator[tuple[str, Any, st
     """What each usual mistake would come to, with the hint for it."""
     reading, name, arrivals = walk.trace.node(source, times), _name(walk, source), walk.arrivals(source, times)
     branches = arrivals[:_MOST_BRANCHES] if len(arrivals) > 1 else []
-    adds_up = f"{name} is used {len(arrivals)} times, and its gradient is the sum of all those shares."
+    adds_up = f"{name} feeds {len(arrivals)} wires, and its gradient is the sum of all their shares."
     for moment in branches:
         missed = f"You missed the branch through {_name(walk, moment.path)}: {adds_up}"
         yield "branch", reading.grad - walk.amount(moment), missed

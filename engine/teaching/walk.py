@@ -81,7 +81,7 @@ class Walk:
         if not arrived:
             return replace(reading, grad=None, flow=Flow.PENDING, note="No share of its gradient has arrived yet.")
         so_far = reduce(lambda a, b: mapped(add, a, b), arrived)
-        note = f"{len(arrived)} of {len(expected)} shares have arrived; it waits for the rest."
+        note = f"{len(arrived)} of {len(expected)} shares; it waits for the rest."
         return replace(reading, grad=mapped(np.asarray, so_far), flow=Flow.PARTIAL, note=note)
 
     def wire(self, position: int, path: str, port: Port, times: Times = ()) -> Reading:

@@ -35,7 +35,8 @@ def verdict(nodes, source, text):
 def test_each_usual_slip_gets_its_own_hint(text, slip, words):
     found = verdict(BRANCHES, "x", text)
     assert (found.is_right, found.slip) == (False, slip)
-    assert words in found.hint and "77" not in found.hint
+    assert words in found.hint
+    assert "77" not in found.hint
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from wiregrad.editor.canvas.shapes import Box, Shape, Text
 from wiregrad.editor.canvas.text import clipped, text_width, wrapped
 from wiregrad.editor.theme import Colour
 from wiregrad.engine import catalog
-from wiregrad.engine.trace import Reading
+from wiregrad.engine.trace import Flow, Reading
 from wiregrad.graph.node import Point, display_name
 
 _TEXT_WIDTH, _KEY_WIDTH, _LINE, _PADDING = 300, 66, 19, 11
@@ -71,6 +71,8 @@ def _rows(reading: Reading) -> tuple[tuple[str, str], ...]:
     if reading.value is None:
         return (("value", reading.note or "none"),)
     gradient = reading.note or str(reading.flow) if reading.grad is None else readouts.summary(reading.grad, True)
+    if reading.flow is Flow.PARTIAL:
+        gradient += f" from {reading.note}"
     return (
         ("shape", readouts.form(reading.value)),
         ("value", readouts.summary(reading.value)),

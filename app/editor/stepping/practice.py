@@ -118,7 +118,7 @@ class Practice:
         grad = self._session.trace.node(*question).grad
         if not grad.ndim:
             return "a number, or a fraction"
-        return f"{counted(grad.size, 'number')}" + f", {shape_text(grad.shape)}, row by row" * (grad.ndim > 1)
+        return f"{shape_text(grad.shape)} numbers, row by row" if grad.ndim > 1 else counted(grad.size, "number")
 
     def view(self, trace: Trace) -> Trace:
         if (question := self.question) is None:

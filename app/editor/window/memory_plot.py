@@ -6,8 +6,8 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor import timeline
 from wiregrad.editor.dashboard.card import series_colour
-from wiregrad.editor.numbers import format_number
 from wiregrad.editor.lens import WITHHELD
+from wiregrad.editor.numbers import format_number
 from wiregrad.editor.session import Session
 from wiregrad.editor.theme import CLEAR
 from wiregrad.editor.window import plots, style, widgets

@@ -29,7 +29,9 @@ class PracticeRow:
                     self._button("Check", self._check, "Check the answer (Enter)", style.PRIMARY)
                     self._button("Reveal", practice.reveal, "Show the answer and its working")
                     self._button("Skip", practice.skip, "Go on to the next gradient")
-                self._button("Again", practice.start, "Hide the gradients, and start afresh", style.PRIMARY)
+                # Hidden on its own, a button would lend its tooltip to the one before it.
+                with dpg.group() as self._finished:
+                    self._button("Again", practice.start, "Hide the gradients, and start afresh", style.PRIMARY)
                 widgets.text("", tag="practice.score")
                 close = widgets.button("✕", practice.toggle, style.QUIET, tag="practice.close")
                 widgets.tooltip(close, "Stop practising, and show the gradients")
@@ -73,7 +75,7 @@ class PracticeRow:
         practice, question = self._practice, self._practice.question
         is_wide = self._width >= _WIDE_FROM
         dpg.configure_item(self._asking, show=question is not None)
-        dpg.configure_item("practice.again", show=question is None)
+        dpg.configure_item(self._finished, show=question is None)
         dpg.configure_item("practice.score", default_value=f" {practice.score}", show=is_wide)
         feedback = practice.feedback.text if is_wide else f"{practice.feedback.text}\n{practice.score}"
         dpg.set_value("practice.feedback", widgets.safe_text(feedback))

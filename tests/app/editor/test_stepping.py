@@ -35,12 +35,13 @@ def test_values_appear_in_turn_and_a_shared_node_holds_a_running_sum():
     stepper.step(1)
     assert "168" not in canvas.texts()
     stepper.to_turn()
-    assert "168" in canvas.texts() and "grad" not in canvas.texts()
+    assert "168" in canvas.texts()
+    assert "grad" not in canvas.texts()
     stepper.to_end()
     assert canvas.box("x").reading.grad == 77
     stepper.step(-1)
     assert canvas.box("x").reading.grad in (35, 42)
-    assert "1 of 2 shares have arrived" in canvas.texts()
+    assert "1 of 2 shares" in canvas.texts()
     assert said(canvas, stepper, practice)[-1].endswith("x waits for 1 more share")
     stepper.toggle()
     assert canvas.box("x").reading.grad == 77
@@ -63,7 +64,8 @@ def test_an_edit_keeps_the_step_or_else_the_one_before():
     stepper.go(stepper.walk.turn + 3)
     moment = stepper.moment
     session.apply(sources.assign(session.document, "x", frozen_array(4.0)))
-    assert stepper.moment == moment and canvas.box("L").reading.value == 252
+    assert stepper.moment == moment
+    assert canvas.box("L").reading.value == 252
     session.apply(edits.delete(session.document, ["aside"]))
     assert stepper.moment == moment
     session.apply(edits.delete(session.document, ["L"]))
@@ -81,7 +83,8 @@ def test_the_view_follows_into_a_loop_and_back_through_time():
         pointed_out = next(spotlight.ring(board)).rect
         assert canvas.workspace.camera.view.holds(pointed_out.centre)
         backward_times += moment.times * (moment.kind == "share")
-    assert backward_times == sorted(backward_times, reverse=True) and len(set(backward_times)) > 2
+    assert backward_times == sorted(backward_times, reverse=True)
+    assert len(set(backward_times)) > 2
 
 
 def test_selecting_a_node_finds_the_paths_of_its_gradient_and_no_dead_end():
@@ -101,13 +104,16 @@ def test_practice_hides_what_is_still_to_come_and_keeps_the_score():
     assert practice.symbol(practice.question) == "∂L/∂x"
     canvas.session.choose_wire(("u", 0))
     visible = " ".join([*canvas.texts(), *said(canvas, stepper, practice)])
-    assert "+7" in visible and not any(secret in visible for secret in ("77", "42", "35"))
+    assert "+7" in visible
+    assert not any(secret in visible for secret in ("77", "42", "35"))
     assert inspection.reading(canvas.session, "x").grad is None
     assert not any(art.flows for art in canvas.controller.scene.wires if art.wire.source == "x")
     practice.answer("42")
-    assert practice.question.source == "x" and "branch through v" in practice.feedback.text
+    assert practice.question.source == "x"
+    assert "branch through v" in practice.feedback.text
     practice.answer("77")
-    assert practice.question is None and "+77" in canvas.texts()
+    assert practice.question is None
+    assert "+77" in canvas.texts()
     assert practice.tally == dict.fromkeys(["right at once", "right after a hint", "revealed", "skipped"], 1)
 
 
