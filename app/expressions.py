@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wiregrad import api
+from wiregrad.editor.preferences import Preferences
 from wiregrad.engine.formulas import terms
 from wiregrad.engine.formulas.terms import Argument, Output, Term
 from wiregrad.graph import data_paths
@@ -121,6 +122,7 @@ def edit(graph: api.Graph) -> api.Graph:
         # The toolkit allows one window in the life of a process. -P keeps the working folder off the import path.
         command = [sys.executable, "-P", "-m", "wiregrad", "edit", str(file)]
         editor = subprocess.run(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace")
+        Preferences.load().forget(file)
         if editor.returncode:
             said = editor.stderr.strip().rpartition("\n")[2].removeprefix("wiregrad: ")
             raise WiregradError(said or f"the editor ended with status {editor.returncode}")

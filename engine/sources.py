@@ -70,7 +70,14 @@ def assign(document: Document, path: str, value: ArrayLike) -> Edit:
     """A value that the user gave. It is a new start, so the initialiser and the optimizer's memory go."""
     node = document.nodes[path]
     settings = {name: setting for name, setting in node.settings.items() if name not in ("init", "seed")}
-    return Edit({path: replace(node, value=frozen_array(value), settings=settings, state={})})
+    array = frozen_array(value)
+    # A constant that is named after its number must not keep a name that has become false.
+    label = number_label(array) if node.op == "const" and node.label == number_label(node.value) != "" else node.label
+    return Edit({path: replace(node, value=array, label=label, settings=settings, state={})})
+
+
+def number_label(value: Array | None) -> str:
+    return "" if value is None or value.ndim else f"{float(value):g}"
 
 
 def resize(document: Document, path: str, shape: Shape) -> Edit:

@@ -59,6 +59,8 @@ class Reading:
     grad: Any
     flow: Flow
     note: str
+    is_tangent: bool = False
+    """In forward mode, `grad` holds the tangent."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,6 +37,10 @@ class Preferences:
         # Read again, since another window may have added files.
         self._store(tuple(dict.fromkeys((path, *self._read_recent(), *self.recent)))[:RECENT_FILES])
 
+    def forget(self, path: Path) -> None:
+        if path in self.recent:
+            self._store(tuple(other for other in self.recent if other != path))
+
     def clear_recent(self) -> None:
         self._store(())
 

@@ -83,12 +83,12 @@ class Formula:
             meaning = self._as_output(token, CONSTANTS[name])
             meaning.term.name = name
         else:
-            meaning = self.free[name] = self._new_source(token, None)
+            meaning = self.free[name] = self._new_source(token)
         self._meanings[name] = meaning
         return meaning
 
-    def _new_source(self, token: Token, value: Array | None) -> Output:
-        self._undecided.append(Term("weight", value=value, name=token.text))
+    def _new_source(self, token: Token) -> Output:
+        self._undecided.append(Term("weight", name=token.text))
         return self._parser.note(token, Output(self._undecided[-1]))
 
     def _as_output(self, token: Token, value: Argument) -> Output:
@@ -103,13 +103,14 @@ class Formula:
         if not isinstance(value, Output):
             with parser.blaming(target):
                 array = terms.as_array(value)
-            value = earlier or self._new_source(target, None)
-            value.term.value = array
+            source = self._meanings[name] = earlier or self._new_source(target)
+            source.term.value = array
             self.free.pop(name, None)
-        elif earlier:
+            return source
+        if earlier:
             cause = f"{quote(name)} is used before this line defines it; define it first, or choose another name"
             raise parser.error(target, cause)
-        elif not value.name:
+        if not value.name:
             if value.term.name or value.term not in parser.origins:
                 # Each name is a node, and a node has one name.
                 value = parser.call(target, "mul", value, 1)

@@ -10,7 +10,7 @@ from wiregrad.engine.formulas.terms import Output, Term
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.graph import edits, grouping
 from wiregrad.graph.document import Document, Edit, Header
-from wiregrad.graph.node import OUTPUT_PREFIX, TOP, Node, id_of, is_identifier, join
+from wiregrad.graph.node import OUTPUT_PREFIX, TOP, Node, Port, id_of, is_identifier, join
 
 _RESULT = "out"
 
@@ -81,11 +81,11 @@ def add_as_group(document: Document, trace: Trace, scope: str, text: str) -> Add
     outer = [*(output.term for name, output in formula.free.items() if name not in known), shell]
     ids |= terms.choose_ids(outer, document.wiring(scope))
     nodes = terms.to_nodes(outer, ids)
-    ports = {}
+    ports: dict[Port, str] = {}
     for name, output in formula.free.items():
         port = inner[output.term]
         body[port], ports[port] = Node("port", label=body[port].label), terms.source_of(known.get(name, output), ids)
-    nodes[ids[shell]] = replace(nodes[ids[shell]], inputs={**ports})
+    nodes[ids[shell]] = replace(nodes[ids[shell]], inputs=ports)
     added = [join(scope, name) for name in nodes]
     nodes |= {join(ids[shell], name): node for name, node in body.items()}
     needs_loss = scope == TOP and document.header.loss is None

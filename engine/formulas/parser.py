@@ -25,6 +25,7 @@ _INFIX = {
     "^": (_POWER, "pow"),
 }
 _CLOSERS = {"(": ")", "[": "]"}
+_SEVERAL_OUTPUTS = ("dataset", "unpack", "group", "recurrent")
 _WORDS = {"true": True, "false": False, "none": None}
 CONSTANTS = {"pi": math.pi, "π": math.pi, "inf": math.inf, "∞": math.inf, "nan": math.nan}
 
@@ -182,7 +183,7 @@ class Parser:
         return int(number) if token.text.lstrip("+-").isdigit() and number < 2**53 else number
 
     def _output(self, token: Token, of: Argument) -> Output:
-        if isinstance(of, Output) and not of.name and of.term.op in ("dataset", "unpack", "group", "recurrent"):
+        if isinstance(of, Output) and of.term.op in _SEVERAL_OUTPUTS and of.name in ("", token.text):
             return Output(of.term, token.text)
         if token.text == "T":
             return self.call(token, "transpose", of)

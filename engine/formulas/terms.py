@@ -14,9 +14,10 @@ from wiregrad.engine.ops import OPS, Op
 from wiregrad.engine.ops.structure import BODY_OPS
 from wiregrad.graph import limits, values
 from wiregrad.graph.errors import WiregradError, counted, quote, suggestion
-from wiregrad.graph.node import Array, Node, frozen_array, is_identifier
+from wiregrad.graph.node import NOTE, Array, Node, frozen_array, is_identifier
 
-FUNCTIONS = {name: op for name, op in OPS.items() if op.category and name not in (*BODY_OPS, *BODY_OPS["recurrent"])}
+_ON_THE_CANVAS = (*BODY_OPS, *BODY_OPS["recurrent"], NOTE)
+FUNCTIONS = {name: op for name, op in OPS.items() if op.category and name not in _ON_THE_CANVAS}
 _OTHER_NAMES = {"ln": "log", "σ": "sigmoid", "min": "minimum"}
 _serials = count()
 
@@ -59,8 +60,8 @@ def as_output(argument: Argument) -> Output:
 def function(name: str) -> Op:
     if op := FUNCTIONS.get(_OTHER_NAMES.get(name, name)):
         return op
-    if name in OPS and OPS[name].category:
-        raise WiregradError(f"{quote(name)} belongs to groups and loops, which are made on the canvas")
+    if name in _ON_THE_CANVAS:
+        raise WiregradError(f"{quote(name)} is no function; it is made on the canvas")
     raise WiregradError(f"there is no function {quote(name)}{suggestion(name, FUNCTIONS)}")
 
 
@@ -140,8 +141,8 @@ def to_nodes(terms: Sequence[Term], ids: Mapping[Term, str]) -> dict[str, Node]:
             # Two dropouts with one seed would drop the same cells.
             settings.setdefault("seed", next(seeds))
         label = "" if is_identifier(term.name) or latest[term.name] is not term else term.name
-        if not term.name and term.op == "const" and term.value is not None and not term.value.ndim:
-            label = f"{term.value:g}"
+        if not term.name and term.op == "const":
+            label = sources.number_label(term.value)
         inputs = [source_of(output, ids) for output in term.inputs]
         nodes[ids[term]] = Node(term.op, dict(enumerate(inputs)), settings, term.value, label)
     return nodes

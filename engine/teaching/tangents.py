@@ -44,7 +44,7 @@ class Tangents:
         self._values = Run(block, {**lowered.arguments(document), direction: change}).values
 
     def node(self, source: str, times: Times = ()) -> Reading:
-        reading = self._trace.node(source, times)
+        reading = replace(self._trace.node(source, times), is_tangent=True)
         if reading.value is None:
             return reading
         found = mapped(lambda var: self._tangent(var, times), self._trace.lowered.values[source])

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.commands import Command
 from wiregrad.engine.formulas.graphs import Addition, add_as_group, add_formula
 from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.graph import edits, layout
@@ -17,6 +18,14 @@ _MOST_LISTED = 5
 class Building:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._session = workspace, workspace.session
+        self.expand_command = Command(
+            "Teach",
+            "Expand backward",
+            (),
+            self.expand_backward,
+            lambda: self._session.document.header.loss is not None,
+            help="Turn the backward pass into ordinary nodes, which can be differentiated again",
+        )
 
     def formula(self, text: str, as_node: bool = False) -> None:
         """Raises `WiregradError`, with nothing changed, if the formula cannot be built."""
@@ -34,7 +43,11 @@ class Building:
 
     def expand_backward(self) -> None:
         session, gesture = self._session, object()
-        expansion = expand_backward(session.document)
+        try:
+            expansion = expand_backward(session.document)
+        except WiregradError as error:
+            session.complain(f"Not expanded: {error}")
+            return
         opened = [
             display_name(p, session.document.nodes[p]) for p in expansion.flattened if p in session.document.nodes
         ]

@@ -77,9 +77,9 @@ def scales(camera: Camera, has_tensors: bool, tangent_start: str = "") -> Iterat
     x, y = 16.0, camera.height - _LEGEND_HEIGHT / 2
     forwards = f"▶ Tangents ∂…/∂{clipped(tangent_start, 13, 120)} flow forwards"
     meaning = forwards if tangent_start else "◀ Gradient flows back along each wire"
-    opening = f"{meaning}    ≤ {format_number(colours.SMALLEST_GRADIENT)}"
-    yield Text((x, y), opening, 13, THEME.muted)
-    x += text_width(opening, 13) + 8
+    yield Text((x, y), meaning, 13, THEME.muted)
+    x += text_width(meaning, 13) + 74
+    yield Text((x - 8, y), f"≤ {format_number(colours.SMALLEST_GRADIENT)}", 13, THEME.muted, RIGHT)
     for level in np.linspace(0, 1, 24).tolist():
         yield Line(((x, y), (x + 5, y)), colours.gradient_colour(level), thickness_at(level))
         x += 4

@@ -56,16 +56,16 @@ def _listed(members: tuple[Tree[Array], ...], describe: Callable[[Tree[Array]], 
     return f"({', '.join([*map(describe, members[:_MOST_LISTED]), *'…' * (len(members) > _MOST_LISTED)])})"
 
 
-def gradient_text(grad: Tree[Array]) -> str:
+def gradient_text(grad: Tree[Array], is_tangent: bool = False) -> str:
     if not isinstance(grad, tuple) and grad.ndim == 0:
         return format_number(float(grad), signed=True, digits=3)
-    return f"‖∇‖ {format_number(magnitude(grad), digits=3)}"
+    return f"{'norm' if is_tangent else '‖∇‖'} {format_number(magnitude(grad), digits=3)}"
 
 
 def wire_text(reading: Reading) -> str:
     """Nothing where the graph as a whole is unfinished, since every wire would say the same."""
     if reading.grad is not None:
-        return gradient_text(reading.grad)
+        return gradient_text(reading.grad, reading.is_tangent)
     if reading.flow is Flow.HIDDEN:
         return "?"
     return "" if reading.value is None or reading.flow in (Flow.NO_LOSS, Flow.PENDING) else str(reading.flow)

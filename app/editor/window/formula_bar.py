@@ -38,6 +38,7 @@ class FormulaBar:
         dpg.bind_item_font(_FIELD, style.TITLE)
         dpg.add_group(tag=_REMARK, parent=self._window)
         dpg.bind_item_theme(_REMARK, style.make_theme(metrics={"ItemSpacing": (0, 0), "FramePadding": (0, 1)}))
+        dpg.add_spacer(height=1, parent=self._window)
         with dpg.group(horizontal=True, parent=self._window):
             widgets.button("Build", self._build, style.PRIMARY, tag="formula.build")
             as_node = widgets.button("As a node", partial(self._build, as_node=True), tag="formula.node")
