@@ -96,9 +96,8 @@ class Course:
 
     def start(self, lesson: Lesson) -> None:
         def begin() -> None:
-            stem = lesson.path.name.partition(".")[0]
-            self._files.show(lesson.pages[0].graph.copy(), None, f"Lesson: {lesson.title}", stem)
-            self.lesson, self._document, self._left_as = lesson, self._session.document, {}
+            self.lesson, self._left_as = lesson, {}
+            self._open(lesson.pages[0].graph)
             self._arrive(0, has_new_graph=False)  # Opening has fitted the view.
 
         if lesson is self.lesson:
@@ -117,7 +116,8 @@ class Course:
         if new is not old:
             self._settle()
             self._left_as[old] = self._session.document.copy()
-            self._swap_in(self._left_as.get(new, new))
+            (self._swap_in if self._session.has_unsaved_work else self._open)(self._left_as.get(new, new))
+            self._session.path = None  # Or Save would write this graph over the last page's.
         self._arrive(number, has_new_graph=new is not old)
 
     def restore_graph(self) -> None:
@@ -175,6 +175,11 @@ class Course:
     def _tick(self, task: Task, answer: str) -> None:
         self.done[task] = answer
         self.feedback, self.shows_hint = "", False
+
+    def _open(self, graph: Document) -> None:
+        assert self.lesson
+        self._document = graph.copy()
+        self._files.show(self._document, None, f"Lesson: {self.lesson.title}", self.lesson.path.name.partition(".")[0])
 
     def _swap_in(self, graph: Document) -> None:
         """As an edit, so that undo brings back whatever the student had built."""

@@ -11,6 +11,7 @@ from wiregrad.editor.lessons.checks import WHOLE_GRAPH, Condition, End, HasRules
 from wiregrad.editor.lessons.lesson import Check, Choice, Goal, Lesson, Number, Page, Task
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.optimizers import RULES
+from wiregrad.engine.sources import SOURCE_OPS
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.graph import reading
 from wiregrad.graph.document import Document
@@ -77,6 +78,7 @@ class _TaskReader:
     def __init__(self, graph: Document) -> None:
         self._graph = graph
         self._trace = Trace(Plan(graph), graph)
+        self._is_complete = not self._trace.faults and not self._trace.has_data
 
     def task(self, table: Table) -> Task:
         kind = _one_of(table, ("answer", "options", "goal"))
@@ -142,11 +144,12 @@ class _TaskReader:
         except (TypeError, ValueError, OverflowError):
             raise WiregradError("each value in 'with' must be a number, or nested lists of equal lengths") from None
         _only([*(node_of(name) for name in names if name), *supposing], self._graph.nodes, "node")
-        # A graph that the student has yet to complete cannot be measured.
-        if self._trace.loss is not None and kind in ("value", "grad"):
-            untrained = Quantity("value", names[0], "", cell, times, supposing)
-            if self._trace.node(names[0], times).value is not None or not self._trace.faults:
-                untrained.measure(self._graph, self._trace)
+        for path in supposing:
+            if self._graph.nodes[path].op not in SOURCE_OPS:
+                raise WiregradError(f"{quote(path)} is computed, so 'with' cannot give it a value")
+        # A graph that the student has yet to complete, or whose data may still be loading, cannot be measured.
+        if kind in ("value", "grad") and self._is_complete:
+            Quantity("value", names[0], "", cell, times, supposing).measure(self._graph, self._trace)
         return Quantity(kind, names[0], names[1], cell, times, supposing, steps)
 
 

@@ -84,7 +84,9 @@ def picture(rect: Rect, findings: Findings) -> list[Shape]:
     plot = Rect(rect.left + _LEFT_MARGIN, rect.top + _LINE + 8, rect.right - 10, rect.bottom - 3 * _LINE - 2)
     with np.errstate(all="ignore"):
         if losses.ndim == 1:
-            shapes += _curve(plot, findings, np.linspace(*samples.bounds[:, 0], len(losses)), losses)
+            shapes += _curve(
+                plot, findings, np.linspace(samples.bounds[0, 0], samples.bounds[1, 0], len(losses)), losses
+            )
             up, key = "loss", [("tangent", TANGENT), ("nudge", SECANT)]
         else:
             shapes += _surface(Axes(plot, samples.bounds), findings, losses)

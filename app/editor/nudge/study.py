@@ -1,7 +1,7 @@
 """Follows the selection, and keeps what the nudge view shows up to date within a budget of time for each frame."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from wiregrad.editor.nudge.paths import Trail, forecast
 from wiregrad.editor.nudge.survey import Samples, survey
 from wiregrad.editor.session import Session
 from wiregrad.engine.teaching.nudge import Knob, Nudged, Section
+from wiregrad.engine.trace import Flow
 from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.node import Array, display_name
 
@@ -44,6 +45,7 @@ class Study:
         self._zoom = 1.0
         self._refits = 0
         self._work: Iterator[object] | None = None
+        self._document = session.document
         self._subject: object = None
         self._begun_for: object = None
         self._has_reported = True
@@ -55,6 +57,8 @@ class Study:
             return "Select an input or a weight to see the loss against it. Shift-click a second for a map of the loss."
         if self.session.trace.loss is None:
             return "There is no loss to plot. Choose one, and mend any fault before it."
+        if any(self.session.shown.node(knob.path, self.session.times).flow is Flow.HIDDEN for knob in self.knobs):
+            return "Hidden while you practise, until you have found this gradient."
         return ""
 
     def name(self, knob: Knob) -> str:
@@ -109,7 +113,13 @@ class Study:
     def _selected(self) -> tuple[Knob, ...]:
         session = self.session
         nodes, feeds = session.document.nodes, session.trace.lowered.feeds
-        paths = sorted(p for p in session.selection if p in feeds and nodes[p].op != "const" and all(self.shape(p)))
+
+        def movable(paths: Iterable[str]) -> list[str]:
+            return sorted({p for p in paths if p in feeds and nodes[p].op != "const" and all(self.shape(p))})
+
+        # The plot stays while something else is selected, so that it can be watched as that is edited.
+        kept = (knob.path for knob in self.knobs if session.document is self._document)
+        paths, self._document = movable(session.selection) or movable(kept), session.document
         if len(paths) > 2:
             return ()
         slots = [(path, 0) for path in paths]

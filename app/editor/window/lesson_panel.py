@@ -12,12 +12,14 @@ from wiregrad.editor.session import Session
 from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.presenting import Place
 from wiregrad.editor.window.style import THEME
+from wiregrad.graph.errors import counted
 
 WIDTH = 350
 _STRIP_HEIGHT = style.ROW_HEIGHT + 20
 _FOOT_HEIGHT = style.ROW_HEIGHT + 8
 _MARK_WIDTH = 22
 _ARROW_WIDTH = 76
+_OPTION = "theme.option"
 
 
 class LessonPanel:
@@ -28,7 +30,7 @@ class LessonPanel:
         self._page_seen: object = None
         self._measured: object = None
         self._frames_to_scroll = 0
-        self._option_theme = style.make_theme(metrics={"ButtonTextAlign": (0, 0.5)})
+        style.make_theme(metrics={"ButtonTextAlign": (0, 0.5)}, tag=_OPTION)
         self._bar_theme = style.make_theme({"PlotHistogram": THEME.good})
 
     @property
@@ -106,7 +108,7 @@ class LessonPanel:
                 done, total = course.progress(lesson)
                 mark = "   ✓" if done == total else f"   {done}/{total}" if done else ""
                 label, start = f"{number}.  {lesson.title}{mark}", partial(course.start, lesson)
-                widgets.button(label, start, self._option_theme, tag=f"lesson.list.{number}", width=-1)
+                widgets.button(label, start, _OPTION, tag=f"lesson.list.{number}", width=-1)
                 widgets.text(lesson.about, THEME.muted, style.SMALL, wrap=0, indent=8)
         widgets.button("Open lesson…", course.choose_file, tag="lesson.open")
 
@@ -125,24 +127,28 @@ class LessonPanel:
                     widgets.text("", THEME.selection, style.BOLD, tag=f"lesson.readout.{number}", indent=240)
             if page.tasks:
                 dpg.add_separator()
-            for task in page.tasks:
+            # A later task often gives away the answer to an earlier one.
+            shown = [task for task in page.tasks if task in self._course.done or task is self._course.task]
+            for task in shown:
                 self._add_task(task)
+            if waiting := len(page.tasks) - len(shown):
+                widgets.text(f"○   {counted(waiting, 'more task')} on this page", THEME.faint)
             if done == total > 0:
                 widgets.text("Lesson complete.", THEME.good, style.BOLD, tag="lesson.complete")
         self._add_foot(lesson, f"{done} of {total} done" if total else "")
 
     def _add_task(self, task: Task) -> None:
         course = self._course
-        is_done, is_next = task in course.done, task is course.task
-        mark, colour = ("✓", THEME.good) if is_done else ("▶", THEME.selection) if is_next else ("○", THEME.faint)
-        with dpg.group(horizontal=True, tag="lesson.task" if is_next else 0):
+        is_done = task in course.done
+        mark, colour = ("✓", THEME.good) if is_done else ("▶", THEME.selection)
+        with dpg.group(horizontal=True, tag=0 if is_done else "lesson.task"):
             widgets.text(mark, colour)
             with dpg.group(indent=_MARK_WIDTH):
-                widgets.text(task.ask, THEME.text if is_next else THEME.muted if is_done else THEME.faint, wrap=0)
-                if is_done and (words := ". ".join(filter(None, (course.done[task], task.then)))):
-                    widgets.text(words, THEME.good, wrap=0)
-                if is_next:
+                widgets.text(task.ask, THEME.muted if is_done else THEME.text, wrap=0)
+                if not is_done:
                     self._add_controls(task)
+                elif words := "\n".join(filter(None, (course.done[task], task.then))):
+                    widgets.text(words, THEME.good, wrap=0)
 
     def _add_controls(self, task: Task) -> None:
         course = self._course
@@ -163,7 +169,7 @@ class LessonPanel:
     def _add_option(self, option: str, tag: str) -> None:
         """A button's label does not wrap by itself."""
         lines = wrapped(option, style.FONT_SIZE, WIDTH - 90, most_lines=6)
-        widgets.button("\n".join(lines), partial(self._course.answer, option), self._option_theme, tag=tag, width=-1)
+        widgets.button("\n".join(lines), partial(self._course.answer, option), _OPTION, tag=tag, width=-1)
 
     def _add_foot(self, lesson: Lesson, progress: str) -> None:
         course, number = self._course, self._course.page_number

@@ -57,11 +57,11 @@ class NudgePanel:
             widgets.tooltip("nudge.step", "Too large a step sees the curve bend; too small a one is lost in rounding")
             for row, (caption, colour, explanation) in _ROWS.items():
                 with dpg.group(horizontal=True):
-                    label = widgets.text(caption, THEME.muted, style.SMALL)
+                    head = widgets.text(caption, THEME.muted, style.SMALL)
                     for index in range(2):
                         widgets.text("", colour, style.BOLD if row == "name" else None, tag=f"nudge.{row}.{index}")
                 if explanation:
-                    widgets.tooltip(label, explanation)
+                    widgets.tooltip(head, explanation)
         help = "Finite differences and a plot of the loss, for one or two selected inputs or weights"
         self.commands = [Command("Teach", "Nudge", ("N",), partial(side.show, TITLE), help=help)]
 

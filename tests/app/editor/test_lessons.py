@@ -1,0 +1,261 @@
+"""Every bundled lesson is taken twice over: with answers worked out here by hand, and with wrong ones."""
+
+import math
+import re
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from support.graphs import document, file_text, given, op, trace_of
+from wiregrad import assets
+from wiregrad.editor.files import Files
+from wiregrad.editor.lessons.course import Course
+from wiregrad.editor.lessons.lesson import Choice, paragraphs
+from wiregrad.editor.lessons.reading import read_lesson
+from wiregrad.editor.preferences import Preferences
+from wiregrad.editor.session import Session
+from wiregrad.engine import sources
+from wiregrad.engine.teaching.calls import backward_calls, paths_to_loss
+from wiregrad.engine.training import Trainer
+from wiregrad.graph import edits, writing
+from wiregrad.graph.document import Edit
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Node
+
+
+def put(path, value):
+    return lambda graph: sources.assign(graph, path, value)
+
+
+def rules(*chain):
+    spelled = ({"rule": name, "rate" if name == "learning_rate" else "strength": size} for name, size in chain)
+    optimizer = tuple(spelled)
+    return lambda graph: edits.update_header(graph, optimizer=optimizer)
+
+
+def rate(size):
+    return "learning_rate", size
+
+
+def train(steps):
+    def edit(graph):
+        trainer = Trainer(graph)
+        for _ in range(steps):
+            trainer.step()
+        return trainer.snapshot().edit(graph)
+
+    return edit
+
+
+def build(loss=None, **nodes):
+    made = {path: Node(name, dict(enumerate(inputs))) for path, (name, *inputs) in nodes.items()}
+    return lambda graph: Edit(made, replace(graph.header, loss=loss or graph.header.loss))
+
+
+# For each task in turn: a likely slip, and then the right answer or edit.
+SOLUTIONS = {
+    "01-slope": [
+        (9.6, 3.1**2),
+        ("0.61", "6.1"),
+        (6.5, 6),
+        (25, 10),
+        (put("x", -4), put("x", -2)),
+        ("Lower x", "Raise x"),
+        (put("x", -1), put("x", 0)),
+    ],
+    "02-chain-rule": [
+        (16, 8),
+        (2, 16),
+        (16, 32),
+        (put("w", 2), put("x", 0)),
+        (build(t=("tanh", "u")), build(e=("sub", "t", "y"))),
+        ("w is nearly right", "tanh is flat at u = 6"),
+    ],
+    "03-shared-nodes": [
+        (13, 10),
+        (10, 13),
+        (put("x", 0), put("x", -1.5)),
+        (build("d", d=("add", "c", "x")), build("d", d=("add", "c", "c"))),
+        ("400", "About a million"),
+    ],
+    "04-descent": [
+        (-0.6, 0.6),
+        (train(3), train(20)),
+        (rules(rate(1)), rules(rate(0.5))),
+        ("It swings, and settles", "It swings ever wider"),
+        (rules(rate(0.1)), rules(rate(0.08))),
+        ("The gentle direction, a", "The steep direction, b"),
+    ],
+    "05-penalties": [
+        (rules(rate(0.1), ("l2", 0.5)), rules(("l2", 0.5), rate(0.1))),
+        (3, 6 / 2.5),
+        (rules(rate(0.1), ("l2", 0.4)), rules(rate(0.1), ("l2", 0.5))),
+        (2.4, 0.86),
+        (rules(("l2", 1), rate(0.1)), rules(("l1", 1), rate(0.1))),
+        (2, 2.5),
+        ("3", "6"),
+    ],
+    "06-matrices": [
+        ("100×2", "2×2"),
+        (5, 15),
+        (6, 15),
+        (put("x", [[0, 2], [3, 0], [-1, 1]]), put("x", [[-2, 2], [3, 0], [-1, 1]])),
+        (1, 5),
+        (3, 6),
+    ],
+    "07-softmax": [
+        (0.3, 0.33),
+        ("The largest goes to 1", "Nothing"),
+        (-math.log(3), 1.1),
+        (put("z", [8, 1, 0]), put("z", [2, 8, 0])),
+        (0.67, -0.67),
+        (train(2), train(80)),
+    ],
+    "08-through-time": [
+        (8, 17),
+        (27, 81),
+        (put("w", 0.05), put("w", 0.15)),
+        (put("w", 0.9), put("w", 1)),
+        (3, 7),
+        ("The first", "The last"),
+    ],
+}
+
+
+@pytest.fixture
+def desk(tmp_path):
+    desk = SimpleNamespace(session=Session(), answers=None, message=None)
+    desk.ask = lambda title, message, answers: setattr(desk, "answers", answers)
+    desk.alert = lambda title, message: setattr(desk, "message", message)
+    desk.files = Files(desk.session, Preferences(tmp_path / "preferences.json"), desk, lambda: None)
+    desk.course = Course(desk.session, desk.files, desk, lambda: None)
+    return desk
+
+
+def attempt(desk, move):
+    if callable(move):
+        assert desk.session.apply(move(desk.session.document))
+    else:
+        desk.course.answer(str(move))
+    desk.course.update()
+
+
+@pytest.mark.parametrize("path", assets.lessons(), ids=lambda path: path.name)
+def test_each_task_refuses_a_slip_and_accepts_the_solution(desk, path):
+    course, moves = desk.course, iter(SOLUTIONS[path.name.partition(".")[0]])
+    course.open_path(path)
+    for number, page in enumerate(course.lesson.pages):
+        course.turn_to(number)
+        desk.session.trace.require_sound()
+        for task in page.tasks:
+            wrong, right = next(moves)
+            others = set(task.check.options) - {right} if isinstance(task.check, Choice) else ()
+            course.update()
+            for move in ("nan", wrong, *others):
+                attempt(desk, move)
+                assert course.task is task, f"{move} passed for: {task.ask}"
+            attempt(desk, right)
+            assert task in course.done, f"{task.ask} {course.feedback}"
+            assert task.hint
+    assert next(moves, None) is None
+    assert course.progress(course.lesson) == (len(course.lesson.tasks),) * 2
+
+
+@pytest.mark.parametrize("count", [1, 4, 70])
+def test_backward_calls_grow_with_n_when_summing_and_with_two_to_the_n_when_not(count):
+    doublings = {f"n{i + 1}": op("add", f"n{i}", f"n{i}") for i in range(count)}
+    graph = document({"n0": given(1), "aside": op("exp", "n0"), **doublings}, f"n{count}")
+    trace = trace_of(graph)
+    assert backward_calls(graph, trace, summing=True) == count
+    assert backward_calls(graph, trace, summing=False) == 2**count - 1
+    assert paths_to_loss(graph, trace)["n0"] == 2**count
+
+
+def test_no_work_is_lost_to_a_lesson_or_to_its_next_graph(desk, tmp_path):
+    course, session = desk.course, desk.session
+    session.apply(Edit({"mine": Node("exp")}))
+    course.start(course.bundled[2])
+    assert course.lesson is None
+    assert "mine" in session.document.nodes
+    desk.answers["Discard"]()
+
+    course.turn_to(1)
+    assert not session.has_unsaved_work
+    course.turn_to(0)
+    session.mark_saved(tmp_path / "first.wg.json")
+    attempt(desk, put("x", 7))
+    mine = writing.dumps(session.document)
+    course.turn_to(1)
+    assert (sorted(session.document.nodes), session.path, session.has_unsaved_work) == (list("abcx"), None, True)
+    course.turn_to(0)
+    assert writing.dumps(session.document) == mine
+    course.restore_graph()
+    assert session.document.nodes["x"].value == 2
+    session.undo()
+    assert writing.dumps(session.document) == mine
+
+    desk.files.new()
+    desk.answers["Discard"]()
+    course.update()
+    assert course.lesson is None
+
+
+def test_an_answer_follows_the_live_graph_and_says_when_it_cannot(desk):
+    course = desk.course
+    course.start(course.bundled[0])
+    attempt(desk, lambda graph: edits.delete(graph, ["f"]))
+    assert not course.answer("9.61")
+    assert "no node 'f'" in course.feedback
+    attempt(desk, build("f", f=("neg", "x")))
+    assert not course.answer("9.61")
+    assert course.answer("−3.1")
+
+
+GRAPH = file_text({"x": given([1, 2]), "L": op("sum", "x")})
+START = f"wiregrad_lesson = 1\ntitle = 'T'\n[[page]]\ntitle = 'P'\ntext = ''\ngraph = '''{GRAPH}'''\n"
+TASK = START + "[[page.task]]\nask = 'Q'\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("title = ", "not valid TOML"),
+        ("title = 'T'", "lacks the format version"),
+        (START.replace("lesson = 1", "lesson = 2"), "format version 2"),
+        (START.replace("text =", "txet ="), "page 1: unknown key 'txet'; did you mean 'text'?"),
+        (START + "[[page]]\ntitle = 'P'\ntext = ''\ngraph = 'gone.wg.json'", "page 2: 'graph': .*gone.wg.json: cannot"),
+        (START + "nudge = ['y']", "'nudge': unknown node 'y'"),
+        (TASK, "page 1: task 1: it needs exactly one of"),
+        (TASK + "answer = { grad = 'xx' }", "task 1: unknown node 'xx'; did you mean 'x'?"),
+        (TASK + "answer = { grad = 'x', cell = [2] }", r"has shape \[2\], which cell = \[2\] does not fit"),
+        (TASK + "answer = { graph = '__import__(\"os\")' }", "unknown quantity"),
+        (TASK + "answer = { graph = 'loss', with = { x = 'two' } }", "must be a number"),
+        (TASK + "answer = { graph = 'loss', with = { L = 1 } }", "'L' is computed"),
+        (TASK + "answer = { graph = 'loss', after_steps = 1000000 }", "up to 1,000"),
+        (TASK + "options = ['a', 'b']\ncorrect = 'c'", "'correct': unknown option 'c'"),
+        (TASK + "goal = [{ graph = 'loss' }]", "goal 1: it needs a range"),
+        (TASK + "goal = [{ wire = ['x', { op = 'tan_h' }] }]", "did you mean 'tanh'"),
+        (TASK + "goal = [{ rules = [{ rule = 'l2', strenght = 1 }] }]", "rules 1: unknown key 'strenght'"),
+    ],
+    ids=lambda text: text[-30:],
+)
+def test_a_mistake_is_named_with_its_place(tmp_path, text, message):
+    path = tmp_path / "mine.lesson.toml"
+    path.write_text(text, "utf-8")
+    with pytest.raises(WiregradError, match=f"mine.lesson.toml: .*{message}"):
+        read_lesson(path)
+
+
+def test_the_lesson_in_the_manual_can_be_taken(desk, tmp_path):
+    manual = (Path(__file__).parents[3] / "docs/teaching.md").read_text("utf-8")
+    (tmp_path / "mine.toml").write_text(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)[0], "utf-8")
+    desk.course.open_path(tmp_path / "mine.toml")
+    for move in (math.exp(2), "Never", put("x", 0)):
+        attempt(desk, move)
+    assert desk.course.progress(desk.course.lesson) == (3, 3)
+
+
+def test_prose_is_reflowed_and_formulas_are_not():
+    assert list(paragraphs("One\ntwo.\n\n    a = 1\n    b = 2\n")) == [("One two.", False), ("a = 1\nb = 2", True)]
