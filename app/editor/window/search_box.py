@@ -39,7 +39,7 @@ class SearchBox:
         dpg.bind_item_theme(self._window, style.make_theme({"ModalWindowDimBg": CLEAR, "Border": THEME.pressed}))
         with dpg.group(horizontal=True, horizontal_spacing=0, parent=self._window):
             self._early_label = widgets.text("")
-            self._field = dpg.add_input_text(tag="search.text", width=-1)
+            self._field = dpg.add_input_text(tag="search-field", width=-1)
         dpg.bind_item_theme(self._field, style.make_theme({"FrameBg": CLEAR}, {"FramePadding": (0, 5)}))
         dpg.add_separator(parent=self._window)
         self._list = dpg.add_group(parent=self._window)
