@@ -110,13 +110,14 @@ class Formula:
         if earlier:
             cause = f"{quote(name)} is used before this line defines it; define it first, or choose another name"
             raise parser.error(target, cause)
-        if not value.name:
-            if value.term.name or value.term not in parser.origins:
+        output: Output = value
+        if not output.name:
+            if output.term.name or output.term not in parser.origins:
                 # Each name is a node, and a node has one name.
-                value = parser.call(target, "mul", value, 1)
-            value.term.name = name
-        self._meanings[name] = value
-        return value
+                output = parser.call(target, "mul", output, 1)
+            output.term.name = name
+        self._meanings[name] = output
+        return output
 
     def _take_values(self) -> None:
         settable = {term.name: term for term in reversed(self.terms) if term.name and term.op in sources.SOURCE_OPS}

@@ -55,6 +55,7 @@ def empty_hint(camera: Camera) -> Iterator[Shape]:
     lines = (
         "Drag one in from the left, or press Tab and type its name.",
         "Then drag from one dot to another to wire two nodes together.",
+        "Or press Ctrl+E and type a formula.",
     )
     for row, line in enumerate(lines):
         yield Text((x, y + 24 * row), line, 16, THEME.faint, CENTRE)
