@@ -75,6 +75,8 @@ class Theme:
     warning: Colour
     error: Colour
     error_fill: Colour
+    alarm: Colour
+    """Behind the status bar while it shows an error."""
     veil: Colour
     """Over the window while a dialog is open."""
 
@@ -96,10 +98,11 @@ THEME = Theme(
     accent_hovered=(68, 125, 214, 255),
     on_accent=(255, 255, 255, 255),
     link=themed((112, 170, 255), (20, 84, 180)),
-    selection=themed((255, 209, 102), (160, 92, 0)),
+    selection=themed((255, 209, 102), (150, 84, 0)),
     good=themed((104, 204, 164), (12, 108, 72)),
     warning=themed((255, 190, 92), (142, 80, 0)),
     error=themed((255, 128, 134), (180, 28, 44)),
     error_fill=themed((122, 36, 48), (176, 40, 56)),
+    alarm=themed((92, 26, 36), (255, 216, 218)),
     veil=themed((8, 9, 12, 160), (60, 66, 80, 110)),
 )

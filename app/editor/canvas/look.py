@@ -47,7 +47,7 @@ def node_colour(node: Node) -> Colour:
 
 def gradient_ink(size: float) -> Colour:
     """A wire's colour, fit for text."""
-    return blend(gradient_colour(gradient_level(size)), THEME.text, 0.3)
+    return blend(gradient_colour(gradient_level(size)), THEME.text, 0.4)
 
 
 def entry_colour(entry: catalog.Entry) -> Colour:

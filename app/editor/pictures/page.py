@@ -10,6 +10,7 @@ from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.scene import compose
 from wiregrad.editor.canvas.shapes import Shape
+from wiregrad.editor.forward_mode import tangent_start
 from wiregrad.graph.node import display_name, enclosing
 
 LONGEST_SIDE = 12_000
@@ -45,8 +46,9 @@ def page_of(board: Board, caption: str = "") -> Page:
     # A picture can be enlarged and is drawn only once, so it has more detail than the window would give it.
     scene = compose(board, camera, density=_READING_ZOOM / zoom, patience=_PATIENCE)
     overlay = [*overlays.caption(camera, caption)]
-    if header.loss is not None:
-        overlay += overlays.scales(camera, any(is_tensor(art.reading.value) for art in scene.wires))
+    start = tangent_start(board.trace)
+    if header.loss is not None or start:
+        overlay += overlays.scales(camera, any(is_tensor(art.reading.value) for art in scene.wires), start)
     return Page(camera, [*scene.below, *scene.above], overlay)
 
 

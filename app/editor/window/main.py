@@ -23,6 +23,7 @@ from wiregrad.editor.session import Session
 from wiregrad.editor.window import scaling, status, style, system, widgets
 from wiregrad.editor.window.appearance import Appearance
 from wiregrad.editor.window.canvas import CanvasView
+from wiregrad.editor.window.code_page import CodePage
 from wiregrad.editor.window.data_panel import RemedyDialog
 from wiregrad.editor.window.explain_page import ExplainPage
 from wiregrad.editor.window.formula_bar import FormulaBar
@@ -72,6 +73,7 @@ class MainWindow:
         self._preferences = preferences
         self._parts: dict[str, Part] = {}
         self._places: dict[str, Place] = {}
+        self._was_presenting = False
         self._title = ""
         self._recent = preferences.recent
         self._awake_until = 0.0
@@ -162,6 +164,7 @@ class MainWindow:
             inspector = side.add("Inspector", lambda: Inspector(session, data))
             side.add("Explain", lambda: ExplainPage(session, side, steps.stepper, steps.practice))
             nudge = side.add("Nudge", lambda: NudgePanel(session, side))
+            self._code = side.add("Code", lambda: CodePage(session, side, files))
             self._training = self._add("training", lambda: TrainingPanel(session))
             self._add("status", lambda: status.StatusBar(session), padded=False)
             self._formula = FormulaBar(canvas.building)
@@ -177,7 +180,7 @@ class MainWindow:
                 [*self._formula.commands, canvas.building.expand_command, inspector.forward.command],
                 nudge.commands,
                 *course.commands(),
-                self._appearance.commands,
+                [*self._code.commands, *self._appearance.commands],
                 shell_commands.examples(files),
                 shell_commands.options(session),
                 [Command("Help", "Mouse and keys", ("F1",), self._show_help, while_typing=True)],
@@ -216,7 +219,7 @@ class MainWindow:
     def _arrange(self) -> bool:
         width, height = dpg.get_viewport_client_width(), dpg.get_viewport_client_height()
         size = width, height, self._time.height, self._steps.height, self._training.height_within(height)
-        appearance, places = self._appearance, _places(*size, self._lesson.width)
+        appearance, places = self._appearance, _places(*size, self._lesson.width, self._code.is_shown)
         places |= self._lesson.share(places["palette"])
         if appearance.is_presenting:
             places = presented(places, width, height, self._explains(), appearance.has_error_to_show)
@@ -227,13 +230,13 @@ class MainWindow:
             dpg.configure_item(f"shell.{name}", pos=(left, top), width=width, height=height, show=height > 0)
             if height > 0:
                 self._parts[name].resize(width, height)
-        if appearance.is_presenting or not self._menus.is_shown:
-            self._menus.show(not appearance.is_presenting)
+        if appearance.is_presenting or self._was_presenting:
+            self._was_presenting = appearance.is_presenting
             self._canvas.fit_all()
         return True
 
     def _explains(self) -> bool:
-        return self.session.lens is not None or self.session.chosen_wire is not None
+        return self.session.lens is not None or self.session.chosen_wire is not None or self._code.is_shown
 
     def _show_files(self) -> bool:
         if (self._files.title, self._preferences.recent) == (self._title, self._recent):
@@ -286,15 +289,19 @@ def _call(callback: Callable[..., object], *arguments: object) -> None:
     callback(*arguments[:required])
 
 
-def _places(width: int, height: int, time_bar: int, steps: int, training: int, lesson: int) -> dict[str, Place]:
+def _places(
+    width: int, height: int, time_bar: int, steps: int, training: int, lesson: int, code: bool
+) -> dict[str, Place]:
     """The left, top, width and height of each part, one pixel apart."""
     width, height = max(width, 800), max(height, 500)
     palette = lesson or (200 if width < 1400 else 216)
     inspector = min(max(width * 22 // 100, 300), 400)
+    if code:
+        inspector = min(max(width * 42 // 100, 420), 900)
     top, bottom = _MENU_HEIGHT + 1, height - status.HEIGHT - 1
     middle, upper = width - palette - inspector - 2, bottom - top - training - 1
     # In a narrow window the training view needs the room below the inspector.
-    spans = width < 1400 and training >= TALL_FROM
+    spans = width < (1800 if code else 1400) and training >= TALL_FROM
     return {
         "palette": (0, top, palette, upper),
         "canvas": (palette + 1, top, middle, upper - time_bar - steps),

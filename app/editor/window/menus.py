@@ -31,13 +31,6 @@ class MenuBar:
         self._items = {item: command for item, command in self._items.items() if command.menu != menu}
         self._add(commands)
 
-    @property
-    def is_shown(self) -> bool:
-        return bool(dpg.is_item_shown(self._bar))
-
-    def show(self, is_shown: bool) -> None:
-        dpg.configure_item(self._bar, show=is_shown)
-
     def update(self) -> bool:
         for item, command in self._items.items():
             dpg.configure_item(item, enabled=command.enabled())

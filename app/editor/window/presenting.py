@@ -9,15 +9,16 @@ Place: TypeAlias = tuple[int, int, int, int]
 def presented(usual: dict[str, Place], width: int, height: int, explains: bool, complains: bool) -> dict[str, Place]:
     """Only the canvas and the bars in its column; the side while it explains, and the status bar for an error."""
     places = {name: (left, top, across, 0) for name, (left, top, across, _) in usual.items()}
+    top = usual["canvas"][1]
     if complains:
         height -= usual["status"][3]
         places["status"] = (0, height, width, usual["status"][3])
     if explains:
         side = max(usual["side"][2], width * 30 // 100)
         width -= side + 1
-        places["side"] = (width + 1, 0, side, height)
+        places["side"] = (width + 1, top, side, height - top)
     bars = [name for name, place in usual.items() if name != "canvas" and place[::2] == usual["canvas"][::2]]
     for name in sorted(bars, key=lambda name: -usual[name][1]):
         height -= usual[name][3]
         places[name] = (0, height, width, usual[name][3])
-    return places | {"canvas": (0, 0, width, height)}
+    return places | {"canvas": (0, top, width, height - top)}

@@ -25,7 +25,7 @@ class StatusBar:
         self._session = session
         self._bar = dpg.top_container_stack()
         self._calm = style.make_theme({"ChildBg": THEME.bar})
-        self._alarmed = style.make_theme({"ChildBg": THEME.error_fill})
+        self._alarmed = style.make_theme({"ChildBg": THEME.alarm})
         self._good = style.make_theme({"Button": CLEAR, "Text": THEME.good})
         self._bad = style.make_theme({"Button": CLEAR, "Text": THEME.warning})
         # The groups are placed, since an item with a place of its own shows no tooltip.
@@ -90,7 +90,7 @@ class StatusBar:
         message = notice.text if notice else "Press Tab to add a node, or F1 for all the keys and gestures."
         dpg.set_value(self._message, widgets.shortened(f"⚠  {message}" if is_error else message, width))
         dpg.set_value(self._whole_message, widgets.safe_text(message[:1200]))
-        colour = THEME.on_accent if is_error else THEME.text if notice else THEME.muted
+        colour = THEME.text if notice else THEME.muted
         widgets.tint(self._message, colour)
         dpg.bind_item_theme(self._bar, self._alarmed if is_error else self._calm)
 
