@@ -43,7 +43,7 @@ class FormulaBar:
             widgets.button("Build", self._build, style.PRIMARY, tag="formula.build")
             as_node = widgets.button("As a node", partial(self._build, as_node=True), tag="formula.node")
             widgets.tooltip(as_node, "Make one reusable node, with a port for each free name")
-            widgets.text("Enter builds  ·  Ctrl+Enter adds a line  ·  Esc closes", THEME.muted, style.SMALL)
+            widgets.text("Enter builds  ·  Ctrl+Enter adds a line", THEME.muted, style.SMALL)
 
     def open(self) -> None:
         left, top = dpg.get_item_pos("shell.canvas")

@@ -11,6 +11,7 @@ from wiregrad.editor.theme import THEME as THEME
 
 FONT_SIZE = 15
 CANVAS_FONT_SIZE = 32
+MONO_SIZE = 14
 PADDING = 12
 """Between the edge of a panel and its contents."""
 SPACING = 8
@@ -22,6 +23,7 @@ BOLD = "font.bold"
 SMALL = "font.small"
 SMALL_BOLD = "font.small_bold"
 TITLE = "font.title"
+MONO = "font.mono"
 CANVAS = "font.canvas"
 CANVAS_BOLD = "font.canvas_bold"
 
@@ -40,12 +42,13 @@ _FONTS = {
     SMALL: ("DejaVuSans", 13),
     SMALL_BOLD: ("DejaVuSans-Bold", 12),
     TITLE: ("DejaVuSans-Bold", 18),
+    MONO: ("DejaVuSansMono", MONO_SIZE),
     CANVAS: ("DejaVuSans", CANVAS_FONT_SIZE),
     CANVAS_BOLD: ("DejaVuSans-Bold", CANVAS_FONT_SIZE),
 }
 
 _COLOURS = {
-    THEME.text: "Text",
+    THEME.text: "Text InputTextCursor",
     THEME.faint: "TextDisabled ScrollbarGrabActive",
     THEME.panel: "WindowBg ChildBg",
     THEME.bar: "MenuBarBg",
