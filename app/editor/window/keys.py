@@ -36,9 +36,12 @@ def was_pressed(key: str) -> bool:
     return any(dpg.is_key_pressed(code) for code in codes(key))
 
 
-class Keys:
-    """Reads keys and modifiers from the same frame, so that a quick chord is never split."""
+def _was_held(modifier: int) -> bool:
+    """At any time in this frame. A quick chord's key can go down in the very frame in which its modifier comes up."""
+    return bool(dpg.is_key_down(modifier) or dpg.is_key_released(modifier))
 
+
+class Keys:
     def __init__(self, commands: Iterable[Command]) -> None:
         self._bindings = [(Chord.parse(shortcut), command) for command in commands for shortcut in command.shortcuts]
         self._codes = {chord.key: codes(chord.key) for chord, _ in self._bindings}
@@ -84,7 +87,7 @@ class Keys:
         held = {key for key, key_codes in self._codes.items() if any(map(dpg.is_key_down, key_codes))}
         struck = (held - self._held) | {key for key in held & _REPEATING if was_pressed(key)}
         self._held = held
-        ctrl, shift, alt = map(dpg.is_key_down, (dpg.mvKey_ModCtrl, dpg.mvKey_ModShift, dpg.mvKey_ModAlt))
+        ctrl, shift, alt = map(_was_held, (dpg.mvKey_ModCtrl, dpg.mvKey_ModShift, dpg.mvKey_ModAlt))
         # On most keyboards + takes Shift.
         chords = {Chord(key, ctrl, shift and key != "+", alt) for key in struck}
         return list(dict.fromkeys(command for chord, command in self._bindings if chord in chords))
