@@ -11,9 +11,10 @@ from wiregrad.editor.pictures.saving import FORMATS, save_picture
 from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.session import Session
 from wiregrad.engine.export import TARGETS, write_export
+from wiregrad.engine.weight_files import load_weights
 from wiregrad.graph import reading, writing
 from wiregrad.graph.document import Document
-from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.errors import WiregradError, counted
 
 Action: TypeAlias = Callable[[], object]
 
@@ -89,17 +90,33 @@ class Files:
     def export(self, target: str) -> None:
         def write(path: Path) -> None:
             try:
-                write_export(self._session.document, target, path)
+                _, *beside = write_export(self._session.document, target, path)
             except WiregradError as error:
                 self._fail("Not exported", error)
             else:
-                self._session.tell(f"Exported {path}")
+                self._session.tell(
+                    f"Exported {path}" + "".join(f" and {file.name}, which it needs beside it" for file in beside)
+                )
 
         # Not the bare stem: a graph named `numpy` or `random` would shadow the module that the export imports.
         name = f"{self._stem().replace('-', '_')}_{target}.py"
         self.choose_destination(
             FileRequest(f"Export to {TARGETS[target]}", "Export", self.folder(), (".py",), name), write
         )
+
+    def load_weights(self) -> None:
+        def load(path: Path) -> None:
+            self._settle()
+            try:
+                edit = load_weights(self._session.document, path)
+            except WiregradError as error:
+                self._fail("These weights cannot be loaded", error)
+            else:
+                if self._session.apply(edit):
+                    self._session.tell(f"Loaded {counted(len(edit.nodes), 'weight')} from {path}")
+
+        self._settle()
+        self._prompts.choose_file(FileRequest("Load weights", "Load", self.folder(), (".npz",), must_exist=True), load)
 
     def save_picture(self, suffix: str) -> None:
         def write(path: Path) -> None:

@@ -37,6 +37,7 @@ def saving(files: Files) -> list[Command]:
         Command("File", "Save", ("Ctrl+S",), files.save, while_typing=True),
         Command("File", "Save as…", ("Ctrl+Shift+S",), files.save_as, while_typing=True),
         *(Command("File/Export", f"{title}…", (), partial(files.export, name)) for name, title in TARGETS.items()),
+        Command("File", "Load weights…", (), files.load_weights, help="From an exported script's --save file."),
         *(Command("File/Save picture", f"{end[1:].upper()}…", (), partial(files.save_picture, end)) for end in FORMATS),
     ]
 

@@ -301,7 +301,7 @@ def _places(
     top, bottom = _MENU_HEIGHT + 1, height - status.HEIGHT - 1
     middle, upper = width - palette - inspector - 2, bottom - top - training - 1
     # In a narrow window the training view needs the room below the inspector.
-    spans = width < (1800 if code else 1400) and training >= TALL_FROM
+    spans = width < 1400 and training >= TALL_FROM
     return {
         "palette": (0, top, palette, upper),
         "canvas": (palette + 1, top, middle, upper - time_bar - steps),
