@@ -90,7 +90,7 @@ def test_presenting_and_a_larger_interface(open_editor):
     assert editor.state()["appearance"]["factor"] == 1
     assert is_shown(editor, "palette")
     assert editor.evaluate("session.lens is not None"), "Esc ends only the presentation"
-    editor.key("Escape")
+    editor.key("b")
 
     editor.menu("View", "Interface size", "300%")
     assert "room for 150%" in editor.state()["notice"]

@@ -78,6 +78,8 @@ def scales(camera: Camera, has_tensors: bool, tangent_start: str = "") -> Iterat
     x, y = 16.0, camera.height - _LEGEND_HEIGHT / 2
     forwards = f"▶ Tangents ∂…/∂{clipped(tangent_start, 13, 120)} flow forwards"
     meaning = forwards if tangent_start else "◀ Gradient flows back along each wire"
+    if camera.width < text_width(meaning, 13) + 290:
+        meaning = "▶" if tangent_start else "◀"
     yield Text((x, y), meaning, 13, THEME.muted)
     x += text_width(meaning, 13) + 74
     yield Text((x - 8, y), f"≤ {format_number(colours.SMALLEST_GRADIENT)}", 13, THEME.muted, RIGHT)

@@ -17,7 +17,7 @@ _SIZES = frozenset(
 )
 _MEASURES = ("pos", "rect_min", "rect_max", "rect_size", "content_region_avail")
 _SHARES = (dpg.mvStyleVar_Alpha, dpg.mvStyleVar_ButtonTextAlign, dpg.mvStyleVar_SelectableTextAlign)
-_UNSET = (0, -1, [], ())
+_UNSET: tuple[object, ...] = (0, -1, [], ())
 _SPARE_RECORDS = 2000
 
 factor = 1.0
