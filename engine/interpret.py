@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from wiregrad.engine.kernels import kernel_function
 from wiregrad.engine.program import Apply, Block, Branch, Call, Loop, Origin, Var
 
 Times: TypeAlias = tuple[int, ...]
@@ -29,27 +28,32 @@ class Run:
 
     def _run(self, block: Block, times: Times) -> None:
         values = self.values[times]
-        for step in block.steps:
-            if isinstance(step, Apply):
-                self._apply(step, values, times)
+        for step, kernel, first, second in block.kernels:
+            if kernel:
+                assert isinstance(step, Apply)
+                try:
+                    # Spelled out, because most steps are small and this is all the time that they take.
+                    if first and not self._hook:
+                        values[step.output] = kernel(values[first], values[second]) if second else kernel(values[first])
+                    else:
+                        arguments = [values[var] for var in step.inputs]
+                        values[step.output] = (
+                            self._hook(step, times, kernel, arguments) if self._hook else kernel(*arguments)
+                        )
+                except Exception as error:
+                    self._note_failure(step, error, times)
             elif isinstance(step, Call):
                 self._enter(step.body, step.inputs, step.outputs, times)
             elif isinstance(step, Branch):
                 if step.inputs[0] in values:
                     arm = step.then if values[step.inputs[0]] else step.otherwise
                     self._enter(arm, step.inputs[1:], step.outputs, times)
-            else:
+            elif isinstance(step, Loop):
                 self._loop(step, times)
 
-    def _apply(self, step: Apply, values: Values, times: Times) -> None:
-        try:
-            arguments = [values[var] for var in step.inputs]
-        except KeyError:
-            return
-        kernel = kernel_function(step.op, step.settings)
-        try:
-            values[step.output] = self._hook(step, times, kernel, arguments) if self._hook else kernel(*arguments)
-        except Exception as error:
+    def _note_failure(self, step: Apply, error: Exception, times: Times) -> None:
+        """A step that lacks an input is not at fault itself."""
+        if all(var in self.values[times] for var in step.inputs):
             cause = "there is not enough memory" if isinstance(error, MemoryError) else str(error) or repr(error)
             when = f" (time step {', '.join(map(str, times))})" if times else ""
             self.failures.setdefault(step.origin, cause + when)

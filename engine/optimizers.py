@@ -25,7 +25,7 @@ class Rule:
     help: str
     settings: tuple[Setting, ...]
     apply: Callable[..., Array]
-    """Gives the next d. Besides d and its settings, it may ask by name for the weight `w`, for its `memory`, and
+    """Gives the next d. Besides d and its settings, it may ask by name for the weight `w`, for its `memory`, or
     for the number of updates made before this `step`. Exports carry its source, for PyTorch and JAX arrays too."""
     formula: Callable[..., str]
     by_element: bool = True

@@ -5,12 +5,14 @@ Arithmetic on `Var`s records steps instead of computing, which is how derivative
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
+from wiregrad.engine.kernels import kernel_function
 from wiregrad.engine.op import OPS, Op
 from wiregrad.engine.shapes import Shape
 from wiregrad.graph import limits
@@ -84,13 +86,24 @@ class Origin(NamedTuple):
     backward: bool = False
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Block:
     """Steps that read nothing but the parameters. A value taken from outside is a parameter under the same `Var`."""
 
     params: tuple[Var, ...]
     steps: tuple[Step, ...]
     results: tuple[Var, ...]
+
+    @cached_property
+    def kernels(self) -> list[tuple[Step, Callable[..., Any] | None, Var | None, Var | None]]:
+        """For the interpreter: each step, its kernel if it has one, and its inputs if they are one or two."""
+        found: list[tuple[Step, Callable[..., Any] | None, Var | None, Var | None]] = []
+        for step in self.steps:
+            first, second, *_ = *(step.inputs if len(step.inputs) <= 2 else ()), None, None
+            found.append(
+                (step, kernel_function(step.op, step.settings) if isinstance(step, Apply) else None, first, second)
+            )
+        return found
 
 
 @dataclass(frozen=True, slots=True, eq=False)

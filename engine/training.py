@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine import optimizers, sources
+from wiregrad.engine.compiler import compile_step
 from wiregrad.engine.differentiate import differentiate
 from wiregrad.engine.interpret import Run
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.lowered import fault_text
+from wiregrad.engine.program import Var
 from wiregrad.engine.prune import prune
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.engine.updating import NotFinite, Updater
@@ -58,7 +60,7 @@ class Snapshot:
 class Trainer:
     """Works on its own copy, so it may run on another thread."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, compiled: bool = True, threads: bool = True) -> None:
         self._document = document = document.copy()
         self.steps_done = document.header.step
         self._lowered = lowered = lower(document)
@@ -73,6 +75,20 @@ class Trainer:
         values = {path: self._arguments[var] for path, var in self._weights.items()}
         self._updater = Updater(values, chains, {path: nodes[path].state for path in values})
         self._arguments |= {var: self._updater.weights[path] for path, var in self._weights.items()}
+        self._feeds = list(lowered.datasets.values())
+        self._varying = [lowered.key, *(var for feed in self._feeds for var in (feed.x, feed.y))]
+        self._given: list[Any] = []
+        self._compiled = None
+        if compiled:
+            self._compiled = compile_step(
+                self._block,
+                self._arguments,
+                weights=list(self._weights.values()),
+                arguments=self._varying,
+                gradients=self._updater.gradients,
+                dtype=lowered.dtype,
+                threads=threads,
+            )
 
     @property
     def has_weights(self) -> bool:
@@ -85,22 +101,23 @@ class Trainer:
     @np.errstate(all="ignore")
     def step(self) -> float:
         """Update every weight once, or none. Returns the loss from before."""
-        arguments, dtype = self._arguments, self._lowered.dtype
-        arguments[self._lowered.key] = (self.steps_done + 1,)
-        for feed in self._lowered.datasets.values():
-            x, y = feed.dataset.batch(self.steps_done)
-            arguments[feed.x], arguments[feed.y] = np.asarray(x, dtype), np.asarray(y, dtype)
-        run = Run(self._block, arguments)
-        for origin, cause in run.failures.items():
-            _faults.error("%s", fault_text(origin.path, cause), extra={"path": origin.path})
-            raise TrainingStopped(self.steps_done + 1, fault_text(origin.path, cause), origin.path)
-        loss, gradients = float(run.results[0]), run.results[1:]
+        given: list[Any] = [(self.steps_done + 1,)]
+        for feed in self._feeds:
+            given += [np.asarray(array, self._lowered.dtype) for array in feed.dataset.batch(self.steps_done)]
+        self._given = given
+        try:
+            loss = float(self._compiled(*given)) if self._compiled else None
+        except Exception:
+            # Python's floats raise where NumPy gives inf. And for a real fault, the interpreter knows the node.
+            loss = None
+        if loss is None:
+            loss = self._interpret()
         if not math.isfinite(loss):
             raise self._not_finite(f"the loss is {loss}", str(self._document.header.loss))
         logged = _updates.isEnabledFor(logging.DEBUG)
         before = {path: weight.copy() for path, weight in self._updater.weights.items()} if logged else {}
         try:
-            self._updater.update(gradients, self.steps_done)
+            self._updater.update(self.steps_done)
         except NotFinite as fault:
             raise self._not_finite(f"the update of '{fault.path}' is not finite", fault.path) from None
         self.steps_done += 1
@@ -108,6 +125,18 @@ class Trainer:
             facts = {"path": path, "step": self.steps_done, "old": old, "delta": self._updater.weights[path] - old}
             _updates.debug("step %(step)d: %(path)s was %(old)s, and changes by %(delta)s", facts, extra=facts)
         return loss
+
+    def _step_arguments(self) -> dict[Var, Any]:
+        return self._arguments | dict(zip(self._varying, self._given, strict=True))
+
+    def _interpret(self) -> float:
+        run = Run(self._block, self._step_arguments())
+        for origin, cause in run.failures.items():
+            _faults.error("%s", fault_text(origin.path, cause), extra={"path": origin.path})
+            raise TrainingStopped(self.steps_done + 1, fault_text(origin.path, cause), origin.path)
+        for buffer, gradient in zip(self._updater.gradients, run.results[1:], strict=True):
+            buffer[...] = gradient
+        return float(run.results[0])
 
     def snapshot(self) -> Snapshot:
         weights = {path: frozen_array(weight) for path, weight in self._updater.weights.items()}
@@ -123,6 +152,6 @@ class Trainer:
 
     def _not_finite(self, symptom: str, path: str) -> TrainingStopped:
         """Go through the step again, on the same batch, to find where the trouble began."""
-        first = Trace(Plan(self._document, self._lowered), self._document, self._arguments).first_non_finite
+        first = Trace(Plan(self._document, self._lowered), self._document, self._step_arguments()).first_non_finite
         cause = f"{symptom}; it began at {fault_text(first.path, first.message)}" if first else symptom
         return TrainingStopped(self.steps_done + 1, cause, first.path if first else node_of(path))

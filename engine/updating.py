@@ -1,8 +1,8 @@
 """Applies optimizer chains to weights: to all of them, or if any update is not finite, to none."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class NotFinite(Exception):
 
 
 class Updater:
-    """`weights` are views of buffers that stay in place from step to step."""
+    """`weights` and `gradients` are views of buffers that stay in place. The caller fills the gradients."""
 
     def __init__(
         self, weights: Mapping[str, Array], chains: Mapping[str, list[Link]], states: Mapping[str, Mapping[str, Array]]
@@ -45,11 +45,16 @@ class Updater:
             i: view for batch in self._batches for i, view in zip(batch.indices, batch.split(batch.flat), strict=True)
         }
         self.weights = {path: views[index] for index, path in enumerate(self._paths)}
+        views = {
+            i: view
+            for batch in self._batches
+            for i, view in zip(batch.indices, batch.split(batch.gradient), strict=True)
+        }
+        self.gradients = [views[index] for index in range(len(self._paths))]
 
-    def update(self, gradients: Sequence[Array], step: int) -> None:
-        """The gradients come in the order of the weights."""
+    def update(self, step: int) -> None:
         for batch in self._batches:
-            if not batch.prepare(gradients, step):
+            if not batch.prepare(step):
                 proposed = zip(batch.indices, batch.split(batch.proposed), strict=True)
                 raise NotFinite(next(self._paths[i] for i, weight in proposed if not np.isfinite(weight).all()))
         for batch in self._batches:
@@ -78,6 +83,19 @@ def _recalled(chain: list[Link], state: Mapping[str, Array], shape: tuple[int, .
     return memories
 
 
+def _bound(link: Link) -> Callable[[Array, Array, Memory, int], Array]:
+    """The rule with its settings, as a function of all that any rule may ask for."""
+    rule = partial(link.rule.apply, **link.settings)
+    match link.rule.asks_for:
+        case ("w",):
+            return lambda d, w, memory, step: rule(d, w)
+        case ("memory",):
+            return lambda d, w, memory, step: rule(d, memory)
+        case ("step",):
+            return lambda d, w, memory, step: rule(d, step)
+    return lambda d, w, memory, step: rule(d)
+
+
 class _Batch:
     """Weights with the same chain, end to end in one buffer."""
 
@@ -87,11 +105,11 @@ class _Batch:
         self.indices, self._chain = indices, chain
         self._shapes = [weight.shape for weight in weights]
         self.flat = np.concatenate(weights, axis=None)
-        self.proposed, self._gradient = np.empty_like(self.flat), np.empty_like(self.flat)
-        self._gradients = list(zip(indices, self.split(self._gradient), strict=True))
+        self.proposed, self.gradient = np.empty_like(self.flat), np.empty_like(self.flat)
+        self._rules = [_bound(link) for link in chain]
         length = _RUN if all(link.rule.by_element for link in chain) else max(self.flat.size, 1)
         spans = [slice(start, start + length) for start in range(0, max(self.flat.size, 1), length)]
-        self._runs = [(self._gradient[span], self.flat[span], self.proposed[span]) for span in spans]
+        self._runs = [(self.gradient[span], self.flat[span], self.proposed[span]) for span in spans]
         joined = [
             {name: kept if name == _COUNT else self._joined(memories, number, name) for name, kept in memory.items()}
             for number, memory in enumerate(memories[0])
@@ -108,17 +126,14 @@ class _Batch:
         ends = np.cumsum([math.prod(shape) for shape in self._shapes])
         return [part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), self._shapes, strict=True)]
 
-    def prepare(self, gradients: Sequence[Array], step: int) -> bool:
+    def prepare(self, step: int) -> bool:
         """Work out the new weights without taking them, and say whether they are finite."""
-        for index, view in self._gradients:
-            view[...] = gradients[index]
         self._next_memories, finite = [], True
         for (d, w, proposed), memories in zip(self._runs, self._memories, strict=True):
-            memories = [memory.copy() for memory in memories]
-            for link, memory in zip(self._chain, memories, strict=True):
-                known: dict[str, Any] = {"w": w, "memory": memory, "step": step}
-                d = link.rule.apply(d, **{name: known[name] for name in link.rule.asks_for}, **link.settings)
-            np.subtract(w, d, out=proposed)
+            memories = list(map(dict, memories))
+            for index, rule in enumerate(self._rules):
+                d = rule(d, w, memories[index], step)
+            np.subtract(w, d, proposed)
             # A finite sum of squares is the quickest proof; only if that overflows are the numbers looked at.
             finite = finite and (math.isfinite(proposed.dot(proposed)) or bool(np.isfinite(proposed).all()))
             self._next_memories.append(memories)

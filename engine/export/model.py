@@ -14,7 +14,7 @@ from wiregrad.graph.document import Document
 from wiregrad.graph.node import Array, scope_of
 
 ARRAYS_SUFFIX = ".arrays.npz"
-MOST_NUMBERS_INLINE = 200
+MOST_NUMBERS_INLINE = 60
 
 
 class Model:

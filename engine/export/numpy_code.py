@@ -1,6 +1,7 @@
 """Prints a program as NumPy statements. A value with no name that is read once is written where it is read."""
 
 import ast
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,10 @@ from wiregrad.engine.program import Apply, Block, Branch, Call, Loop, Origin, Va
 from wiregrad.engine.trees import Tree, leaves
 
 _WIDEST_INLINE = 60
+
+
+def _identities(block: Block) -> list[Apply]:
+    return [step for step in block.steps if isinstance(step, Apply) and step.op.name == "identity"]
 
 
 @dataclass
@@ -57,13 +62,16 @@ class Function(Lines):
                 reads.update(step.inputs[1 if isinstance(step, Branch) else step.carries :])
         made = {step.output for step in block.steps if isinstance(step, Apply)}
         renamings = self._pass_names_back(block, reads)
-        last_steps = {step.origin: step for step in block.steps if step.origin.path in self._context.tuples}
+        packing = {
+            step for step in _identities(block) if step.origin.path in self._context.tuples and not step.origin.backward
+        }
+        closing = set({step.origin: step for step in block.steps if step in packing}.values())
         for step in block.steps:
             self._turn_to(step.origin)
             match step:
-                case Apply() if step in renamings or (step.origin in last_steps and not step.origin.backward):
+                case Apply() if step in renamings or step in packing:
                     self._expressions[step.output] = self._expressions[step.inputs[0]]
-                    if last_steps.get(step.origin) is step and not step.origin.backward:
+                    if step in closing:
                         self._pack(*self._context.tuples[step.origin.path])
                 case Apply():
                     self._apply(step, reads, made)
@@ -80,7 +88,7 @@ class Function(Lines):
     def _pass_names_back(self, block: Block, reads: Counter[Var]) -> set[Apply]:
         """A call's result that is only passed on takes the name that it is passed to, which saves a line."""
         received = {var for step in block.steps if isinstance(step, Call) for var in step.outputs}
-        passing = [step for step in block.steps if isinstance(step, Apply) and step.op.name == "identity"]
+        passing = _identities(block)
         renamings = {s for s in passing if s.inputs[0] in received and reads[s.inputs[0]] == 1 and not s.inputs[0].name}
         self._wishes |= {step.inputs[0]: identifier(step.output.name) for step in renamings}
         return renamings
@@ -94,7 +102,8 @@ class Function(Lines):
 
     def _assign(self, target: str, text: str, cited: bool = True) -> None:
         citation = self._context.forward_lines.get(self.path) if self._backward and cited else None
-        self.write(f"{target} = {text}" + (f"  # {citation}" if citation else ""))
+        comment = f"  # {textwrap.shorten(citation, _WIDEST_INLINE, placeholder=' ...')}" if citation else ""
+        self.write(f"{target} = {text}{comment}")
 
     def _pack(self, name: str, members: Tree[Var]) -> None:
         """A member that nothing reads is not computed, and stands as None."""

@@ -285,4 +285,6 @@ def torch_module(model: Model) -> str:
     tables += [model.table("CONSTANTS", found.constants)] * bool(found.constants)
     helpers = script.constant_sources(HELPERS | EXPORT_HELPERS["torch"])
     title = "a PyTorch model, and how to train it, alone or under torchrun"
-    return script.assemble(model, title, _IMPORTS, tables, code, helpers, silent_if='os.environ.get("RANK", "0") != "0"')
+    return script.assemble(
+        model, title, _IMPORTS, tables, code, helpers, silent_if='os.environ.get("RANK", "0") != "0"'
+    )

@@ -49,6 +49,7 @@ class _LoopLowering:
         self.ports = {name: mapped(self._constant, given[name]) for name in self._inner("port") if name in given}
         self.running: Var | None = None
         """For each row, whether it has not yet reached its length."""
+        self._running_by_rank: dict[int, Var] = {}
         self.stand_ins: dict[Var, Var] = {}
         if LENGTHS in given and LENGTHS not in context.document.wiring(path):
             self._mask(given[LENGTHS])
@@ -161,9 +162,10 @@ class _LoopLowering:
         """`value` in the rows that are still running, and `after` in those past their length."""
         if self.running is None:
             return value
-        rows = expand(self.running, axes=tuple(range(1, value.ndim))) if value.ndim > 1 else self.running
-        rows.name = rows.name or "running_rows"
-        return where(rows, value, after)
+        if value.ndim not in self._running_by_rank:
+            self._running_by_rank[value.ndim] = expand(self.running, axes=tuple(range(1, value.ndim)))
+            self._running_by_rank[value.ndim].name = "running_rows"
+        return where(self._running_by_rank[value.ndim], value, after)
 
     def _settled_body(self) -> tuple[dict[str, Tree[Var]], list[Step]]:
         """Lower the body until the memories stop growing. Remembering the result keeps nested loops from doubling."""
@@ -174,6 +176,7 @@ class _LoopLowering:
         }
         for last_try in [False] * (2 * len(held) + 1) + [True]:
             context.forget(self.path)
+            self._running_by_rank = {1: self.running} if self.running else {}
             with recording() as steps:
                 clean = mapped(
                     lambda frame: self._while_running(frame, self.stand_ins.get(frame, 0)), tuple(self.frames.values())

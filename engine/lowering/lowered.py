@@ -61,8 +61,9 @@ class Lowered:
     loss_blocked_by: str = ""
 
     def arguments(self, document: Document) -> dict[Var, Any]:
+        # Indexing by () turns a 0-d array into a NumPy scalar, whose arithmetic is many times quicker.
         with np.errstate(over="ignore"):
-            values = {var: np.asarray(document.nodes[path].value, self.dtype) for path, var in self.feeds.items()}
+            values = {var: np.asarray(document.nodes[path].value, self.dtype)[()] for path, var in self.feeds.items()}
             return {**values, **self.batches(0), self.key: EVALUATING}
 
     def batches(self, step: int) -> dict[Var, Any]:

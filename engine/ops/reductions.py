@@ -92,7 +92,7 @@ spread = declare(Op(
     rules=(lambda g, out, x, like: g, None), shape=second_shape, samples=(sample((3, 1), (2, 3, 4)),),
 ))
 element_count = declare(Op(
-    "count", ("x",), lambda axis: "np.size(x)" if axis is None else "count(x, axis=axis)", shape=scalar,
+    "count", ("x",), lambda axis: "x.size" if axis is None else "count(x, axis=axis)", shape=scalar,
 ))
 _first_largest = declare(Op("first_largest", ("x",), "first_largest(x, axis=axis)", shape=first_shape))
 

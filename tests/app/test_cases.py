@@ -61,13 +61,14 @@ def test_train(name, file, capsys):
 
 
 @having("run")
-def test_export(name, file, tmp_path):
+@pytest.mark.parametrize("target", ["numpy", "torch", "jax"])
+def test_export(name, file, target, tmp_path):
     script = str(tmp_path / "exported.py")
-    assert main(["export", file, "--to", "numpy", "-o", script]) == 0
+    assert main(["export", file, "--to", target, "-o", script]) == 0
     loss, grads = runpy.run_path(script)["loss_and_grads"]()
-    assert_close(loss, CASES[name]["run"]["loss"])
+    assert_close(float(loss), CASES[name]["run"]["loss"])
     for path, figure in CASES[name]["run"]["weight_grads"].items():
-        assert_close(grads[path], figure)
+        assert_close(np.asarray(grads[path]), figure)
 
 
 @having("run")

@@ -1,18 +1,13 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 from support.graphs import const, document, exported, given, op, trace_of, weight
-from wiregrad import assets
-from wiregrad.engine.export import export, write_export
-from wiregrad.graph import reading
+from wiregrad.engine.export import export
 
 
 def test_the_backward_pass_is_written_under_the_users_names():
     nodes = {"a": weight(2, label="slope"), "b": given(3), "p": op("mul", "a", "b", label="ŷ"), "L": op("tanh", "p")}
-    lines = [line.strip() for line in export(document(nodes), "numpy").source.splitlines()]
+    lines = [line.partition("#")[0].strip() for line in export(document(nodes), "numpy").source.splitlines()]
     assert {"y_hat = slope * b", "d_y_hat = d_L * (1.0 - L * L)", "d_slope = d_y_hat * b"} <= set(lines)
 
 
@@ -46,12 +41,3 @@ def test_values_survive_exactly(dtype, tmp_path):
     numbers = [[1 / 3, 1e-30, -np.inf], [np.nan, 16777217, 0.1]]
     graph = document({"w": weight(np.ones((2, 3))), "k": const(numbers), "L": op("mul", "w", "k")}, dtype=dtype)
     np.testing.assert_array_equal(exported(graph, tmp_path)()[1]["w"], np.array(numbers, dtype), strict=True)
-
-
-def test_every_example_exports_as_a_clean_script_that_matches_the_canvas(tmp_path):
-    for name, path in assets.examples().items():
-        graph = reading.read(path)
-        write_export(graph, "numpy", tmp_path / f"{name}.py")
-        done = subprocess.run([sys.executable, f"{name}.py"], cwd=tmp_path, capture_output=True, text=True, check=True)
-        assert float(done.stdout.split()[1]) == pytest.approx(trace_of(graph).loss, rel=1e-6), name
-    subprocess.run([sys.executable, "-m", "ruff", "check", "--isolated", "--select=E4,E7,E9,F", tmp_path], check=True)

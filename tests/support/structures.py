@@ -42,6 +42,44 @@ def rnn(xs=None, h0=None, lengths=None, **settings):
     return nodes | {"a": op("cos", "rnn.states"), "b": op("mean", "a"), "L": op("mul", "b", "rnn.h")}
 
 
+TUPLE_BODY = {
+    "x": STEP, "m": memory("both"), "u": op("unpack", "m"), "a": op("mul", "u.1", "x"), "b": op("sin", "u.0"),
+    "both": op("pack", "a", "b"),
+}  # fmt: skip
+BRANCH_BODY = {
+    "x": STEP, "h": memory("new"), "zero": const(0), "k": weight(0.7), "up": op("greater", "x", "zero"),
+    "root": op("sqrt", "x"), "a": op("mul", "root", "h"), "b": op("mul", "h", "k"), "new": op("if", "up", "a", "b"),
+}  # fmt: skip
+LOOPS = {
+    "forward": rnn(),
+    "reversed, batch first": rnn(axis=1, reverse=True),
+    "negative axis": rnn(axis=-2),
+    "scalar start": rnn(h0=0.2),
+    "ragged": rnn(lengths=[2, 0, 3]),
+    "ragged reversed": rnn(lengths=[1, 3, 2], reverse=True, h0=normal(2)),
+    "tuples": {
+        "xs": weight(normal(3, 2)), "p": weight(0.5), "q": weight(normal(2)), "start": op("pack", "p", "q"),
+        "rnn": loop({"x": "xs", "m": "start"}, TUPLE_BODY, {"all": "both"}),
+        "last": op("unpack", "rnn.m"), "each": op("unpack", "rnn.all"), "L": op("mul", "last.0", "each.1"),
+    },
+    "branch": {
+        "xs": weight([2, -1, 3, -2]), "h0": weight(0.4), "rnn": loop({"x": "xs", "h": "h0"}, BRANCH_BODY),
+        "L": op("sin", "rnn.h"),
+    },
+}  # fmt: skip
+
+
+def generator(choose, **settings):
+    """Each token's row of the table favours the next token; 3 ends the text."""
+    body = {"table": PORT, "token": memory("next", start=0), "row": op("take", "table", "token"), "end": const(2.5)}
+    body |= {"next": op(choose, "row", **settings), "done": op("greater", "next", "end"), "stop": op("until", "done")}
+    nodes = {
+        "table": weight(np.eye(4, k=1)),
+        "r": loop({"table": "table"}, body, {"text": "next", "rows": "row"}, steps=30),
+    }
+    return nodes | {"L": op("sin", "r.rows")}
+
+
 def weight_gradients(graph):
     trace = trace_of(graph)
     assert not trace.faults
