@@ -1,4 +1,4 @@
-"""Files that ship with Wiregrad: fonts and example graphs."""
+"""Files that ship with Wiregrad: fonts, example graphs and lessons."""
 
 from pathlib import Path
 

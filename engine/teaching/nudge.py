@@ -47,7 +47,7 @@ class Section:
     def loss_at(self, point: Sequence[float]) -> float:
         arguments = dict(self._arguments)
         for (var, cell), number in zip(self._cells, point, strict=True):
-            arguments[var] = arguments[var].copy()
+            arguments[var] = np.array(arguments[var])
             arguments[var][cell] = number
         loss = Run(self._block, arguments).results[0]
         return math.nan if loss is None else float(loss)

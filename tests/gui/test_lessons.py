@@ -91,3 +91,22 @@ def test_nudging_two_weights_while_they_train_and_then_a_cell(open_editor):
     assert editor.value("nudge.central.0") == editor.value("nudge.gradient.0")
     editor.click("nudge.two")
     plotted(editor, "x[4]", "x[1]")
+
+
+def test_a_wiring_task_with_the_palette_out_of_the_way(open_editor):
+    editor = open_editor()
+    editor.menu("Learn", "3. Shared nodes")
+    editor.click("lesson.next")
+    assert [editor.value(f"lesson.readout.{number}") for number in range(3)] == ["8", "3", "7"]
+    x, y = editor.point(node(editor, "c")["outputs"][0])
+    editor.drag((x, y), (x - 120, y - 230))
+    # The Text entry comes up on the way; its row must not clash with the search field.
+    editor.type("text")
+    editor.key(*["BackSpace"] * 4)
+    editor.type("add")
+    editor.key("Return")
+    editor.drag(node(editor, "c")["outputs"][0], node(editor, "add")["inputs"][1])
+    assert done(editor) == 0
+    editor.key("l")
+    assert done(editor) == 1
+    assert [editor.value(f"lesson.readout.{number}") for number in range(3)] == ["16", "4", "15"]

@@ -42,6 +42,7 @@ class Study:
         self._cells: dict[tuple[str, int], int] = {}
         """The flat index that was chosen, by path and by which of that tensor's cells it is."""
         self._bounds: Array | None = None
+        self._fitted_for: object = None
         self._zoom = 1.0
         self._refits = 0
         self._work: Iterator[object] | None = None
@@ -84,7 +85,7 @@ class Study:
     def zoom(self, factor: float | None) -> None:
         """None fits the view afresh."""
         self._zoom = 1.0 if factor is None else min(max(self._zoom * factor, 2.0**-20), 2.0**20)
-        self._bounds, self._refits = None, self._refits + 1
+        self._refits += 1
 
     def advance(self) -> bool:
         """Work for a moment. True while there is more to do."""
@@ -145,14 +146,16 @@ class Study:
             self.findings = findings
             return
         deadline = time.thread_time() + 20 * _SLICE_SECONDS
-        for point in forecast(document, knobs):
-            ahead.append(point)
+        for stop in forecast(document, knobs):
+            ahead.append(stop)
             yield None
             if time.thread_time() > deadline:
                 break
-        bounds = self._bounds
-        if bounds is None or (section.point < bounds[0]).any() or (section.point > bounds[1]).any():
-            self._bounds = bounds = _fitted(section.point, [*trail, *ahead], self._zoom)
+        # The view holds still until the point leaves it, or another optimizer would take another path.
+        bounds, point, wish = self._bounds, section.point, (self._refits, document.header.optimizer)
+        if bounds is None or wish != self._fitted_for or (point < bounds[0]).any() or (point > bounds[1]).any():
+            self._bounds = bounds = _fitted(point, [*trail, *ahead], self._zoom)
+            self._fitted_for = wish
         for samples in survey(section, bounds):
             # While things move, a coarser picture in every other frame would flicker.
             old = self.findings and self.findings.samples

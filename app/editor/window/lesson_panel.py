@@ -79,7 +79,7 @@ class LessonPanel:
 
     def _build(self, page: Page | None) -> None:
         course, is_same_page = self._course, page is not None and page is self._page_seen
-        self._page_seen, self._frames_to_scroll = page, 3 if is_same_page else 0
+        self._page_seen, self._frames_to_scroll = page, 5 if is_same_page else 0
         dpg.delete_item(self._root, children_only=True)
         dpg.push_container_stack(self._root)
         if course.is_listing:
