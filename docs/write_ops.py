@@ -1,8 +1,9 @@
-"""Writes docs/ops.md from the declarations of the ops and the optimizer rules."""
+"""Writes docs/ops.md from the declarations of the ops, the layers and the optimizer rules."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
+from wiregrad.engine.layers import LAYERS
 from wiregrad.engine.ops import CATEGORIES, OPS
 from wiregrad.engine.optimizers import RULES
 from wiregrad.engine.settings import Setting
@@ -14,6 +15,12 @@ HEAD = """# Ops
 
 Ops broadcast as NumPy does, and NumPy's inf and NaN are results. A setting's default follows its name.
 """
+LAYERS_HEAD = """## Layers
+
+A layer is a group that is built from its settings. Each also has `inputs`, which follows its wire, and a `seed`.
+
+| Layer | Gives | Notes | Settings |
+|---|---|---|---|"""
 RULES_HEAD = """## Optimizer rules
 
 A chain applies its rules first to last, to a step d that starts as the weight's total gradient. What the last rule
@@ -62,8 +69,9 @@ def page() -> str:
                 *rows,
                 "",
             ]
+    layers = [row(f"`{kind.name}`", kind.formula, kind.help, settings_text(kind.settings)) for kind in LAYERS.values()]
     rules = [row(f"`{rule.name}`", rule.help, settings_text(rule.settings)) for rule in RULES.values()]
-    return "\n".join([*lines, RULES_HEAD, *rules, ""])
+    return "\n".join([*lines, LAYERS_HEAD, *layers, "", RULES_HEAD, *rules, ""])
 
 
 if __name__ == "__main__":

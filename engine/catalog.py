@@ -172,11 +172,12 @@ def _own_ports(document: Document, path: str) -> dict[Port, str]:
         inner = {id_of(p): child.op for p, child in document.children(path).items() if child.op in PORT_OPS}
         order = ("step", "port", "memory")
         names = sorted(inner, key=lambda name: (order.index(inner[name]), name))
-        return {name: name for name in [*names, *[LENGTHS] * ("step" in inner.values())]}
+        has_rows = node.op == "recurrent" and "step" in inner.values()
+        return {name: name for name in [*names, *[LENGTHS] * has_rows]}
     if node.op == "memory":
         return {NEXT: NEXT}
     op = op_of(node)
-    return dict(enumerate([str(n + 1) for n in range(len(node.inputs) + 1)] if op.variadic else op.wired_ports))
+    return dict(enumerate(map(str, range(len(node.inputs) + 1)) if op.variadic else op.wired_ports))
 
 
 def output_sources(document: Document, trace: Trace, path: str) -> list[str]:

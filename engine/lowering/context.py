@@ -106,7 +106,7 @@ class Context:
         inputs = {port: source for port, source in node.inputs.items() if not node.is_delayed(port)}
         if any(isinstance(port, str) for port in inputs):
             raise WiregradError("its 'in' must be a list")
-        ports = [str(number) for number in range(1, len(inputs) + 1)] if op.variadic else op.wired_ports
+        ports = [str(number) for number in range(len(inputs))] if op.variadic else op.wired_ports
         if len(inputs) > len(ports):
             raise WiregradError(f"{op.title} takes {counted(len(ports), 'input')}, not {len(inputs)}")
         if missing := [name for index, name in enumerate(ports) if inputs.get(index) is None]:

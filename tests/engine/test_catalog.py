@@ -6,6 +6,7 @@ from wiregrad.engine.ops import OPS
 from wiregrad.graph import edits, reading, writing
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Node
 
 
 @pytest.mark.parametrize(
@@ -45,3 +46,13 @@ def test_settings_parse_what_people_type():
     assert [shape.parse(text) for text in ("2, -1", "2×3", "(4,)", "[]", " 6 ")] == [[2, -1], [2, 3], [4], [], 6]
     with pytest.raises(WiregradError, match="whole numbers"):
         shape.parse("two")
+
+
+def test_a_pack_numbers_its_inputs_as_its_members():
+    graph = document({"a": given([1]), "L": op("pack", "a", "a")})
+    assert catalog.input_ports(graph, "L") == {0: "0", 1: "1", 2: "2"}
+
+
+@pytest.mark.parametrize(("kind", "ports"), [("group", ["x"]), ("recurrent", ["x", "lengths"])])
+def test_only_a_loop_is_offered_lengths(kind, ports):
+    assert list(catalog.input_ports(Document({"g": Node(kind), "g/x": Node("step")}), "g")) == ports

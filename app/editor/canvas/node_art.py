@@ -64,7 +64,8 @@ def plain(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterator[S
     yield Text((x, y - 16), name, 30, faded(THEME.on_accent, 130 if _is_greyed(board, box) else 255), CENTRE)
     if value is not None:
         text = readouts.brief(value)
-        yield Text((x, y + 17), clipped(text, 28, rect.width - 8), 28, faded(THEME.on_accent, 200), CENTRE)
+        size = max(18, min(28, (rect.width - 8) / text_width(text, 1)))
+        yield Text((x, y + 17), clipped(text, size, rect.width - 7), size, faded(THEME.on_accent, 200), CENTRE)
 
 
 def note(board: Board, box: NodeBox) -> tuple[Rect, list[Shape]] | None:

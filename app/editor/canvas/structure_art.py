@@ -35,6 +35,7 @@ def ports_face(board: Board, box: NodeBox) -> Iterator[Shape]:
             width = text_width(name, PORT_NAME_SIZE) + 14
             yield Box(rect._replace(top=y - 10, right=rect.left + 4 + width, bottom=y + 10), faded(THEME.good, 70), 5)
         yield Text((rect.left + 11, y), name, PORT_NAME_SIZE, THEME.text if is_read else THEME.faint)
+    names_width = min(WIDEST_PORT_NAME, max((text_width(n, PORT_NAME_SIZE) for n in box.inputs.values()), default=0))
     for source, reading in zip(box.outputs, box.readings, strict=False):
         x, y = rect.right - 11, box.output_point(source)[1]
         if name := clipped(output_name(source), PORT_NAME_SIZE, WIDEST_PORT_NAME):
@@ -42,8 +43,9 @@ def ports_face(board: Board, box: NodeBox) -> Iterator[Shape]:
             x -= text_width(name, PORT_NAME_SIZE) + 7
         if reading.value is not None:
             text = (readouts.member_brief if box.node.op == "unpack" else readouts.brief)(reading.value)
-            size = max(11, min(15 if name else 20, READOUT_WIDTH / text_width(text, 1)))
-            yield Text((x, y), clipped(text, size, READOUT_WIDTH + 1), size, THEME.link, RIGHT)
+            room = max(READOUT_WIDTH, x - rect.left - names_width - 22)
+            size = max(11, min(15 if name else 20, room / text_width(text, 1)))
+            yield Text((x, y), clipped(text, size, room + 1), size, THEME.link, RIGHT)
     if box.has_body:
         top = rect.bottom - FOOTER_HEIGHT
         yield Line(((rect.left, top), (rect.right, top)), look.NODE_BORDER)

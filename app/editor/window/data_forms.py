@@ -8,6 +8,7 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.data import choices
 from wiregrad.editor.data.actions import BUILD, DataActions
+from wiregrad.editor.data.misfit import Misfit, misfit
 from wiregrad.editor.data.status import Status, status_of
 from wiregrad.editor.session import Session
 from wiregrad.editor.window import style, widgets
@@ -17,6 +18,7 @@ from wiregrad.editor.window.style import THEME
 from wiregrad.engine.data.bundled import BUNDLED
 from wiregrad.engine.data.loading import settings_of
 from wiregrad.engine.data.user_files import format_of
+from wiregrad.engine.layers import reconfigure
 from wiregrad.engine.ops.data import BATCHING, FORMAT, LENGTH, NOISE, PROBLEMS, READING, ROWS
 from wiregrad.engine.settings import Setting
 from wiregrad.graph.data_paths import DATASET, data_file
@@ -179,6 +181,11 @@ class Ready(DataForm):
 
     def build(self) -> None:
         if self.status().dataset:
+            self.text(lambda: self._misfit().advice, THEME.warning, style.SMALL, tag=f"{TAG}.misfit")
+            resize = self.button(
+                "Resize the last layer", self._resize, "Its weights are drawn afresh.", tag=f"{TAG}.resize", width=-1
+            )
+            self.on_refresh(lambda: dpg.configure_item(resize, show=bool(self._misfit().layer)))
             self.text(self._notes, THEME.warning, style.SMALL, tag=f"{TAG}.notes")
             build = partial(self.actions.build_network, self.node_path)
             button = widgets.button(BUILD, build, tag=f"{TAG}.build", width=-1, height=30)
@@ -186,6 +193,14 @@ class Ready(DataForm):
             self.on_refresh(lambda: dpg.bind_item_theme(button, 0 if self.document.header.loss else style.PRIMARY))
             section("Preview")
             self.text(self._split, THEME.muted, style.SMALL, tag=f"{TAG}.split")
+
+    def _misfit(self) -> Misfit:
+        dataset = self.status().dataset
+        return misfit(self.document, self.node_path, dataset) if dataset else Misfit()
+
+    def _resize(self) -> Edit:
+        found = self._misfit()
+        return reconfigure(self.document, found.layer, units=found.units).edit if found.layer else Edit()
 
     def _notes(self) -> str:
         return "\n".join(dataset.notes) if (dataset := self.status().dataset) else ""

@@ -18,6 +18,8 @@ from wiregrad.graph.reading import DTYPES
 
 _MOST_PROBLEMS = 30
 
+_LETTERS_IN_FIELD = 20
+
 
 class AboutDocument(Form):
     def layout(self, path: str | None) -> object:
@@ -28,7 +30,8 @@ class AboutDocument(Form):
         self.text(self._advice, THEME.muted, style.SMALL)
         dpg.add_spacer(height=1)
         with self.row("About", "A line on what this graph shows."):
-            self.field(lambda: self.document.header.about, self._describe, tag="inspector.about", hint="a description")
+            self.field(self._about, self._describe, tag="inspector.about", hint="a description")
+        self.text(self._long_about, THEME.muted, style.SMALL, tag="inspector.about.whole")
         with self.row("Precision"):
             self.choice(
                 {name: name for name in DTYPES},
@@ -52,6 +55,13 @@ class AboutDocument(Form):
         if self.session.selection:
             return f"{counted(len(self.session.selection), 'node')} are selected. Select just one to inspect it."
         return "Select a node to see its value, gradient and settings."
+
+    def _about(self) -> str:
+        """On one line, as the canvas shows it."""
+        return " ".join(self.document.header.about.split())
+
+    def _long_about(self) -> str:
+        return self.document.header.about if len(self._about()) > _LETTERS_IN_FIELD else ""
 
     def _loss(self) -> str:
         loss = self.session.trace.loss

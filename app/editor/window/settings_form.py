@@ -24,7 +24,7 @@ class SettingRows:
 
     def add(self, settings: Iterable[Setting]) -> None:
         for setting in settings:
-            with self.form.row(setting.name, setting.help):
+            with self.form.row(setting.name.replace("_", " ").capitalize(), setting.help):
                 self.add_widget(setting)
 
     def add_widget(self, setting: Setting, width: int = -1) -> None:

@@ -10,6 +10,7 @@ from wiregrad.editor.session import Notice, Session
 from wiregrad.editor.theme import CLEAR
 from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.style import THEME
+from wiregrad.engine.data.loading import STILL_LOADING
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import scope_of
 
@@ -69,15 +70,17 @@ class StatusBar:
     def _show_summary(self) -> float:
         """Fill the right end of the bar, and return where that begins."""
         document, problems = self._session.document, self._problems()
-        count = f"⚠ {counted(len(problems), 'problem')}" if problems else "✓ No problems"
+        is_loading = STILL_LOADING in self._session.trace.faults.values()
+        calm, reason = (
+            ("Loading…", "The data is on its way.") if is_loading else ("✓ No problems", "Every node computes.")
+        )
+        count = f"⚠ {counted(len(problems), 'problem')}" if problems else calm
         left = self._width - widgets.text_width(count) - 20
         dpg.set_item_label(self._count, count)
         dpg.set_item_pos(self._corner, [left, 2])
         dpg.bind_item_theme(self._count, self._bad if problems else self._good)
         listed = problems[:_PROBLEMS_LISTED] + ["…"] * (len(problems) > _PROBLEMS_LISTED)
-        details = (
-            "\n".join([*listed, "", "Click to select the nodes at fault."]) if problems else "Every node computes."
-        )
+        details = "\n".join([*listed, "", "Click to select the nodes at fault."]) if problems else reason
         dpg.set_value(self._details, widgets.safe_text(details))
         summary = f"{counted(len(document.nodes), 'node')}  ·  {document.header.dtype}"
         left -= widgets.text_width(summary) + style.PADDING
@@ -95,10 +98,10 @@ class StatusBar:
         dpg.bind_item_theme(self._bar, self._alarmed if is_error else self._calm)
 
     def _faults(self) -> dict[str, str]:
-        trace = self._session.trace
+        trace, nodes = self._session.trace, self._session.document.nodes
         first = trace.first_non_finite
         faults = ({first.path: first.message} if first else {}) | dict(trace.faults)
-        return {path: fault for path, fault in faults.items() if path in self._session.document.nodes}
+        return {path: fault for path, fault in faults.items() if path in nodes and fault != STILL_LOADING}
 
     def _problems(self) -> list[str]:
         document = self._session.document
