@@ -11,7 +11,7 @@ from wiregrad.graph.node import Array, frozen_array
 
 # A small network's update costs NumPy calls, not arithmetic, so its weights are updated as one flat array. A large
 # one costs memory traffic, so that array is cut into runs that stay in the cache while a whole chain works on them.
-_RUN = 16_384
+_RUN = 32_768
 _COUNT = "count"
 
 

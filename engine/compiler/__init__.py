@@ -36,6 +36,7 @@ def compile_step(
     """
     if _depth(block) > _DEEPEST:
         return None
+    _keep_freed_memory()
     sizes_vary = any(var.ndim for var in arguments)
     program = optimise(block, [*weights, *arguments], dtype.name, sizes_vary)
     setup = Run(program.setup, values)
@@ -48,6 +49,13 @@ def compile_step(
     exec(compile(source, "<training step>", "exec"), names)
     step: Callable[..., Any] = names["step"]
     return step
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc gives freed arrays back to the system, and each step would then fault their pages in again. Once it has
+    seen a block this large freed, it keeps smaller ones. The block is never touched, so it takes no memory."""
+    np.empty(31 << 20, np.uint8)
 
 
 def _depth(block: Block) -> float:

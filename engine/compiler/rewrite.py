@@ -45,7 +45,7 @@ class Rewriter(Emitter):
 
     def number(self, var: Var) -> float | None:
         maker = self.made_by(var, "literal", "number")
-        return maker and maker.settings["number"]
+        return float(maker.settings["number"]) if maker else None
 
     def dense(self, tape: Var) -> Var:
         return self.op(fast.DENSE, tape, shape=tape.shape) if tape.loose else tape
@@ -61,46 +61,48 @@ class Rewriter(Emitter):
         return inputs
 
     def _cheaper(self, name: str, inputs: Sequence[Var], shape: Shape, settings: Mapping[str, Any]) -> Var | None:
-        match name, *inputs:
-            case ("identity" | "stop_gradient" | "text", x):
+        match name, list(inputs):
+            case "identity" | "stop_gradient" | "text", [x]:
                 return x
-            case ("literal" | "number" | "integer",):
+            case "literal" | "number" | "integer", []:
                 return self.constant(name, **settings)
-            case ("ones_like", _) if not shape:
+            case "ones_like", [_] if not shape:
                 return self.constant("number", number=1.0, dtype=self._dtype)
-            case ("count", x):
+            case "count", [x]:
                 sizes = [x.shape[axis] for axis in axes_of(x.shape, settings["axis"])]
                 return (
                     None
                     if self._sizes_vary and is_free(sizes)
                     else self.constant("literal", number=float(math.prod(sizes)))
                 )
-            case ("mul", a, b) if self.number(a) == 1 and self.number(b) is None and not self.made_by(b, "count"):
+            case "mul", [a, b] if self.number(a) == 1 and self.number(b) is None and not self.made_by(b, "count"):
                 return b
-            case ("where", mask, x, zero) if self.number(zero) == 0 and math.prod(shape) >= _WORTH_A_BIT_TRICK:
+            case "where", [mask, x, zero] if self.number(zero) == 0 and math.prod(shape) >= _WORTH_A_BIT_TRICK:
                 is_plain = self.made_by(mask, "is_less", "is_greater", "first_in_window") and self.number(x) is None
                 return self.op(fast.KEEP_WHERE, mask, x, shape=shape) if is_plain else None
-            case ("sum", x) if x.ndim == 2 and settings["axis"] == 0 and not settings["keepdims"]:
+            case "sum", [x] if x.ndim == 2 and settings["axis"] == 0 and not settings["keepdims"]:
                 return self.op(fast.COLUMN_SUMS, x, self.constant(fast.CACHE.name), shape=shape)
-            case ("matmul", a, b) if a.ndim > 2 and b.ndim == 2 and 0 not in b.shape:
+            case "matmul", [a, b] if a.ndim > 2 and b.ndim == 2 and 0 not in b.shape:
                 rows = self.as_rows(a)
                 return self.op(
                     fast.FROM_ROWS, self.op(OPS["matmul"], rows, b, shape=(rows.shape[0], shape[-1])), a, shape=shape
                 )
-            case ("cross_entropy", logits, classes):
+            case "cross_entropy", [logits, classes]:
                 return self.op(fast.MEMBER, self._softmax_loss(logits, classes), shape=(), index=0)
-            case ("sub", a, b) if (softmax := self.made_by(a, "softmax")) and (
+            case "sub", [a, b] if (softmax := self.made_by(a, "softmax")) and (
                 right := self.made_by(b, "right_answers")
             ):
-                return self.op(fast.MEMBER, self._softmax_loss(*softmax.inputs, right.inputs[0]), shape=shape, index=1)
-            case ("conv2d", image, kernel):
+                return self.op(
+                    fast.MEMBER, self._softmax_loss(softmax.inputs[0], right.inputs[0]), shape=shape, index=1
+                )
+            case "conv2d", [image, kernel]:
                 return self.op(fast.CONVOLVE, self._patches(image, kernel, shape, settings), kernel, shape=shape)
-            case ("kernel_gradient", g, kernel, image):
+            case "kernel_gradient", [g, kernel, image]:
                 return self.op(fast.KERNEL_GRADIENT, g, self._patches(image, kernel, g.shape, settings), shape=shape)
-            case ("unstack", x):
+            case "unstack", [x]:
                 axis = settings["axis"]
                 return x if axis == 0 else self.op(fast.MOVE_AXIS, x, shape=shape, origin=axis, destination=0)
-            case ("stack", tape):
+            case "stack", [tape]:
                 axis, whole = settings["axis"], self.dense(tape)
                 return whole if axis == 0 else self.op(fast.MOVE_AXIS, whole, shape=shape, origin=0, destination=axis)
         return None

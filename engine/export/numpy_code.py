@@ -152,8 +152,8 @@ class Function(Lines):
         inner.write(f"return {', '.join(map(inner.text, call.body.results))}")
         self.module.definitions.append(inner.under(marked(f"def {name}({', '.join(params)}):", call.origin.path)))
         text = f"{name}({', '.join(map(self.text, call.inputs))})"
-        wishes = (inner._wish(result) or "saved" for result in call.body.results)
-        outputs = [self.name(var, wish) for var, wish in zip(call.outputs, wishes, strict=True)]
+        returned = zip(call.outputs, call.body.results, strict=True)
+        outputs = [self.name(var, inner._wish(result) or "saved") for var, result in returned]
         self._assign(", ".join(outputs), text)
         if not call.origin.backward:
             self._context.forward_lines[self.path] = f"{outputs[0]}{', ...' * (len(outputs) > 1)} = {name}(...)"
@@ -210,8 +210,8 @@ class Function(Lines):
         # The carries change before the loop tests whether to stop, so that test needs a variable of its own.
         self.steps(body, [loop.until] * 2 if loop.until else [])
         self.path = loop.origin.path
-        for tape, result in zip(filled, results, strict=True):
-            self.write(f"{tape}.append({self.text(result)})")
+        for name, result in zip(filled, results, strict=True):
+            self.write(f"{name}.append({self.text(result)})")
         self._carry_on(carried, body.results[: loop.carries])
         if loop.until:
             self.write(f"if {self.text(loop.until)}:")
@@ -219,8 +219,8 @@ class Function(Lines):
         if self.lines[-1].lstrip().startswith("for "):
             self.write("pass")
         self.depth -= 1
-        for tape in filled if loop.reverse else ():
-            self.write(f"{tape}.reverse()")
+        for name in filled if loop.reverse else ():
+            self.write(f"{name}.reverse()")
 
     def _carry_on(self, names: Sequence[str], values: Sequence[Var]) -> None:
         changes = {

@@ -11,7 +11,7 @@ from wiregrad.graph import edits, reading, writing
 optim, schedules = torch.optim, torch.optim.lr_scheduler
 RATE = {"rule": "learning_rate", "rate": 0.01}
 # The second is larger than one run of the updater's flat buffer.
-STARTS = {"a": normal(3), "b": normal(150, 120), "c": normal()}
+STARTS = {"a": normal(3), "b": normal(200, 180), "c": normal()}
 NODES = {name: weight(start) for name, start in STARTS.items()} | {f"sin_{n}": op("sin", n) for n in STARTS}
 NODES["L"] = op("pack", *(f"sin_{name}" for name in STARTS))
 
