@@ -28,6 +28,10 @@ def test_the_code_follows_the_graph_and_the_selection(open_editor):
     assert state["code"]["marked"] == ["q = x + y", "d_x = d_q  # q = x + y", "d_y = d_q  # q = x + y"]
     assert "import numpy as np" not in state["code"]["in_sight"]
 
+    for _ in range(2):
+        editor.key("F11")
+        assert next(iter(editor.state()["code"]["in_sight"])) == next(iter(state["code"]["in_sight"]))
+
     editor.click("code.torch")
     see(editor, "class Model(nn.Module):")
     editor.click("code.copy")

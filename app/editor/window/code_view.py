@@ -30,6 +30,7 @@ class CodeView:
         self._listing: Listing | None = None
         self._marked: Collection[int] = ()
         self._wanted_row: int | None = None
+        self._top_row, self._factor = 0, scaling.factor
         self._drawn: tuple[object, ...] | None = None
 
     def resize(self, width: int, height: int) -> None:
@@ -52,10 +53,15 @@ class CodeView:
     def update(self) -> bool:
         if (listing := self._listing) is None:
             return False
+        if scaling.factor != self._factor:
+            # The toolkit keeps its scroll in pixels, which now mean another row.
+            self._factor, self._drawn = scaling.factor, None
+            self._wanted_row = self._top_row if self._wanted_row is None else self._wanted_row
+        self._top_row = round(dpg.get_y_scroll(self._window) / _ROW)
         hovered = self._hovered_row(listing)
         if hovered is not None and dpg.is_mouse_button_clicked(dpg.mvMouseButton_Left):
             self._choose(listing.node_at[hovered])
-        state = listing, self._marked, self.rows_in_sight, hovered, self._width, theme.current(), scaling.factor
+        state = listing, self._marked, self.rows_in_sight, hovered, self._width, theme.current()
         if state != self._drawn:
             is_new, self._drawn = self._drawn is None or self._drawn[0] is not listing, state
             self._draw(listing, hovered)
