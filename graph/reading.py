@@ -1,8 +1,10 @@
 """From the text of a graph file to a document. Whatever is wrong is named with its place."""
 
+import hashlib
 import json
 import math
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,6 +35,15 @@ def read(path: Path) -> Document:
         raise WiregradError(f"{path}: cannot be read: {error.strerror}") from None
     except WiregradError as error:
         raise WiregradError(f"{path}: {error}") from None
+
+
+def fingerprint(path: Path) -> str | None:
+    """Changes whenever the file's content does. None if there is no file to read."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
 
 
 def loads(text: str | bytes) -> Document:

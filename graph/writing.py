@@ -16,9 +16,7 @@ from wiregrad.graph.reading import FORMAT_VERSION
 
 
 def write(document: Document, path: Path) -> None:
-    text = dumps(data_paths.moved_to(document, Path(os.path.realpath(path)).parent))
-    # A lone surrogate has no UTF-8; its backslash form is the JSON escape for it.
-    content = text.encode("utf-8", "backslashreplace")
+    content = encoded(data_paths.moved_to(document, Path(os.path.realpath(path)).parent))
     if len(content) > limits.FILE_BYTES:
         raise WiregradError(f"{path}: not saved: over the limit of {limits.FILE_BYTES // 10**6} MB, it would not open")
     write_atomically(path, content)
@@ -31,6 +29,9 @@ def write_atomically(path: Path, content: bytes) -> None:
     try:
         if target.exists() and not target.is_file():
             raise WiregradError(f"{path}: cannot be written: it is not a regular file")
+        # Replacing a file takes only the folder's permission. And to root, every file is writable.
+        if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+            raise WiregradError(f"{path}: cannot be written: it is read-only")
         try:
             with draft.open("xb") as file:
                 file.write(content)
@@ -43,6 +44,11 @@ def write_atomically(path: Path, content: bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise WiregradError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def encoded(document: Document) -> bytes:
+    # A lone surrogate has no UTF-8; its backslash form is the JSON escape for it.
+    return dumps(document).encode("utf-8", "backslashreplace")
 
 
 def dumps(document: Document) -> str:
@@ -98,10 +104,10 @@ def _plain_fields(node: Node) -> dict[str, Any]:
     return fields
 
 
-def _array_text(encoded: Any, indent: str) -> str:
-    if isinstance(encoded, list) and len(encoded) > 1 and isinstance(encoded[0], list):
-        return _lines([_json(row) for row in encoded], "[]", indent)
-    return _json(encoded)
+def _array_text(array: Any, indent: str) -> str:
+    if isinstance(array, list) and len(array) > 1 and isinstance(array[0], list):
+        return _lines([_json(row) for row in array], "[]", indent)
+    return _json(array)
 
 
 def _lines(items: list[str], brackets: str, indent: str) -> str:

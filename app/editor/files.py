@@ -162,11 +162,23 @@ class Files:
             return None
 
     def _write(self, path: Path, then: Action | None) -> None:
+        if self._is_changed_on_disk(path):
+            message = f"{path.name} has changed since it was opened or saved here. Replacing it loses those changes."
+            answers = {"Save as…": lambda: self.save_as(then), "Replace": lambda: self._overwrite(path, then)}
+            self._prompts.ask("The file has changed on disk", message, answers)
+        else:
+            self._overwrite(path, then)
+
+    def _is_changed_on_disk(self, path: Path) -> bool:
+        session = self._session
+        return path == session.path and os.path.exists(path) and reading.fingerprint(path) != session.fingerprint
+
+    def _overwrite(self, path: Path, then: Action | None) -> None:
         self._settle()
         try:
             writing.write(self._session.document, path)
         except WiregradError as error:
-            self._fail("Not saved", error)
+            self._fail("Not saved", WiregradError(f"{error}. Nothing on disk has changed, and your work is here."))
             return
         self._session.mark_saved(path)
         self._preferences.remember(path)

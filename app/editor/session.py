@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wiregrad.editor.lens import Lens
+from wiregrad.editor.live_pass import LivePass
 from wiregrad.engine.layers import fit_layers
-from wiregrad.engine.live import Evaluator
 from wiregrad.engine.trace import Trace
+from wiregrad.graph import reading
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.history import History
@@ -26,11 +27,14 @@ class Session:
     def __init__(self) -> None:
         self.revision = 0
         self.notice: Notice | None = None
+        self.live = LivePass()
         self.open(Document())
 
     def open(self, document: Document, path: Path | None = None) -> None:
         self.document = document
         self.path = path
+        self.fingerprint = reading.fingerprint(path) if path else None
+        """Of the file, when it was last opened or saved."""
         self.history = History(document)
         self.scope = TOP
         """The body that the canvas shows."""
@@ -44,7 +48,7 @@ class Session:
         self._edited_in: dict[object, str] = {}
         """For each position of the history, the scope that was in view when its edit was made."""
         self._saved_position = self.history.position
-        self._evaluator = Evaluator()
+        self.live.forget()
         self.revision += 1
 
     def enter(self, scope: str) -> None:
@@ -90,8 +94,24 @@ class Session:
 
     @property
     def trace(self) -> Trace:
-        """The values and gradients of the document as it stands."""
-        return self._evaluator.evaluate(self.document)
+        """The values and gradients of the document as it stands; while `is_stale`, for earlier values."""
+        return self.live.trace(self.document)
+
+    @property
+    def is_stale(self) -> bool:
+        return self.live.is_stale(self.document)
+
+    def poll(self) -> bool:
+        """Call once a frame. True while a pass is under way."""
+        if self.live.poll(self.document):
+            self.revision += 1
+        return self.is_stale
+
+    def catch_up(self) -> None:
+        """Compute now, however long it takes."""
+        if self.is_stale:
+            self.live.trace(self.document, exact=True)
+            self.revision += 1
 
     @property
     def shown(self) -> Trace:
@@ -108,7 +128,7 @@ class Session:
 
     def recompute(self) -> None:
         """Forget cached results, after a change to something outside the document."""
-        self._evaluator = Evaluator()
+        self.live.forget()
         self.revision += 1
 
     @property
@@ -118,7 +138,12 @@ class Session:
     def mark_saved(self, path: Path) -> None:
         self.history.end_gesture()
         self.path, self._saved_position = path, self.history.position
+        self.fingerprint = reading.fingerprint(path)
         self.revision += 1
+
+    def mark_unsaved(self, fingerprint: str | None) -> None:
+        """For recovered work, which began from the file with that fingerprint."""
+        self._saved_position, self.fingerprint = object(), fingerprint
 
     def apply(self, edit: Edit, gesture: Hashable | None = None) -> bool:
         """Make an edit; or, if it is refused, say why and return False."""

@@ -1,6 +1,6 @@
 """Training in the background of a session, while the user goes on editing."""
 
-import sys
+import math
 from collections import deque
 from dataclasses import replace
 
@@ -10,10 +10,6 @@ from wiregrad.editor.session import Session
 from wiregrad.editor.training_thread import MOST_WAITING, Pace, Report, TrainingThread
 from wiregrad.engine import sources
 from wiregrad.graph.errors import WiregradError
-
-# The window lets go of the GIL many times a frame, and by default would wait 5 ms each time to get it back.
-_BUSY_SWITCH_SECONDS = 0.0002
-_USUAL_SWITCH_SECONDS = sys.getswitchinterval()
 
 
 class BackgroundTrainer:
@@ -42,6 +38,15 @@ class BackgroundTrainer:
     @property
     def is_busy(self) -> bool:
         return self.is_running or self._steps_owed > 0
+
+    @property
+    def is_flat_out(self) -> bool:
+        return self.is_running and self.pace.steps_per_second == math.inf
+
+    @property
+    def running_thread(self) -> TrainingThread | None:
+        """The thread of a run, if it trains the document as it stands. It goes on while nobody polls."""
+        return self._thread if self.is_running and self._basis == self._current_basis() else None
 
     def start(self) -> None:
         self.pause()
@@ -135,14 +140,12 @@ class BackgroundTrainer:
         self._basis, self._given = self._current_basis(), dict(self.session.document.nodes)
         pace = self.pace if self.is_running else None
         self._thread = TrainingThread(self.session.document, self.curve, pace, after=self._thread)
-        sys.setswitchinterval(_BUSY_SWITCH_SECONDS)
         self._thread.start()
 
     def _halt(self) -> None:
         if self._thread:
             self._thread.cancel()
         self.is_running, self._steps_owed = False, 0
-        sys.setswitchinterval(_USUAL_SWITCH_SECONDS)
 
     def _apply(self, report: Report) -> None:
         assert report.snapshot

@@ -1,4 +1,9 @@
 import os
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,3 +39,27 @@ def test_a_failed_save_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
     with pytest.raises(WiregradError, match="No space left"):
         writing.write(Document(), file)
     assert (file.read_text(), list(tmp_path.iterdir())) == ("old", [file])
+
+
+@pytest.mark.parametrize(
+    ("mishap", "status", "said"),
+    [
+        ("os.fsync = lambda _: os.kill(os.getpid(), 9)", -signal.SIGKILL, ""),
+        ("resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))", 1, "cannot be written: File too large"),
+        # Root may write anywhere, so it becomes a plain user.
+        ("file.parent.chmod(0o555); os.getuid() or os.setuid(65534)", 1, "cannot be written: Permission denied"),
+    ],
+    ids=["killed", "out of room", "read-only folder"],
+)
+def test_a_save_that_is_cut_short_leaves_the_old_file_whole(mishap, status, said):
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "a.wg.json"
+        file.write_text("old")
+        file.chmod(0o666)
+        setup = (
+            "import os, pathlib, resource, sys; from wiregrad.graph import writing; file = pathlib.Path(sys.argv[1])"
+        )
+        code = f"{setup}; {mishap}; writing.write(writing.Document(), file)"
+        done = subprocess.run([sys.executable, "-c", code, file], capture_output=True, text=True)
+        assert (done.returncode, file.read_text()) == (status, "old")
+        assert said in done.stderr

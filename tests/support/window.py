@@ -13,6 +13,7 @@ Each action returns once the editor has drawn the frames that act on it.
 import json
 import os
 import select
+import shutil
 import subprocess
 import sys
 import time
@@ -28,12 +29,15 @@ LEFT, MIDDLE, RIGHT, WHEEL_UP, WHEEL_DOWN = range(1, 6)
 
 
 class Editor:
-    def __init__(self, folder, file=None, size=(1440, 860)):
-        """`folder` is the editor's home and working folder, and holds its preferences and its log."""
+    def __init__(self, folder, file=None, size=(1440, 860), config=None):
+        """`folder` is the editor's home and working folder. It holds the log and, by default, `config`."""
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self._log = self.folder / ".editor.log"
+        self._config = config or self.folder / ".config"
         with ExitStack() as cleanup:
+            # Closing kills the editor, and the next one in this folder is not to be offered its work.
+            cleanup.callback(shutil.rmtree, self.folder / ".config" / "autosave", ignore_errors=True)
             self.display = Display(size)
             cleanup.callback(self.display.close)
             self._start(file, size, cleanup)
@@ -50,7 +54,7 @@ class Editor:
         environment = os.environ | {
             "DISPLAY": self.display.name,
             "HOME": str(self.folder),
-            "WIREGRAD_CONFIG": str(self.folder / ".config"),
+            "WIREGRAD_CONFIG": str(self._config),
             "DRIVER_REQUESTS": str(their_requests),
             "DRIVER_REPLIES": str(their_replies),
             "DRIVER_SIZE": f"{size[0]}x{size[1]}",
@@ -83,6 +87,12 @@ class Editor:
         self._cleanup.close()
         assert not status, f"the editor ended with status {status}:\n{self.log}"
         assert "Traceback" not in self.log, f"the editor logged an exception:\n{self.log}"
+
+    def kill(self):
+        """End it with SIGKILL, which then does not count against the test."""
+        self.process.kill()
+        self.process.wait()
+        self.process.returncode = 0
 
     # Reading
 

@@ -11,7 +11,8 @@ from typing import Any, Protocol, TypeVar
 import dearpygui.dearpygui as dpg
 from threadpoolctl import threadpool_limits
 
-from wiregrad.editor import shell_commands
+from wiregrad.editor import pacing, shell_commands
+from wiregrad.editor.autosave import Autosave
 from wiregrad.editor.commands import Command
 from wiregrad.editor.data.actions import DataActions
 from wiregrad.editor.data.status import Watch
@@ -19,7 +20,9 @@ from wiregrad.editor.files import Action, Files
 from wiregrad.editor.lessons.course import Course
 from wiregrad.editor.lessons.lesson import Page
 from wiregrad.editor.preferences import Preferences
+from wiregrad.editor.recovery import Recovery
 from wiregrad.editor.session import Session
+from wiregrad.editor.spare_copies import user_home
 from wiregrad.editor.window import scaling, status, style, system, widgets
 from wiregrad.editor.window.appearance import Appearance
 from wiregrad.editor.window.canvas import CanvasView
@@ -76,9 +79,11 @@ class MainWindow:
         self._was_presenting = False
         self._title = ""
         self._recent = preferences.recent
-        self._awake_until = 0.0
+        self._awake_until = self._used_until = 0.0
+        self._is_computing = False
         self._last_failure = ""
         self._appearance = Appearance(session, preferences, _SIZE)
+        session.live.patience = pacing.SLOW_PASS_SECONDS
         scaling.install()
         dpg.create_context()
         dpg.configure_app(manual_callback_management=True)
@@ -103,19 +108,31 @@ class MainWindow:
     def run(self) -> None:
         # A matrix product waits for its slowest thread, so it must keep off the cores that the window needs.
         threadpool_limits(max(1, (os.cpu_count() or 1) // 2), user_api="blas")
+        self._autosave.start()
+        self._guarded(self._recovery.offer)
+        has_quit = False
         try:
             while dpg.is_dearpygui_running():
-                began = time.monotonic()
-                if self.frame():
-                    self._stay_awake()
-                if time.monotonic() > self._awake_until:
-                    system.wait_for_input(_SLEEP_SECONDS)
-                # Not every driver waits for the screen's refresh.
-                time.sleep(max(0.0, began + _FRAME_SECONDS - time.monotonic()))
+                self.turn()
+            has_quit = True
         finally:
+            self._autosave.close(keep=not has_quit)
             self._training.stop()
             self._training.tabs.close()
             dpg.destroy_context()
+
+    def turn(self) -> None:
+        """A frame, and the wait after it."""
+        began, trainer = time.monotonic(), self._training.trainer
+        if self.frame():
+            self._awake_until = time.monotonic() + _AWAKE_SECONDS
+        pacing.share_the_lock(trainer.is_busy or self._is_computing)
+        if (now := time.monotonic()) > self._awake_until:
+            system.wait_for_input(_SLEEP_SECONDS)
+        elif trainer.is_flat_out and now > self._used_until:
+            system.wait_for_input(pacing.rest_after(now - began + self.session.live.seconds * self._is_computing))
+        # Not every driver waits for the screen's refresh.
+        time.sleep(max(0.0, began + _FRAME_SECONDS - time.monotonic()))
 
     def frame(self) -> bool:
         """Draw, then act on the input that the frame brought. True if another frame is needed soon."""
@@ -132,9 +149,10 @@ class MainWindow:
         steps += [self._time.update, self._arrange]
         steps += [part.update for part in self._parts.values()]
         steps += [self._formula.update]
-        steps += [self._show_files, self._menus.update]
+        steps += [self._show_files, self._menus.update, self._autosave.update]
         wishes = [self._guarded(step) for step in steps]
-        return had_input or any(wishes)
+        self._is_computing = self._guarded(self.session.poll)
+        return had_input or any(wishes) or self._is_computing
 
     def probe(self) -> dict[str, Any]:
         parts = {name: part.probe() for name, part in self._parts.items()}
@@ -152,6 +170,8 @@ class MainWindow:
         self._files = files = Files(session, self._preferences, self._prompts, self._stop_training)
         self._data = data = DataActions(session, files, self._prompts, self._offer, self._stop_training)
         self._watch = Watch(session)
+        self._autosave = Autosave(session, files, user_home(), lambda: self._training.trainer.running_thread)
+        self._recovery = Recovery(session, files, self._prompts, self._autosave)
         with dpg.window() as window:
             self._canvas = canvas = self._add("canvas", lambda: CanvasView(session, data.complete), padded=False)
             self._time = self._add("time", lambda: TimeBar(session), padded=False)
@@ -170,7 +190,7 @@ class MainWindow:
             self._formula = FormulaBar(canvas.building)
             data.show_all = canvas.fit_all
             sections = [
-                shell_commands.opening(files, self._preferences),
+                [*shell_commands.opening(files, self._preferences), self._recovery.command],
                 shell_commands.saving(files),
                 [Command("File", "Quit", ("Ctrl+Q",), self._quit, while_typing=True)],
                 shell_commands.history(session),
@@ -214,7 +234,7 @@ class MainWindow:
             dpg.add_key_down_handler(callback=self._stay_awake)
 
     def _stay_awake(self) -> None:
-        self._awake_until = time.monotonic() + _AWAKE_SECONDS
+        self._awake_until = self._used_until = time.monotonic() + _AWAKE_SECONDS
 
     def _arrange(self) -> bool:
         width, height = dpg.get_viewport_client_width(), dpg.get_viewport_client_height()

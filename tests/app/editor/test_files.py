@@ -1,46 +1,12 @@
 import pytest
 
+from support.desk import Desk
 from wiregrad import assets
-from wiregrad.editor.files import Files
 from wiregrad.editor.preferences import RECENT_FILES, Preferences
-from wiregrad.editor.session import Session
 from wiregrad.graph import reading
 from wiregrad.graph.document import Edit, Header
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Node, frozen_array
-
-
-class Desk:
-    """An editor's files, with the user's side of each prompt left to the test."""
-
-    def __init__(self, folder):
-        self.session = Session()
-        self.preferences = Preferences(folder / "config" / "preferences.json")
-        self.files = Files(self.session, self.preferences, self, lambda: self.settle())
-        self.answers = self.request = self.message = None
-
-    def settle(self):
-        pass
-
-    def ask(self, title, message, answers):
-        self.answers = answers
-
-    def choose_file(self, request, then):
-        self.request, self.choose = request, then
-
-    def alert(self, title, message):
-        self.message = message
-
-    def answer(self, label):
-        answers, self.answers = self.answers, None
-        answers[label]()
-
-    def add(self, name):
-        self.session.apply(Edit({name: Node("weight", value=frozen_array(1))}))
-
-    def save_as(self, path):
-        self.files.save_as()
-        self.choose(path)
+from wiregrad.graph.node import Node
 
 
 @pytest.fixture
@@ -164,3 +130,34 @@ def test_recent_files_are_kept_newest_first_across_windows(tmp_path):
 def test_damaged_preferences_are_ignored(tmp_path, content):
     (tmp_path / "preferences.json").write_text(content)
     assert Preferences(tmp_path / "preferences.json").recent == ()
+
+
+def test_a_file_changed_on_disk_is_replaced_only_on_consent(desk, tmp_path):
+    path = tmp_path / "mine.wg.json"
+    desk.save_as(path)
+    path.touch()
+    desk.files.save()
+    assert desk.answers is None
+
+    theirs = path.read_text().replace('"w"', '"v"')
+    path.write_text(theirs)
+    for save in (desk.files.save, lambda: desk.save_as(path)):
+        desk.answers = None
+        save()
+        assert (list(desk.answers), path.read_text()) == (["Save as…", "Replace"], theirs)
+    desk.answer("Replace")
+    assert set(reading.read(path).nodes) == {"w"}
+
+    path.unlink()
+    desk.files.save()
+    assert (desk.answers, path.exists()) == (None, True)
+
+
+def test_a_read_only_file_is_left_alone(desk, tmp_path):
+    path = tmp_path / "mine.wg.json"
+    desk.save_as(path)
+    path.chmod(0o444)
+    desk.add("b")
+    desk.files.save()
+    assert "it is read-only. Nothing on disk has changed" in desk.message
+    assert (set(reading.read(path).nodes), desk.session.has_unsaved_work) == ({"w"}, True)

@@ -1,0 +1,182 @@
+import math
+import time
+
+import pytest
+
+from support.desk import Desk
+from support.graphs import document, op, weight
+from wiregrad.editor.autosave import Autosave, pause_after
+from wiregrad.editor.recovery import Recovery
+from wiregrad.editor.trainer import BackgroundTrainer
+from wiregrad.graph import writing
+
+
+class SafeDesk(Desk):
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.trainer = BackgroundTrainer(self.session)
+        self.autosave = Autosave(self.session, self.files, folder / "autosave", lambda: self.trainer.running_thread)
+        self.recovery = Recovery(self.session, self.files, self, self.autosave)
+
+    def rest(self):
+        self.autosave.update()
+        return self.autosave.flush()
+
+    def crash(self):
+        self.autosave.close(keep=True)
+
+    def recover(self):
+        assert self.recovery.offer()
+        self.answer("Recover")
+        return self.session
+
+
+@pytest.fixture
+def start(tmp_path):
+    def start(*names):
+        desk = SafeDesk(tmp_path)
+        for name in names:
+            desk.add(name)
+        return desk
+
+    return start
+
+
+def copies(folder):
+    return list(folder.glob("autosave/*/work"))
+
+
+def test_recovered_work_keeps_its_file_and_data_folder_and_is_unsaved(start, tmp_path):
+    first, path = start("w"), tmp_path / "mine.wg.json"
+    first.session.document.folder = tmp_path / "data"
+    first.save_as(path)
+    first.add("b")
+    first.crash()
+    second = start()
+    session = second.recover()
+    assert writing.dumps(session.document) == writing.dumps(first.session.document)
+    assert (session.path, session.document.folder) == (path, tmp_path / "data")
+    assert second.files.title == "*mine.wg.json - Wiregrad"
+    assert len(copies(tmp_path)) == 1
+    second.files.save()
+    second.rest()
+    assert (second.answers, session.has_unsaved_work, copies(tmp_path)) == (None, False, [])
+
+
+def test_a_file_changed_since_the_crash_is_not_overwritten_unasked(start, tmp_path):
+    first, path = start("w"), tmp_path / "mine.wg.json"
+    first.save_as(path)
+    first.add("b")
+    first.crash()
+    path.write_text("newer")
+    second = start()
+    second.recover()
+    second.files.save()
+    assert ("Replace" in second.answers, path.read_text()) == (True, "newer")
+
+
+def test_an_untitled_graph_survives_two_crashes(start):
+    first = start()
+    first.files.open_example("xor")
+    first.add("extra")
+    first.crash()
+    second = start()
+    second.recover()
+    second.crash()
+    third = start()
+    assert "extra" in third.recover().document.nodes
+    assert (third.session.path, third.files.title) == (None, "*xor - Wiregrad")
+
+
+def test_live_work_is_neither_offered_nor_deleted_by_another_editor(start, tmp_path):
+    first, second = start("w"), start("v")
+    assert first.rest()
+    assert second.rest()
+    assert not second.recovery.offer()
+    second.autosave.close(keep=False)
+    [copy] = copies(tmp_path)
+    assert '"w"' in copy.read_text()
+
+
+def test_work_offered_in_two_editors_goes_to_the_first_to_take_it(start, tmp_path):
+    start("w").crash()
+    quick, slow = start(), start()
+    slow.recovery.offer()
+    quick.recover()
+    slow.answer("Discard")
+    assert "Another Wiregrad window" in slow.message
+    assert len(copies(tmp_path)) == 1
+
+
+def test_only_discard_destroys_a_copy_and_each_can_be_reached(start, tmp_path):
+    for name in "ab":
+        start(name).crash()
+    declining = start()
+    declining.recovery.offer()
+    declining.autosave.close(keep=False)
+    assert len(copies(tmp_path)) == 2
+
+    desk, seen = start(), set()
+    desk.recovery.offer()
+    desk.answer("Next")
+    desk.answer("Recover")
+    seen |= set(desk.session.document.nodes)
+    desk.recovery.offer()
+    desk.answer("Recover")
+    assert list(desk.answers) == ["Save", "Discard"]
+    desk.answer("Discard")
+    assert seen | set(desk.session.document.nodes) == {"a", "b"}
+
+    desk.crash()
+    last = start()
+    last.recovery.offer()
+    last.answer("Discard")
+    assert not list((tmp_path / "autosave").iterdir())
+
+
+def test_a_damaged_copy_is_reported_and_kept(start, tmp_path):
+    start("w").crash()
+    [copy] = copies(tmp_path)
+    copy.write_text("[\n{")
+    desk = start()
+    desk.recover()
+    assert "not valid JSON" in desk.message
+    assert copy.exists()
+
+
+def test_a_failing_autosave_says_so_once_and_tries_again(start, tmp_path):
+    (tmp_path / "autosave").touch()
+    desk = start("w")
+    assert not desk.rest()
+    desk.rest()
+    assert "Autosave is not working" in desk.session.notice.text
+    desk.session.notice = None
+    (tmp_path / "autosave").unlink()
+    assert desk.rest()
+    assert (desk.session.notice, len(copies(tmp_path))) == (None, 1)
+
+
+def test_training_is_kept_while_the_window_draws_no_frames(start, tmp_path):
+    desk = start()
+    desk.session.open(document({"w": weight(1), "L": op("neg", "w")}, optimizer=[{"rule": "learning_rate", "rate": 1}]))
+    desk.trainer.pace.steps_per_second, desk.trainer.pace.stop_after = math.inf, 50
+    desk.trainer.start()
+    desk.autosave.update()
+    desk.autosave.start()
+    deadline = time.monotonic() + 60
+    while not any('"step": 50' in copy.read_text() for copy in copies(tmp_path)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert desk.session.document.header.step == 0
+    desk.crash()
+    assert start().recover().document.nodes["w"].value == 51
+
+
+def test_the_cost_is_bounded(start, tmp_path):
+    desk = start("w")
+    desk.rest()
+    [copy] = copies(tmp_path)
+    copy.write_text("not written again")
+    desk.rest()
+    assert copy.read_text() == "not written again"
+    assert (pause_after(0.001), pause_after(3)) == (2, 60)
