@@ -10,11 +10,15 @@ class Evaluator:
         self._plan: tuple[object, Plan] | None = None
         self._trace: tuple[object, Trace] | None = None
 
-    def evaluate(self, document: Document) -> Trace:
+    def plan(self, document: Document) -> Plan:
         structure = (document, document.structure_version, limits.tensor_gib())
         if self._plan is None or self._plan[0] != structure:
             self._plan = structure, Plan(document)
-        values = (structure, document.value_version)
+        return self._plan[1]
+
+    def evaluate(self, document: Document) -> Trace:
+        plan = self.plan(document)
+        values = (plan, document.value_version)
         if self._trace is None or self._trace[0] != values:
-            self._trace = values, Trace(self._plan[1], document)
+            self._trace = values, Trace(plan, document)
         return self._trace[1]

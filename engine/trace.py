@@ -18,6 +18,7 @@ from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.optimizers import check_chain
 from wiregrad.engine.program import Apply, Var
 from wiregrad.engine.trees import leaves, mapped
+from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Port, id_of, join, node_of, scope_of
@@ -72,6 +73,7 @@ class NonFinite:
 class Plan:
     """A document's forward and backward pass. It stays good while only values change."""
 
+    @in_bulk()
     def __init__(self, document: Document, lowered: Lowered | None = None) -> None:
         self.lowered = lowered or lower(document)
         self.block, self.ledger = self.lowered.block, Ledger()
@@ -81,8 +83,20 @@ class Plan:
             except BackwardFault as fault:
                 self.lowered.faults[fault.path] = fault.cause
 
+    @cached_property
+    def shown(self) -> set[Var]:
+        """The values and gradients of nodes and wires."""
+        values = (var for tree in self.lowered.values.values() for var in leaves(tree))
+        return {*values, *self.ledger.shares.values(), *self.ledger.totals.values()}
+
+    @cached_property
+    def conditions(self) -> list[Var]:
+        """Those on which the arrival of a gradient depends."""
+        return list({var.only_if for var in self.shown if var.only_if})
+
 
 class Trace:
+    @in_bulk()
     def __init__(self, plan: Plan, document: Document, arguments: Mapping[Var, Any] | None = None) -> None:
         self._plan, self._document = plan, document
         self.lowered, self.ledger = plan.lowered, plan.ledger
@@ -139,6 +153,15 @@ class Trace:
     def values_at(self, times: Times) -> Mapping[Any, Any]:
         return self._run.values.get(times, {})
 
+    def ran_like(self, other: "Trace", times: Times) -> bool:
+        """Whether the same nodes have values and the same wires gradients, whatever the numbers are."""
+        ours, theirs = self.values_at(times), other.values_at(times)
+        return (
+            self._plan is other._plan
+            and [*ours] == [*theirs]
+            and all(bool(ours.get(var)) == bool(theirs.get(var)) for var in self._plan.conditions)
+        )
+
     def outputs(self, path: str) -> list[str]:
         """The sources of a node whose shapes are known."""
         return self.lowered.outputs.get(path, [])
@@ -178,8 +201,7 @@ class Trace:
     @cached_property
     def first_non_finite(self) -> NonFinite | None:
         """The node at which a NaN or inf first appears, forward or else backward."""
-        shown = {var for tree in self.lowered.values.values() for var in leaves(tree)}
-        shown.update(self.ledger.shares.values(), self.ledger.totals.values())
+        shown = self._plan.shown
         kept = (value for values in self._run.values.values() for var, value in values.items() if var in shown)
         if not any(map(_non_finite, kept)):
             return None

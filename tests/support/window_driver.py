@@ -53,9 +53,15 @@ class DrivenWindow(main.MainWindow):
         now = (dpg.get_mouse_pos(local=False), [*map(dpg.is_mouse_button_down, range(3)), *map(dpg.is_key_down, KEYS)])
         self.quiet_frames = self.quiet_frames + 1 if now == self.input else 0
         self.input = now
-        if self.request and (self.request["do"] != "settle" or self.quiet_frames >= QUIET_FRAMES):
+        if self.is_catching_up() and self.request and self.request["do"] != "evaluate":
+            self.quiet_frames = 0
+        elif self.request and (self.request["do"] != "settle" or self.quiet_frames >= QUIET_FRAMES):
             self.answer()
         return busy or self.request is not None or not self.requests.empty()
+
+    def is_catching_up(self):
+        """Tests read a slow graph's numbers only once they are current, which they never are while it trains."""
+        return self.session.is_stale and not self._training.trainer.is_busy
 
     def answer(self):
         request, self.request = self.request, None

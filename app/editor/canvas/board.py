@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.editor.canvas.boxes import TENSOR_SIZE, Face, NodeBox, measure, port_depth
+from wiregrad.editor.canvas.boxes import TENSOR_SIZE, Boxes, Face, NodeBox, port_depth
 from wiregrad.editor.canvas.geometry import LONGEST_HANDLE, Curve, Rect
 from wiregrad.editor.canvas.routes import Route
+from wiregrad.editor.lens import whole
 from wiregrad.engine.data.loading import STILL_LOADING
 from wiregrad.engine.interpret import Times
 from wiregrad.engine.trace import Reading, Trace
@@ -25,7 +25,8 @@ _BALLOON_ROOM = 40
 class Trouble(NamedTuple):
     message: str
     is_fault: bool
-    """Otherwise it is the first NaN or inf."""
+    """Otherwise it is the first NaN or inf, or a warning."""
+    is_warning: bool = False
 
 
 class Wire(NamedTuple):
@@ -38,7 +39,9 @@ class Board:
     def __init__(self, document: Document, scope: str, trace: Trace, times: Times = ()) -> None:
         """Nodes with no place get one here. That goes past the history, since nobody has edited anything."""
         self.document, self.scope, self.trace, self.times = document, scope, trace, times
-        self.boxes = {path: measure(document, trace, path, times) for path in document.children(scope)}
+        self.boxes = Boxes(document, scope, trace, times)
+        self.is_stale = False
+        """The trace is for earlier values than the document's."""
         self.troubles = self._find_troubles()
         self._place_newcomers()
         self.paths = list(self.boxes)
@@ -52,14 +55,17 @@ class Board:
         self._follow_moves()
 
     def updated(self, document: Document, scope: str, trace: Trace, times: Times) -> Board:
-        """This board, brought up to date where nodes were only moved or renamed; otherwise a new one."""
-        if (document, scope, trace, times) != (self.document, self.scope, self.trace, self.times):
+        """This board, brought up to date where only numbers, places or names have changed; otherwise a new one."""
+        if (document, scope, times) != (self.document, self.scope, self.times) or not (
+            trace is self.trace or whole(trace).ran_like(whole(self.trace), times)
+        ):
             return Board(document, scope, trace, times)
-        nodes = document.nodes
-        for path in [path for path, box in self.boxes.items() if box.node is not nodes[path]]:
-            self.boxes[path] = measure(document, trace, path, times)
-            self.rects[self._index[path]] = self.boxes[path].rect
-        self._follow_moves()
+        self.trace = trace
+        rects = {self._index[path]: self.boxes[path].rect for path in self.boxes.follow(trace)}
+        self.troubles = self._find_troubles()
+        if any(rect != tuple(self.rects[index]) for index, rect in rects.items()):
+            self.rects[[*rects]] = [*rects.values()]
+            self._follow_moves()
         return self
 
     @property
@@ -112,6 +118,7 @@ class Board:
         first = self.trace.first_non_finite
         causes = [(path, Trouble(fault, fault != STILL_LOADING)) for path, fault in self.trace.faults.items()]
         causes += [(first.path, Trouble(first.message, False))] if first else []
+        causes += [(path, Trouble(text, False, True)) for path, text in self.trace.lowered.warnings.items()]
         prefix = self.scope and self.scope + "/"
         troubles: dict[str, Trouble] = {}
         for path, trouble in causes:
@@ -132,9 +139,7 @@ class Board:
         arranged = layout.arrange(self.document, self.scope, sizes)
         places = {path: (taken.left + x, taken.bottom + y) for path, (x, y) in arranged.items()}
         self.document.apply(edits.move(self.document, places))
-        for path, place in places.items():
-            rect = self.boxes[path].rect.shifted(*place)
-            self.boxes[path] = replace(self.boxes[path], node=self.document.nodes[path], rect=rect)
+        self.boxes.follow(self.trace)
 
     def _ends(self, wire: Wire) -> tuple[tuple[int, int], tuple[float, float]]:
         start, end = self.owner(wire.source), self.boxes[wire.path]
@@ -149,7 +154,7 @@ class Board:
         bulge = np.array([LONGEST_HANDLE / 2, 0])
         self._wire_bounds = np.hstack([np.minimum(starts, ends) - bulge, np.maximum(starts, ends) + bulge])
         self._routes: dict[Wire, Route] = {}
-        nodes = [box.rect for box in self.boxes.values()] if self._delayed else []
+        nodes = [Rect(*row) for row in self.rects.tolist()] if self._delayed else []
         # The shortest way back takes the innermost lane, so that the routes nest rather than cross.
         for lane, index in enumerate(sorted(self._delayed, key=lambda index: starts[index, 0] - ends[index, 0])):
             x0, y0, x1, y1 = self.wire_ends[index].tolist()

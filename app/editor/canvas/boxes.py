@@ -1,6 +1,6 @@
 """The size of a node on the canvas, and where its ports lie."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -80,6 +80,42 @@ class NodeBox:
 
     def output_point(self, source: str) -> Point:
         return self.rect.right, self.rect.top + port_depth(self.outputs, source)
+
+
+class Boxes(Mapping[str, NodeBox]):
+    """The boxes of one scope. Each is measured when it is asked for, so new values cost only what is in view."""
+
+    def __init__(self, document: Document, scope: str, trace: Trace, times: Times) -> None:
+        self._document, self._trace, self._times = document, trace, times
+        self._nodes = document.children(scope)
+        self._measured: dict[str, NodeBox] = {}
+
+    def __getitem__(self, path: str) -> NodeBox:
+        if path not in self._measured:
+            if path not in self._nodes:
+                raise KeyError(path)
+            self._measured[path] = measure(self._document, self._trace, path, self._times)
+        return self._measured[path]
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._nodes
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._nodes)
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def follow(self, trace: Trace) -> list[str]:
+        """Take in a trace of the same structure, and return the nodes that have been edited."""
+        nodes = self._document.nodes
+        edited = [path for path, node in self._nodes.items() if node is not nodes[path]]
+        if trace is not self._trace:
+            self._trace, self._measured = trace, {}
+        for path in edited:
+            self._nodes[path] = nodes[path]
+            self._measured.pop(path, None)
+        return edited
 
 
 def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBox:

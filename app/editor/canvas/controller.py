@@ -5,8 +5,11 @@ from enum import Enum, auto
 from wiregrad.editor.canvas import breadcrumbs, gestures, hits
 from wiregrad.editor.canvas.actions import Socket
 from wiregrad.editor.canvas.board import Wire
+from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.gestures import AskForNode, Gesture, Pointer, Request
-from wiregrad.editor.canvas.scene import Scene, compose
+from wiregrad.editor.canvas.minimap import Minimap, Steer
+from wiregrad.editor.canvas.moving import Move
+from wiregrad.editor.canvas.scene import Scene, Sight, compose, sight
 from wiregrad.editor.canvas.wiring import DrawWire
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.graph.node import NOTE, Point
@@ -22,10 +25,12 @@ class Controller:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._session = workspace, workspace.session
         self._gesture: Gesture | None = None
+        self.minimap = Minimap(workspace, lambda: isinstance(self._gesture, Steer))
         self.density = 1.0
         """Pixels per point."""
         self._structure: object = None
-        self._scene: tuple[object, Scene] | None = None
+        self._scene: tuple[object, Sight, Scene] | None = None
+        self._seen_through: Camera | None = None
 
     @property
     def gesture(self) -> Gesture | None:
@@ -36,23 +41,24 @@ class Controller:
 
     @property
     def scene(self) -> Scene:
-        """The same object for as long as the picture stays the same."""
+        """The same object for as long as the picture stays the same, or is only panned."""
         session, board, gesture = self._session, self._workspace.board, self.gesture
         lifted = gesture.lifted if gesture else None
-        key = (session.revision, session.scope, session.selection, self._workspace.camera, lifted, self.density)
-        if self._scene is None or self._scene[0] != key:
-            self._scene = (
-                key,
-                compose(board, self._workspace.camera, session.selection, lifted, session.chosen_wire, self.density),
-            )
-        return self._scene[1]
+        camera = self._workspace.camera
+        key = (session.revision, session.scope, session.selection, camera.zoom, lifted, self.density)
+        if self._scene is None or (key, camera) != (self._scene[0], self._seen_through):
+            self._seen_through, seen = camera, sight(board, camera, self.density)
+            if self._scene is None or (key, seen) != self._scene[:2]:
+                scene = compose(board, camera, session.selection, lifted, session.chosen_wire, self.density)
+                self._scene = key, seen, scene
+        return self._scene[2]
 
     def is_on_trail(self, at: Point) -> bool:
         return bool(self._session.scope) and at[1] < breadcrumbs.HEIGHT
 
     def hit(self, at: Point) -> hits.Hit:
         board, camera = self._workspace.board, self._workspace.camera
-        if self.is_on_trail(at):
+        if self.is_on_trail(at) or self.minimap.holds(at):
             return None
         world = camera.to_world(at)
         node = hits.node_hit(board, world, camera.zoom, self._session.selection)
@@ -75,9 +81,9 @@ class Controller:
         if is_double_click and not gesture.is_drag:
             if isinstance(gesture, gestures.BoxSelect) and not self.is_on_trail(pointer.at):
                 return AskForNode(pointer.at)
-            if isinstance(gesture, gestures.Move) and self._workspace.board.boxes[gesture.path].has_body:
+            if isinstance(gesture, Move) and self._workspace.board.boxes[gesture.path].has_body:
                 self._session.enter(gesture.path)
-            elif isinstance(gesture, gestures.Move) and self._session.document.nodes[gesture.path].op == NOTE:
+            elif isinstance(gesture, Move) and self._session.document.nodes[gesture.path].op == NOTE:
                 return gestures.AskForText(gesture.path)
         return request
 
@@ -92,6 +98,8 @@ class Controller:
             return gestures.Pan(workspace, pointer)
         if button is Button.LEFT and (crumb := breadcrumbs.crumb_at(workspace.board, workspace.camera, pointer.at)):
             return gestures.FollowCrumb(workspace, pointer, crumb.scope)
+        if button is Button.LEFT and self.minimap.holds(pointer.at):
+            return Steer(workspace, pointer, self.minimap)
         hit = self.hit(pointer.at)
         if button is Button.RIGHT:
             return gestures.PanOrMenu(workspace, pointer, hit)
@@ -105,5 +113,5 @@ class Controller:
             case hits.OnNumber(path=path) if not (pointer.shift or pointer.ctrl):
                 return gestures.Scrub(workspace, pointer, path)
             case hits.OnNode(path=path):
-                return gestures.Move(workspace, pointer, path)
+                return Move(workspace, pointer, path)
         return gestures.BoxSelect(workspace, pointer, hit if isinstance(hit, Wire) else None)

@@ -86,7 +86,7 @@ def note(board: Board, box: NodeBox) -> tuple[Rect, list[Shape]] | None:
 def _face(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
     match box.face:
         case Face.SCALAR:
-            return _scalar_body(box)
+            return _scalar_body(box, board.is_stale)
         case Face.TENSOR:
             return _tensor_body(board, box, zoom)
         case Face.TUPLE:
@@ -113,7 +113,8 @@ def _edge_colour(board: Board, box: NodeBox, selected: bool) -> Colour | None:
     if selected:
         return THEME.selection
     if readouts.trouble(board, box.path):
-        return THEME.error if board.troubles[box.path].is_fault else NON_FINITE
+        trouble = board.troubles[box.path]
+        return THEME.error if trouble.is_fault else THEME.warning if trouble.is_warning else NON_FINITE
     return look.LOSS if board.is_loss(box) else None
 
 
@@ -151,14 +152,14 @@ def _header(board: Board, box: NodeBox) -> Iterator[Shape]:
         yield Text((rect.right - 9, y), kind, 15, faded(THEME.on_accent, 220), RIGHT)
 
 
-def _scalar_body(box: NodeBox) -> Iterator[Shape]:
+def _scalar_body(box: NodeBox, is_stale: bool) -> Iterator[Shape]:
     reading, x, top = box.reading, box.rect.centre[0], box.rect.top + HEADER_HEIGHT
     if field := box.number_field:
         y = field.centre[1]
         yield Box(field, THEME.field, 5)
         for tip, base in ((field.left + 5, field.left + 10), (field.right - 5, field.right - 10)):
             yield Triangle(((tip, y), (base, y - 4), (base, y + 4)), THEME.faint)
-    value = box.node.value if reading.value is None else reading.value
+    value = box.node.value if reading.value is None or (field and is_stale) else reading.value
     if value is None:
         word = str(reading.flow) if reading.state == "skipped" else "no value"
         yield Text((x, top + 25), word, 14, THEME.faint, CENTRE)

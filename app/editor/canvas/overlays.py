@@ -14,6 +14,7 @@ from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Line, Shape
 from wiregrad.editor.canvas.text import clipped, text_width, wrapped
 from wiregrad.editor.canvas.wire_art import thickness_at
 from wiregrad.editor.numbers import format_number
+from wiregrad.editor.theme import CLEAR
 
 _GRID_STEP = 40
 _ABOUT_LINE = 19
@@ -47,6 +48,15 @@ def caption(camera: Camera, about: str) -> Iterator[Shape]:
 
 def _about_lines(camera: Camera, about: str) -> tuple[str, ...]:
     return wrapped(about, 15, camera.width - 40, 3) if about.strip() else ()
+
+
+def stale(camera: Camera) -> Iterator[Shape]:
+    """An amber frame, and a badge above the legend."""
+    text = "Computing…  These numbers are out of date"
+    rect = Rect.about((camera.width / 2, camera.height - _LEGEND_HEIGHT - 22), text_width(text, 15) + 28, 28)
+    yield Box(camera.screen.grown(-1.5), CLEAR, 0, look.WARNING_FILL, 3)
+    yield Box(rect, look.WARNING_FILL, 14)
+    yield Text(rect.centre, text, 15, THEME.on_accent, CENTRE)
 
 
 def empty_hint(camera: Camera) -> Iterator[Shape]:

@@ -1,9 +1,11 @@
 """The picture of a graph. Only what is in view is drawn, and with less detail the more there is of it."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +23,7 @@ from wiregrad.graph.node import Port, node_of
 _OVERHANG = 90
 MOST_SPECKS = 900
 _MOST_MARKS = 50
+_SPECKS_MARGIN_PIXELS = 256
 
 
 class Detail(Enum):
@@ -42,6 +45,27 @@ class Scene:
     labels: dict[Wire, Rect] = field(default_factory=dict)
 
 
+class Sight(NamedTuple):
+    """What a scene holds, by index. While that stays the same, panning only slides the picture."""
+
+    detail: Detail
+    nodes: list[int]
+    wires: list[int]
+
+
+def sight(board: Board, camera: Camera, density: float = 1, patience: int = 1) -> Sight:
+    area, zoom = camera.view.grown(_OVERHANG), camera.zoom * density
+    nodes = board.node_indices(area)
+    detail = next(level for level in Detail if zoom >= level.value[0] and len(nodes) <= patience * level.value[1])
+    if detail is Detail.SPECKS:
+        # Out to the lines of a coarse grid, since in so wide a view something would come or go at every pixel.
+        cell = _SPECKS_MARGIN_PIXELS / camera.zoom
+        area = Rect(*(cell * math.floor(edge / cell + (side > 1)) for side, edge in enumerate(area)))
+        return Sight(detail, board.node_indices(area).tolist(), board.wire_indices(area).tolist())
+    wires = _nearest_wires(board, board.wire_indices(area), camera, 2 * patience * int(detail.value[1]))
+    return Sight(detail, nodes.tolist(), wires.tolist())
+
+
 def compose(
     board: Board,
     camera: Camera,
@@ -55,14 +79,12 @@ def compose(
 
     `density` is in pixels per point. `patience` multiplies the number of nodes that are drawn in detail.
     """
-    area, zoom = camera.view.grown(_OVERHANG), camera.zoom * density
-    nodes, wires = board.node_indices(area), board.wire_indices(area)
-    detail = next(level for level in Detail if zoom >= level.value[0] and len(nodes) <= patience * level.value[1])
+    (detail, nodes, wires), zoom = sight(board, camera, density, patience), camera.zoom * density
     if detail is Detail.SPECKS:
-        return _specks(board, camera, nodes, wires, selection)
+        return _specks(board, camera, np.array(nodes, np.intp), np.array(wires, np.intp), selection)
     scene = Scene(detail)
     boxes = sorted((board.boxes[board.paths[index]] for index in nodes), key=lambda box: box.path in selection)
-    shown = (board.wires[index] for index in _nearest_wires(board, wires, camera, 2 * patience * int(detail.value[1])))
+    shown = (board.wires[index] for index in wires)
     arts = [wire_art.wire_art(board, wire) for wire in shown if wire != lifted]
     scene.below = [*spotlight.glows(board, arts, selection, chosen)]
     if detail is Detail.PLAIN:
@@ -85,7 +107,7 @@ def _nearest_wires(board: Board, wires: NDArray[np.intp], camera: Camera, most: 
     if len(wires) <= most:
         return wires
     reach = np.abs(board.wire_ends[wires] - np.tile(camera.view.centre, 2)).sum(axis=1)
-    return wires[np.argsort(reach, kind="stable")[:most]]
+    return np.sort(wires[np.argsort(reach, kind="stable")[:most]])
 
 
 def _specks(
@@ -93,17 +115,18 @@ def _specks(
 ) -> Scene:
     scene, pixel = Scene(Detail.SPECKS), 1 / camera.zoom
     kept, _ = _thinned(board.wire_ends[wires], 2 * pixel)
-    for index in wires[kept]:
-        art = wire_art.wire_art(board, board.wires[index])
-        scene.below.append(Line((art.curve.start, art.curve.end), art.colour, pixel))
+    for index, (x0, y0, x1, y1) in zip(wires[kept], board.wire_ends[wires[kept]].tolist(), strict=True):
+        colour, _, _ = wire_art.style(board, wire := board.wires[index], board.carried(wire))
+        scene.below.append(Line(((x0, y0), (x1, y1)), colour, pixel))
     kept, cell = _thinned(board.rects[nodes, :2], 2 * pixel)
     for index in nodes[kept]:
-        box = board.boxes[board.paths[index]]
+        path, rect = board.paths[index], Rect(*board.rects[index].tolist())
         if len(kept) < len(nodes):
-            rect = Rect.at((box.rect.left // cell * cell, box.rect.top // cell * cell), cell, cell).grown(-cell / 8)
+            rect = Rect.at((rect.left // cell * cell, rect.top // cell * cell), cell, cell).grown(-cell / 8)
         else:
-            rect = Rect.at(box.rect.corner, max(box.rect.width, 2 * pixel), max(box.rect.height, 2 * pixel))
-        scene.above.append(Box(rect, THEME.selection if box.path in selection else look.node_colour(box.node)))
+            rect = Rect.at(rect.corner, max(rect.width, 2 * pixel), max(rect.height, 2 * pixel))
+        colour = THEME.selection if path in selection else look.node_colour(board.document.nodes[path])
+        scene.above.append(Box(rect, colour))
     marks = {node_of(board.document.header.loss or ""): look.LOSS}
     for path, trouble in islice(board.troubles.items(), _MOST_MARKS):
         marks[path] = THEME.error if trouble.is_fault else NON_FINITE

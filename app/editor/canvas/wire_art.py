@@ -40,16 +40,21 @@ def thickness_at(level: float) -> float:
 
 
 def wire_art(board: Board, wire: Wire) -> WireArt:
-    curve, reading = board.curve(wire), board.carried(wire)
+    reading = board.carried(wire)
+    return WireArt(wire, board.curve(wire), reading, *style(board, wire, reading))
+
+
+def style(board: Board, wire: Wire, reading: Reading) -> tuple[Colour, float, bool]:
+    """The colour, the thickness, and whether anything flows."""
     is_unreached = reading.flow is Flow.PENDING and reading.value is None
     if is_unreached or (reading.flow is Flow.SKIPPED and wire.path not in board.troubles):
-        return WireArt(wire, curve, reading, look.SKIPPED_WIRE, 1.5, False)
+        return look.SKIPPED_WIRE, 1.5, False
     if reading.grad is None:
-        return WireArt(wire, curve, reading, look.IDLE_WIRE, 1.5, False)
+        return look.IDLE_WIRE, 1.5, False
     size = readouts.magnitude(reading.grad)
     level = gradient_level(size)
     colour = gradient_colour(level) if math.isfinite(size) else NON_FINITE
-    return WireArt(wire, curve, reading, colour, thickness_at(level), size != 0)
+    return colour, thickness_at(level), size != 0
 
 
 def stroke(curve: Curve | Route, colour: Colour, thickness: float) -> Shape:

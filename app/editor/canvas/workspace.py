@@ -38,6 +38,7 @@ class Workspace:
         if is_new or self._revision != session.revision:
             self._revision = session.revision
             self._board = old.updated(session.document, session.scope, session.shown, session.times)
+            self._board.is_stale = session.is_stale
         if old.document is not session.document:
             self._cameras.clear()
             self._show_new_graph()

@@ -11,7 +11,7 @@ from wiregrad.editor.files import Action, Files, Prompts
 from wiregrad.editor.lessons.checks import Quantity
 from wiregrad.editor.lessons.lesson import Choice, Goal, Lesson, Number, Page, Task
 from wiregrad.editor.lessons.reading import read_lesson
-from wiregrad.editor.numbers import format_number, parse_number
+from wiregrad.editor.numbers import format_number
 from wiregrad.editor.session import Session
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
@@ -134,7 +134,8 @@ class Course:
         try:
             match task.check:
                 case Number(quantity) as check:
-                    is_right = check.accepts(parse_number(text), self._measure(quantity))
+                    self._session.catch_up()
+                    is_right = check.accepts(read_number(text), self._measure(quantity))
                 case Choice(_, correct):
                     is_right = text == correct
                 case Goal():
@@ -161,7 +162,7 @@ class Course:
             self.close()
         task, document = self.task, session.document
         state = task, session.trace, document.header
-        if task and isinstance(task.check, Goal) and state != self._checked:
+        if task and isinstance(task.check, Goal) and state != self._checked and not session.is_stale:
             self._checked = state
             try:
                 if all(condition.holds(document, session.trace) for condition in task.check.conditions):

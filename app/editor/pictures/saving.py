@@ -20,6 +20,7 @@ def save_picture(session: Session, path: Path) -> None:
     encode = FORMATS.get(path.suffix.lower())
     if encode is None:
         raise WiregradError(f"{path}: the name of a picture must end in {' or '.join(FORMATS)}")
+    session.catch_up()
     board = Board(session.document, session.scope, session.shown, session.times)
     write_atomically(path, encode(page_of(board, _caption(session))))
 

@@ -15,6 +15,7 @@ from wiregrad.editor.canvas.text import text_width
 from wiregrad.editor.theme import CLEAR, shown
 from wiregrad.editor.window import scaling, style
 from wiregrad.editor.window.widgets import Item, safe_text
+from wiregrad.graph.node import Point
 
 _ON_SCREEN = Camera()
 _LEAST_TEXT_PIXELS = 5
@@ -23,12 +24,13 @@ _TEXTURE_PIXELS = 96
 
 class Painter:
     def __init__(self, drawlist: Item) -> None:
-        self._layer = dpg.add_draw_layer(parent=drawlist)
+        self._layer = dpg.add_draw_node(parent=dpg.add_draw_layer(parent=drawlist))
         self._registry = dpg.add_texture_registry()
         self._textures: dict[object, Item] = {}
         self._used: set[object] = set()
         self.count = 0
         self.painted: tuple[list[Shape], Camera] = [], _ON_SCREEN
+        self._drawn_from: Point = _ON_SCREEN.origin
         _painters.add(self)
 
     @property
@@ -40,12 +42,20 @@ class Painter:
         dpg.delete_item(self._layer, children_only=True)
         self._used, self.count = set(), 0
         self.painted = list(shapes), camera
+        self._drawn_from = camera.origin
+        self.slide(camera)
         in_pixels = replace(camera, zoom=camera.zoom * scaling.factor)
         for shape in self.painted[0]:
             self._draw(shape, in_pixels)
             self.count += 1
         for key in self._textures.keys() - self._used:
             dpg.delete_item(self._textures.pop(key))
+
+    def slide(self, camera: Camera) -> None:
+        """Follow a pan without drawing anew. By whole pixels, which keeps text crisp."""
+        self.painted = self.painted[0], camera
+        shift = [round(points * scaling.factor) for points in camera.to_screen(self._drawn_from)]
+        dpg.apply_transform(self._layer, dpg.create_translation_matrix(shift))
 
     def _draw(self, shape: Shape, camera: Camera) -> None:
         place, zoom, layer = camera.to_screen, camera.zoom, self._layer

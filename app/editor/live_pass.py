@@ -1,0 +1,80 @@
+"""The session's trace. While only values change, a slow graph computes on a thread, and its last trace stays on show.
+
+A change of structure is always computed at once, so a trace on show knows exactly the nodes and wires that there are.
+"""
+
+import math
+import threading
+import time
+from concurrent.futures import Future
+from typing import Any
+
+from wiregrad.engine.live import Evaluator
+from wiregrad.engine.program import Var
+from wiregrad.engine.trace import Plan, Trace
+from wiregrad.graph.document import Document
+
+
+class LivePass:
+    """For the main thread only. One pass runs at a time, and the next skips to the newest values."""
+
+    def __init__(self) -> None:
+        self.patience = math.inf
+        """The seconds that a pass may take on the calling thread. Whoever lowers it must call `poll`."""
+        self.seconds = 0.0
+        """Of processor time, for the last pass; so a busy computer does not make a small graph seem slow."""
+        self._running: tuple[Plan, object, Future[tuple[Trace, float]]] | None = None
+        self.forget()
+
+    def forget(self) -> None:
+        self._evaluator = Evaluator()
+        self._latest: tuple[Plan, object, Trace] | None = None
+
+    def trace(self, document: Document, exact: bool = False) -> Trace:
+        plan, values = self._evaluator.plan(document), document.value_version
+        latest = self._latest
+        may_wait = self.seconds > self.patience and not exact
+        if latest is None or latest[0] is not plan or (latest[1] is not values and not may_wait):
+            trace, self.seconds = _timed_pass(plan, document, plan.lowered.arguments(document))
+            latest = self._latest = plan, values, trace
+            if self._running:
+                self._running = self._running[0], None, self._running[2]
+        return latest[2]
+
+    def is_stale(self, document: Document) -> bool:
+        self.trace(document)
+        return self._latest is not None and self._latest[1] is not document.value_version
+
+    def poll(self, document: Document) -> bool:
+        """Take in a finished pass, and begin the next. True if there is a new trace."""
+        is_new = False
+        if self._running and self._running[2].done():
+            (plan, values, future), self._running = self._running, None
+            if values is not None and self._latest and self._latest[0] is plan:
+                trace, self.seconds = future.result()
+                self._latest, is_new = (plan, values, trace), True
+        if self.is_stale(document) and not self._running:
+            self._begin(self._evaluator.plan(document), document)
+        return is_new
+
+    def _begin(self, plan: Plan, document: Document) -> None:
+        # The values are read here, so the thread never looks at the document.
+        arguments = plan.lowered.arguments(document)
+        future: Future[tuple[Trace, float]] = Future()
+
+        def work() -> None:
+            try:
+                future.set_result(_timed_pass(plan, document, arguments))
+            except Exception as error:
+                future.set_exception(error)
+
+        self._running = plan, document.value_version, future
+        # An executor's thread would hold up quitting until its pass was over.
+        threading.Thread(target=work, name="live pass", daemon=True).start()
+
+
+def _timed_pass(plan: Plan, document: Document, arguments: dict[Var, Any]) -> tuple[Trace, float]:
+    began = time.thread_time()
+    trace = Trace(plan, document, arguments)
+    _ = trace.first_non_finite  # Every view asks for it, and it reads every value.
+    return trace, time.thread_time() - began
