@@ -65,7 +65,7 @@ class Autosave:
             return
         self._seen, document = seen, session.document
         if session.has_unsaved_work or training:
-            path, folder = session.path and str(session.path), document.folder and str(document.folder)
+            path, folder = (str(place) if place else None for place in (session.path, document.folder))
             origin = Origin(self._files.name, path, folder, session.fingerprint)
             self._work = _Work(dict(document.nodes), document.header, origin, training)
         else:
