@@ -23,6 +23,11 @@ class Command:
     """Whether the shortcuts work while a text field has the keyboard."""
     help: str = ""
 
+    def run_if_enabled(self) -> None:
+        """A menu shows what was enabled when it was drawn, which may have changed by the time of the click."""
+        if self.enabled():
+            self.run()
+
 
 @dataclass(frozen=True)
 class Chord:

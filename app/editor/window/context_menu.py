@@ -26,7 +26,7 @@ class ContextMenu:
                 enabled=command.enabled(),
                 check=command.checked is not None,
                 default_value=bool(command.checked and command.checked()),
-                callback=lambda _sender, _data, chosen: chosen.run(),
+                callback=lambda _sender, _data, chosen: chosen.run_if_enabled(),
                 user_data=command,
                 parent=self._window,
             )

@@ -55,7 +55,7 @@ class MenuBar:
                 tag=0 if dpg.does_item_exist(tag) else tag,
                 shortcut=command.shortcuts[0] if command.shortcuts else "",
                 check=command.checked is not None,
-                callback=lambda _item, _value, chosen: chosen.run(),
+                callback=lambda _item, _value, chosen: chosen.run_if_enabled(),
                 user_data=command,
                 parent=self._menu(command.menu),
             )
