@@ -18,6 +18,7 @@ from wiregrad.engine.program import Var
 from wiregrad.engine.prune import prune
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.engine.updating import NotFinite, Updater
+from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array, frozen_array, node_of
@@ -60,6 +61,7 @@ class Snapshot:
 class Trainer:
     """Works on its own copy, so it may run on another thread."""
 
+    @in_bulk()
     def __init__(self, document: Document, compiled: bool = True, threads: bool = True) -> None:
         self._document = document = document.copy()
         self.steps_done = document.header.step

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from wiregrad.graph import limits, values
+from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document, Header
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, Array, Node, Point, Port, is_identifier, join
@@ -24,9 +25,9 @@ T = TypeVar("T")
 def read(path: Path) -> Document:
     try:
         with path.open("rb") as file:
-            too_large = path.stat().st_size > limits.FILE_BYTES
-            content = b"" if too_large else file.read(limits.FILE_BYTES + 1)
-        if too_large or len(content) > limits.FILE_BYTES:
+            size = path.stat().st_size  # 0 for a pipe
+            content = b"" if size > limits.FILE_BYTES else file.read(size or limits.FILE_BYTES + 1)
+        if max(size, len(content)) > limits.FILE_BYTES:
             raise WiregradError(f"the file is over the limit of {limits.FILE_BYTES // 10**6} MB")
         document = loads(content)
         document.folder = path.resolve().parent
@@ -46,6 +47,7 @@ def fingerprint(path: Path) -> str | None:
     return None
 
 
+@in_bulk()
 def loads(text: str | bytes) -> Document:
     content = _parse(text)
     if not isinstance(content, dict) or "wiregrad" not in content:

@@ -129,4 +129,7 @@ def _score(lines: list[str], separator: str) -> float:
     if separator == " ":
         # Spaces occur in every kind of file, so they separate only where nothing else does.
         return 0.01 if numeric > 0.5 and 2 * alike > len(rows) else 0.0
-    return 2 * alike / len(rows) + numeric
+    # Cutting "1,5;red" at its comma also gives a number, but leaves another separator in the other cell.
+    others = set(SEPARATORS.values()) - {separator, " "}
+    uncut = sum(not is_number(cell) and not others.isdisjoint(cell) for cell in cells) / max(1, len(cells))
+    return 2 * alike / len(rows) + numeric - 0.9 * uncut

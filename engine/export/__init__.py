@@ -13,6 +13,7 @@ from wiregrad.engine.export.jax_module import jax_module
 from wiregrad.engine.export.model import ARRAYS_SUFFIX, Model
 from wiregrad.engine.export.numpy_module import numpy_module
 from wiregrad.engine.export.torch_module import torch_module
+from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.node import Array
@@ -31,6 +32,7 @@ class Export:
     """Those that the script reads from a file beside it."""
 
 
+@in_bulk()
 def export(document: Document, target: str) -> Export:
     if target not in TARGETS:
         raise WiregradError(f"cannot export to {quote(target)}; the targets are: {', '.join(TARGETS)}")

@@ -212,7 +212,8 @@ class Scope(Lines, ABC):
     def write_body(self) -> list[str]:
         """Write a group's or a loop's function. Returns its parameters."""
         self.path = self.scope
-        params = {port: self.names.fresh(port) for port in self.wired_ports(self.scope)}
+        sequences = [id_of(inner) for inner in self.inner(self.scope, "step")]
+        params = {port: self.names.fresh(port + "s" * (port in sequences)) for port in self.wired_ports(self.scope)}
         if self.nodes[self.scope].op == "group":
             self.texts |= {join(self.scope, port): name for port, name in params.items()}
             self.plan(self.results())
@@ -304,7 +305,9 @@ class LoopParts:
             code.write(f"{self.running} = {time} < {self.lengths}")
         for inner in self.sequences:
             code.path, frame = inner, frame_of(inner)
-            code.assign(inner, self.masked(inner, frame, self.stand_ins[inner]) if self.lengths else frame)
+            code.texts[inner] = frame
+            if self.lengths or not frame.isidentifier():
+                code.assign(inner, self.masked(inner, frame, self.stand_ins.get(inner)))
         if code.needs_key(code.scope):
             code.key = f"(*key, {f'{self.count} - 1 - {time}' if self.reverse else time})"
         code.compute()

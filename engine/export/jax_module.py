@@ -105,15 +105,17 @@ class _JaxScope(Scope):
         stopped = self.names.fresh("stopped") if parts.untils else ""
         time = self.names.fresh("t") if parts.reads_time else ""
         held = [self.texts[inner] for inner in parts.memories] + [stopped] * bool(stopped)
-        frames = {inner: self.names.fresh(f"{id_of(inner)}_t") for inner in parts.sequences}
+        frames = {inner: self.names.fresh(id_of(inner) + "_padded" * bool(parts.lengths)) for inner in parts.sequences}
         scanned = [self._moved(inner, parts.params[id_of(inner)], parts.axis, 0) for inner in frames]
         scanned += [f"jnp.arange({parts.count})"] * bool(time)
-        carry, frame = self.names.fresh("carry"), self.names.fresh("frame")
+        scanned_names = [*frames.values(), *[time] * bool(time)]
+        carry = held[0] if len(held) == 1 else self.names.fresh("carry")
+        frame = scanned_names[0] if len(scanned_names) == 1 else self.names.fresh("frame")
 
         def step() -> str:
-            for names, whole in ((held, carry), ([*frames.values(), *[time] * bool(time)], frame)):
-                if names:
-                    self.write(f"{_one_or_tuple(names).strip('()')} = {whole}")
+            for names, whole in ((held, carry), (scanned_names, frame)):
+                if len(names) > 1:
+                    self.write(f"{', '.join(names)} = {whole}")
             outputs, following = parts.step(time, frames.__getitem__)
             if stopped:
                 ends = " | ".join([stopped, *(f"{self.texts[inner]}.all()" for inner in parts.untils)])

@@ -14,7 +14,8 @@ _LONGEST = 40
 
 def identifier(text: str) -> str:
     """The nearest plain name to some text, or nothing if it has no letters or digits to go by."""
-    spelled = "".join(map(_spelled, unicodedata.normalize("NFKD", text[: 2 * _LONGEST])))
+    start = text[: 2 * _LONGEST]
+    spelled = start if start.isascii() else "".join(map(_spelled, unicodedata.normalize("NFKD", start)))
     name = re.sub(r"[^A-Za-z0-9]+", "_", spelled)[:_LONGEST].strip("_")
     return f"n{name}" if name[:1].isdigit() else name
 

@@ -41,7 +41,8 @@ class Function(Lines):
         """Values that go straight into the variable of a branch's output."""
 
     def text(self, var: Var) -> str:
-        return ast.unparse(self._expressions[var])
+        expression = self._expressions[var]
+        return expression.id if isinstance(expression, ast.Name) else ast.unparse(expression)
 
     def name(self, var: Var, wish: str = "") -> str:
         """Give a value a variable of its own."""
@@ -102,8 +103,9 @@ class Function(Lines):
 
     def _assign(self, target: str, text: str, cited: bool = True) -> None:
         citation = self._context.forward_lines.get(self.path) if self._backward and cited else None
-        comment = f"  # {textwrap.shorten(citation, _WIDEST_INLINE, placeholder=' ...')}" if citation else ""
-        self.write(f"{target} = {text}{comment}")
+        if citation and len(citation) > _WIDEST_INLINE:
+            citation = textwrap.shorten(citation, _WIDEST_INLINE, placeholder=" ...")
+        self.write(f"{target} = {text}  # {citation}" if citation else f"{target} = {text}")
 
     def _pack(self, name: str, members: Tree[Var]) -> None:
         """A member that nothing reads is not computed, and stands as None."""

@@ -1,0 +1,26 @@
+"""version1.wg.json uses every feature of format version 1. It never changes, and every release must open it whole."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import wiregrad
+
+FILE = Path(__file__).with_name("version1.wg.json")
+
+
+def test_it_computes_and_trains_as_when_it_was_saved():
+    graph = wiregrad.load(FILE)
+    assert wiregrad.run(graph).loss == pytest.approx(142.63255068613307, rel=1e-9)
+    assert wiregrad.train(graph, 3).losses == pytest.approx(
+        [140.82064231891317, 138.49082384336722, 144.5576384828342], rel=1e-7
+    )
+
+
+def test_saving_it_again_loses_nothing(tmp_path):
+    for file in (FILE, FILE.with_name("version1.csv")):
+        shutil.copy(file, tmp_path)
+    wiregrad.save(wiregrad.load(tmp_path / FILE.name), tmp_path / "again.wg.json")
+    assert json.loads((tmp_path / "again.wg.json").read_bytes()) == json.loads(FILE.read_bytes())
