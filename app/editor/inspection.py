@@ -125,7 +125,13 @@ def fault_of(document: Document, trace: Trace, path: str) -> str:
 def problems(trace: Trace) -> dict[str, str]:
     """Each node that needs attention, with the reason."""
     first = trace.first_non_finite
-    return {**({first.path: first.message} if first else {}), **trace.faults}
+    faults = {**({first.path: first.message} if first else {}), **trace.faults}
+    return faults | {path: warning for path, warning in trace.lowered.warnings.items() if path not in faults}
+
+
+def is_warning(trace: Trace, path: str) -> bool:
+    """Whether a node's problem is only a warning."""
+    return path in trace.lowered.warnings and problems(trace)[path] == trace.lowered.warnings[path]
 
 
 def counts(document: Document) -> dict[str, str]:

@@ -27,6 +27,10 @@ class Preferences:
         stored = self._read()
         self.theme = next((name for name in theme.NAMES if name == stored.get("theme")), theme.NAMES[0])
         self.scale = next((percent for percent in SCALES if percent == stored.get("scale")), SCALES[0])
+        self.minimap = stored.get("minimap") is not False
+        panels = stored["panels"] if isinstance(stored.get("panels"), dict) else {}
+        self.panels: dict[str, int] = {name: size for name, size in panels.items() if type(size) is int}
+        """The sizes to which panels were dragged, in points."""
 
     @classmethod
     def load(cls) -> "Preferences":
@@ -51,6 +55,14 @@ class Preferences:
     def choose_scale(self, percent: int) -> None:
         self.scale = percent
         self._write(scale=percent)
+
+    def choose_minimap(self, is_wanted: bool) -> None:
+        self.minimap = is_wanted
+        self._write(minimap=is_wanted)
+
+    def choose_panels(self, sizes: dict[str, int]) -> None:
+        self.panels = dict(sizes)
+        self._write(panels=sizes)
 
     def _read_recent(self) -> tuple[Path, ...]:
         try:

@@ -1,6 +1,7 @@
 """A program together with the map from it back to the document."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.engine.program import Apply, Block, Var
+from wiregrad.engine.suspicions import suspicious_broadcasts
 from wiregrad.engine.trees import Tree
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -59,6 +61,11 @@ class Lowered:
     blocked: dict[str, str] = field(default_factory=dict)
     """Each node or output that has no value through no fault of its own, with the node that is at fault."""
     loss_blocked_by: str = ""
+
+    @cached_property
+    def warnings(self) -> dict[str, str]:
+        """Nodes that compute, but probably not what was meant."""
+        return suspicious_broadcasts(self.applications)
 
     def arguments(self, document: Document) -> dict[Var, Any]:
         # Indexing by () turns a 0-d array into a NumPy scalar, whose arithmetic is many times quicker.

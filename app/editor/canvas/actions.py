@@ -1,8 +1,9 @@
 """The editing commands of the canvas. Each is one step of the history."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
+from wiregrad.editor.canvas import splicing
 from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.boxes import COMPACT_SIZE
 from wiregrad.editor.canvas.geometry import Rect
@@ -23,6 +24,10 @@ class Socket(NamedTuple):
 
     path: str
     port: Port
+
+
+LooseEnd: TypeAlias = str | Socket | Wire | None
+"""What a new node is joined to: a source, a socket, or both ends of a wire."""
 
 
 class Actions:
@@ -75,16 +80,18 @@ class Actions:
         if session.apply(edit):
             session.selection = frozenset(paths)
 
-    def add(self, entry: catalog.Entry, at: Point, loose_end: str | Socket | None = None) -> None:
+    def add(self, entry: catalog.Entry, at: Point, loose_end: LooseEnd = None) -> None:
         """Add a node about a world point, and join it to the source or the socket that a loose wire comes from."""
         session, gesture = self._session, object()
         width, height = COMPACT_SIZE
-        left = at[0] - (width / 2 if loose_end is None else width if isinstance(loose_end, Socket) else 0)
+        left = at[0] - (0 if isinstance(loose_end, str) else width if isinstance(loose_end, Socket) else width / 2)
         paths = self._insert(entry.nodes(), (round(left), round(at[1] - height / 2)), gesture)
         if not paths or loose_end is None:
             return
         document, box = session.document, self._workspace.board.boxes[paths[0]]
-        if isinstance(loose_end, Socket) and box.outputs and loose_end.path in document.nodes:
+        if isinstance(loose_end, Wire):
+            splicing.insert(self._workspace, box.path, loose_end, gesture)
+        elif isinstance(loose_end, Socket) and box.outputs and loose_end.path in document.nodes:
             session.apply(catalog.connect(document, *loose_end, box.outputs[0]), gesture)
         elif isinstance(loose_end, str) and box.inputs:
             session.apply(catalog.connect(document, box.path, next(iter(box.inputs)), loose_end), gesture)

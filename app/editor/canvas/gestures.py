@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from wiregrad.editor.canvas.actions import Socket
+from wiregrad.editor.canvas.actions import LooseEnd
 from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.cards import Card
 from wiregrad.editor.canvas.geometry import Rect
@@ -14,7 +14,6 @@ from wiregrad.editor.canvas.shapes import Box, Shape
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.colours import faded
 from wiregrad.engine import sources
-from wiregrad.graph import edits
 from wiregrad.graph.node import Point, frozen_array
 
 _CLICK_SLOP_PIXELS = 4
@@ -30,7 +29,7 @@ class Pointer(NamedTuple):
 @dataclass(frozen=True)
 class AskForNode:
     at: Point
-    loose_end: str | Socket | None = None
+    loose_end: LooseEnd = None
 
 
 @dataclass(frozen=True)
@@ -144,23 +143,6 @@ class BoxSelect(Gesture):
     def shapes(self) -> list[Shape]:
         rect = Rect.between(self.anchor, self.world)
         return [Box(rect, faded(THEME.link, 28), 0, THEME.link, 1 / self.workspace.camera.zoom)] if self.is_drag else []
-
-
-class Move(Gesture):
-    def __init__(self, workspace: Workspace, pointer: Pointer, path: str) -> None:
-        super().__init__(workspace, pointer)
-        self.path, self._before = path, self.session.selection
-        self._adds = pointer.shift or pointer.ctrl
-        self.session.selection = self._before | {path} if self._adds or path in self._before else frozenset({path})
-        self._origins = {path: workspace.board.boxes[path].rect.corner for path in self.session.selection}
-
-    def drag(self, previous: Pointer) -> None:
-        dx, dy = round(self.world[0] - self.anchor[0]), round(self.world[1] - self.anchor[1])
-        places = {path: (x + dx, y + dy) for path, (x, y) in self._origins.items()}
-        self.session.apply(edits.move(self.session.document, places), self)
-
-    def click(self) -> None:
-        self.session.selection = self._before ^ {self.path} if self._adds else frozenset({self.path})
 
 
 class Scrub(Gesture):

@@ -7,6 +7,7 @@ from wiregrad.editor.canvas.actions import Socket
 from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.canvas.cards import Card
+from wiregrad.editor.canvas.fitting import Fit
 from wiregrad.editor.canvas.geometry import Curve
 from wiregrad.editor.canvas.gestures import AskForNode, Gesture, Pointer, Request
 from wiregrad.editor.canvas.look import THEME
@@ -28,6 +29,7 @@ class DrawWire(Gesture):
         self._socket = fixed if isinstance(fixed, Socket) else None
         self._over_node = False
         self._refusal = ""
+        self._fit = Fit(workspace, fixed)
 
     def drag(self, previous: Pointer) -> None:
         self.lifted = self._held
@@ -63,13 +65,20 @@ class DrawWire(Gesture):
         board, source, socket = self.workspace.board, self._source, self._socket
         start = board.owner(source).output_point(source) if source else self.world
         end = board.boxes[socket.path].input_point(socket.port) if socket else self.world
-        colour = THEME.error if self._refusal else THEME.good if source and socket else THEME.text
-        return [Stroke(Curve.joining(start, end), colour, 2.5), Disc(start, 6, colour), Disc(end, 6, colour)]
+        joined = THEME.error if self._refusal else THEME.warning if self._misfit() else THEME.good
+        colour = joined if source and socket else THEME.text
+        wire = Stroke(Curve.joining(start, end), colour, 2.5)
+        return [*self._fit.veils(), wire, Disc(start, 6, colour), Disc(end, 6, colour)]
 
     def card(self) -> Card | None:
         if self._refusal:
             return Card("This would close a cycle", (), self._refusal, THEME.error)
+        if misfit := self._misfit():
+            return Card("This would not fit", (), misfit, THEME.warning)
         return Card("Let go to remove the wire") if self.lifted and not self._over_node else None
+
+    def _misfit(self) -> str:
+        return self._fit.misfit(self._source, self._socket) if self._source and self._socket else ""
 
     def _source_at(self, box: NodeBox, hit: hits.OnNode) -> str | None:
         return hit.source if isinstance(hit, hits.OnOutput) else next(iter(box.outputs), None)

@@ -8,8 +8,9 @@ from typing import Any
 
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor.canvas import breadcrumbs, readouts
-from wiregrad.editor.canvas.actions import Actions, Socket
+from wiregrad.editor.canvas import breadcrumbs, readouts, splicing
+from wiregrad.editor.canvas.actions import Actions, LooseEnd
+from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.building import Building
 from wiregrad.editor.canvas.controller import Button, Controller
 from wiregrad.editor.canvas.geometry import Rect
@@ -23,6 +24,7 @@ from wiregrad.editor.session import Session
 from wiregrad.editor.window import keys, scaling, widgets
 from wiregrad.editor.window.canvas_commands import ZOOM_STEP, CanvasCommands
 from wiregrad.editor.window.canvas_layers import Layers
+from wiregrad.editor.window.canvas_rework_commands import ReworkCommands
 from wiregrad.editor.window.canvas_structure_commands import StructureCommands
 from wiregrad.editor.window.context_menu import ContextMenu
 from wiregrad.editor.window.inline_edit import InlineEdit
@@ -57,12 +59,14 @@ class CanvasView:
         self._drawlist = dpg.add_drawlist(workspace.camera.width, workspace.camera.height, tag="canvas")
         self._layers = Layers(self._drawlist, workspace, self._controller)
         self.library, self._structure = Library.load(), StructureActions(workspace)
-        self._search = SearchBox(lambda query: self.library.offer(query, session.document, session.scope))
+        self._search = SearchBox()
+        self.minimap = self._controller.minimap
         self._line_field, self._note_field, self._menu = InlineEdit(), NoteEdit(), ContextMenu()
         self._field = self._line_field
         structure = StructureCommands(session, self._structure, self.library, self._rename, self._is_idle)
+        rework = ReworkCommands(workspace, self._ask_for_op)
         self._commands = CanvasCommands(
-            session, self._actions, structure, lambda: self._open(AskForNode(self._target())), self._world_target
+            session, self._actions, structure, rework, self._ask_for_node, self._world_target
         )
         self.commands = [*self._commands.all, Command("Add", "Note", ("Shift+N",), self._add_note)]
         self.building = Building(workspace)
@@ -88,7 +92,8 @@ class CanvasView:
     def drop(self, entry: Entry) -> None:
         camera, at = self._workspace.camera, self._read_pointer().at
         if camera.screen.holds(at):
-            self._place(entry, camera.to_world(at))
+            world = camera.to_world(at)
+            self._place(entry, world, splicing.wire_for(self._workspace, entry, world))
 
     def update(self) -> bool:
         self._workspace.refresh()
@@ -154,6 +159,7 @@ class CanvasView:
             "zoom": camera.zoom,
             "scope": board.scope,
             "crumbs": {crumb.title: self._in_window(crumb.rect.centre) for crumb in breadcrumbs.trail(board, camera)},
+            "stale": board.is_stale,
             "detail": scene.detail.name,
             "nodes": nodes,
             "wires": wires,
@@ -161,10 +167,25 @@ class CanvasView:
             "search": self._search.probe(),
             "editing_number": self._field.is_open,
             "menu": self._menu.probe(),
+            "minimap": (corner := self.minimap.rect) and [*self._in_window(corner.corner), corner.width, corner.height],
         }
 
-    def _place(self, entry: Entry, at: Point, loose_end: str | Socket | None = None) -> None:
+    def _place(self, entry: Entry, at: Point, loose_end: LooseEnd = None) -> None:
         self._complete(entry, partial(self._actions.add, at=at, loose_end=loose_end))
+
+    def _ask_for_node(self, wire: Wire | None) -> None:
+        self._open(AskForNode(self._target(), wire))
+
+    def _ask_for_op(self) -> None:
+        session, (path,) = self._session, self._session.selection
+        offer = partial(splicing.replacements, session.document.nodes[path])
+        change = partial(splicing.change_op, session, path)
+        self._controller.cancel()
+        self._search.open(self._in_window(self._target()), offer, change, "Change the op to…", "No op matches.")
+
+    def _offer(self, needs_input: bool, query: str) -> list[Entry]:
+        offered = self.library.offer(query, self._session.document, self._session.scope)
+        return [entry for entry in offered if entry.has_inputs or not needs_input]
 
     def _is_idle(self) -> bool:
         if keys.was_pressed("Esc") and self._in_bar_menu:
@@ -249,7 +270,8 @@ class CanvasView:
             case AskForNode(at, loose_end) if camera.screen.holds(at):
                 self._controller.cancel()
                 add = partial(self._place, at=camera.to_world(at), loose_end=loose_end)
-                self._search.open(self._in_window(at), add, lambda e: e.has_inputs or not isinstance(loose_end, str))
+                offer = partial(self._offer, isinstance(loose_end, str | Wire))
+                self._search.open(self._in_window(at), offer, add, "Add a node: type its name", "No node matches.")
             case AskForNumber(path):
                 box = self._workspace.board.boxes[path]
                 if box.number_field and box.node.value is not None:

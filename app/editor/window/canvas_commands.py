@@ -9,6 +9,7 @@ from wiregrad.editor.canvas.hits import Hit
 from wiregrad.editor.commands import Command
 from wiregrad.editor.session import Session
 from wiregrad.editor.window import clipboard
+from wiregrad.editor.window.canvas_rework_commands import ReworkCommands
 from wiregrad.editor.window.canvas_structure_commands import StructureCommands
 from wiregrad.graph.node import Point
 
@@ -22,11 +23,13 @@ class CanvasCommands:
         session: Session,
         actions: Actions,
         structure: StructureCommands,
-        search: Callable[[], None],
+        rework: ReworkCommands,
+        search: Callable[[Wire | None], None],
         target: Callable[[], Point],
     ) -> None:
-        """`target` gives the world point at which to paste."""
+        """`search` asks for a node to add, or to insert in a wire. `target` gives the world point at which to paste."""
         self._session, self._actions, self._structure = session, actions, structure
+        self._rework, self._search = rework, search
 
         def any_selected() -> bool:
             return bool(session.selection)
@@ -34,7 +37,7 @@ class CanvasCommands:
         def any_nodes() -> bool:
             return bool(session.document.nodes)
 
-        add = Command("Add", "Add a node…", ("Tab", "Shift+A"), search)
+        add = Command("Add", "Add a node…", ("Tab", "Shift+A"), partial(search, None))
         cut = Command("Edit", "Cut", ("Ctrl+X",), self._cut, any_selected)
         copy = Command("Edit", "Copy", ("Ctrl+C",), lambda: clipboard.write(actions.copy()), any_selected)
         paste = Command("Edit", "Paste", ("Ctrl+V",), lambda: actions.paste(clipboard.read(), target()))
@@ -55,15 +58,17 @@ class CanvasCommands:
         self._for_nodes = [duplicate, cut, copy, delete]
         self._for_space = [add, paste, select_all, arrange, fit]
         self.all = [add, cut, copy, paste, duplicate, delete, select_all, make_loss, self._freeze, arrange, fit, *views]
-        self.all += structure.all
+        self.all += [*structure.all, *rework.all]
 
     def for_context(self, hit: Hit) -> list[Command]:
         if isinstance(hit, Wire):
-            return [Command("", "Remove wire", (), partial(self._actions.unwire, hit))]
+            insert = Command("", "Insert a node…", (), partial(self._search, hit))
+            return [insert, Command("", "Remove wire", (), partial(self._actions.unwire, hit))]
         if hit is None:
             return [*self._for_space, self._structure.leave] if self._session.scope else self._for_space
         freezing = [self._freeze] if self._freeze.enabled() else []
-        return [*self._loss_choices(), *self._structure.for_selection(), *self._for_nodes, *freezing]
+        editing = [*self._for_nodes, *self._rework.for_selection()]
+        return [*self._loss_choices(), *self._structure.for_selection(), *editing, *freezing]
 
     def _loss_choices(self) -> list[Command]:
         sources = self._actions.possible_losses()

@@ -3,13 +3,15 @@
 import time
 from functools import partial
 
-from wiregrad.editor.canvas import breadcrumbs, cards, highlights, overlays, spotlight, wire_art
+from wiregrad.editor.canvas import breadcrumbs, cards, highlights, overlays, splicing, spotlight, wire_art
 from wiregrad.editor.canvas.boxes import is_tensor
+from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.controller import Controller
 from wiregrad.editor.canvas.scene import Scene
 from wiregrad.editor.canvas.shapes import Shape
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.forward_mode import tangent_start
+from wiregrad.editor.window.minimap_layer import MinimapLayer
 from wiregrad.editor.window.painter import Painter
 from wiregrad.editor.window.widgets import Item
 from wiregrad.engine.catalog import Entry
@@ -22,34 +24,41 @@ _FLOW_SECONDS = 4.0
 class Layers:
     def __init__(self, drawlist: Item, workspace: Workspace, controller: Controller) -> None:
         self._workspace, self._controller = workspace, controller
-        self._grid, self._below, self._flow, self._above, self._marks, self._overlay, self._tip = (
-            Painter(drawlist) for _ in range(7)
+        self._grid, self._below, self._flow, self._above, self._marks, self._overlay = (
+            Painter(drawlist) for _ in range(6)
         )
+        self._minimap, self._tip = MinimapLayer(drawlist, workspace, controller.minimap), Painter(drawlist)
         self.card: cards.Card | None = None
         self._scene: Scene | None = None
+        self._camera: Camera | None = None
         self._values: object = None
         self._flows_until = 0.0
         self._pointed_at: object = None
 
     def paint(self, pointer: Point, hovering: bool, explains: bool, carried: Entry | None) -> bool:
         """`explains` asks for a card about what the pointer is on. Returns whether something is still moving."""
-        scene = self._controller.scene
-        is_new = scene is not self._scene
+        scene, camera = self._controller.scene, self._workspace.camera
+        is_new = scene is not self._scene or camera != self._camera
         if is_new:
-            self._scene = scene
             self._paint_scene(scene)
+            self._scene, self._camera = scene, camera
         pointed_at = pointer, hovering, explains, carried and carried.key, self._controller.gesture
         if is_new or pointed_at != self._pointed_at:
             self._pointed_at = pointed_at
             self._paint_pointer(pointer, hovering, explains, carried)
+        self._minimap.paint()
         return self._paint_flow(scene)
 
     def _paint_scene(self, scene: Scene) -> None:
         camera, board = self._workspace.camera, self._workspace.board
         header = board.document.header
-        self._grid.paint(overlays.grid(camera))
-        self._below.paint(scene.below, camera)
-        self._above.paint(scene.above, camera)
+        if camera != self._camera:
+            self._grid.paint(overlays.grid(camera))
+        for painter, shapes in ((self._below, scene.below), (self._above, scene.above)):
+            if scene is self._scene:
+                painter.slide(camera)
+            else:
+                painter.paint(shapes, camera)
         if board.boxes:
             has_tensors = any(is_tensor(art.reading.value) for art in scene.wires)
             start = tangent_start(board.trace)
@@ -59,7 +68,7 @@ class Layers:
         # A description may give away the gradients that are being practised.
         about = "" if any(art.reading.flow is Flow.HIDDEN for art in scene.wires) else header.about
         heading = breadcrumbs.draw(board, camera) if board.scope else overlays.caption(camera, about)
-        self._overlay.paint([*heading, *hints])
+        self._overlay.paint([*heading, *hints, *(overlays.stale(camera) if board.is_stale else ())])
 
     def _paint_pointer(self, pointer: Point, hovering: bool, explains: bool, carried: Entry | None) -> None:
         camera, board, gesture = self._workspace.camera, self._workspace.board, self._controller.gesture
@@ -68,7 +77,9 @@ class Layers:
         if gesture:
             marks, self.card = gesture.shapes(), gesture.card()
         elif carried:
-            marks = highlights.ghost(carried, camera.to_world(pointer))
+            at = camera.to_world(pointer)
+            marks = splicing.glow(board, splicing.wire_for(self._workspace, carried, at))
+            marks += highlights.ghost(carried, at)
         elif hovering:
             hit = self._controller.hit(pointer)
             marks = highlights.hover(board, hit, self._controller.scene.labels)

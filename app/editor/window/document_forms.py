@@ -81,7 +81,8 @@ class Problems(Form):
     def layout(self, path: str | None) -> object:
         if inspection.selected_node(self.session):
             return None
-        return list(islice(self._problems(), _MOST_PROBLEMS + 1))
+        listed = islice(self._problems(), _MOST_PROBLEMS + 1)
+        return [(path, inspection.is_warning(self.session.trace, path)) for path in listed]
 
     def build(self) -> None:
         section("Problems")
@@ -91,7 +92,8 @@ class Problems(Form):
             with dpg.group(horizontal=True):
                 name = partial(inspection.source_name, self.document, path)
                 self.link(path, name, CAPTION_WIDTH - 24, tag=f"inspector.problem.{number}")
-                self.text(partial(self._reason, path), THEME.error, style.SMALL, indent=CAPTION_WIDTH)
+                colour = THEME.warning if inspection.is_warning(self.session.trace, path) else THEME.error
+                self.text(partial(self._reason, path), colour, style.SMALL, indent=CAPTION_WIDTH)
         self.text(self._overflow, THEME.muted, style.SMALL)
 
     def _problems(self) -> dict[str, str]:

@@ -29,7 +29,7 @@ def add(entry: Entry, tag: str, parent: Item) -> Item:
 
 
 def highlight(tag: str, chosen: bool) -> None:
-    dpg.bind_item_theme(tag, _title_theme(THEME.accent if chosen else CLEAR))
+    dpg.bind_item_theme(tag, cell_theme(chosen))
 
 
 @cache
@@ -44,8 +44,8 @@ def _badge_theme(colour: Colour) -> Item:
 
 
 @cache
-def _title_theme(colour: Colour) -> Item:
+def cell_theme(chosen: bool, ink: Colour = THEME.text, align: float = 0) -> Item:
     return style.make_theme(
-        {"Button": colour, "Text": THEME.text if colour == CLEAR else THEME.on_accent},
-        {"ButtonTextAlign": (0, 0.5), "FramePadding": (6, 0)},
+        {"Button": THEME.accent if chosen else CLEAR, "Text": THEME.on_accent if chosen else ink},
+        {"ButtonTextAlign": (align, 0.5), "FramePadding": (6, 0)},
     )

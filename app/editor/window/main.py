@@ -19,6 +19,7 @@ from wiregrad.editor.data.status import Watch
 from wiregrad.editor.files import Action, Files
 from wiregrad.editor.lessons.course import Course
 from wiregrad.editor.lessons.lesson import Page
+from wiregrad.editor.panel_sizes import PanelSizes
 from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.recovery import Recovery
 from wiregrad.editor.session import Session
@@ -29,7 +30,9 @@ from wiregrad.editor.window.canvas import CanvasView
 from wiregrad.editor.window.code_page import CodePage
 from wiregrad.editor.window.data_panel import RemedyDialog
 from wiregrad.editor.window.explain_page import ExplainPage
+from wiregrad.editor.window.finder import Finder
 from wiregrad.editor.window.formula_bar import FormulaBar
+from wiregrad.editor.window.grips import ColumnGrips
 from wiregrad.editor.window.help import HelpDialog
 from wiregrad.editor.window.inspector import Inspector
 from wiregrad.editor.window.keys import Keys
@@ -74,6 +77,7 @@ class MainWindow:
     def __init__(self, session: Session, preferences: Preferences) -> None:
         self.session = session
         self._preferences = preferences
+        self._sizes = PanelSizes(preferences)
         self._parts: dict[str, Part] = {}
         self._places: dict[str, Place] = {}
         self._was_presenting = False
@@ -139,6 +143,7 @@ class MainWindow:
         dpg.render_dearpygui_frame()
         steps: list[Callable[[], object]] = [partial(_call, *job) for job in dpg.get_callback_queue() or () if job[0]]
         had_input = bool(steps)
+        self._is_computing = self._guarded(self.session.poll)
         steps += [
             self._keys.update,
             self._appearance.update,
@@ -148,10 +153,9 @@ class MainWindow:
         ]
         steps += [self._time.update, self._arrange]
         steps += [part.update for part in self._parts.values()]
-        steps += [self._formula.update]
+        steps += [self._formula.update, self._finder.update]
         steps += [self._show_files, self._menus.update, self._autosave.update]
         wishes = [self._guarded(step) for step in steps]
-        self._is_computing = self._guarded(self.session.poll)
         return had_input or any(wishes) or self._is_computing
 
     def probe(self) -> dict[str, Any]:
@@ -160,6 +164,7 @@ class MainWindow:
         return {
             **parts,
             "formula": self._formula.probe(),
+            "finder": self._finder.picker.probe(),
             "title": self._title,
             "appearance": self._appearance.probe(),
             "dialog": self._prompts.probe(),
@@ -185,8 +190,10 @@ class MainWindow:
             side.add("Explain", lambda: ExplainPage(session, side, steps.stepper, steps.practice))
             nudge = side.add("Nudge", lambda: NudgePanel(session, side))
             self._code = side.add("Code", lambda: CodePage(session, side, files))
-            self._training = self._add("training", lambda: TrainingPanel(session))
+            self._training = self._add("training", lambda: TrainingPanel(session, self._sizes))
             self._add("status", lambda: status.StatusBar(session), padded=False)
+            self._grips = ColumnGrips(self._sizes)
+            self._finder = Finder(session, self._preferences, canvas.minimap, lambda: self._commands)
             self._formula = FormulaBar(canvas.building)
             data.show_all = canvas.fit_all
             sections = [
@@ -196,6 +203,7 @@ class MainWindow:
                 shell_commands.history(session),
                 *(part.commands for part in (canvas, self._time, palette, inspector, self._training)),
                 data.commands(canvas.add),
+                self._finder.commands,
                 steps.commands,
                 [*self._formula.commands, canvas.building.expand_command, inspector.forward.command],
                 nudge.commands,
@@ -239,13 +247,17 @@ class MainWindow:
     def _arrange(self) -> bool:
         width, height = dpg.get_viewport_client_width(), dpg.get_viewport_client_height()
         size = width, height, self._time.height, self._steps.height, self._training.height_within(height)
-        appearance, places = self._appearance, _places(*size, self._lesson.width, self._code.is_shown)
+        self._grips.follow(self._code.is_shown)
+        columns = self._sizes.columns(max(width, 800), self._lesson.width, self._code.is_shown)
+        appearance, places = self._appearance, _places(*size, *columns)
         places |= self._lesson.share(places["palette"])
         if appearance.is_presenting:
-            places = presented(places, width, height, self._explains(), appearance.has_error_to_show)
+            complains = appearance.has_error_to_show
+            places = presented(places, width, height, self._explains(), complains, self._lesson.width)
         if places == self._places:
             return False
         self._places = places
+        self._grips.place(places, bool(self._lesson.width), appearance.is_presenting)
         for name, (left, top, width, height) in places.items():
             dpg.configure_item(f"shell.{name}", pos=(left, top), width=width, height=height, show=height > 0)
             if height > 0:
@@ -256,7 +268,8 @@ class MainWindow:
         return True
 
     def _explains(self) -> bool:
-        return self.session.lens is not None or self.session.chosen_wire is not None or self._code.is_shown
+        is_asked_for = self._code.is_shown or self._side.front == "Nudge"
+        return self.session.lens is not None or self.session.chosen_wire is not None or is_asked_for
 
     def _show_files(self) -> bool:
         if (self._files.title, self._preferences.recent) == (self._title, self._recent):
@@ -310,14 +323,10 @@ def _call(callback: Callable[..., object], *arguments: object) -> None:
 
 
 def _places(
-    width: int, height: int, time_bar: int, steps: int, training: int, lesson: int, code: bool
+    width: int, height: int, time_bar: int, steps: int, training: int, palette: int, inspector: int
 ) -> dict[str, Place]:
     """The left, top, width and height of each part, one pixel apart."""
     width, height = max(width, 800), max(height, 500)
-    palette = lesson or (200 if width < 1400 else 216)
-    inspector = min(max(width * 22 // 100, 300), 400)
-    if code:
-        inspector = min(max(width * 42 // 100, 420), 900)
     top, bottom = _MENU_HEIGHT + 1, height - status.HEIGHT - 1
     middle, upper = width - palette - inspector - 2, bottom - top - training - 1
     # In a narrow window the training view needs the room below the inspector.

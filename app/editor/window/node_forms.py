@@ -8,6 +8,7 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor import chains, inspection, tensor_page
 from wiregrad.editor.forward_mode import tangent_start
+from wiregrad.editor.theme import Colour
 from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.chain_editor import ChainEditor
 from wiregrad.editor.window.form import NodeForm, section
@@ -43,6 +44,7 @@ class AboutNode(NodeForm):
         # A dataset's own sections show its fault beside the remedies.
         if self.node.op != DATASET:
             self.text(lambda: inspection.fault_of(self.document, self.session.trace, path), THEME.error, tag=_FAULT)
+            self.on_refresh(lambda: widgets.tint(_FAULT, self._problem_colour(path)))
         dpg.add_spacer(height=1)
         with self.row("Label", f"The name on the canvas. The node's id is {name}."):
             self.field(lambda: self.node.label, self._relabel, tag="inspector.label", hint=name)
@@ -55,6 +57,9 @@ class AboutNode(NodeForm):
                 else:
                     titles = {"": "Not this node"} | {source: source.partition(".")[2] for source in outputs}
                     self.choice(titles, self._loss, self._set_loss, tag="inspector.loss")
+
+    def _problem_colour(self, path: str) -> Colour:
+        return THEME.warning if inspection.is_warning(self.session.trace, path) else THEME.error
 
     def _relabel(self, text: str) -> Edit:
         return edits.update(self.document, self.node_path, label=text.strip())

@@ -99,8 +99,7 @@ class StatusBar:
 
     def _faults(self) -> dict[str, str]:
         trace, nodes = self._session.trace, self._session.document.nodes
-        first = trace.first_non_finite
-        faults = ({first.path: first.message} if first else {}) | dict(trace.faults)
+        faults = inspection.problems(trace)
         return {path: fault for path, fault in faults.items() if path in nodes and fault != STILL_LOADING}
 
     def _problems(self) -> list[str]:
@@ -113,6 +112,7 @@ class StatusBar:
             faults = self._faults()
             if here := frozenset(path for path in faults if scope_of(path) == self._session.scope):
                 self._session.selection = here
+                self._session.to_reveal = next(path for path in faults if path in here)
             elif faults:
                 self._session.reveal(next(iter(faults)))
             self._session.complain(problems[0])

@@ -6,13 +6,14 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.commands import Command
 from wiregrad.editor.dashboard.monitor import Monitor
+from wiregrad.editor.panel_sizes import PanelSizes
 from wiregrad.editor.session import Session
-from wiregrad.editor.theme import CLEAR
 from wiregrad.editor.trainer import BackgroundTrainer
 from wiregrad.editor.window import status, style, widgets
 from wiregrad.editor.window.chain_editor import ChainEditor
 from wiregrad.editor.window.dashboard import DashboardView
 from wiregrad.editor.window.form import commit_typing
+from wiregrad.editor.window.grips import Grip
 from wiregrad.editor.window.study_tabs import BAR, StudyTabs
 from wiregrad.editor.window.style import THEME
 from wiregrad.editor.window.training_controls import WIDTH, TrainingControls
@@ -23,18 +24,16 @@ _THREE_COLUMNS_FROM = 960
 TALL_FROM = 300
 _LEAST_HEIGHT, _LEAST_ABOVE = 170, 200
 _GRIP_HEIGHT = 8
-_TABS_WIDTH, _LOG_WIDTH, _CLEAR_WIDTH = 270, 84, 86
+_LOG_WIDTH, _SHORT_LOG_WIDTH, _CLEAR_WIDTH = 84, 52, 86
 
 
 class TrainingPanel:
-    def __init__(self, session: Session) -> None:
-        self.session = session
+    def __init__(self, session: Session, sizes: PanelSizes) -> None:
+        self.session, self._sizes = session, sizes
         self.trainer = BackgroundTrainer(session)
         self.monitor = Monitor(self.trainer)
         self._is_chain_beside = True
         self._had_dataset = self.monitor.has_dataset
-        self._dragged_heights: dict[bool, int] = {}
-        """For graphs without a dataset, and with one."""
         with dpg.group(horizontal=True, horizontal_spacing=_GAP):
             with dpg.child_window(width=WIDTH, border=False, no_scrollbar=True, no_scroll_with_mouse=True):
                 self._controls = TrainingControls(self.monitor)
@@ -45,16 +44,20 @@ class TrainingPanel:
                 self._add_tabs()
             with dpg.child_window(width=-1, border=False) as self._chain_column:
                 self._chain = ChainEditor(session, "training.chain")
-        self._add_grip()
+        self._grip = Grip(sizes, "training.grip", "taller or lower", height=_GRIP_HEIGHT - 2)
         clear = Command(
             "Train", "Clear earlier runs", (), self.monitor.clear_earlier, lambda: bool(self.monitor.runs.earlier)
         )
         self.commands = [*self._controls.commands, clear, *self.tabs.commands]
 
+    @property
+    def _wants_room(self) -> bool:
+        """A dataset's cards are many, but stepping and practice happen on the canvas."""
+        return self.monitor.has_dataset and self.session.lens is None
+
     def height_within(self, window_height: int) -> int:
-        has_dataset = self.monitor.has_dataset
-        usual = window_height * 46 // 100 if has_dataset else min(max(window_height * 23 // 100, 190), 240)
-        return max(min(self._dragged_heights.get(has_dataset, usual), window_height - _LEAST_ABOVE), _LEAST_HEIGHT)
+        usual = window_height * 46 // 100 if self._wants_room else min(max(window_height * 23 // 100, 190), 240)
+        return max(min(self._sizes.get(self._size_name, usual), window_height - _LEAST_ABOVE), _LEAST_HEIGHT)
 
     def resize(self, width: int, height: int) -> None:
         """The optimizer goes below the controls if the panel is tall, in a column if it is wide, or else in a tab."""
@@ -78,9 +81,8 @@ class TrainingPanel:
         self.trainer.poll()
         changed = self.monitor.poll() | self._controls.update() | self.tabs.update(self.trainer.is_running)
         self._keep_loss_in_view()
-        if dpg.is_item_active("training.grip"):
-            bottom = dpg.get_viewport_client_height() - status.HEIGHT + _GRIP_HEIGHT // 2
-            self._dragged_heights[self.monitor.has_dataset] = int(bottom - dpg.get_mouse_pos(local=False)[1])
+        bottom = dpg.get_viewport_client_height() - status.HEIGHT + _GRIP_HEIGHT // 2
+        self._grip.follow(self._size_name, bottom - dpg.get_mouse_pos(local=False)[1])
         # The other tabs have nothing to do with the optimizer, and need its room.
         beside = self._is_chain_beside and not self.tabs.is_in_front
         dpg.configure_item(self._middle, width=-WIDTH - _GAP if beside else -1)
@@ -106,6 +108,10 @@ class TrainingPanel:
             **self.tabs.probe(),
         }
 
+    @property
+    def _size_name(self) -> str:
+        return "training with data" if self.monitor.has_dataset else "training"
+
     def _add_tabs(self) -> None:
         with dpg.tab_bar(tag=BAR), dpg.tab(label="Training", tag="training.tab.loss"):
             widgets.text("", THEME.error, style.SMALL, tag="training.fault", wrap=0)
@@ -123,12 +129,6 @@ class TrainingPanel:
             widgets.tooltip(tag, explanation)
             dpg.bind_item_theme(tag, low)
 
-    def _add_grip(self) -> None:
-        grip = dpg.add_button(tag="training.grip", pos=(0, 0), height=_GRIP_HEIGHT - 2)
-        colours = {"Button": CLEAR, "ButtonHovered": THEME.accent, "ButtonActive": THEME.link}
-        dpg.bind_item_theme(grip, style.make_theme(colours, {"FrameRounding": (0,)}))
-        widgets.tooltip(grip, "Drag to make the panel taller or lower")
-
     def _keep_loss_in_view(self) -> None:
         """The wire that completes a network makes the panel grow, over what the user was just looking at."""
         had_dataset, self._had_dataset = self._had_dataset, self.monitor.has_dataset
@@ -138,9 +138,13 @@ class TrainingPanel:
 
     def _update_view(self) -> bool:
         is_in_front, has_earlier = self.tabs.front == "loss", bool(self.monitor.runs.earlier)
-        left = dpg.get_item_rect_size(self._middle)[0] - _LOG_WIDTH
+        width, taken = dpg.get_item_rect_size(self._middle)[0], self.tabs.width
+        is_tight = width - taken < _LOG_WIDTH
+        dpg.set_item_label("training.log", "log" if is_tight else "log loss")
+        left = width - (_SHORT_LOG_WIDTH if is_tight else _LOG_WIDTH)
         for tag, x, show in (("log", left, True), ("clear", left - _CLEAR_WIDTH - style.SPACING, has_earlier)):
-            dpg.configure_item(f"training.{tag}", show=show and is_in_front and x >= _TABS_WIDTH, pos=(max(x, 0), 0))
+            dpg.configure_item(f"training.{tag}", pos=(max(x, 0), 0))
+            widgets.show_with_tooltip(f"training.{tag}", show and is_in_front and x >= taken)
         fault = widgets.safe_text(self.trainer.fault)
         dpg.configure_item("training.fault", default_value=fault, show=bool(fault))
         self._view.is_logarithmic = dpg.get_value("training.log")

@@ -96,7 +96,7 @@ def test_trouble_inside_a_group_is_shown_on_it():
     structure(canvas, "root").group()
     structure(canvas, "lone").group()
     troubles = canvas.workspace.board.troubles
-    assert troubles["group"] == ("Inside, at root: its value is the first NaN", False)
+    assert troubles["group"][:2] == ("Inside, at root: its value is the first NaN", False)
     assert troubles["group2"].is_fault
 
 
