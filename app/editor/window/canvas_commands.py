@@ -1,6 +1,7 @@
 """The canvas's entries in the menus, and their keys."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from wiregrad.editor.canvas.actions import Actions
@@ -65,7 +66,9 @@ class CanvasCommands:
             insert = Command("", "Insert a node…", (), partial(self._search, hit))
             return [insert, Command("", "Remove wire", (), partial(self._actions.unwire, hit))]
         if hit is None:
-            return [*self._for_space, self._structure.leave] if self._session.scope else self._for_space
+            # The command is off while a menu is open, so that Esc closes only the menu.
+            leave = replace(self._structure.leave, enabled=lambda: bool(self._session.scope))
+            return [*self._for_space, leave] if self._session.scope else self._for_space
         freezing = [self._freeze] if self._freeze.enabled() else []
         editing = [*self._for_nodes, *self._rework.for_selection()]
         return [*self._loss_choices(), *self._structure.for_selection(), *editing, *freezing]
