@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 from wiregrad.engine.export import script
 from wiregrad.engine.export.code import Module, marked, quoted, tuple_text
-from wiregrad.engine.export.framework import LoopParts, Scope, leafwise
+from wiregrad.engine.export.framework import Scope, leafwise
+from wiregrad.engine.export.framework_loops import LoopParts
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.kernels import EXPORT_HELPERS
 from wiregrad.engine.ops.tokens import EVALUATING
@@ -100,7 +101,8 @@ class _JaxScope(Scope):
     def pull_back(self, function: str, at: str, gradient: str) -> str:
         return f"jax.vjp({function}, {at})[1]({gradient})[0]"
 
-    def loop(self, parts: LoopParts) -> list[str]:
+    def loop(self, params: dict[str, str]) -> list[str]:
+        parts = LoopParts(self, params)
         parts.start(lambda sizes, number: f"jnp.full({sizes}, {number!r}, DTYPE)")
         stopped = self.names.fresh("stopped") if parts.untils else ""
         time = self.names.fresh("t") if parts.reads_time else ""

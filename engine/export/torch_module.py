@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+import networkx as nx
+
 from wiregrad.engine.export import script
 from wiregrad.engine.export.code import INDENT, Module, class_name, dict_text, marked, quoted
-from wiregrad.engine.export.framework import LoopParts, Scope, leafwise, split_at_prediction
+from wiregrad.engine.export.framework import Scope, leafwise
+from wiregrad.engine.export.framework_loops import LoopParts
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.export.names import Names
 from wiregrad.engine.export.torch_layers import StockModule, stock_module
@@ -13,7 +16,7 @@ from wiregrad.engine.export.torch_training import HELPERS, training
 from wiregrad.engine.kernels import EXPORT_HELPERS
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.engine.program import Var
-from wiregrad.graph.node import TOP, id_of, join
+from wiregrad.graph.node import OPS_WITH_BODY, TOP, id_of, join, node_of
 
 _IMPORTS = (
     "import numpy as np",
@@ -158,7 +161,9 @@ class _TorchScope(Scope):
     def pull_back(self, function: str, at: str, gradient: str) -> str:
         return f"torch.func.vjp({function}, {at})[1]({gradient})[0]"
 
-    def loop(self, parts: LoopParts) -> list[str]:
+    def loop(self, params: dict[str, str]) -> list[str]:
+        parts = LoopParts(self, params)
+
         def full(sizes: str, number: float) -> str:
             name = self._attributes.fresh(f"{self.label(self.path)}_start")
             self._hold(self.path, f'self.register_buffer("{name}", torch.tensor({number!r}, dtype=DTYPE))')
@@ -226,6 +231,20 @@ class _TorchScope(Scope):
         self.write(f"return {self.loss_text()}")
 
 
+def _splits_at_prediction(model: Model, rest: Scope) -> bool:
+    """Whether the graph is a network from a dataset's x to a prediction, and then a loss without weights."""
+    if not model.head or not model.prediction:
+        return False
+    document, head = model.document, model.head
+    network = nx.ancestors(document.wiring(), node_of(head.source)) | {node_of(head.source)}
+    after = rest.plan([str(document.header.loss)], given=[head.source])
+    plain = all(
+        document.nodes[path].op not in ("weight", "if", *OPS_WITH_BODY, *rest.keyed_ops, "dropout") for path in after
+    )
+    only_x = all(path == head.dataset or path not in model.given or not model.is_argument(path) for path in network)
+    return plain and only_x and after & network <= {head.dataset} and node_of(head.source) != head.dataset
+
+
 def torch_module(model: Model) -> str:
     module, found = (
         Module([*script.OWN_NAMES, *_OWN_NAMES, *HELPERS, *EXPORT_HELPERS["torch"], "each", "part_of"]),
@@ -241,7 +260,7 @@ def torch_module(model: Model) -> str:
     def passed(sources: Sequence[str]) -> list[str]:
         return [f"inputs[{quoted(source)}]" for source in sources]
 
-    if is_split := split_at_prediction(model, rest):
+    if is_split := _splits_at_prediction(model, rest):
         assert model.head
         network.plan([model.head.source])
         arguments, targets = given(network), given(rest)
