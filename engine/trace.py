@@ -228,6 +228,8 @@ class Trace:
 
     def _lookup(self, tree: Any, times: Times) -> Any:
         values = self._run.values.get(times, {})
+        if isinstance(tree, Var):  # Spelled out, because the canvas asks this for every wire in view.
+            return None if (value := values.get(tree)) is None else np.asarray(value, self.lowered.dtype)
         if tree is None or any(values.get(var) is None for var in leaves(tree)):
             return None
         return mapped(lambda var: np.asarray(values[var], self.lowered.dtype), tree)
@@ -235,6 +237,8 @@ class Trace:
     def _gradient(self, tree: Any, value: Any, times: Times) -> Any:
         values = self.values_at(times)
         found = mapped(lambda var: self._lookup(var, times) if var and values.get(var.only_if, True) else None, tree)
+        if not isinstance(found, tuple):
+            return found
         if all(leaf is None for leaf in leaves(found)):
             return None
         return mapped(lambda grad, leaf: np.zeros_like(leaf) if grad is None else grad, found, value)
@@ -264,8 +268,9 @@ def _norm(array: Any) -> float:
 
 def _non_finite(value: Any) -> str:
     """The name of what the value holds, if that is NaN or inf."""
-    if not isinstance(value, np.ndarray | np.floating):
-        return ""
-    if math.isfinite(value) if value.ndim == 0 else np.isfinite(value).all():
+    if isinstance(value, np.floating):
+        if math.isfinite(value):
+            return ""
+    elif not isinstance(value, np.ndarray) or np.isfinite(value).all():
         return ""
     return "NaN" if np.isnan(value).any() else "inf"

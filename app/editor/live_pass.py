@@ -23,6 +23,7 @@ class LivePass:
         """The seconds that a pass may take on the calling thread. Whoever lowers it must call `poll`."""
         self.seconds = 0.0
         """Of processor time, for the last pass; so a busy computer does not make a small graph seem slow."""
+        self._was_slow = False
         self._running: tuple[Plan, object, Future[tuple[Trace, float]]] | None = None
         self.forget()
 
@@ -33,11 +34,12 @@ class LivePass:
     def trace(self, document: Document, exact: bool = False) -> Trace:
         plan, values = self._evaluator.plan(document), document.value_version
         latest = self._latest
-        may_wait = self.seconds > self.patience and not exact
+        may_wait = self._is_slow and not exact
         if latest is None or latest[0] is not plan or (latest[1] is not values and not may_wait):
-            trace, self.seconds = _timed_pass(plan, document, plan.lowered.arguments(document))
+            trace, seconds = _timed_pass(plan, document, plan.lowered.arguments(document))
+            self._note_time(seconds)
             latest = self._latest = plan, values, trace
-            if self._running:
+            if self._running:  # It is for older values, so it is left to end unread.
                 self._running = self._running[0], None, self._running[2]
         return latest[2]
 
@@ -51,11 +53,20 @@ class LivePass:
         if self._running and self._running[2].done():
             (plan, values, future), self._running = self._running, None
             if values is not None and self._latest and self._latest[0] is plan:
-                trace, self.seconds = future.result()
+                trace, seconds = future.result()
+                self._note_time(seconds)
                 self._latest, is_new = (plan, values, trace), True
         if self.is_stale(document) and not self._running:
             self._begin(self._evaluator.plan(document), document)
         return is_new
+
+    @property
+    def _is_slow(self) -> bool:
+        """A graph near the limit must not flicker from one way to the other."""
+        return self.seconds > self.patience / (2 if self._was_slow else 1)
+
+    def _note_time(self, seconds: float) -> None:
+        self._was_slow, self.seconds = self._is_slow, seconds
 
     def _begin(self, plan: Plan, document: Document) -> None:
         # The values are read here, so the thread never looks at the document.

@@ -8,7 +8,7 @@ SLOW_PASS_SECONDS = 0.03
 # The window lets go of the GIL many times a frame, and by default would wait 5 ms each time to get it back.
 _BUSY_SWITCH_SECONDS = 0.0002
 _USUAL_SWITCH_SECONDS = sys.getswitchinterval()
-_DRAWING_SHARE = 0.2
+_DRAWING_SHARE = 0.25
 _LONGEST_REST_SECONDS = 0.4
 
 
@@ -16,6 +16,6 @@ def share_the_lock(others_compute: bool) -> None:
     sys.setswitchinterval(_BUSY_SWITCH_SECONDS if others_compute else _USUAL_SWITCH_SECONDS)
 
 
-def rest_after(frame_seconds: float) -> float:
+def rest_after(processor_seconds: float) -> float:
     """While training runs flat out and the user only watches, frames get a small share of the time."""
-    return min(_LONGEST_REST_SECONDS, frame_seconds * (1 / _DRAWING_SHARE - 1))
+    return min(_LONGEST_REST_SECONDS, processor_seconds * (1 / _DRAWING_SHARE - 1))

@@ -15,7 +15,7 @@ from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 
 _REPORT_SECONDS = 1 / 30
-_SCORING_SHARE = 0.25
+_SCORING_SHARE = 0.15
 """The most of a run's time that goes on scoring."""
 # Most is learned in the first steps, which would be over before the second score. So these have time of their own.
 _EARLY_STEPS = frozenset(round(1.3**power) for power in range(28))

@@ -142,6 +142,7 @@ def _window(cleanup):
     """A function that starts a method of a new window's Bench, and returns its future."""
     display = Display(SCREEN)
     cleanup.callback(display.close)
+    display.xdotool("mousemove", 700, 850)  # Off the canvas, where it would bring up cards.
     folder = cleanup.enter_context(tempfile.TemporaryDirectory())
     process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (display.name, folder))
     return partial(cleanup.enter_context(process).submit, _do)

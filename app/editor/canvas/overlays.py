@@ -54,8 +54,8 @@ def stale(camera: Camera) -> Iterator[Shape]:
     """An amber frame, and a badge above the legend."""
     text = "Computing…  These numbers are out of date"
     rect = Rect.about((camera.width / 2, camera.height - _LEGEND_HEIGHT - 22), text_width(text, 15) + 28, 28)
-    yield Box(camera.screen.grown(-1.5), CLEAR, 0, look.WARNING_FILL, 3)
-    yield Box(rect, look.WARNING_FILL, 14)
+    yield Box(camera.screen.grown(-1.5), CLEAR, 0, THEME.warning, 3)
+    yield Box(rect, look.WARNING_FILL, 14, THEME.warning)
     yield Text(rect.centre, text, 15, THEME.on_accent, CENTRE)
 
 

@@ -21,9 +21,9 @@ from wiregrad.graph.node import Port, node_of
 
 # Badges, balloons and the names of ports reach past their node.
 _OVERHANG = 90
-MOST_SPECKS = 900
+MOST_SPECKS = 2000
 _MOST_MARKS = 50
-_SPECKS_MARGIN_PIXELS = 256
+_SPECKS_MARGIN_PIXELS = 200
 
 
 class Detail(Enum):
@@ -58,9 +58,9 @@ def sight(board: Board, camera: Camera, density: float = 1, patience: int = 1) -
     nodes = board.node_indices(area)
     detail = next(level for level in Detail if zoom >= level.value[0] and len(nodes) <= patience * level.value[1])
     if detail is Detail.SPECKS:
-        # Out to the lines of a coarse grid, since in so wide a view something would come or go at every pixel.
+        # Well past the edges, to the lines of a coarse grid, or something would come or go at every pixel of a pan.
         cell = _SPECKS_MARGIN_PIXELS / camera.zoom
-        area = Rect(*(cell * math.floor(edge / cell + (side > 1)) for side, edge in enumerate(area)))
+        area = Rect(*(cell * math.floor(edge / cell + (side > 1)) for side, edge in enumerate(area.grown(cell))))
         return Sight(detail, board.node_indices(area).tolist(), board.wire_indices(area).tolist())
     wires = _nearest_wires(board, board.wire_indices(area), camera, 2 * patience * int(detail.value[1]))
     return Sight(detail, nodes.tolist(), wires.tolist())

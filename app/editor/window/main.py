@@ -127,14 +127,15 @@ class MainWindow:
 
     def turn(self) -> None:
         """A frame, and the wait after it."""
-        began, trainer = time.monotonic(), self._training.trainer
+        began, used, trainer = time.monotonic(), time.thread_time(), self._training.trainer
         if self.frame():
             self._awake_until = time.monotonic() + _AWAKE_SECONDS
         pacing.share_the_lock(trainer.is_busy or self._is_computing)
         if (now := time.monotonic()) > self._awake_until:
             system.wait_for_input(_SLEEP_SECONDS)
         elif trainer.is_flat_out and now > self._used_until:
-            system.wait_for_input(pacing.rest_after(now - began + self.session.live.seconds * self._is_computing))
+            live_pass = self.session.live.seconds if self._is_computing else 0
+            system.wait_for_input(pacing.rest_after(time.thread_time() - used + live_pass))
         # Not every driver waits for the screen's refresh.
         time.sleep(max(0.0, began + _FRAME_SECONDS - time.monotonic()))
 

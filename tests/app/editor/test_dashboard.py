@@ -16,6 +16,7 @@ from wiregrad.editor.dashboard.layout import picture_of
 from wiregrad.editor.dashboard.monitor import Monitor
 from wiregrad.editor.loss_curve import LossCurve
 from wiregrad.editor.session import Session
+from wiregrad.editor.stepping.practice import HIDDEN, Practice
 from wiregrad.editor.trainer import BackgroundTrainer
 from wiregrad.editor.training_thread import Pace
 from wiregrad.engine.metrics import Scorer
@@ -138,7 +139,7 @@ def test_scoring_takes_a_bounded_share_of_a_run():
         if pace.wants_score(step, now):
             pace.note_scoring(now, now + 0.5)
             now, spent = now + 0.5, spent + 0.5
-    assert 0.2 < spent / now < 0.27
+    assert 0.12 < spent / now < 0.17
 
 
 @pytest.mark.parametrize("logarithmic", [False, True])
@@ -149,3 +150,18 @@ def test_a_chart_keeps_any_numbers_within_its_frame(losses, logarithmic):
     points = [point for shape in shapes for point in getattr(shape, "points", ())]
     assert points
     assert all(map(rect.holds, points))
+
+
+def test_gradient_norms_are_hidden_until_practice_is_over():
+    monitor = watch(example("iris"))
+
+    def written():
+        return {shape.text for shape in picture_of(monitor, SIZE).under if isinstance(shape, Text)}
+
+    before, practice = written(), Practice(monitor.session)
+    practice.start()
+    assert HIDDEN in written()
+    assert {"hidden", "scores"} <= before - written()
+    while practice.question:
+        practice.skip()
+    assert written() == before
