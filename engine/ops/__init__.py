@@ -23,11 +23,11 @@ from wiregrad.engine.ops import (  # noqa: F401
 
 CATEGORIES = (
     "Sources",
-    "Data",
     "Arithmetic",
     "Functions",
     "Activations",
     "Layers",
+    "Data",
     "Losses",
     "Reductions",
     "Shape",

@@ -50,6 +50,8 @@ def test_from_an_empty_canvas_and_a_semicolon_csv_to_predictions(open_editor, tm
     expected = write_fruit(tmp_path / "neu.csv", 12, seed=1, columns=("GEWICHT ", "länge"))
     editor = open_editor()
     editor.key("ctrl+n")
+    editor.click("palette.search")
+    editor.type("table")
     editor.drag("palette.table", spot(editor, 0.15, 0.2))
     editor.choose_file("Choose your data", "obst.csv")
 

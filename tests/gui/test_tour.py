@@ -51,7 +51,6 @@ def test_build_train_save_reopen_and_export(open_editor, tmp_path):
     # The loss is (w · x)².
     w = drag_from_palette(editor, "weight", 0.15, 0.3)
     x = drag_from_palette(editor, "input", 0.15, 0.65)
-    editor.scroll("palette.input", -3)
     product = drag_from_palette(editor, "mul", 0.48, 0.48)
     for port, source in enumerate((w, x)):
         editor.drag(on_canvas(editor, source)["outputs"][0], on_canvas(editor, product)["inputs"][port])
