@@ -10,6 +10,7 @@ from wiregrad.editor.dashboard import card
 from wiregrad.editor.dashboard.card import GRID, SMALL_TYPE, TEST, THEME, TRAIN
 from wiregrad.editor.dashboard.chart import Series, chart, short
 from wiregrad.editor.dashboard.monitor import Monitor
+from wiregrad.editor.stepping.practice import HIDDEN, hides_gradients
 from wiregrad.editor.theme import Colour, themed
 from wiregrad.graph.node import Point
 
@@ -58,8 +59,8 @@ def gradient_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterat
     ]
     yield from card.frame(rect, "Gradient norm per layer")
     body = card.body_of(rect)
-    if not series:
-        yield from card.message(body, "There are no weights")
+    if not series or hides_gradients(monitor.session):
+        yield from card.message(body, HIDDEN if series else "There are no weights")
         return
     left = body.right - min(body.width * 0.46, 190)
     yield from chart(body._replace(right=left - 6), series, pointer, logarithmic=True)

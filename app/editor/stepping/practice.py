@@ -20,6 +20,8 @@ from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import Port, node_of
 
 MOST_NUMBERS = 9
+HIDDEN = "Hidden while you practise."
+_LONG_ROUND = 30
 Outcome = Literal["right at once", "right after a hint", "revealed", "skipped"]
 
 
@@ -48,6 +50,16 @@ def questions(walk: Walk) -> list[Question]:
     return sorted((q for q in small if np.isfinite(grads[q]).all()), key=lambda q: _completed_at(walk, *q))
 
 
+class _Part(NamedTuple):
+    """Some nodes, at one time step."""
+
+    paths: frozenset[str]
+    times: Times
+
+    def holds(self, question: Question) -> bool:
+        return node_of(question.source) in self.paths and question.times == self.times
+
+
 class _Hidden(NamedTuple):
     """Shows only the gradients that are complete before a position, and the shares that make them up."""
 
@@ -64,7 +76,7 @@ class _Hidden(NamedTuple):
     def _covered(self, reading: Reading, source: str, times: Times) -> Reading:
         if reading.grad is None or _completed_at(self.walk, source, times) < self.position:
             return reading
-        return replace(reading, grad=None, flow=Flow.HIDDEN, note="Hidden while you practise.")
+        return replace(reading, grad=None, flow=Flow.HIDDEN, note=HIDDEN)
 
 
 class Practice:
@@ -72,6 +84,7 @@ class Practice:
         self._session = session
         self._walk: Walk | None = None
         self._questions: list[Question] = []
+        self._part: _Part | None = None
         self._view: TraceView | None = None
         self._outcomes: dict[Question, Outcome] = {}
         self._missed: set[Question] = set()
@@ -82,9 +95,15 @@ class Practice:
         return self._session.lens is self
 
     @property
+    def would_take_selection(self) -> bool:
+        """One node is often selected by chance, and a round of that alone would give away all the rest."""
+        return len(self._session.selection) > 1
+
+    @property
     def questions(self) -> list[Question]:
         if self._walk is not (walk := walk_of(self._session)):
-            self._walk, self._questions = walk, questions(walk)
+            self._walk = walk
+            self._questions = [question for question in questions(walk) if not self._part or self._part.holds(question)]
         return self._questions
 
     @property
@@ -130,14 +149,23 @@ class Practice:
         return self._view
 
     def start(self) -> None:
+        session = self._session
+        self._part = _Part(session.selection, session.times) if self.would_take_selection else None
+        self._walk = None
+        self.start_again()
+
+    def start_again(self) -> None:
         if self._session.trace.loss is None:
             raise WiregradError("Practice needs a loss that computes: select a node and press L")
         if not self.questions:
-            raise WiregradError(
-                f"Practice needs a gradient of at most {MOST_NUMBERS} finite numbers; this graph has none"
-            )
+            what = "the selection" if self._part else "this graph"
+            raise WiregradError(f"Practice needs a gradient of at most {MOST_NUMBERS} finite numbers; {what} has none")
         self._outcomes, self._missed = {}, set()
-        self._ask(Feedback("Work from the loss backwards. Three significant digits are enough."))
+        opening = "Only the selected nodes are asked for." if self._part else "Work from the loss backwards."
+        advice = "Three significant digits are enough."
+        if len(self.questions) > _LONG_ROUND:
+            advice = "For a shorter round, close this one and select a few nodes first."
+        self._ask(Feedback(f"{opening} {advice}"))
 
     def toggle(self) -> None:
         if self.is_on:
@@ -180,3 +208,8 @@ class Practice:
         self._session.look_through(self)
         if question := self.question:
             follow(self._session, node_of(question.source), question.times)
+
+
+def hides_gradients(session: Session) -> bool:
+    """For views that find gradients by a pass of their own, which the lens does not cover."""
+    return isinstance(session.lens, Practice) and session.lens.question is not None

@@ -84,7 +84,7 @@ class MemoryPlot:
             dpg.set_value(line, [steps, heights])
             dpg.set_value(dots, [steps, heights] if len(steps) <= _MARKED_UP_TO else [[], []])
         last = max([1, *(len(curve.norms) - 1 for curve in self._curves)])
-        dpg.set_axis_limits(self._x, -last * 0.03, last * 1.04)
+        dpg.set_axis_limits(self._x, -last * 0.03, min(last * 1.04, last + 0.9))
         if last <= _STEP_TICKS_UP_TO:
             dpg.set_axis_ticks(self._x, tuple((f"t = {step}", step) for step in range(last + 1)))
         else:
@@ -111,5 +111,7 @@ class MemoryPlot:
         for curve, key in zip(self._curves, self._keys, strict=False):
             step = clock.step if clock and clock.path == scope_of(curve.path) else 0
             size = format_number(curve.norms[step], digits=3) if step < len(curve.norms) else "none"
+            if WITHHELD in curve.norms[step : step + 1]:
+                size = "?"
             gaps = f"\n    {gaps}" if (gaps := curve.gaps()) else ""
             dpg.set_value(key, f"● {widgets.shortened(curve.title, 110, style.SMALL)}   {size}{gaps}")

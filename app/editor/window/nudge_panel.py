@@ -12,6 +12,7 @@ from wiregrad.editor.nudge import plots
 from wiregrad.editor.nudge.study import Findings, Study
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.session import Session
+from wiregrad.editor.stepping.practice import HIDDEN, hides_gradients
 from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.painter import Painter
 from wiregrad.editor.window.side import Side
@@ -111,7 +112,7 @@ class NudgePanel:
             widgets.button("▶", partial(move, 1), tag=f"{tag}.on")
 
     def _show_controls(self) -> None:
-        study, obstacle = self.study, self.study.obstacle
+        study, obstacle = self.study, HIDDEN if hides_gradients(self._session) else self.study.obstacle
         names = [study.name(knob._replace(cell=())) for knob in study.knobs]
         if (state := (obstacle, study.knobs, names)) == self._controls_for:
             return

@@ -31,7 +31,7 @@ class PracticeRow:
                     self._button("Skip", practice.skip, "Go on to the next gradient")
                 # Hidden on its own, a button would lend its tooltip to the one before it.
                 with dpg.group() as self._finished:
-                    self._button("Again", practice.start, "Hide the gradients, and start afresh", style.PRIMARY)
+                    self._button("Again", practice.start_again, "Ask the same gradients again", style.PRIMARY)
                 widgets.text("", tag="practice.score")
                 close = widgets.button("✕", practice.toggle, style.QUIET, tag="practice.close")
                 widgets.tooltip(close, "Stop practising, and show the gradients")

@@ -80,12 +80,14 @@ class StepBar:
         self._scrub()
         stepper.tick(time.monotonic())
         is_busy = self._question.update(self._session.revision)
-        state = self._session.revision, stepper.is_playing, stepper.speed, theme.current()
+        takes_selection = self.practice.would_take_selection
+        state = self._session.revision, takes_selection, stepper.is_playing, stepper.speed, theme.current()
         if state == self._seen:
             return is_busy or stepper.is_playing
         self._seen = state
         dpg.configure_item(self._idle, show=not (stepper.is_on or self.practice.is_on))
         dpg.configure_item(self._transport, show=stepper.is_on)
+        dpg.set_item_label("stepper.practise", "Practise the selection" if takes_selection else "Practise")
         for tag in ("begin", "practise"):
             dpg.configure_item(f"stepper.{tag}", enabled=self._has_graph())
         if stepper.is_on:

@@ -130,6 +130,37 @@ def test_the_plot_of_a_loops_gradients_fills_in_from_the_last_step():
     assert plotted() == []
 
 
+def test_practice_takes_several_selected_nodes_and_asks_the_same_again():
+    canvas, _, practice = opened()
+    canvas.session.selection = frozenset({"x"})
+    practice.start()
+    assert len(practice.questions) == 4
+    canvas.session.selection = frozenset({"x", "u", "five"})
+    practice.start()
+    assert [question.source for question in practice.questions] == ["u", "x"]
+    assert [inspection.reading(canvas.session, path).grad for path in "sux"] == [7, None, None]
+    practice.answer("7")
+    practice.answer("77")
+    assert practice.score == "Done. Of 2 gradients: 2 right at once."
+    canvas.session.selection = frozenset()
+    practice.start_again()
+    assert practice.score.startswith("Question 1 of 2")
+    canvas.session.selection = frozenset({"five", "aside"})
+    with pytest.raises(WiregradError, match="the selection has none"):
+        practice.start()
+
+
+def test_practice_of_a_selection_in_a_loop_keeps_to_the_time_step_on_show():
+    canvas, _, practice = opened(rnn())
+    session = canvas.session
+    (loop,) = (path for path, node in session.document.nodes.items() if node.op == "recurrent")
+    session.enter(loop)
+    session.set_time(loop, 1)
+    session.selection = frozenset(path for path in session.document.nodes if scope_of(path) == loop)
+    practice.start()
+    assert {question.times for question in practice.questions} == {(1,)}
+
+
 def test_practice_says_why_it_cannot_start():
     with pytest.raises(WiregradError, match="needs a loss"):
         opened(loss=None)[2].start()
