@@ -8,12 +8,14 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor import timeline
 from wiregrad.editor.commands import Command
 from wiregrad.editor.session import Session
+from wiregrad.editor.window import widgets
 from wiregrad.editor.window.log_panel import LogPanel
 from wiregrad.editor.window.memory_plot import MemoryPlot
 from wiregrad.editor.window.profile_panel import ProfilePanel
 
 BAR = "training.tabs"
 _PREFIX = "training.tab."
+_AROUND_LABEL = 22
 
 
 class StudyTabs:
@@ -25,7 +27,7 @@ class StudyTabs:
         self._had_focus = False
         self._interrupted = ""
         """The tab that was in front when the plot came forward by itself."""
-        with dpg.tab(label="Gradient through time", tag=_PREFIX + "time", parent=BAR, show=False):
+        with dpg.tab(label="Through time", tag=_PREFIX + "time", parent=BAR, show=False):
             plot = MemoryPlot(session)
         with dpg.tab(label="Log", tag=_PREFIX + "log", parent=BAR):
             self._log = LogPanel(session)
@@ -46,6 +48,12 @@ class StudyTabs:
     @property
     def is_in_front(self) -> bool:
         return self.front in self._pages
+
+    @property
+    def width(self) -> float:
+        """Of the row of tabs."""
+        labels = [dpg.get_item_label(tab) for tab in dpg.get_item_children(BAR, 1) if dpg.is_item_shown(tab)]
+        return sum(widgets.text_width(label) + _AROUND_LABEL for label in labels)
 
     def show(self, name: str) -> None:
         dpg.set_value(BAR, _PREFIX + name)

@@ -110,7 +110,7 @@ class TrainingPanel:
 
     @property
     def _size_name(self) -> str:
-        return "training with data" if self.monitor.has_dataset else "training"
+        return "training with data" if self._wants_room else "training"
 
     def _add_tabs(self) -> None:
         with dpg.tab_bar(tag=BAR), dpg.tab(label="Training", tag="training.tab.loss"):

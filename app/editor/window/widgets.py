@@ -55,6 +55,14 @@ def tooltip(item: Item, content: str) -> Item:
     return text(content, font=style.REGULAR, wrap=360, parent=tip)
 
 
+def show_with_tooltip(item: Item, show: bool) -> None:
+    """Left on show, the tooltip of a hidden item would appear over the item before it."""
+    siblings = dpg.get_item_children(dpg.get_item_parent(item), 1)
+    tip = siblings[siblings.index(dpg.get_alias_id(item) if isinstance(item, str) else item) + 1]
+    for each in (item, tip):
+        dpg.configure_item(each, show=show)
+
+
 def text_width(content: str, font: str = style.REGULAR) -> float:
     size = dpg.get_text_size(safe_text(content), font=font)
     # Nothing can be measured before the first frame.
