@@ -49,13 +49,21 @@ class Answer(NamedTuple):
 def read_answer(text: str) -> Answer:
     """A number or a fraction, or several of them, with or without brackets."""
     tidy = re.sub(r" ?/ ?", "/", " ".join(text.lower().replace("−", "-").split()))
-    cells = [_read_number(word) for word in re.findall(r"[^][(),; ]+", tidy)]
+    cells = [_read_cell(word) for word in re.findall(r"[^][(),; ]+", tidy)]
     if not cells:
         raise WiregradError("Type a number such as -4, 0.25 or 1/3, or a list such as [1, 2]")
     return Answer(*np.array(cells).T)
 
 
-def _read_number(word: str) -> tuple[float, float]:
+def read_number(text: str) -> float:
+    """One number or fraction."""
+    numbers = read_answer(text).numbers
+    if numbers.size > 1:
+        raise WiregradError(f"{quote(text.strip())} is not a number; write one like -4, 0.25 or 1/3")
+    return float(numbers[0])
+
+
+def _read_cell(word: str) -> tuple[float, float]:
     match = re.fullmatch(f"({_NUMBER})(?:/({_NUMBER}))?", word)
     if not match or float(match[2] or 1) == 0 or not math.isfinite(number := float(match[1]) / float(match[2] or 1)):
         raise WiregradError(f"{quote(word)} is not a number; write one like -4, 0.25 or 1/3")
@@ -72,7 +80,7 @@ def check_gradient(walk: Walk, source: str, text: str, times: Times = ()) -> Ver
         return Verdict(True)
     name, grad = _name(walk, source), reading.grad
     if answer.numbers.size != grad.size:
-        need = f"{counted(grad.size, 'number')} ({shape_text(grad.shape)})"
+        need = counted(grad.size, "number") + f" ({shape_text(grad.shape)})" * (grad.ndim > 1)
         return Verdict(False, f"A gradient has the shape of its value, so that of {name} is {need}.", "shape")
     for slip, result, hint in _slips(walk, source, times):
         if answer.matches(result):

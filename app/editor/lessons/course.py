@@ -13,6 +13,7 @@ from wiregrad.editor.lessons.lesson import Choice, Goal, Lesson, Number, Page, T
 from wiregrad.editor.lessons.reading import read_lesson
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.session import Session
+from wiregrad.engine.teaching.answers import read_number
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import TOP, scope_of

@@ -1,14 +1,16 @@
 """The lesson on the left, above the palette. Closed, it is one button that leads to the list of lessons."""
 
+import re
 from functools import partial
 from typing import Any
 
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor.canvas.text import wrapped
+from wiregrad.editor.canvas.text import text_width, wrapped
 from wiregrad.editor.lessons.course import Course
 from wiregrad.editor.lessons.lesson import Choice, Lesson, Number, Page, Task, paragraphs
 from wiregrad.editor.session import Session
+from wiregrad.editor.theme import Colour
 from wiregrad.editor.window import style, widgets
 from wiregrad.editor.window.presenting import Place
 from wiregrad.editor.window.style import THEME
@@ -20,6 +22,22 @@ _FOOT_HEIGHT = style.ROW_HEIGHT + 8
 _MARK_WIDTH = 22
 _ARROW_WIDTH = 76
 _OPTION = "theme.option"
+_TEXT_WIDTH = WIDTH - 2 * style.PADDING - 14
+_AROUND_OPTION = 28
+
+
+def _add_prose(text: str, colour: Colour, indent: int = _MARK_WIDTH, **options: Any) -> None:
+    """Left to itself, the toolkit would end a line inside 0.1 or x = 3."""
+    lines: list[str] = []
+    for given in text.splitlines():
+        first, *words = re.split(r"(?<!=) (?!=)", given)
+        lines.append(first)
+        for word in words:
+            if text_width(longer := f"{lines[-1]} {word}", style.FONT_SIZE) <= _TEXT_WIDTH - indent:
+                lines[-1] = longer
+            else:
+                lines.append(word)
+    widgets.text("\n".join(lines), colour, wrap=0, **options)
 
 
 class LessonPanel:
@@ -120,7 +138,10 @@ class LessonPanel:
         with dpg.child_window(border=False, height=-_FOOT_HEIGHT, tag="lesson.page"):
             widgets.text(page.title, font=style.TITLE, wrap=0)
             for text, is_formula in paragraphs(page.text):
-                widgets.text(text, THEME.link if is_formula else THEME.text, wrap=0, indent=14 * is_formula)
+                if is_formula:
+                    widgets.text(text, THEME.link, wrap=0, indent=14)
+                else:
+                    _add_prose(text, THEME.text, indent=0)
             for number, (label, _) in enumerate(page.readouts):
                 with dpg.group(horizontal=True):
                     widgets.text(label, THEME.muted, wrap=230)
@@ -144,17 +165,16 @@ class LessonPanel:
         with dpg.group(horizontal=True, tag=0 if is_done else "lesson.task"):
             widgets.text(mark, colour)
             with dpg.group(indent=_MARK_WIDTH):
-                widgets.text(task.ask, THEME.muted if is_done else THEME.text, wrap=0)
+                _add_prose(task.ask, THEME.muted if is_done else THEME.text)
                 if not is_done:
                     self._add_controls(task)
                 elif words := "\n".join(filter(None, (course.done[task], task.then))):
-                    widgets.text(words, THEME.good, wrap=0)
+                    _add_prose(words, THEME.good)
 
     def _add_controls(self, task: Task) -> None:
         course = self._course
         if isinstance(task.check, Choice):
-            for number, option in enumerate(task.check.options):
-                self._add_option(option, f"lesson.option.{number}")
+            self._add_options(task.check.options)
         with dpg.group(horizontal=True):
             if isinstance(task.check, Number):
                 dpg.add_input_text(tag="lesson.answer", hint="a number", width=120, on_enter=True, callback=self._check)
@@ -162,14 +182,20 @@ class LessonPanel:
             if task.hint and not course.shows_hint:
                 widgets.button("Hint", partial(setattr, course, "shows_hint", True), tag="lesson.hint")
         if course.feedback:
-            widgets.text(course.feedback, THEME.error, wrap=0)
+            _add_prose(course.feedback, THEME.error)
         if task.hint and course.shows_hint:
-            widgets.text(task.hint, THEME.warning, wrap=0, tag="lesson.hint.text")
+            _add_prose(task.hint, THEME.warning, tag="lesson.hint.text")
 
-    def _add_option(self, option: str, tag: str) -> None:
-        """A button's label does not wrap by itself."""
-        lines = wrapped(option, style.FONT_SIZE, WIDTH - 90, most_lines=6)
-        widgets.button("\n".join(lines), partial(self._course.answer, option), _OPTION, tag=tag, width=-1)
+    def _add_options(self, options: tuple[str, ...]) -> None:
+        """In one row if they fit, so that a low window shows them all."""
+        needed = sum(text_width(option, style.FONT_SIZE) + _AROUND_OPTION for option in options)
+        in_a_row = needed <= _TEXT_WIDTH - _MARK_WIDTH
+        with dpg.group(horizontal=in_a_row):
+            for number, option in enumerate(options):
+                # A button's label does not wrap by itself.
+                label = "\n".join(wrapped(option, style.FONT_SIZE, WIDTH - 90, most_lines=6))
+                choose = partial(self._course.answer, option)
+                widgets.button(label, choose, _OPTION, tag=f"lesson.option.{number}", width=0 if in_a_row else -1)
 
     def _add_foot(self, lesson: Lesson, progress: str) -> None:
         course, number = self._course, self._course.page_number
