@@ -103,6 +103,10 @@ class _Writer:
         total: Any = mapped(self._sum, *self._shares[source])
         if isinstance(total, str):
             # A share that passed through unchanged is some other gradient's node, and keeps that label.
+            # An input's or a weight's gradient is what people look for, so it gets a node of its own.
+            is_taken = total not in self.nodes or self.nodes[total].label
+            if is_taken and self._document.nodes[node_of(source)].op in ("input", "weight"):
+                total = self._op("mul", total, self._number(1))
             if total in self.nodes and not self.nodes[total].label:
                 label = f"∂{self._name(self._loss)}/∂{self._name(source)}"
                 self.nodes[total] = replace(self.nodes[total], label=label)

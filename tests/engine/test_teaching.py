@@ -185,3 +185,11 @@ def test_the_command_explains_every_example_and_keeps_labels_text_in_latex(tmp_p
     assert main(["explain", str(file), "--latex"]) == 0
     printed = capsys.readouterr().out
     assert ("\\input" in printed, "\\textbackslash{}input\\{secret\\}\\$\\% " in printed) == (False, True)
+
+
+def test_every_input_and_weight_gets_a_gradient_node_under_its_own_name():
+    graph = document({"x": given(3), "b": weight(1), "s": op("add", "x", "b"), "L": op("square", "s")})
+    graph.apply(expand_backward(graph).edit)
+    trace = trace_of(graph)
+    values = {node.label: trace.node(path).value for path, node in graph.nodes.items()}
+    assert [values[f"∂L/∂{name}"] for name in "sxb"] == [8, 8, 8]
