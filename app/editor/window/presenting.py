@@ -6,8 +6,10 @@ Place: TypeAlias = tuple[int, int, int, int]
 """Left, top, width and height."""
 
 
-def presented(usual: dict[str, Place], width: int, height: int, explains: bool, complains: bool) -> dict[str, Place]:
-    """Only the canvas and the bars in its column; the side while it explains, and the status bar for an error."""
+def presented(
+    usual: dict[str, Place], width: int, height: int, explains: bool, complains: bool, lesson: int
+) -> dict[str, Place]:
+    """The canvas, its bars and an open lesson; the side while it explains, and the status bar for an error."""
     places = {name: (left, top, across, 0) for name, (left, top, across, _) in usual.items()}
     top = usual["canvas"][1]
     if complains:
@@ -21,4 +23,7 @@ def presented(usual: dict[str, Place], width: int, height: int, explains: bool, 
     for name in sorted(bars, key=lambda name: -usual[name][1]):
         height -= usual[name][3]
         places[name] = (0, height, width, usual[name][3])
-    return places | {"canvas": (0, top, width, height - top)}
+    if lesson:
+        places["lesson"] = (0, top, lesson, height - top - 1)
+    left = lesson + bool(lesson)
+    return places | {"canvas": (left, top, width - left, height - top)}
