@@ -3,7 +3,7 @@
 from wiregrad.editor.preferences import Preferences
 
 _LEAST_CANVAS = 300
-_LEAST_PALETTE, _GREATEST_PALETTE = 160, 420
+_LEAST_PALETTE, _GREATEST_PALETTE = 200, 420
 _LEAST_SIDE = 300
 
 

@@ -19,7 +19,7 @@ _MARGIN, _ABOVE_LEGEND, _PADDING = 10, 36, 8
 _GREATEST_ZOOM = 0.15
 _MOST_BOXES = 200
 _CELL = 2
-_SPECK = (120, 140, 180, 255)
+_SPECK = (135, 145, 165, 150)
 
 
 class Minimap:
@@ -48,7 +48,7 @@ class Minimap:
 
     def picture(self) -> Iterator[Shape]:
         board, camera, frame = self._workspace.board, self.camera, self._frame
-        yield Box(frame, faded(THEME.panel, 235), 6, THEME.border)
+        yield Box(frame, THEME.panel, 6, THEME.border)
         if len(board.paths) > _MOST_BOXES:
             # As one image, which costs the same to draw however many nodes there are.
             pixels = np.zeros((_HEIGHT // _CELL, _WIDTH // _CELL, 4), np.uint8)

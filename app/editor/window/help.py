@@ -36,6 +36,7 @@ _GESTURES = (
     ("Cancel a drag", "Esc"),
 )
 _WIDEST_COLUMN = 360
+_ROOMY_HEIGHT = 820
 
 
 class HelpDialog(Dialog):
@@ -48,13 +49,13 @@ class HelpDialog(Dialog):
             _column("Mouse", _GESTURES, width)
             _column("Keys", rows[:half], width)
             _column("", rows[half:], width)
-        dpg.bind_item_theme(columns, _compact_theme())
+        dpg.bind_item_theme(columns, _compact_theme(2 if dpg.get_viewport_client_height() >= _ROOMY_HEIGHT else 0))
         self.add_buttons({"Close": self.close})
 
 
 @cache
-def _compact_theme() -> widgets.Item:
-    return style.make_theme(metrics={"ItemSpacing": (style.SPACING, 2), "FramePadding": (0, 2)})
+def _compact_theme(padding: int) -> widgets.Item:
+    return style.make_theme(metrics={"ItemSpacing": (style.SPACING, 2), "FramePadding": (0, padding)})
 
 
 def _column(title: str, rows: Iterable[tuple[str, str]], width: int) -> None:
