@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.data.preprocessing import Preprocessing
+from wiregrad.engine.data.problems import Remedy
 from wiregrad.engine.data.samples import Samples
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array
@@ -26,6 +27,7 @@ class Dataset:
     target: str
     image_shape: tuple[int, ...] | None
     notes: tuple[str, ...]
+    remedies: tuple[Remedy, ...]
     batch_size: int
     seed: int
     shuffle: bool
@@ -50,6 +52,7 @@ class Dataset:
             target=samples.target,
             image_shape=samples.image_shape,
             notes=samples.notes,
+            remedies=samples.remedies,
             batch_size=batch,
             seed=seed,
             shuffle=shuffle,

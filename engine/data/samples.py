@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from wiregrad.engine.data.problems import Remedy
 from wiregrad.graph.node import Array
 
 _MOST_NUMBERED_CLASSES = 32
@@ -26,6 +27,8 @@ class Samples:
     """Whether `classes` is an alphabet."""
     notes: tuple[str, ...] = ()
     """What was skipped, dropped or filled in."""
+    remedies: tuple[Remedy, ...] = ()
+    """For what the notes warn of."""
 
 
 def numbered_classes(y: Array, most: int = _MOST_NUMBERED_CLASSES) -> tuple[str, ...] | None:

@@ -83,6 +83,7 @@ class _Choice:
         self._as_text += [self._target] * (settings["task"] == "classes")
         self._is_quantity = settings["task"] == "number"
         self._notes = list(table.notes)
+        self._advice: list[Remedy] = []
 
     def samples(self) -> Samples:
         if not self._features:
@@ -98,6 +99,7 @@ class _Choice:
             target=self._target.name,
             classes=classes or (None if self._is_quantity else numbered_classes(y)),
             notes=tuple(self._notes),
+            remedies=tuple(self._advice),
         )
 
     def _find(self, name: str, setting: str) -> Column:
@@ -159,4 +161,6 @@ class _Choice:
             raise DataProblem(column.path, cause, column=column.name, remedies=remedies)
         if len(names) == len(codes) >= _ROWS_TO_TELL_NAMES:
             self._notes.append(f"{quote(column.name)} differs in every row, so nothing can be learned about new rows.")
+            if column is not self._target:
+                self._advice.append(self._leaving_out(column))
         return codes, names

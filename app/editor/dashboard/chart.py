@@ -74,7 +74,10 @@ def chart(
         y = round(float(place(0, level)[1]))
         yield Line(((plot.left, y), (plot.right, y)), GRID)
         yield Text((plot.left - 6, y), label, SMALL_TYPE, THEME.muted, RIGHT)
-    counts = ticks(first, last, plot.width / (text_width(f"{last:,.0f}", SMALL_TYPE) + 24), least_gap=1)
+    room = plot.width / (text_width(f"{last:,.0f}", SMALL_TYPE) + 24)
+    counts = ticks(first, last, room, least_gap=1)
+    if room < 1.5:
+        counts = counts[-1:]
     columns = {round(float(place(count, 0)[0])): f"{count:,.0f}" for count in counts}
     for x in columns:
         yield Line(((x, plot.top), (x, plot.bottom)), GRID)

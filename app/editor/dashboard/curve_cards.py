@@ -22,6 +22,8 @@ _EARLIER: tuple[Colour, ...] = (
     themed((150, 222, 250, 130), (20, 140, 190, 130)),
 )
 _ROW = 21
+_AXIS_WIDTH = 30
+_CURVES_AND_BARS_FROM = 180
 
 
 def percent(share: float) -> str:
@@ -41,7 +43,8 @@ def loss_card(rect: Rect, monitor: Monitor, pointer: Point | None, logarithmic: 
     yield from card.frame(rect, "Loss", _latest(scored, short))
     yield from chart(card.body_of(rect), [*earlier, own, *scored], pointer, logarithmic)
     if not earlier and not len(batch.steps):
-        yield from card.message(card.body_of(rect), "Press Train to draw the loss")
+        body = card.body_of(rect)
+        yield from card.message(body._replace(left=body.left + _AXIS_WIDTH), "Press Train to draw the loss")
 
 
 def accuracy_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterator[Shape]:
@@ -57,13 +60,15 @@ def gradient_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterat
         Series(monitor.layer_name(path), curve, card.series_colour(number + 2), 1.5)
         for number, (path, curve) in enumerate(monitor.runs.current.gradients.items())
     ]
-    yield from card.frame(rect, "Gradient norm per layer")
     body = card.body_of(rect)
+    is_narrow = body.width < _CURVES_AND_BARS_FROM
+    yield from card.frame(rect, "Gradient norms" if is_narrow else "Gradient norm per layer")
     if not series or hides_gradients(monitor.session):
         yield from card.message(body, HIDDEN if series else "There are no weights")
         return
-    left = body.right - min(body.width * 0.46, 190)
-    yield from chart(body._replace(right=left - 6), series, pointer, logarithmic=True)
+    left = body.left if is_narrow else body.right - min(body.width * 0.46, 190)
+    if not is_narrow:
+        yield from chart(body._replace(right=left - 6), series, pointer, logarithmic=True)
     room = max(int(body.height // _ROW), 2)
     shown = series if len(series) <= room else [*series[: room - 2], series[-1]]
     largest = max(float(line.curve.losses[-1]) for line in series)

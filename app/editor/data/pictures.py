@@ -117,7 +117,7 @@ def _first_rows(dataset: Dataset, width: float) -> Iterator[Shape]:
         for line, cell in enumerate(cells):
             colour = THEME.link if number == len(columns) else THEME.text if line else THEME.muted
             at = 2 + number * pitch, 4 + _LINE * (line + 0.5)
-            yield Text(at, clipped(cell, _SIZE, pitch - 6), _SIZE, colour, RIGHT, bold=not line)
+            yield Text(at, clipped(cell, _SIZE, pitch - 4, not line), _SIZE, colour, RIGHT, bold=not line)
 
 
 def _feature_columns(dataset: Dataset) -> list[list[str]]:

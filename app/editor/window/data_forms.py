@@ -17,6 +17,7 @@ from wiregrad.editor.window.settings_form import SettingRows
 from wiregrad.editor.window.style import THEME
 from wiregrad.engine.data.bundled import BUNDLED
 from wiregrad.engine.data.loading import settings_of
+from wiregrad.engine.data.problems import Remedy
 from wiregrad.engine.data.user_files import format_of
 from wiregrad.engine.layers import reconfigure
 from wiregrad.engine.ops.data import BATCHING, FORMAT, LENGTH, NOISE, PROBLEMS, READING, ROWS
@@ -55,6 +56,14 @@ class DataForm(NodeForm):
     def add_rows(self, settings: Sequence[Setting]) -> None:
         SettingRows(self, TAG, lambda: self.node.settings, self.configure).add(settings)
 
+    def add_remedies(self, remedies: Sequence[Remedy], tag: str) -> None:
+        for number, remedy in enumerate(remedies):
+            label = widgets.shortened(remedy.title, self.width - 16)
+            self.button(label, partial(self._follow, remedy), remedy.title, tag=f"{tag}.{number}", width=-1)
+
+    def _follow(self, remedy: Remedy) -> Edit:
+        return choices.configure(self.document, self.node_path, remedy.settings)
+
 
 class Source(DataForm):
     def data_layout(self, path: str) -> object:
@@ -73,7 +82,7 @@ class Source(DataForm):
 
     def _about(self) -> str:
         if file := data_file(source := self.node.settings.get("source"), self.document.folder):
-            return f"In …{str(file.parent)[-34:]}" if len(str(file.parent)) > 36 else f"In {file.parent}"
+            return f"…{str(file)[-36:]}" if len(str(file)) > 38 else str(file)
         return BUNDLED[source].help if isinstance(source, str) and source in BUNDLED else ""
 
     def _change(self, source: str) -> Edit:
@@ -97,10 +106,7 @@ class Trouble(DataForm):
         self.text(lambda: status.problem or self.session.trace.faults.get(path, ""), THEME.error, tag=f"{TAG}.problem")
         if status.is_missing:
             widgets.button("Locate…", partial(self.actions.locate, path), style.PRIMARY, tag=f"{TAG}.locate", width=-1)
-        for number, remedy in enumerate(status.remedies):
-            make = partial(choices.configure, self.document, path, remedy.settings)
-            label = widgets.shortened(remedy.title, self.width - 16)
-            self.button(label, make, remedy.title, tag=f"{TAG}.remedy.{number}", width=-1)
+        self.add_remedies(status.remedies, f"{TAG}.remedy")
 
     def update(self) -> None:
         super().update()
@@ -177,16 +183,18 @@ class Ready(DataForm):
     """What the data amounts to, and the next thing to do with it."""
 
     def data_layout(self, path: str) -> object:
-        return self.status(path).dataset is not None
+        dataset = self.status(path).dataset
+        return dataset is not None, dataset and dataset.remedies
 
     def build(self) -> None:
-        if self.status().dataset:
+        if dataset := self.status().dataset:
             self.text(lambda: self._misfit().advice, THEME.warning, style.SMALL, tag=f"{TAG}.misfit")
             resize = self.button(
                 "Resize the last layer", self._resize, "Its weights are drawn afresh.", tag=f"{TAG}.resize", width=-1
             )
-            self.on_refresh(lambda: dpg.configure_item(resize, show=bool(self._misfit().layer)))
+            self.on_refresh(lambda: widgets.show_with_tooltip(resize, bool(self._misfit().layer)))
             self.text(self._notes, THEME.warning, style.SMALL, tag=f"{TAG}.notes")
+            self.add_remedies(dataset.remedies, f"{TAG}.advice")
             build = partial(self.actions.build_network, self.node_path)
             button = widgets.button(BUILD, build, tag=f"{TAG}.build", width=-1, height=30)
             widgets.tooltip(button, "Adds Dense, ReLU, Dense and the loss that suits the target, and chooses Adam.")
@@ -228,7 +236,7 @@ class Options(DataForm):
                 self.choice(_PROBLEM_TITLES, self._policy, partial(self.configure, "problems"), tag=f"{TAG}.problems")
             forget = partial(self.configure, "as_text", None)
             button = self.button("Read numbers as numbers again", forget, "Undo “treat as text”", width=-1)
-            self.on_refresh(lambda: dpg.configure_item(button, show=bool(self.node.settings.get("as_text"))))
+            self.on_refresh(lambda: widgets.show_with_tooltip(button, bool(self.node.settings.get("as_text"))))
 
     def _policy(self) -> str:
         return str(self.node.settings.get(PROBLEMS.name, PROBLEMS.default))
