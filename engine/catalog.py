@@ -147,7 +147,7 @@ def _rank(entry: Entry, query: str) -> int | None:
 
 def op_of(node: Node) -> Op:
     if layer := layers.layer_of(node):
-        return _layer_op(layer)
+        return _layer_op(layer, layers.layer_settings(node).get("activation", "none"))
     op = OPS.get(node.op)
     if op and op.category:
         return op
@@ -155,8 +155,10 @@ def op_of(node: Node) -> Op:
 
 
 @cache
-def _layer_op(layer: layers.Layer) -> Op:
+def _layer_op(layer: layers.Layer, activation: str = "none") -> Op:
     words = {name: getattr(layer, name) for name in ("title", "symbol", "formula", "help", "keywords")}
+    if activation != "none":
+        words["formula"] = f"{activation}({layer.formula})"
     return replace(OPS[layer.op], category="Layers", **words)
 
 

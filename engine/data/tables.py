@@ -39,7 +39,6 @@ class Table:
     columns: list[Column]
     row_numbers: NDArray[np.int64]  # in the file, from 1
     notes: list[str]  # what was skipped, and what was read in one of two ways
-    has_header: bool
 
     @property
     def rows(self) -> int:
@@ -79,7 +78,7 @@ def read_table(path: Path | str, options: TableOptions | None = None, progress: 
     for column in convert(path, named, row_numbers, options.decimal, sheet.separator, notes):
         columns.append(column)
         report(_READING_SHARE + (1 - _READING_SHARE) * len(columns) / len(named))
-    return Table(path, columns, row_numbers, notes, heading.row is not None)
+    return Table(path, columns, row_numbers, notes)
 
 
 def _filled_rows(path: Path, rows: Iterable[list[str]]) -> Iterator[Row]:

@@ -11,6 +11,7 @@ from support.graphs import file_text, given, op, weight
 from wiregrad import assets
 from wiregrad.cli import main
 from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.canvas.scene import MOST_SPECKS
 from wiregrad.editor.pictures.page import LONGEST_SIDE
 from wiregrad.editor.pictures.png import MOST_PIXELS
 from wiregrad.editor.theme import THEME, in_light
@@ -83,7 +84,8 @@ def test_a_huge_graph_gives_a_bounded_picture(render):
     nodes = {"n0": given(np.ones((300, 300)))} | {f"x{n}": given(n) for n in range(1000)}
     nodes |= {f"n{n + 1}": op("neg", f"n{n}" if n else "x0") for n in range(2000)} | {"L": op("neg", "n2000")}
     root = render(nodes)
-    assert 100 < len(list(root.iter())) < 3000
+    # Drawn in full, its nodes and wires would be over 5,000 elements.
+    assert 100 < len(list(root.iter())) < 2 * MOST_SPECKS < 5000
     assert max(float(root.get("width")), float(root.get("height"))) < LONGEST_SIDE + 200
     with Image.open(render(nodes, name="out.png")) as image:
         assert image.width * image.height <= MOST_PIXELS

@@ -4,7 +4,7 @@ import torch
 
 from support.graphs import document, given, op, trace_of, traced, weight
 from support.structures import assert_export_matches, normal
-from wiregrad.engine import layers, sources
+from wiregrad.engine import catalog, layers, sources
 from wiregrad.engine.training import Trainer
 from wiregrad.graph import edits
 
@@ -126,6 +126,7 @@ def test_a_change_of_activation_keeps_weights_and_the_users_own_nodes():
     graph = stacked(normal(2, 5), ("dense", {"activation": "relu"}))
     graph.apply(edits.add(graph, "a", graph.nodes["a/xW"], "mine")[0])
     before = graph.nodes["a/W"]
+    assert catalog.op_of(graph.nodes["a"]).formula == "relu(x @ W + b)"
     graph.apply(layers.reconfigure(graph, "a", activation="none").edit)
     assert (graph.nodes["a/W"] is before, "a/mine" in graph.nodes, "a/activated" in graph.nodes) == (True, True, False)
     assert trace_of(graph).node("a.y").value.min() < 0
