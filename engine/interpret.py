@@ -5,7 +5,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.program import Apply, Block, Branch, Call, Loop, Origin, Var
+from wiregrad.graph.errors import WiregradError
 
 Times: TypeAlias = tuple[int, ...]
 """The time step of each enclosing loop, outermost first."""
@@ -25,6 +27,11 @@ class Run:
         with np.errstate(all="ignore"):
             self._run(block, ())
         self.results: list[Any] = [self.values[()].get(var) for var in block.results]
+
+    def require_success(self) -> None:
+        """Raise the first failure, if there was any."""
+        for origin, cause in self.failures.items():
+            raise WiregradError(fault_text(origin.path, cause))
 
     def _run(self, block: Block, times: Times) -> None:
         values = self.values[times]

@@ -7,7 +7,6 @@ import numpy as np
 
 from wiregrad.engine.interpret import Run
 from wiregrad.engine.lowering import lower
-from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.predict import Predictor, find_head
 from wiregrad.engine.prune import prune
 from wiregrad.graph.document import Document
@@ -83,7 +82,6 @@ class Scorer:
                 self._feed.y: y[start : start + size].astype(dtype),
             }
             run = Run(self._block, arguments | rows)
-            for origin, cause in run.failures.items():
-                raise WiregradError(fault_text(origin.path, cause))
+            run.require_success()
             total += float(run.results[0]) * len(rows[self._feed.y])
         return total / len(y)

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.settings import Setting, check_settings, required_defaults
+from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.node import Array
 
@@ -220,6 +221,13 @@ def check_chain(chain: object) -> list[Link]:
         seen[name] += 1
         links.append(Link(RULES[name], settings, name if seen[name] == 1 else f"{name}_{seen[name]}"))
     return links
+
+
+def trained_chains(document: Document, weights: Iterable[str]) -> dict[str, list[Link]]:
+    """The chain of each weight that is not frozen: its own, or else the file's."""
+    settings = {path: document.nodes[path].settings for path in weights}
+    own = {path: given.get("optimizer") for path, given in settings.items() if not given.get("frozen")}
+    return {path: check_chain(document.header.optimizer if chain is None else chain) for path, chain in own.items()}
 
 
 def chain_formula(chain: object) -> str:

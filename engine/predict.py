@@ -75,8 +75,7 @@ class Predictor:
         for start in range(0, max(len(x), 1), _CHUNK_ROWS):
             rows = np.asarray(x[start : start + _CHUNK_ROWS], dtype)
             run = Run(self._block, arguments | {feeds[self.head.dataset]: rows})
-            for origin, cause in run.failures.items():
-                raise WiregradError(fault_text(origin.path, cause))
+            run.require_success()
             if np.shape(run.results[0])[:1] != (len(rows),):
                 raise WiregradError(fault_text(node_of(self.head.source), "it must give one answer for each row"))
             parts.append(run.results[0])

@@ -68,10 +68,9 @@ class Trainer:
         self._lowered = lowered = lower(document)
         lowered.require_loss(document)
         nodes = document.nodes
-        self._weights = {p: var for p, var in lowered.weights(document).items() if not nodes[p].settings.get("frozen")}
-        shared = optimizers.check_chain(document.header.optimizer)
-        own = {path: nodes[path].settings.get("optimizer") for path in self._weights}
-        chains = {path: shared if chain is None else optimizers.check_chain(chain) for path, chain in own.items()}
+        optimizers.check_chain(document.header.optimizer)  # A fault even if no weight uses it.
+        chains = optimizers.trained_chains(document, lowered.weights(document))
+        self._weights = {path: lowered.feeds[path] for path in chains}
         self._block = prune(differentiate(lowered.block, list(self._weights.values()), lowered.dtype.itemsize)[0])
         self._arguments = lowered.arguments(document)
         values = {path: self._arguments[var] for path, var in self._weights.items()}

@@ -126,19 +126,10 @@ def _report(model: Model) -> str:
     return "\n".join(lines)
 
 
-def chains_of(model: Model) -> dict[str, list[Link]]:
-    """The chain of each weight that is not frozen."""
-    nodes, shared = model.document.nodes, model.document.header.optimizer
-    own = {
-        path: nodes[path].settings.get("optimizer") for path in model.weights if not nodes[path].settings.get("frozen")
-    }
-    return {path: optimizers.check_chain(shared if chain is None else chain) for path, chain in own.items()}
-
-
 def update_function(model: Model, library: str) -> list[str]:
     """`update(name, d, w, memory, step)`: what to subtract from a weight."""
     alike: dict[tuple[str, ...], list[str]] = {}
-    chains = chains_of(model)
+    chains = optimizers.trained_chains(model.document, model.weights)
     for path, chain in chains.items():
         alike.setdefault(tuple(map(_rule_call, chain)), []).append(path)
     lines = [
@@ -162,7 +153,7 @@ def _rule_call(link: Link) -> str:
 
 def plain_training(model: Model, gradients: str, start: str = "dict(WEIGHTS)") -> str:
     """`train` for a target whose weights are a dict of arrays."""
-    trained = chains_of(model)
+    trained = optimizers.trained_chains(model.document, model.weights)
     names = "WEIGHTS" if len(trained) == len(model.weights) else f"[{', '.join(map(quoted, trained))}]"
     return f'''def train(steps):
     """Returns the weights by id, and the loss before each update."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from wiregrad.engine.export import script
 from wiregrad.engine.export.code import INDENT, dict_text, quoted
 from wiregrad.engine.export.model import Model
-from wiregrad.engine.optimizers import Link
+from wiregrad.engine.optimizers import Link, trained_chains
 
 HELPERS = {
     "while_running": '''def while_running(running, value, after):
@@ -59,7 +59,7 @@ _OWN_UPDATE = """        with torch.no_grad():
 
 def training(model: Model, parameters: Mapping[str, str], keyed: bool) -> list[str]:
     """`parameters` has the model's name for each weight."""
-    chains = script.chains_of(model)
+    chains = trained_chains(model.document, model.weights)
     optimizers = {stock_optimizer(chain) for chain in chains.values()}
     optimizer = optimizers.pop() if len(optimizers) == 1 else None
     names = dict_text({path: quoted(parameters[path]) for path in chains}, INDENT * 3)
