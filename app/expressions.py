@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wiregrad import api
-from wiregrad.editor.preferences import Preferences
+from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.engine.formulas import terms
 from wiregrad.engine.formulas.terms import Argument, Output, Term
 from wiregrad.graph import data_paths

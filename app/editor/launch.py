@@ -5,9 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from wiregrad.editor.files import first_example
-from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.session import Session
+from wiregrad.editor.storage.files import first_example
+from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.engine.data import loading
 from wiregrad.graph import limits, reading
 from wiregrad.graph.errors import WiregradError

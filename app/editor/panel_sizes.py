@@ -1,6 +1,6 @@
 """How large the panels around the canvas are: as the user dragged them, within what the window allows."""
 
-from wiregrad.editor.preferences import Preferences
+from wiregrad.editor.storage.preferences import Preferences
 
 _LEAST_CANVAS = 300
 _LEAST_PALETTE, _GREATEST_PALETTE = 200, 420

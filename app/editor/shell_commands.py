@@ -5,10 +5,10 @@ from functools import partial
 
 from wiregrad import assets
 from wiregrad.editor.commands import Command
-from wiregrad.editor.files import Files
 from wiregrad.editor.pictures.saving import FORMATS
-from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.session import Session
+from wiregrad.editor.storage.files import Files
+from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.engine.export import TARGETS
 from wiregrad.graph import edits, limits, reading
 

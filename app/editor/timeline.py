@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wiregrad.editor.loss_curve import LossCurve
 from wiregrad.editor.numbers import MINUS, format_number
 from wiregrad.editor.session import Session
+from wiregrad.editor.training.loss_curve import LossCurve
 from wiregrad.engine.interpret import Times
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import Array, display_name, join

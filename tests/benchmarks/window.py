@@ -18,8 +18,8 @@ from support.graphs import op
 from support.window_display import Display
 from wiregrad import assets
 from wiregrad.editor.canvas.boxes import COMPACT_SIZE
-from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.session import Session
+from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.engine.training import Trainer
 from wiregrad.graph import edits, layout, reading
 from wiregrad.graph.document import Document
@@ -100,7 +100,7 @@ class Bench:
 
     def train(self):
         """Seconds for a step at full speed, with the window and without, in each round."""
-        from wiregrad.editor.window.training_controls import SPEEDS
+        from wiregrad.editor.window.training.controls import SPEEDS
 
         trainer, document = self.window._training.trainer, self.session.document
         self.window._training._controls._set_speed(SPEEDS.index(math.inf))

@@ -1,8 +1,8 @@
 """An editor's files without a window."""
 
-from wiregrad.editor.files import Files
-from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.session import Session
+from wiregrad.editor.storage.files import Files
+from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.graph.document import Edit
 from wiregrad.graph.node import Node, frozen_array
 

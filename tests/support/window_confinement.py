@@ -8,7 +8,7 @@ from pathlib import Path
 
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor.browsing import Browser
+from wiregrad.editor.storage.browsing import Browser
 from wiregrad.graph.errors import WiregradError
 
 FOLDER = Path.cwd().resolve()

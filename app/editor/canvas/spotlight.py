@@ -14,8 +14,8 @@ from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Shape, Text
 from wiregrad.editor.canvas.text import text_width
 from wiregrad.editor.canvas.wire_art import WireArt, stroke
 from wiregrad.editor.colours import faded
-from wiregrad.editor.forward_mode import tangent_start
 from wiregrad.editor.lens import TraceView, whole
+from wiregrad.editor.stepping.forward_mode import tangent_start
 from wiregrad.editor.theme import CLEAR
 from wiregrad.engine.teaching.walk import Moment
 from wiregrad.engine.trace import Flow

@@ -10,9 +10,9 @@ from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Disc, Line, Shape, Text
 from wiregrad.editor.canvas.text import clipped, text_width
 from wiregrad.editor.dashboard.card import GRID, SMALL_TYPE, THEME
-from wiregrad.editor.loss_curve import LossCurve
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.theme import Colour
+from wiregrad.editor.training.loss_curve import LossCurve
 from wiregrad.graph.node import Array, Point
 
 _FEWEST_STEPS = 10

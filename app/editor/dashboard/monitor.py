@@ -1,9 +1,9 @@
 """Follows a session and its trainer, and keeps all that the training view shows."""
 
-from wiregrad.editor import chains
 from wiregrad.editor.dashboard.assessment import Assessment, RestingScorer
 from wiregrad.editor.dashboard.runs import Runs, noted
-from wiregrad.editor.trainer import BackgroundTrainer
+from wiregrad.editor.training import chains
+from wiregrad.editor.training.trainer import BackgroundTrainer
 from wiregrad.graph.node import display_name
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from wiregrad.editor.loss_curve import LossCurve
+from wiregrad.editor.training.loss_curve import LossCurve
 
 MOST_EARLIER = 5
 

@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from wiregrad.editor.browsing import FileRequest
 from wiregrad.editor.commands import Command
 from wiregrad.editor.data import choices
 from wiregrad.editor.data.starter import starter_network
 from wiregrad.editor.data.status import dataset_paths, status_of
-from wiregrad.editor.files import Action, Files, Prompts
 from wiregrad.editor.session import Session
+from wiregrad.editor.storage.browsing import FileRequest
+from wiregrad.editor.storage.files import Action, Files, Prompts
 from wiregrad.engine import catalog
 from wiregrad.engine.data.problems import DataProblem
 from wiregrad.engine.data.user_files import SUFFIXES

@@ -5,14 +5,14 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from wiregrad import assets
-from wiregrad.editor.browsing import FileRequest
 from wiregrad.editor.commands import Command
-from wiregrad.editor.files import Action, Files, Prompts
 from wiregrad.editor.lessons.checks import Quantity
 from wiregrad.editor.lessons.lesson import Choice, Goal, Lesson, Number, Page, Task
 from wiregrad.editor.lessons.reading import read_lesson
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.session import Session
+from wiregrad.editor.storage.browsing import FileRequest
+from wiregrad.editor.storage.files import Action, Files, Prompts
 from wiregrad.engine.teaching.answers import read_number
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError

@@ -10,7 +10,7 @@ from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.scene import compose
 from wiregrad.editor.canvas.shapes import Shape
-from wiregrad.editor.forward_mode import tangent_start
+from wiregrad.editor.stepping.forward_mode import tangent_start
 from wiregrad.graph.node import display_name, enclosing
 
 LONGEST_SIDE = 12_000

@@ -12,41 +12,42 @@ import dearpygui.dearpygui as dpg
 from threadpoolctl import threadpool_limits
 
 from wiregrad.editor import pacing, shell_commands
-from wiregrad.editor.autosave import Autosave
+from wiregrad.editor.arrangement import Place, presented
 from wiregrad.editor.commands import Command
 from wiregrad.editor.data.actions import DataActions
 from wiregrad.editor.data.status import Watch
-from wiregrad.editor.files import Action, Files
 from wiregrad.editor.lessons.course import Course
 from wiregrad.editor.lessons.lesson import Page
 from wiregrad.editor.panel_sizes import PanelSizes
-from wiregrad.editor.preferences import Preferences
-from wiregrad.editor.recovery import Recovery
 from wiregrad.editor.session import Session
-from wiregrad.editor.spare_copies import user_home
-from wiregrad.editor.window import scaling, status, style, system, widgets
-from wiregrad.editor.window.appearance import Appearance
-from wiregrad.editor.window.canvas import CanvasView
-from wiregrad.editor.window.code_page import CodePage
-from wiregrad.editor.window.data_panel import RemedyDialog
-from wiregrad.editor.window.explain_page import ExplainPage
-from wiregrad.editor.window.finder import Finder
-from wiregrad.editor.window.formula_bar import FormulaBar
-from wiregrad.editor.window.grips import ColumnGrips
-from wiregrad.editor.window.help import HelpDialog
-from wiregrad.editor.window.inspector import Inspector
-from wiregrad.editor.window.keys import Keys
-from wiregrad.editor.window.lesson_panel import LessonPanel
-from wiregrad.editor.window.menus import MenuBar
-from wiregrad.editor.window.nudge_panel import NudgePanel
-from wiregrad.editor.window.palette import Palette
-from wiregrad.editor.window.presenting import Place, presented
-from wiregrad.editor.window.prompts import WindowPrompts
-from wiregrad.editor.window.side import Side
-from wiregrad.editor.window.step_bar import StepBar
-from wiregrad.editor.window.style import THEME
-from wiregrad.editor.window.time_bar import TimeBar
-from wiregrad.editor.window.training import TALL_FROM, TrainingPanel
+from wiregrad.editor.storage.autosave import Autosave
+from wiregrad.editor.storage.files import Action, Files
+from wiregrad.editor.storage.preferences import Preferences
+from wiregrad.editor.storage.recovery import Recovery
+from wiregrad.editor.storage.spare_copies import user_home
+from wiregrad.editor.window.canvas.formula_bar import FormulaBar
+from wiregrad.editor.window.canvas.palette import Palette
+from wiregrad.editor.window.canvas.time_bar import TimeBar
+from wiregrad.editor.window.canvas.view import CanvasView
+from wiregrad.editor.window.code.page import CodePage
+from wiregrad.editor.window.inspector.data_panel import RemedyDialog
+from wiregrad.editor.window.inspector.page import Inspector
+from wiregrad.editor.window.kit import scaling, style, system, widgets
+from wiregrad.editor.window.kit.keys import Keys
+from wiregrad.editor.window.kit.style import THEME
+from wiregrad.editor.window.shell import status
+from wiregrad.editor.window.shell.appearance import Appearance
+from wiregrad.editor.window.shell.finder import Finder
+from wiregrad.editor.window.shell.grips import ColumnGrips
+from wiregrad.editor.window.shell.help import HelpDialog
+from wiregrad.editor.window.shell.menus import MenuBar
+from wiregrad.editor.window.shell.prompts import WindowPrompts
+from wiregrad.editor.window.shell.side import Side
+from wiregrad.editor.window.teaching.explain_page import ExplainPage
+from wiregrad.editor.window.teaching.lesson_panel import LessonPanel
+from wiregrad.editor.window.teaching.nudge_panel import NudgePanel
+from wiregrad.editor.window.teaching.step_bar import StepBar
+from wiregrad.editor.window.training.panel import TALL_FROM, TrainingPanel
 from wiregrad.graph.errors import WiregradError
 
 log = logging.getLogger(__name__)

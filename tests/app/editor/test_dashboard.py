@@ -7,18 +7,18 @@ import pytest
 
 from support.networks import regression
 from wiregrad import assets
-from wiregrad.editor import chains
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.shapes import Text
 from wiregrad.editor.canvas.text import text_width
 from wiregrad.editor.dashboard.chart import Series, chart
 from wiregrad.editor.dashboard.layout import picture_of
 from wiregrad.editor.dashboard.monitor import Monitor
-from wiregrad.editor.loss_curve import LossCurve
 from wiregrad.editor.session import Session
 from wiregrad.editor.stepping.practice import HIDDEN, Practice
-from wiregrad.editor.trainer import BackgroundTrainer
-from wiregrad.editor.training_thread import Pace
+from wiregrad.editor.training import chains
+from wiregrad.editor.training.loss_curve import LossCurve
+from wiregrad.editor.training.thread import Pace
+from wiregrad.editor.training.trainer import BackgroundTrainer
 from wiregrad.engine.metrics import Scorer
 from wiregrad.engine.optimizers import PRESETS
 from wiregrad.graph import edits, reading

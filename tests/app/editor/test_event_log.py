@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 
 from support.graphs import const, document, op, weight
-from wiregrad.editor.event_log import MOST_UPDATES, Entry, EventLog
 from wiregrad.editor.session import Session
+from wiregrad.editor.training.event_log import MOST_UPDATES, Entry, EventLog
 from wiregrad.engine.training import Trainer
 
 SQUARE = {"w": weight(3), "L": op("square", "w")}

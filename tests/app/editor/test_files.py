@@ -2,7 +2,7 @@ import pytest
 
 from support.desk import Desk
 from wiregrad import assets
-from wiregrad.editor.preferences import RECENT_FILES, Preferences
+from wiregrad.editor.storage.preferences import RECENT_FILES, Preferences
 from wiregrad.graph import reading
 from wiregrad.graph.document import Edit, Header
 from wiregrad.graph.errors import WiregradError

@@ -10,12 +10,12 @@ import pytest
 
 from support.graphs import document, file_text, given, op, trace_of
 from wiregrad import assets
-from wiregrad.editor.files import Files
 from wiregrad.editor.lessons.course import Course
 from wiregrad.editor.lessons.lesson import Choice, paragraphs
 from wiregrad.editor.lessons.reading import read_lesson
-from wiregrad.editor.preferences import Preferences
 from wiregrad.editor.session import Session
+from wiregrad.editor.storage.files import Files
+from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.engine import sources
 from wiregrad.engine.teaching.calls import backward_calls, paths_to_loss
 from wiregrad.engine.training import Trainer

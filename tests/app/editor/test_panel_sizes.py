@@ -1,5 +1,5 @@
 from wiregrad.editor.panel_sizes import PanelSizes
-from wiregrad.editor.preferences import Preferences
+from wiregrad.editor.storage.preferences import Preferences
 
 
 def test_sizes_are_remembered_and_always_leave_a_canvas(tmp_path):

@@ -1,6 +1,6 @@
 from support.graphs import document
 from support.loops import decaying
-from wiregrad.editor.profiling import Measurement, duration_text, slowest_first
+from wiregrad.editor.training.profiling import Measurement, duration_text, slowest_first
 from wiregrad.engine.profile import Timing
 
 

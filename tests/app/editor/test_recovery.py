@@ -5,9 +5,9 @@ import pytest
 
 from support.desk import Desk
 from support.graphs import document, op, weight
-from wiregrad.editor.autosave import Autosave, pause_after
-from wiregrad.editor.recovery import Recovery
-from wiregrad.editor.trainer import BackgroundTrainer
+from wiregrad.editor.storage.autosave import Autosave, pause_after
+from wiregrad.editor.storage.recovery import Recovery
+from wiregrad.editor.training.trainer import BackgroundTrainer
 from wiregrad.graph import writing
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from wiregrad.editor import colours, theme
 from wiregrad.editor.canvas import look
-from wiregrad.editor.preferences import Preferences
+from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.editor.theme import THEME, shown
 from wiregrad.engine import catalog
 

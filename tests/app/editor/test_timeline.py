@@ -4,8 +4,8 @@ import pytest
 from support.graphs import document, given, op
 from support.loops import decay, decaying
 from wiregrad.editor import timeline
-from wiregrad.editor.loss_curve import MOST_POINTS
 from wiregrad.editor.session import Session
+from wiregrad.editor.training.loss_curve import MOST_POINTS
 
 
 def opened(nodes, loss):

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from wiregrad.editor.session import Session
-from wiregrad.editor.trainer import BackgroundTrainer
+from wiregrad.editor.training.trainer import BackgroundTrainer
 from wiregrad.engine import sources
 from wiregrad.graph import edits, reading
 from wiregrad.graph.node import frozen_array

@@ -1,0 +1,98 @@
+"""Small pieces that every part of the window uses."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor.theme import Colour, shown
+from wiregrad.editor.window.kit import style
+from wiregrad.editor.window.kit.style import THEME
+
+Item: TypeAlias = int | str
+
+_UNSHOWABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def safe_text(text: str) -> str:
+    """Text that the toolkit can show. A lone surrogate would crash it, and a NUL would cut the text short."""
+    return _UNSHOWABLE.sub("\ufffd", text)
+
+
+def safe_label(text: str) -> str:
+    """As `safe_text`, for the label of a button or a menu item, where ImGui hides all that follows `##`."""
+    return re.sub("#(?=#)", "#\u200b", safe_text(text))
+
+
+def text(content: str, colour: Colour = THEME.text, font: str | None = None, **options: Any) -> Item:
+    item: Item = dpg.add_text(safe_text(content), color=shown(colour), user_data=colour, **options)
+    if font:
+        dpg.bind_item_font(item, font)
+    return item
+
+
+def tint(item: Item, colour: Colour) -> None:
+    """Change the colour of a text."""
+    dpg.configure_item(item, color=shown(colour), user_data=colour)
+
+
+def heading(title: str, **options: Any) -> Item:
+    return text(title.upper(), THEME.muted, style.SMALL_BOLD, **options)
+
+
+def button(label: str, action: Callable[[], object], theme: str | None = None, **options: Any) -> Item:
+    item: Item = dpg.add_button(label=safe_label(label), callback=lambda: action(), **options)
+    if theme:
+        dpg.bind_item_theme(item, theme)
+    return item
+
+
+def tooltip(item: Item, content: str) -> Item:
+    """Explain an item on hover. Returns the text, so that it can be changed."""
+    tip = dpg.add_tooltip(item, delay=0.35)
+    dpg.bind_item_theme(tip, style.PADDED)
+    return text(content, font=style.REGULAR, wrap=360, parent=tip)
+
+
+def show_with_tooltip(item: Item, show: bool) -> None:
+    """Left on show, the tooltip of a hidden item would appear over the item before it."""
+    siblings = dpg.get_item_children(dpg.get_item_parent(item), 1)
+    tip = siblings[siblings.index(dpg.get_alias_id(item) if isinstance(item, str) else item) + 1]
+    for each in (item, tip):
+        dpg.configure_item(each, show=show)
+
+
+def text_width(content: str, font: str = style.REGULAR) -> float:
+    size = dpg.get_text_size(safe_text(content), font=font)
+    # Nothing can be measured before the first frame.
+    return float(size[0]) if size else len(content) * style.FONT_SIZE * 0.55
+
+
+def shortened(content: str, width: float, font: str = style.REGULAR) -> str:
+    """One line of at most `width` pixels, with an ellipsis where it was cut."""
+    line = cut = " ".join(safe_text(content[:1000]).splitlines())
+    while line and (needed := text_width(cut, font)) > width:
+        line = line[: max(0, min(len(line) - 1, int(len(line) * width / needed)))]
+        cut = line + "…"
+    return cut
+
+
+def is_typing() -> bool:
+    """Whether a text field has the keyboard."""
+    # The toolkit's "focused item" is often a group around the field, so the fields are searched.
+    unvisited = list(dpg.get_windows())
+    while unvisited:
+        item = unvisited.pop()
+        info = dpg.get_item_info(item)
+        if "mvInput" in info["type"] and dpg.is_item_active(item):
+            return True
+        if info["type"].endswith(("mvMenuBar", "mvTooltip", "mvTheme")):
+            continue
+        unvisited += info["children"][1]
+    return False
+
+
+def is_modal_open() -> bool:
+    windows = (dpg.get_item_configuration(window) for window in dpg.get_windows())
+    return any(window.get("modal") and window["show"] for window in windows)

@@ -1,0 +1,1 @@
+"""What surrounds the views: menus, dialogs, tabs and the status bar."""

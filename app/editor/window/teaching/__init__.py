@@ -1,0 +1,1 @@
+"""The stepper, practice, explanations, the nudge view and lessons."""

@@ -1,0 +1,1 @@
+"""The panel along the bottom: training, the log and the profile."""
