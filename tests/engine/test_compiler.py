@@ -5,7 +5,8 @@ import threading
 import numpy as np
 import pytest
 
-from support.graphs import const, document, given, op, weight
+from support.graphs import document, given, op, weight
+from support.op_samples import PALETTE_SAMPLES, sample_graph
 from support.random_graphs import random_nodes
 from support.structures import LOOPS, PORT, STEP, generator, loop, memory, normal, random_structure, rnn
 from wiregrad import assets
@@ -68,19 +69,9 @@ def test_examples(name):
     assert_same(graph, 25)
 
 
-@pytest.mark.parametrize(
-    ("declared", "sample"),
-    [pytest.param(o, s, id=f"{o.name}-{i}") for o in OPS.values() if o.category for i, s in enumerate(o.samples)],
-)
+@pytest.mark.parametrize(("declared", "sample"), PALETTE_SAMPLES)
 def test_every_op(declared, sample):
-    random = np.random.default_rng(0)
-    nodes = {
-        f"a{i}": weight(random.uniform(0.4, 1.6, x)) if isinstance(x, tuple) else const(x)
-        for i, x in enumerate(sample.inputs)
-    }
-    assert_same(
-        document(nodes | {"y": op(declared.name, *nodes, **sample.settings), "L": op("sin", "y")}, optimizer=RATE), 2
-    )
+    assert_same(sample_graph(declared, sample, optimizer=RATE), 2)
 
 
 @pytest.mark.parametrize("name", [name for name in source._ON_FLOATS if OPS[name].category])

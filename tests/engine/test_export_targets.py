@@ -7,7 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from support.graphs import const, document, given, op, trace_of, weight
+from support.graphs import document, given, op, trace_of, weight
+from support.op_samples import sample_nodes
 from support.random_graphs import random_nodes
 from support.structures import LOOPS, PORT, generator, group, normal, random_structure, rnn, weight_gradients
 from wiregrad import assets
@@ -85,15 +86,11 @@ def test_loops_of_every_kind(target, tmp_path):
 
 
 def test_every_op_and_its_expanded_backward_pass(target, tmp_path):
-    random, nodes = np.random.default_rng(0), {}
+    nodes = {}
     for declared in (o for o in OPS.values() if o.category and o.samples):
         for number, sample in enumerate(declared.samples[-2:]):
             name = f"{declared.name}{number}"
-            inputs = {
-                f"{name}_{i}": weight(random.uniform(0.4, 1.6, x)) if isinstance(x, tuple) else const(x)
-                for i, x in enumerate(sample.inputs)
-            }
-            nodes |= inputs | {name: op(declared.name, *inputs, **sample.settings), f"{name}_sin": op("sin", name)}
+            nodes |= sample_nodes(declared, sample, name, loss=f"{name}_sin")
     graph = document(nodes | {"L": op("pack", *(name for name in nodes if name.endswith("_sin")))})
     assert_matches(graph, target, tmp_path)
     graph = document(

@@ -1,9 +1,9 @@
 import math
 import random
 
-import numpy as np
 import pytest
 
+from support.op_samples import sample_inputs
 from wiregrad.engine.formulas.formula import Formula, read_value
 from wiregrad.engine.formulas.graphs import whole_graph
 from wiregrad.engine.formulas.terms import FUNCTIONS
@@ -83,8 +83,7 @@ def test_names_become_ids_or_labels_and_each_is_one_node():
 @pytest.mark.parametrize("op", [op for op in FUNCTIONS.values() if op.samples], ids=lambda op: op.name)
 def test_every_op_is_a_function_with_its_settings(op):
     sample = op.samples[0]
-    inputs = sample.inputs[: None if op.variadic else len(op.wired_ports)]
-    values = {f"a{n}": np.ones(one) if isinstance(one, tuple) else one for n, one in enumerate(inputs)}
+    values = {f"a{n}": value for n, (value, _) in enumerate(sample_inputs(sample))}
     settings = [f"{name}={value!r}" for name, value in sample.settings.items()]
     document, _ = built(f"L = {op.name}({', '.join([*values, *settings])})", **values)
     assert (document.nodes["L"].op, list(document.nodes["L"].inputs.values())) == (op.name, list(values))

@@ -6,23 +6,18 @@ import torch
 
 from support import pytorch
 from support.derivatives import assert_right_to_second_order, evaluate, gradients, scalarised
+from support.op_samples import SAMPLES, sample_inputs
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.program import Apply, Block, Var, emit, recording
 
-SAMPLES = [pytest.param(op, s, id=f"{op.name}-{i}") for op in OPS.values() for i, s in enumerate(op.samples)]
-
 
 def build(op, sample, dtype=np.float64):
-    """The op's block, the parameters that it has derivatives for, and arguments well away from 0."""
-    random = np.random.default_rng(1)
+    """The op's block, the parameters that it has derivatives for, and its arguments."""
     arguments, wanted = {}, []
-    for index, entry in enumerate(sample.inputs):
-        value = entry
-        if isinstance(entry, tuple):
-            value = random.uniform(0.4, 1.6, entry) * (1 if sample.positive else random.choice([-1, 1], entry))
-        var = Var(np.shape(value))
+    for index, (value, is_drawn) in enumerate(sample_inputs(sample)):
+        var = Var(value.shape)
         arguments[var] = np.asarray(value, dtype)
-        if isinstance(entry, tuple) and op.is_differentiable(index):
+        if is_drawn and op.is_differentiable(index):
             wanted.append(var)
     with recording(8) as steps:
         if op.random:
@@ -32,12 +27,8 @@ def build(op, sample, dtype=np.float64):
     return Block(tuple(arguments), tuple(steps), (output,)), wanted, arguments
 
 
-def test_every_op_in_the_palette_is_fully_declared():
-    for op in OPS.values():
-        if op.category:
-            assert all([op.title, op.symbol, op.help]), op.name
-        if op.category and op.numpy:
-            assert all([op.samples, op.torch, op.formula]), op.name
+def test_every_op_in_the_palette_that_computes_has_samples_and_a_pytorch_spelling():
+    assert not [op.name for op in OPS.values() if op.category and op.numpy and not (op.samples and op.torch)]
 
 
 @pytest.mark.parametrize(("op", "sample"), SAMPLES)

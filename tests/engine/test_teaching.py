@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from support.graphs import const, document, file_text, given, op, trace_of, weight
+from support.op_samples import PALETTE_SAMPLES, sample_graph
 from support.random_graphs import random_nodes
 from support.structures import random_structure, rnn
 from wiregrad import assets
 from wiregrad.cli import main
 from wiregrad.engine import sources
-from wiregrad.engine.ops import OPS
 from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.engine.teaching.explain import explain
 from wiregrad.engine.teaching.tangents import Tangents
@@ -19,7 +19,6 @@ from wiregrad.engine.trace import Flow
 from wiregrad.engine.trees import leaves
 from wiregrad.graph import edits, reading, writing
 
-SAMPLES = [pytest.param(o, s, id=f"{o.name}-{i}") for o in OPS.values() if o.category for i, s in enumerate(o.samples)]
 SHARED = {"x": given(3), "a": op("square", "x"), "b": op("mul", "x", "a"), "L": op("add", "a", "b")}
 LAZY = {"x": weight(-4), "c": given(0), "d": given(0), "root": op("sqrt", "x"), "sq": op("square", "x")}
 LAZY |= {"p": op("if", "c", "root", "sq"), "q": op("if", "d", "root", "x"), "L": op("mul", "p", "q")}
@@ -38,15 +37,6 @@ def text(walk, path, port):
 def case(name):
     content = json.loads((Path(__file__).parents[1] / f"cases/core/{name}.json").read_text())
     return reading.loads(json.dumps(content["graph"])), content["run"]
-
-
-def on_sample(declared, sample):
-    random = np.random.default_rng(0)
-    nodes = {
-        f"a{i}": weight(random.uniform(0.4, 1.6, x)) if isinstance(x, tuple) else const(x)
-        for i, x in enumerate(sample.inputs)
-    }
-    return document(nodes | {"y": op(declared.name, *nodes, **sample.settings), "L": op("sin", "y")})
 
 
 def test_the_circuit_in_symbols_and_then_in_numbers():
@@ -77,9 +67,9 @@ def test_a_tensor_rule_has_its_formula_shapes_broadcast_and_jacobian():
     assert "b was broadcast along axis 0, so its share is summed along that" in text(walk, "L", 1)
 
 
-@pytest.mark.parametrize(("declared", "sample"), SAMPLES)
+@pytest.mark.parametrize(("declared", "sample"), PALETTE_SAMPLES)
 def test_every_op_explains_itself_with_the_engines_numbers(declared, sample):
-    walk = walk_of(on_sample(declared, sample))
+    walk = walk_of(sample_graph(declared, sample))
     assert explain(walk, Moment("value", "y")).lines[0].text.startswith("y = ")
     for port in range(len(sample.inputs)):
         found, engine = explain(walk, Moment("share", "y", (), port)), walk.trace.wire("y", port).grad
@@ -160,9 +150,9 @@ def assert_expands(graph):
     return expansion
 
 
-@pytest.mark.parametrize(("declared", "sample"), SAMPLES)
+@pytest.mark.parametrize(("declared", "sample"), PALETTE_SAMPLES)
 def test_every_op_expands_into_nodes_that_compute_its_gradient(declared, sample):
-    assert_expands(on_sample(declared, sample))
+    assert_expands(sample_graph(declared, sample))
 
 
 @pytest.mark.parametrize("nodes", [*GRAPHS, *(random_structure(seed) for seed in (0, 3))])
