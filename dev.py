@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 GL_PACKAGES = ["libgl1", "libgl1-mesa-dri"]
-WINDOW_TEST_PACKAGES = ["xvfb", "xdotool", *GL_PACKAGES]
+WINDOW_TEST_PACKAGES = ["xvfb", "xdotool", "xclip", *GL_PACKAGES]
 
 
 def call(*command: str | Path, cwd: Path = ROOT) -> None:

@@ -23,3 +23,12 @@ def suggestion(word: object, known: Iterable[str]) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def capitalised(message: object) -> str:
+    """Messages begin in lower case, to follow a file's name. This is for showing one on its own."""
+    return str(message)[:1].upper() + str(message)[1:]
+
+
+def sentence(message: object) -> str:
+    return capitalised(message).removesuffix(".") + "."

@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 DTYPES = ("float64", "float32")
 _FILE_KEYS = ("wiregrad", "about", "dtype", "nodes", "loss", "optimizer", "step")
 _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "text", int: "a whole number"}
+_ABSENT = object()
 
 T = TypeVar("T")
 
@@ -60,7 +61,7 @@ def loads(text: str | bytes) -> Document:
         if key not in _FILE_KEYS:
             raise WiregradError(f"unknown key {quote(key)}{suggestion(key, _FILE_KEYS)}")
     nodes: dict[str, Node] = {}
-    _read_scope(_expect(content.get("nodes"), dict, "'nodes'"), TOP, nodes)
+    _read_scope(_expect(content.get("nodes", _ABSENT), dict, "'nodes'"), TOP, nodes)
     return Document(nodes, _read_header(content))
 
 
@@ -89,7 +90,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _expect(value: object, kind: type[T], what: str) -> T:
     if not isinstance(value, kind) or isinstance(value, bool):
-        found = "but it is missing" if value is None else f"not {quote(value)}"
+        found = "but it is missing" if value is _ABSENT else f"not {'null' if value is None else quote(value)}"
         raise WiregradError(f"{what} must be {_JSON_NAMES[kind]}, {found}")
     return value
 
@@ -142,7 +143,7 @@ def _read_outputs(sources: object, places: object, scope: str) -> dict[str, Node
 
 
 def _read_node(fields: dict[str, Any]) -> Node:
-    op = _expect(fields.pop("op", None), str, "'op'")
+    op = _expect(fields.pop("op", _ABSENT), str, "'op'")
     inputs = _read_inputs(fields.pop("in", []))
     if op == "memory":
         inputs[NEXT] = _source(fields.pop(NEXT, None), "'next'")

@@ -1,14 +1,13 @@
-"""From a document to text that diffs well (a line per node, sorted; a line per matrix row), and safely to disk."""
+"""From a document to text that diffs well: a line per node, sorted, and a line per matrix row."""
 
 import json
 import os
 import re
-import secrets
-import shutil
 from pathlib import Path
 from typing import Any
 
 from wiregrad.graph import data_paths, limits, values
+from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import NEXT, OPS_WITH_BODY, OUTPUT_PREFIX, TOP, Node, Point, id_of
@@ -20,30 +19,6 @@ def write(document: Document, path: Path) -> None:
     if len(content) > limits.FILE_BYTES:
         raise WiregradError(f"{path}: not saved: over the limit of {limits.FILE_BYTES // 10**6} MB, it would not open")
     write_atomically(path, content)
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Afterwards the file is wholly new, or wholly as it was."""
-    target = Path(os.path.realpath(path))
-    draft = target.parent / f".wiregrad-{secrets.token_hex(6)}.tmp"
-    try:
-        if target.exists() and not target.is_file():
-            raise WiregradError(f"{path}: cannot be written: it is not a regular file")
-        # Replacing a file takes only the folder's permission. And to root, every file is writable.
-        if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
-            raise WiregradError(f"{path}: cannot be written: it is read-only")
-        try:
-            with draft.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise WiregradError(f"{path}: cannot be written: {error.strerror}") from None
 
 
 def encoded(document: Document) -> bytes:

@@ -1,29 +1,69 @@
-"""Where the parts of the window lie during a presentation."""
+"""Where each part of the window lies: at work, and with the panels put away."""
 
-from typing import TypeAlias
+from collections.abc import Container
+from typing import NamedTuple, TypeAlias
 
 Place: TypeAlias = tuple[int, int, int, int]
-"""Left, top, width and height."""
+"""Left, top, width and height. A part with no height is hidden."""
+
+TALL_FROM = 300
+"""The height from which the training panel has two rows."""
+_NARROW_BELOW = 1400
 
 
-def presented(
-    usual: dict[str, Place], width: int, height: int, explains: bool, complains: bool, lesson: int
-) -> dict[str, Place]:
-    """The canvas, its bars and an open lesson; the side while it explains, and the status bar for an error."""
-    places = {name: (left, top, across, 0) for name, (left, top, across, _) in usual.items()}
-    top = usual["canvas"][1]
-    if complains:
-        height -= usual["status"][3]
-        places["status"] = (0, height, width, usual["status"][3])
-    if explains:
-        side = max(usual["side"][2], width * 30 // 100)
+class Sizes(NamedTuple):
+    """The height of each bar, and the width of each column."""
+
+    menu: int
+    time: int
+    stepper: int
+    training: int
+    status: int
+    palette: int
+    side: int
+
+
+def with_panels(width: int, height: int, sizes: Sizes) -> dict[str, Place]:
+    """The parts stand one point apart, and the window behind shows as the lines between them."""
+    top, bottom, left = sizes.menu + 1, height - sizes.status - 1, sizes.palette + 1
+    middle, upper = width - left - sizes.side - 1, bottom - top - sizes.training - 1
+    # In a narrow window the training view needs the room below the inspector.
+    spans = width < _NARROW_BELOW and sizes.training >= TALL_FROM
+    return {
+        "palette": (0, top, sizes.palette, upper),
+        **_canvas_and_bars((left, top, middle, upper), sizes),
+        "training": (0, bottom - sizes.training, width if spans else left + middle, sizes.training),
+        "side": (width - sizes.side, top, sizes.side, upper if spans else bottom - top),
+        "status": (0, bottom + 1, width, sizes.status),
+    }
+
+
+def without_panels(width: int, height: int, sizes: Sizes, kept: Container[str]) -> dict[str, Place]:
+    """The canvas and its bars, with those of "lesson", "side", "training" and "status" that are `kept`."""
+    places = dict.fromkeys(("palette", "lesson", "side", "training", "status"), (0, 0, 1, 0))
+    left, top = 0, sizes.menu + 1
+    if "status" in kept:
+        height -= sizes.status
+        places["status"] = (0, height, width, sizes.status)
+    if "side" in kept:
+        side = max(sizes.side, width * 30 // 100)
         width -= side + 1
         places["side"] = (width + 1, top, side, height - top)
-    bars = [name for name, place in usual.items() if name != "canvas" and place[::2] == usual["canvas"][::2]]
-    for name in sorted(bars, key=lambda name: -usual[name][1]):
-        height -= usual[name][3]
-        places[name] = (0, height, width, usual[name][3])
-    if lesson:
-        places["lesson"] = (0, top, lesson, height - top - 1)
-    left = lesson + bool(lesson)
-    return places | {"canvas": (left, top, width - left, height - top)}
+    if "training" in kept:
+        height -= sizes.training + 1
+        places["training"] = (0, height + 1, width, sizes.training)
+    bars = _canvas_and_bars((0, top, width, height - top), sizes)
+    _, _, _, above = bars["canvas"]
+    if "lesson" in kept:
+        left, places["lesson"] = sizes.palette + 1, (0, top, sizes.palette, above - 1)
+    return places | bars | {"canvas": (left, top, width - left, above)}
+
+
+def _canvas_and_bars(room: Place, sizes: Sizes) -> dict[str, Place]:
+    left, top, width, height = room
+    height -= sizes.time + sizes.stepper
+    return {
+        "canvas": (left, top, width, height),
+        "time": (left, top + height, width, sizes.time),
+        "stepper": (left, top + height + sizes.time, width, sizes.stepper),
+    }

@@ -1,18 +1,14 @@
 """What the inspector says about a document or a node."""
 
-import math
 from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
 from typing import Any
 
-from wiregrad.editor.numbers import format_number
+from wiregrad.editor import figures
 from wiregrad.editor.session import Session
-from wiregrad.editor.tensor_page import norm
 from wiregrad.engine import catalog
-from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.trace import Reading, Trace
-from wiregrad.engine.trees import leaves
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import Port, display_name, id_of, join, node_of, scope_of
@@ -63,13 +59,7 @@ def far_end(document: Document, wire: Wire, path: str) -> str:
 
 
 def share_text(reading: Reading) -> str:
-    return str(reading.flow) if reading.grad is None else gradient_text(reading.grad)
-
-
-def gradient_text(grad: Any) -> str:
-    if not isinstance(grad, tuple) and grad.ndim == 0:
-        return format_number(float(grad), signed=True)
-    return f"‖∇‖ {format_number(math.hypot(*map(norm, leaves(grad))))}"
+    return str(reading.flow) if reading.grad is None else figures.gradient_text(reading.grad, digits=4)
 
 
 def reading(session: Session, path: str, source: str = "") -> Reading:
@@ -106,12 +96,6 @@ def _places(tree: Any) -> list[tuple[int, ...]]:
     if not (isinstance(tree, tuple) and tree):
         return [()]
     return [(index, *place) for index, member in enumerate(tree) for place in _places(member)]
-
-
-def value_text(value: Any) -> str:
-    if value is None or isinstance(value, tuple):
-        return "none" if value is None else "empty tuple"
-    return f"[{shape_text(value.shape)}]" if value.ndim else format_number(float(value))
 
 
 def fault_of(document: Document, trace: Trace, path: str) -> str:

@@ -4,11 +4,11 @@ A change of structure is always computed at once, so a trace on show knows exact
 """
 
 import math
-import threading
 import time
 from concurrent.futures import Future
 from typing import Any
 
+from wiregrad.editor.background import in_background
 from wiregrad.engine.live import Evaluator
 from wiregrad.engine.program import Var
 from wiregrad.engine.trace import Plan, Trace
@@ -26,6 +26,10 @@ class LivePass:
         self._was_slow = False
         self._running: tuple[Plan, object, Future[tuple[Trace, float]]] | None = None
         self.forget()
+
+    @property
+    def is_running(self) -> bool:
+        return self._running is not None
 
     def forget(self) -> None:
         self._evaluator = Evaluator()
@@ -70,18 +74,8 @@ class LivePass:
 
     def _begin(self, plan: Plan, document: Document) -> None:
         # The values are read here, so the thread never looks at the document.
-        arguments = plan.lowered.arguments(document)
-        future: Future[tuple[Trace, float]] = Future()
-
-        def work() -> None:
-            try:
-                future.set_result(_timed_pass(plan, document, arguments))
-            except Exception as error:
-                future.set_exception(error)
-
-        self._running = plan, document.value_version, future
-        # An executor's thread would hold up quitting until its pass was over.
-        threading.Thread(target=work, name="live pass", daemon=True).start()
+        work = in_background("live pass", _timed_pass, plan, document, plan.lowered.arguments(document))
+        self._running = plan, document.value_version, work
 
 
 def _timed_pass(plan: Plan, document: Document, arguments: dict[Var, Any]) -> tuple[Trace, float]:

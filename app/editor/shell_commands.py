@@ -12,7 +12,7 @@ from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.engine.export import TARGETS
 from wiregrad.graph import edits, limits, reading
 
-RECENT_MENU = "File/Open recent"
+RECENT_MENU, VERSIONS_MENU = "File/Open recent", "File/Earlier versions"
 _TENSOR_LIMITS_GIB = (0.25, 1, 4, 16, 64)
 _PRECISIONS = {"float64": "About 16 digits.", "float32": "About 7 digits, in half the memory."}
 
@@ -22,7 +22,13 @@ def opening(files: Files, preferences: Preferences) -> list[Command]:
         Command("File", "New", ("Ctrl+N",), files.new, while_typing=True),
         Command("File", "Open…", ("Ctrl+O",), files.open, while_typing=True),
         *recent(files, preferences),
+        *versions(files),
     ]
+
+
+def versions(files: Files) -> list[Command]:
+    listed = [Command(VERSIONS_MENU, v.title, (), partial(files.open_version, v)) for v in files.versions.listed]
+    return listed or [Command(VERSIONS_MENU, "Nothing has been discarded or replaced", (), files.new, lambda: False)]
 
 
 def recent(files: Files, preferences: Preferences) -> list[Command]:

@@ -6,7 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from wiregrad.editor.figures import magnitude
 from wiregrad.editor.numbers import format_number
+from wiregrad.engine.shapes import shape_text
 from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.node import Array
 
@@ -72,11 +74,6 @@ def with_cell(array: Array, index: Index, number: float) -> Array:
     return changed
 
 
-def norm(array: Array) -> float:
-    with np.errstate(all="ignore"):
-        return float(np.linalg.norm(array.ravel()))
-
-
 def peak(array: Array) -> float:
     """The size of the largest finite cell."""
     return float(np.max(np.abs(array), where=np.isfinite(array), initial=0))
@@ -85,7 +82,7 @@ def peak(array: Array) -> float:
 def summary(array: Array) -> str:
     if not array.size:
         return "no cells"
-    figures = {"min": array.min(), "max": array.max(), "norm": norm(array)}
+    figures = {"min": array.min(), "max": array.max(), "norm": magnitude(array)}
     return "   ".join(f"{name} {format_number(float(figure))}" for name, figure in figures.items())
 
 
@@ -95,3 +92,16 @@ def parse_shape(text: str) -> Index:
     if not all(re.fullmatch("[0-9]{1,18}", size) for size in sizes):
         raise WiregradError(f"a shape is whole numbers such as 8×4 or 8 4, not {quote(text)}")
     return tuple(map(int, sizes))
+
+
+def parse_cell(text: str, shape: Index) -> Index:
+    """Reads `1, 2`, `1 2` or `[1, 2]`."""
+    cell = tuple(int(part) if re.fullmatch("[0-9]{1,18}", part) else -1 for part in re.findall(r"[^\s,;()\[\]]+", text))
+    if not has_cell(shape, cell):
+        first, last = (", ".join(map(str, end)) for end in ([0] * len(shape), [size - 1 for size in shape]))
+        raise WiregradError(f"{quote(text)} is no cell of shape {shape_text(shape)}: type from {first} to {last}")
+    return cell
+
+
+def has_cell(shape: Index, cell: Index) -> bool:
+    return len(cell) == len(shape) and all(0 <= index < size for index, size in zip(cell, shape, strict=True))

@@ -63,7 +63,7 @@ class Bench:
 
         self.session = Session()
         self.window = MainWindow(self.session, Preferences.load())
-        self.workspace = self.window._canvas._workspace
+        self.workspace = self.window.views.canvas.workspace
 
     def open(self, build, zoom=None):
         """Fitted, unless there is a zoom. Returns the nodes in view, by place."""
@@ -86,7 +86,7 @@ class Bench:
     def run_for(self, period):
         began = time.perf_counter()
         while time.perf_counter() < began + period:
-            self.window.turn()
+            self.window.heartbeat.beat(self.window.frame)
         return time.perf_counter() - began
 
     def idle(self):
@@ -102,8 +102,8 @@ class Bench:
         """Seconds for a step at full speed, with the window and without, in each round."""
         from wiregrad.editor.window.training.controls import SPEEDS
 
-        trainer, document = self.window._training.trainer, self.session.document
-        self.window._training._controls._set_speed(SPEEDS.index(math.inf))
+        trainer, document = self.window.views.training.trainer, self.session.document
+        self.window.views.training._controls._set_speed(SPEEDS.index(math.inf))
         step, shown, headless = Trainer(document.copy()).step, [], []
         trainer.start()
         self.run_for(1)

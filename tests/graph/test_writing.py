@@ -63,3 +63,13 @@ def test_a_save_that_is_cut_short_leaves_the_old_file_whole(mishap, status, said
         done = subprocess.run([sys.executable, "-c", code, file], capture_output=True, text=True)
         assert (done.returncode, file.read_text()) == (status, "old")
         assert said in done.stderr
+
+
+def test_a_save_clears_away_the_draft_of_one_that_was_killed_but_not_of_one_under_way(tmp_path):
+    killed, under_way, foreign = (tmp_path / f".wiregrad-{name}.tmp" for name in ("0" * 12, "f" * 12, "mine"))
+    for file in (killed, under_way, foreign):
+        file.touch()
+    for file in (killed, foreign):
+        os.utime(file, (0, 0))
+    writing.write(Document(), tmp_path / "a.wg.json")
+    assert {*tmp_path.glob(".*")} == {under_way, foreign}

@@ -2,7 +2,7 @@ import pytest
 
 from support.window_display import Display
 from wiregrad.editor import launch
-from wiregrad.editor.storage.preferences import FOLDER_VARIABLE
+from wiregrad.editor.storage.folders import FOLDER_VARIABLE
 from wiregrad.graph.errors import WiregradError
 
 

@@ -3,6 +3,7 @@
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.files import Files
 from wiregrad.editor.storage.preferences import Preferences
+from wiregrad.editor.storage.versions import Versions
 from wiregrad.graph.document import Edit
 from wiregrad.graph.node import Node, frozen_array
 
@@ -13,7 +14,7 @@ class Desk:
     def __init__(self, folder):
         self.session = Session()
         self.preferences = Preferences(folder / "config" / "preferences.json")
-        self.files = Files(self.session, self.preferences, self, lambda: self.settle())
+        self.files = Files(self.session, self.preferences, self, Versions(folder / "versions"), lambda: self.settle())
         self.answers = self.request = self.message = None
 
     def settle(self):

@@ -33,6 +33,12 @@ def submit_only_inside(browser, name, submit=Browser.submit):
     return path
 
 
+def make_only_inside(browser, name, make=Browser.make_folder):
+    if not is_inside(browser.folder / name.strip()):
+        raise WiregradError(f"{name} is outside the test's folder")
+    make(browser, name)
+
+
 def refuse_writing_outside(event, arguments):
     """For whatever does not go through the file browser. The editor logs the refusal, which fails the test."""
     is_writing = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
@@ -40,7 +46,7 @@ def refuse_writing_outside(event, arguments):
         assert isinstance(path, int) or path == os.devnull or is_inside(path), f"{event} outside the folder: {path}"
 
 
-Browser.enter, Browser.submit = enter_only_inside, submit_only_inside
+Browser.enter, Browser.submit, Browser.make_folder = enter_only_inside, submit_only_inside, make_only_inside
 # Filling in pixels, which nobody looks at, is most of the cost of a frame.
 ctypes.CDLL("libGL.so.1").glEnable(GL_RASTERIZER_DISCARD)
 dpg.stop_dearpygui = lambda: None

@@ -14,7 +14,7 @@ from dearpygui import _dearpygui
 
 from wiregrad.editor import launch
 from wiregrad.editor.window import main
-from wiregrad.editor.window.kit import style, system, widgets
+from wiregrad.editor.window.kit import style, widgets
 from wiregrad.graph import writing
 
 # ImGui spreads a burst of input over several frames. After this many with no change, all of it has been acted on.
@@ -42,7 +42,7 @@ class DrivenWindow(main.MainWindow):
         with os.fdopen(int(os.environ["DRIVER_REQUESTS"])) as lines:
             for line in lines:
                 self.requests.put(json.loads(line))
-                system.wake()
+                GLFW.glfwPostEmptyEvent()
         os._exit(0)  # The test has gone.
 
     def frame(self):
@@ -62,7 +62,7 @@ class DrivenWindow(main.MainWindow):
 
     def is_catching_up(self):
         """Tests read a slow graph's numbers only once they are current, which they never are while it trains."""
-        return self.session.is_stale and not self._training.trainer.is_busy
+        return self.session.is_stale and not self.views.training.trainer.is_busy
 
     def answer(self):
         request, self.request = self.request, None

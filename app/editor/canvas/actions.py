@@ -38,7 +38,12 @@ class Actions:
         self._session.selection = frozenset(self._workspace.board.paths)
 
     def delete(self) -> None:
-        self._session.apply(edits.delete(self._session.document, self._session.selection))
+        """The selected nodes, or else the wire that was clicked."""
+        session = self._session
+        if wire := session.chosen_wire:
+            session.apply(catalog.connect(session.document, *wire, None))
+        else:
+            session.apply(edits.delete(session.document, session.selection))
 
     def copy(self) -> str:
         """The selection as the text of a graph file."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wiregrad.editor.canvas import detours
 from wiregrad.editor.canvas.boxes import TENSOR_SIZE, Boxes, Face, NodeBox, port_depth
 from wiregrad.editor.canvas.geometry import LONGEST_HANDLE, Curve, Rect
 from wiregrad.editor.canvas.routes import Route
@@ -80,11 +81,16 @@ class Board:
             sizes[path] = width, height + _BALLOON_ROOM * (path in self.troubles)
         return sizes
 
+    @property
+    def whole(self) -> Rect:
+        """Around all the nodes, of which there must be some."""
+        return Rect(*self.rects[:, :2].min(axis=0).tolist(), *self.rects[:, 2:].max(axis=0).tolist())
+
     def bounds(self, paths: Iterable[str]) -> Rect:
         return Rect.around(self.boxes[path].rect for path in paths)
 
     def extent(self, paths: Collection[str]) -> Rect:
-        """As `bounds`, with their balloons and the wires that come round to the memories among them."""
+        """As `bounds`, with their balloons and the wires that come round to them."""
         routes = (route.bounds.grown(8) for wire, route in self._routes.items() if wire.path in paths)
         balloons = (self.boxes[path].rect.shifted(0, _BALLOON_ROOM) for path in self.troubles if path in paths)
         return Rect.around([self.bounds(paths), *routes, *balloons])
@@ -160,6 +166,16 @@ class Board:
             x0, y0, x1, y1 = self.wire_ends[index].tolist()
             route = self._routes[self.wires[index]] = Route.returning((x0, y0), (x1, y1), nodes, lane)
             self._wire_bounds[index] = route.bounds
+        if len(self.paths) <= detours.MOST_NODES:
+            self._lead_round_nodes()
+
+    def _lead_round_nodes(self) -> None:
+        # A node with no wires is left out, or a wire would dodge the node that is about to be dropped into it.
+        finder = detours.Detours(self.rects[np.unique(self._wire_nodes)])
+        for index in np.argsort(self.wire_ends[:, 2] - self.wire_ends[:, 0], kind="stable").tolist():
+            x0, y0, x1, y1 = self.wire_ends[index].tolist()
+            if self.wires[index] not in self._routes and (route := finder.lead((x0, y0), (x1, y1))):
+                self._routes[self.wires[index]], self._wire_bounds[index] = route, route.bounds
 
 
 def _table(rows: Iterable[tuple[float, ...]], width: int) -> NDArray[np.float64]:

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
-import numpy as np
-
 from wiregrad.editor.canvas import note_art
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.text import text_width
+from wiregrad.editor.figures import is_tensor
 from wiregrad.editor.lens import whole
 from wiregrad.engine import catalog
 from wiregrad.engine.interpret import Times
@@ -121,8 +120,6 @@ class Boxes(Mapping[str, NodeBox]):
 def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBox:
     node = document.nodes[path]
     inputs = catalog.input_ports(document, path)
-    # A wire into a port that the op does not have is a fault, but it must be there to be pulled off.
-    inputs = inputs | {port: str(port) for port, _ in node.wires() if port not in inputs}
     outputs = catalog.output_sources(document, trace, path)
     readings = _readings(trace, path, node, outputs, times)
     value = readings[0].value
@@ -158,10 +155,6 @@ def _readings(trace: Trace, path: str, node: Node, outputs: list[str], times: Ti
 def output_name(source: str) -> str:
     name = source.partition(".")[2]
     return f"[{name}]" if name.isdigit() else name
-
-
-def is_tensor(value: object) -> bool:
-    return isinstance(value, np.ndarray) and value.ndim > 0
 
 
 def port_depth(ports: list[Port] | list[str], port: Port) -> float:

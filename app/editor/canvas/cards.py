@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from wiregrad.editor import figures
 from wiregrad.editor.canvas import look, readouts
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.boxes import Face, output_name
@@ -55,9 +56,9 @@ def describe(board: Board, hit: Hit) -> Card | None:
     rows = _rows(box.reading)
     if box.has_body or box.node.op == "unpack":
         shown = zip(box.outputs[:_MOST_OUTPUTS], box.readings, strict=False)
-        rows = tuple((output_name(s), r.note if r.value is None else readouts.summary(r.value)) for s, r in shown)
+        rows = tuple((output_name(s), r.note if r.value is None else figures.summary(r.value)) for s, r in shown)
     elif box.node.op == "weight" and board.times and (total := board.trace.weight_gradient(box.path)) is not None:
-        rows = (*rows, ("all steps", readouts.summary(total, True)))
+        rows = (*rows, ("all steps", figures.summary(total, True)))
     trouble = readouts.trouble(board, box.path)
     rows = tuple(row for row in rows if row[1] != trouble)
     if box.inputs and op.formula:
@@ -70,12 +71,12 @@ def describe(board: Board, hit: Hit) -> Card | None:
 def _rows(reading: Reading) -> tuple[tuple[str, str], ...]:
     if reading.value is None:
         return (("value", reading.note or "none"),)
-    gradient = reading.note or str(reading.flow) if reading.grad is None else readouts.summary(reading.grad, True)
+    gradient = reading.note or str(reading.flow) if reading.grad is None else figures.summary(reading.grad, True)
     if reading.flow is Flow.PARTIAL:
         gradient += f" from {reading.note}"
     return (
-        ("shape", readouts.form(reading.value)),
-        ("value", readouts.summary(reading.value)),
+        ("shape", figures.form(reading.value)),
+        ("value", figures.summary(reading.value)),
         ("tangent" if reading.is_tangent else "gradient", gradient),
     )
 

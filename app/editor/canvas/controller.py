@@ -10,9 +10,13 @@ from wiregrad.editor.canvas.gestures import AskForNode, Gesture, Pointer, Reques
 from wiregrad.editor.canvas.minimap import Minimap, Steer
 from wiregrad.editor.canvas.moving import Move
 from wiregrad.editor.canvas.scene import Scene, Sight, compose, sight
-from wiregrad.editor.canvas.wiring import DrawWire
+from wiregrad.editor.canvas.wiring import CutWires, DrawWire
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.graph.node import NOTE, Point
+
+_EDGE = 3
+_EDGE_SPEED = 500  # In points a second.
+_LONGEST_FRAME_SECONDS = 0.05
 
 
 class Button(Enum):
@@ -73,6 +77,17 @@ class Controller:
         if gesture := self.gesture:
             gesture.move(pointer)
 
+    def pan_at_edge(self, seconds: float) -> None:
+        """Call it in every frame of a drag."""
+        gesture, camera = self.gesture, self._workspace.camera
+        if gesture and gesture.pans_at_edge and gesture.is_drag:
+            inner, (x, y) = camera.screen.grown(-_EDGE), gesture.pointer.at
+            step = _EDGE_SPEED * min(seconds, _LONGEST_FRAME_SECONDS)
+            shift = step * ((x > inner.right) - (x < inner.left)), step * ((y > inner.bottom) - (y < inner.top))
+            if any(shift):
+                self._workspace.camera = camera.pinned(camera.to_world(shift), (0, 0))
+                gesture.drag(gesture.pointer)
+
     def release(self, pointer: Pointer, is_double_click: bool = False) -> Request | None:
         gesture, self._gesture = self.gesture, None
         if gesture is None:
@@ -102,7 +117,7 @@ class Controller:
             return Steer(workspace, pointer, self.minimap)
         hit = self.hit(pointer.at)
         if button is Button.RIGHT:
-            return gestures.PanOrMenu(workspace, pointer, hit)
+            return CutWires(workspace, pointer) if pointer.ctrl else gestures.PanOrMenu(workspace, pointer, hit)
         match hit:
             case hits.OnOutput(source=source):
                 return DrawWire(workspace, pointer, source)

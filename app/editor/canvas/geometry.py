@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from wiregrad.graph.node import Point
 
 
@@ -33,6 +36,10 @@ class Rect(NamedTuple):
         lefts, tops, rights, bottoms = zip(*rects, strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
 
+    @classmethod
+    def enclosing(cls, points: Iterable[Point]) -> Rect:
+        return cls.around(cls(*point, *point) for point in points)
+
     @property
     def width(self) -> float:
         return self.right - self.left
@@ -58,12 +65,16 @@ class Rect(NamedTuple):
     def holds(self, point: Point) -> bool:
         return self.left <= point[0] <= self.right and self.top <= point[1] <= self.bottom
 
+    def contains(self, other: Rect) -> bool:
+        return self.holds(other.corner) and self.holds((other.right, other.bottom))
+
     def meets(self, other: Rect) -> bool:
         across = self.left < other.right and other.left < self.right
         return across and self.top < other.bottom and other.top < self.bottom
 
 
 LONGEST_HANDLE = 160.0
+_SAMPLE_PITCH, _MOST_SAMPLES = 8, 200
 
 
 class Curve(NamedTuple):
@@ -94,12 +105,35 @@ class Curve(NamedTuple):
         length = math.hypot(dx, dy)
         return (dx / length, dy / length) if length else (1.0, 0.0)
 
+    def samples(self) -> NDArray[np.float64]:
+        """Points along it, as rows."""
+        t = sample_shares(math.dist(self.start, self.end))[:, None]
+        s = 1 - t
+        return np.asarray(np.hstack([s * s * s, 3 * s * s * t, 3 * s * t * t, t * t * t]) @ np.array(self))
+
     def distance(self, point: Point, pieces: int = 24) -> float:
         return distance_to_line(point, [self.point(index / pieces) for index in range(pieces + 1)])
 
     def _mixed(self, a: float, b: float, c: float, d: float) -> Point:
         (x0, y0), (x1, y1), (x2, y2), (x3, y3) = self
         return a * x0 + b * x1 + c * x2 + d * x3, a * y0 + b * y1 + c * y2 + d * y3
+
+
+def sample_shares(length: float) -> NDArray[np.float64]:
+    """From 0 to 1, near enough together that a line of this length cannot pass through a label unseen."""
+    count = min(int(length / _SAMPLE_PITCH), _MOST_SAMPLES) + 1
+    return np.arange(count + 1) / count
+
+
+def crosses(segment: tuple[Point, Point], corners: NDArray[np.float64]) -> bool:
+    """Whether a segment crosses the line through some points."""
+
+    def is_left(start: NDArray[np.float64], end: NDArray[np.float64], point: NDArray[np.float64]) -> NDArray[np.bool_]:
+        along, off = (end - start).T, (point - start).T
+        return np.asarray(along[0] * off[1] > along[1] * off[0])
+
+    (a, b), c, d = np.array(segment), corners[:-1], corners[1:]
+    return bool(((is_left(a, b, c) != is_left(a, b, d)) & (is_left(c, d, a) != is_left(c, d, b))).any())
 
 
 def distance_to_line(point: Point, corners: Iterable[Point]) -> float:

@@ -56,6 +56,8 @@ class Gesture:
     """A press is a click until the pointer has gone a few pixels; from then on it is a drag."""
 
     lifted: Wire | None = None
+    pans_at_edge = False
+    """Whether the view follows a drag that leaves it."""
 
     def __init__(self, workspace: Workspace, pointer: Pointer) -> None:
         self.workspace, self.session = workspace, workspace.session
@@ -124,6 +126,8 @@ class FollowCrumb(Gesture):
 
 class BoxSelect(Gesture):
     """As a click, it chooses the wire under the pointer, or none."""
+
+    pans_at_edge = True
 
     def __init__(self, workspace: Workspace, pointer: Pointer, wire: Wire | None = None) -> None:
         super().__init__(workspace, pointer)

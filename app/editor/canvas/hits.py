@@ -1,6 +1,6 @@
 """What lies under the pointer."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from math import dist
 from typing import TypeAlias
@@ -55,11 +55,13 @@ def node_hit(board: Board, point: Point, zoom: float, raised: Container[str] = (
 def wire_hit(board: Board, point: Point, zoom: float, labels: Mapping[Wire, Rect]) -> Wire | None:
     if labelled := next((wire for wire, rect in labels.items() if rect.holds(point)), None):
         return labelled
-    if zoom < LEAST_WORKING_ZOOM:
-        return None
-    reach = _WIRE_REACH_PIXELS / zoom
-    near = board.wire_indices(Rect.about(point, 0, 0).grown(reach))[:_MOST_WIRES_TRIED]
-    distances = {board.wires[index]: board.curve(board.wires[index]).distance(point) for index in near}
+    return nearest_wire(board, [point], _WIRE_REACH_PIXELS / zoom) if zoom >= LEAST_WORKING_ZOOM else None
+
+
+def nearest_wire(board: Board, points: Sequence[Point], reach: float) -> Wire | None:
+    area = Rect.enclosing(points).grown(reach)
+    near = (board.wires[index] for index in board.wire_indices(area)[:_MOST_WIRES_TRIED])
+    distances = {wire: min(map(board.curve(wire).distance, points)) for wire in near}
     return min((wire for wire in distances if distances[wire] <= reach), key=distances.__getitem__, default=None)
 
 

@@ -35,8 +35,7 @@ class Minimap:
         has_room = camera.width >= 2 * _WIDTH and camera.height >= 2.5 * _HEIGHT
         if not (self.is_wanted and has_room and self._workspace.board.paths):
             return None
-        is_all_in_view = Rect.around([camera.view, self._world]) == camera.view
-        return None if is_all_in_view and not self._is_held() else self._frame
+        return None if camera.view.contains(self._world) and not self._is_held() else self._frame
 
     @property
     def camera(self) -> Camera:
@@ -75,9 +74,9 @@ class Minimap:
 
     @property
     def _world(self) -> Rect:
-        rects, revision = self._workspace.board.rects, self._workspace.session.revision
+        board, revision = self._workspace.board, self._workspace.session.revision
         if self._bounds is None or self._bounds[0] != revision:
-            self._bounds = revision, Rect(*rects[:, :2].min(axis=0).tolist(), *rects[:, 2:].max(axis=0).tolist())
+            self._bounds = revision, board.whole
         return self._bounds[1]
 
     def _on_map(self, world: Rect, camera: Camera, least: float) -> Rect:

@@ -17,6 +17,8 @@ _SNAP_PIXELS = 8
 class Move(Gesture):
     """Ctrl snaps to the other nodes and to the grid. A node with no wires goes into the wire that it is let go on."""
 
+    pans_at_edge = True
+
     def __init__(self, workspace: Workspace, pointer: Pointer, path: str) -> None:
         super().__init__(workspace, pointer)
         self.path, self._before = path, self.session.selection

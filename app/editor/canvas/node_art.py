@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from wiregrad.editor import figures
 from wiregrad.editor.canvas import data_art, look, note_art, readouts, structure_art
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.boxes import HEADER_HEIGHT, Face, NodeBox, output_name
@@ -63,7 +64,7 @@ def plain(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterator[S
     name = clipped(display_name(box.path, box.node), 30, rect.width - 8)
     yield Text((x, y - 16), name, 30, faded(THEME.on_accent, 130 if _is_greyed(board, box) else 255), CENTRE)
     if value is not None:
-        text = readouts.brief(value)
+        text = figures.brief(value)
         size = max(18, min(28, (rect.width - 8) / text_width(text, 1)))
         yield Text((x, y + 17), clipped(text, size, rect.width - 7), size, faded(THEME.on_accent, 200), CENTRE)
 
@@ -172,7 +173,7 @@ def _scalar_body(box: NodeBox, is_stale: bool) -> Iterator[Shape]:
             (x, top + 39), "no grad yet" if reading.flow is Flow.PENDING else str(reading.flow), 14, THEME.faint, CENTRE
         )
         return
-    word, number = "tangent" if reading.is_tangent else "grad", readouts.gradient_text(reading.grad)
+    word, number = "tangent" if reading.is_tangent else "grad", figures.gradient_text(reading.grad)
     left = x - (text_width(word + " ", 13) + text_width(number, 17)) / 2
     yield Text((left, top + 39), word, 13, THEME.muted)
     yield Text((left + text_width(word + " ", 13), top + 39), number, 17, _gradient_ink(reading.grad))
@@ -197,7 +198,7 @@ def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
         caption = "tangent" if reading.is_tangent else caption
         yield Text((right.centre[0], caption_y), caption, 13, THEME.faint, CENTRE)
     else:
-        caption = readouts.gradient_text(reading.grad, reading.is_tangent)
+        caption = figures.gradient_text(reading.grad, reading.is_tangent)
         yield Text((right.centre[0], caption_y), caption, 13, _gradient_ink(reading.grad), CENTRE)
 
 
@@ -229,7 +230,7 @@ def _heat_map(array: Array | None, rect: Rect, zoom: float, absence: str) -> Ite
 
 
 def _gradient_ink(grad: Array) -> Colour:
-    return look.gradient_ink(readouts.magnitude(grad))
+    return look.gradient_ink(figures.magnitude(grad))
 
 
 def _ports(box: NodeBox, colour: Colour) -> Iterator[Shape]:

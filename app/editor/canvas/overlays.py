@@ -7,6 +7,7 @@ import numpy as np
 
 from wiregrad.editor import colours
 from wiregrad.editor.canvas import look
+from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
@@ -14,6 +15,7 @@ from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Line, Shape
 from wiregrad.editor.canvas.text import clipped, text_width, wrapped
 from wiregrad.editor.canvas.wire_art import thickness_at
 from wiregrad.editor.numbers import format_number
+from wiregrad.editor.stepping.forward_mode import tangent_start
 from wiregrad.editor.theme import CLEAR
 
 _GRID_STEP = 40
@@ -71,16 +73,18 @@ def empty_hint(camera: Camera) -> Iterator[Shape]:
         yield Text((x, y + 24 * row), line, 16, THEME.faint, CENTRE)
 
 
-def legend(camera: Camera, has_loss: bool, has_tensors: bool, is_top: bool, tangent_start: str = "") -> Iterator[Shape]:
-    y = camera.height - _LEGEND_HEIGHT / 2
+def legend(camera: Camera, board: Board, has_tensors: bool) -> Iterator[Shape]:
+    y, start = camera.height - _LEGEND_HEIGHT / 2, tangent_start(board.trace)
     yield Box(camera.screen._replace(top=camera.height - _LEGEND_HEIGHT), _VEIL)
     zoom = f"{camera.zoom:.0%}" if camera.zoom >= 0.01 else "<1%"
     yield Text((camera.width - 14, y), zoom, 13, THEME.faint, RIGHT)
-    if not has_loss and not tangent_start:
-        where = "" if is_top else "at the top level, "
-        yield Text((16, y), f"No gradients yet: {where}right-click a node and choose Make loss.", 14, THEME.warning)
-    else:
-        yield from scales(camera, has_tensors, tangent_start)
+    if board.document.header.loss is not None or start:
+        yield from scales(camera, has_tensors, start)
+        return
+    advice = "at the top level, " * bool(board.scope) + "right-click a node and choose Make loss"
+    if board.trace.has_data and not board.wires:
+        advice = "press Ctrl+B to build a network for this data, or wire your own"
+    yield Text((16, y), clipped(f"No gradients yet: {advice}.", 14, camera.width - 76), 14, THEME.warning)
 
 
 def scales(camera: Camera, has_tensors: bool, tangent_start: str = "") -> Iterator[Shape]:

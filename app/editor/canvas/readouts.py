@@ -1,92 +1,29 @@
-"""Values and gradients put into words."""
+"""What the canvas says of a node or a wire."""
 
-import math
 import re
-from collections.abc import Callable
 
-import numpy as np
-
+from wiregrad.editor import figures, inspection
 from wiregrad.editor.canvas.board import Board
-from wiregrad.editor.canvas.boxes import NodeBox, is_tensor
-from wiregrad.editor.numbers import format_number
+from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.engine import catalog
 from wiregrad.engine.layers import parameter_count
-from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.trace import Flow, Reading
-from wiregrad.engine.trees import Tree
 from wiregrad.graph.errors import counted
 from wiregrad.graph.grouping import BOUNDARY_OPS
-from wiregrad.graph.node import PORT_OPS, Array, display_name, id_of
-
-_MOST_LISTED = 6
-
-
-def magnitude(array: Tree[Array]) -> float:
-    """The size of a number, or the L2 norm of a tensor or of all that a tuple holds."""
-    if isinstance(array, tuple):
-        return math.hypot(*map(magnitude, array))
-    if array.ndim == 0:
-        return abs(float(array))
-    if 0 < (squares := float(np.vdot(array, array))) < math.inf:
-        return math.sqrt(squares)
-    # The squares may have overflowed or vanished, so scale first.
-    largest = float(np.abs(array).max(initial=0))
-    return largest * float(np.linalg.norm(array / largest)) if 0 < largest < math.inf else largest
-
-
-def brief(value: Tree[Array]) -> str:
-    """A number itself, a tensor's shape, or those of a tuple's members."""
-    if isinstance(value, tuple):
-        return _listed(value, brief)
-    return shape_text(value.shape).replace(" ", "").join("[]") if value.ndim else format_number(float(value))
-
-
-def member_brief(value: Tree[Array]) -> str:
-    """As `brief`, beside an index such as [0], for which a shape in brackets would be mistaken."""
-    if isinstance(value, tuple) or not value.ndim:
-        return brief(value)
-    return "shape " * (value.ndim == 1) + brief(value).strip("[]")
-
-
-def form(value: Tree[Array]) -> str:
-    return _listed(value, form) if isinstance(value, tuple) else shape_text(value.shape)
-
-
-def _listed(members: tuple[Tree[Array], ...], describe: Callable[[Tree[Array]], str]) -> str:
-    return f"({', '.join([*map(describe, members[:_MOST_LISTED]), *'…' * (len(members) > _MOST_LISTED)])})"
-
-
-def gradient_text(grad: Tree[Array], is_tangent: bool = False) -> str:
-    if not isinstance(grad, tuple) and grad.ndim == 0:
-        return format_number(float(grad), signed=True, digits=3)
-    return f"{'norm' if is_tangent else '‖∇‖'} {format_number(magnitude(grad), digits=3)}"
+from wiregrad.graph.node import PORT_OPS, id_of, join
 
 
 def wire_text(reading: Reading) -> str:
     """Nothing where the graph as a whole is unfinished, since every wire would say the same."""
     if reading.grad is not None:
-        return gradient_text(reading.grad, reading.is_tangent)
+        return figures.gradient_text(reading.grad, reading.is_tangent)
     if reading.flow is Flow.HIDDEN:
         return "?"
     return "" if reading.value is None or reading.flow in (Flow.NO_LOSS, Flow.PENDING) else str(reading.flow)
 
 
-def summary(array: Tree[Array], signed: bool = False) -> str:
-    if isinstance(array, tuple):
-        return _listed(array, lambda m: f"[{summary(m, signed)}]" if is_tensor(m) else summary(m, signed))
-    if array.ndim == 0:
-        return format_number(float(array), signed, digits=6)
-    if array.size == 0:
-        return "empty"
-    if array.size <= _MOST_LISTED:
-        return ",  ".join(format_number(number, signed, digits=3) for number in array.flat)
-    low, high = (format_number(number, signed, digits=3) for number in (array.min(), array.max()))
-    return f"{low} to {high},  norm {format_number(magnitude(array), digits=3)}"
-
-
 def source_name(board: Board, source: str) -> str:
-    owner = board.owner(source)
-    return display_name(owner.path, owner.node) + "".join(source.partition(".")[1:])
+    return inspection.source_name(board.document, join(board.scope, source))
 
 
 def formula(board: Board, box: NodeBox) -> str:

@@ -1,4 +1,4 @@
-"""The way back from a node to a memory: round the nodes in between, where an ordinary wire would run behind them."""
+"""Wires that are no simple curve, such as the way back from a node to a memory."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
-from wiregrad.editor.canvas.geometry import Curve, Rect, distance_to_line
+import numpy as np
+from numpy.typing import NDArray
+
+from wiregrad.editor.canvas.geometry import Curve, Rect, distance_to_line, sample_shares
 from wiregrad.graph.node import Point
 
 _CLEARANCE = 26
@@ -42,7 +45,7 @@ class Route:
 
     @property
     def bounds(self) -> Rect:
-        return Rect.around(Rect(*point, *point) for point in self.points)
+        return Rect.enclosing(self.points)
 
     def point(self, t: float) -> Point:
         index = self._piece(t)
@@ -52,6 +55,10 @@ class Route:
         index = self._piece(t)
         (x0, y0), (x1, y1) = self.points[index : index + 2]
         return _towards((0, 0), (x1 - x0, y1 - y0), 1)
+
+    def samples(self) -> NDArray[np.float64]:
+        along = sample_shares(self.length) * self.length
+        return np.column_stack([np.interp(along, self._reached, axis) for axis in zip(*self.points, strict=True)])
 
     def distance(self, point: Point) -> float:
         return distance_to_line(point, self.points)

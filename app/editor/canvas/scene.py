@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.editor.canvas import look, node_art, spotlight, wire_art
+from wiregrad.editor.canvas import look, node_art, spotlight, wire_art, wire_labels
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.geometry import Rect
@@ -94,7 +94,9 @@ def compose(
     notes = [note for box in boxes if (note := node_art.note(board, box))]
     scene.wires = arts
     scene.below += [shape for art in arts for shape in wire_art.detailed(art)]
-    scene.labels, scene.above = wire_art.labels(arts, [box.rect.grown(4) for box in boxes] + [r for r, _ in notes])
+    scene.labels, scene.above = wire_labels.labels(
+        board, arts, [box.rect.grown(4) for box in boxes] + [r for r, _ in notes]
+    )
     for box in boxes:
         scene.above += node_art.detailed(board, box, box.path in selection, zoom)
     scene.above += [shape for _, shapes in notes for shape in shapes]

@@ -4,16 +4,15 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from wiregrad.editor.canvas import look
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.boxes import NodeBox
-from wiregrad.editor.canvas.geometry import Rect
-from wiregrad.editor.canvas.hits import LEAST_WORKING_ZOOM
+from wiregrad.editor.canvas.hits import LEAST_WORKING_ZOOM, nearest_wire
 from wiregrad.editor.canvas.shapes import Shape
 from wiregrad.editor.canvas.wire_art import stroke
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.colours import faded
 from wiregrad.editor.session import Session
+from wiregrad.editor.theme import THEME
 from wiregrad.engine import catalog, sources
 from wiregrad.engine.ops import OPS
 from wiregrad.graph import edits, grouping
@@ -22,17 +21,13 @@ from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import Node, Point, Port, display_name, id_of, join, node_of
 
 _REACH = 22
-_MOST_WIRES_TRIED = 60
 _LABEL_ROOM = 84
 _PARAMETERS = ("weight", "const")
 
 
 def wire_near(board: Board, *points: Point) -> Wire | None:
     """The wire that a node would go into, if it were let go at one of these world points."""
-    area = Rect.around(Rect(*point, *point) for point in points).grown(_REACH)
-    near = (board.wires[index] for index in board.wire_indices(area)[:_MOST_WIRES_TRIED])
-    distances = {wire: min(map(board.curve(wire).distance, points)) for wire in near}
-    return min((wire for wire in distances if distances[wire] <= _REACH), key=distances.__getitem__, default=None)
+    return nearest_wire(board, points, _REACH)
 
 
 def wire_for(workspace: Workspace, entry: catalog.Entry, at: Point) -> Wire | None:
@@ -42,7 +37,7 @@ def wire_for(workspace: Workspace, entry: catalog.Entry, at: Point) -> Wire | No
 
 
 def glow(board: Board, wire: Wire | None) -> list[Shape]:
-    return [stroke(board.curve(wire), faded(look.THEME.good, 130), 10)] if wire else []
+    return [stroke(board.curve(wire), faded(THEME.good, 130), 10)] if wire else []
 
 
 def can_insert(board: Board, box: NodeBox) -> bool:

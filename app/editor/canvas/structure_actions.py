@@ -8,6 +8,7 @@ from functools import partial
 from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.inspection import selected_node
 from wiregrad.engine.unroll import unroll
 from wiregrad.graph import edits, grouping, layout
 from wiregrad.graph.errors import WiregradError, counted
@@ -20,9 +21,8 @@ class StructureActions:
 
     def selected(self, *ops: str) -> str | None:
         """The one selected node, if it has one of these ops or none are given."""
-        session = self._session
-        path = next(iter(session.selection)) if len(session.selection) == 1 else None
-        return path if path and (not ops or session.document.nodes[path].op in ops) else None
+        path = selected_node(self._session)
+        return path if path and (not ops or self._session.document.nodes[path].op in ops) else None
 
     def enter(self) -> None:
         self._session.enter(self._only().path)
@@ -105,6 +105,7 @@ class StructureActions:
         edit, path = grouping.group(session.document, session.selection, stem)
         if not session.apply(edit, gesture):
             return None
+        self._settle([path], self._workspace.board.boxes[path].rect, gesture)
         session.selection = frozenset({path})
         session.tell(f"Made '{id_of(path)}'. Double-click it to go inside.")
         return path

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from wiregrad.editor import figures
 from wiregrad.editor.canvas import look, readouts
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.boxes import (
@@ -42,7 +43,7 @@ def ports_face(board: Board, box: NodeBox) -> Iterator[Shape]:
             yield Text((x, y), name, PORT_NAME_SIZE, THEME.text, RIGHT)
             x -= text_width(name, PORT_NAME_SIZE) + 7
         if reading.value is not None:
-            text = (readouts.member_brief if box.node.op == "unpack" else readouts.brief)(reading.value)
+            text = (figures.member_brief if box.node.op == "unpack" else figures.brief)(reading.value)
             room = max(READOUT_WIDTH, x - rect.left - names_width - 22)
             size = max(11, min(15 if name else 20, room / text_width(text, 1)))
             yield Text((x, y), clipped(text, size, room + 1), size, THEME.link, RIGHT)
@@ -62,13 +63,13 @@ def tuple_face(box: NodeBox) -> Iterator[Shape]:
     for row, member in enumerate(shown):
         y = top + PORT_PITCH * row
         yield Text((rect.left + 12, y), f"[{row}]", 13, THEME.muted)
-        yield Text((rect.left + 38, y), clipped(readouts.member_brief(member), 15, rect.width - 48), 15, THEME.text)
+        yield Text((rect.left + 38, y), clipped(figures.member_brief(member), 15, rect.width - 48), 15, THEME.text)
     if len(shown) < len(members) or not members:
         rest = f"and {counted(len(members) - len(shown), 'other')}" if members else "empty"
         yield Text((rect.centre[0], top + PORT_PITCH * len(shown)), rest, 13, THEME.muted, CENTRE)
     grad = box.reading.grad
-    caption = str(box.reading.flow) if grad is None else readouts.gradient_text(grad, box.reading.is_tangent)
-    ink = THEME.faint if grad is None else look.gradient_ink(readouts.magnitude(grad))
+    caption = str(box.reading.flow) if grad is None else figures.gradient_text(grad, box.reading.is_tangent)
+    ink = THEME.faint if grad is None else look.gradient_ink(figures.magnitude(grad))
     yield Text((rect.centre[0], rect.bottom - 14), caption, 14, ink, CENTRE)
 
 

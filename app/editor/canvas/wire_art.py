@@ -4,25 +4,17 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from wiregrad.editor.canvas import look, readouts
+from wiregrad.editor import figures
+from wiregrad.editor.canvas import look
 from wiregrad.editor.canvas.board import Board, Wire
-from wiregrad.editor.canvas.geometry import Curve, Rect
+from wiregrad.editor.canvas.geometry import Curve
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.routes import Route
-from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Line, Shape, Stroke, Text, Triangle
-from wiregrad.editor.canvas.text import text_width
+from wiregrad.editor.canvas.shapes import Disc, Line, Shape, Stroke, Triangle
 from wiregrad.editor.colours import NON_FINITE, faded, gradient_colour, gradient_level
 from wiregrad.editor.theme import Colour
 from wiregrad.engine.trace import Flow, Reading
 
-_LABEL_HEIGHT = 21
-# Where a label may go, best first: how far along its wire, and how far below it.
-_LABEL_STOPS = (
-    *((t, 0) for t in (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82)),
-    *((0.5, drop) for drop in (-7, 7, -13, 13, -19, 19)),
-)
 _DOTS_PER_SECOND = 0.8
 
 
@@ -33,6 +25,7 @@ class WireArt(NamedTuple):
     colour: Colour
     thickness: float
     flows: bool
+    is_delayed: bool
 
 
 def thickness_at(level: float) -> float:
@@ -41,7 +34,13 @@ def thickness_at(level: float) -> float:
 
 def wire_art(board: Board, wire: Wire) -> WireArt:
     reading = board.carried(wire)
-    return WireArt(wire, board.curve(wire), reading, *style(board, wire, reading))
+    return WireArt(
+        wire,
+        board.curve(wire),
+        reading,
+        *style(board, wire, reading),
+        board.boxes[wire.path].node.is_delayed(wire.port),
+    )
 
 
 def style(board: Board, wire: Wire, reading: Reading) -> tuple[Colour, float, bool]:
@@ -51,7 +50,7 @@ def style(board: Board, wire: Wire, reading: Reading) -> tuple[Colour, float, bo
         return look.SKIPPED_WIRE, 1.5, False
     if reading.grad is None:
         return look.IDLE_WIRE, 1.5, False
-    size = readouts.magnitude(reading.grad)
+    size = figures.magnitude(reading.grad)
     level = gradient_level(size)
     colour = gradient_colour(level) if math.isfinite(size) else NON_FINITE
     return colour, thickness_at(level), size != 0
@@ -69,10 +68,10 @@ def plain(art: WireArt, boldness: float = 1) -> Iterator[Shape]:
         yield stroke(art.curve, art.colour, 3 * strand + gaps)
         yield stroke(art.curve, THEME.background, strand + gaps)
         yield stroke(art.curve, art.colour, strand)
-    elif isinstance(art.curve, Route):
+    elif art.is_delayed and isinstance(art.curve, Route):
         yield from (Line(dash, art.colour, thickness) for dash in art.curve.dashes(16 * boldness))
     else:
-        yield Stroke(art.curve, art.colour, thickness)
+        yield stroke(art.curve, art.colour, thickness)
 
 
 def detailed(art: WireArt) -> Iterator[Shape]:
@@ -99,38 +98,3 @@ def dots(arts: Sequence[WireArt], seconds: float, strength: float) -> Iterator[S
         for phase in (0, 0.5) if art.flows else ():
             t = 1 - (seconds * _DOTS_PER_SECOND + phase) % 1
             yield Disc(art.curve.point(1 - t if art.reading.is_tangent else t), 1.6 + art.thickness * 0.35, colour)
-
-
-def labels(arts: Sequence[WireArt], obstacles: Sequence[Rect]) -> tuple[dict[Wire, Rect], list[Shape]]:
-    """Each label slides along its wire to where it covers least. Short wires have least choice, so they go first."""
-    taken = np.zeros((len(obstacles) + len(arts), 4))
-    taken[: len(obstacles)] = np.reshape(obstacles, (-1, 4))
-    places: dict[Wire, Rect] = {}
-    shapes: list[Shape] = []
-    for art in sorted(arts, key=lambda art: math.dist(art.curve.start, art.curve.end)):
-        text = readouts.wire_text(art.reading)
-        if isinstance(art.curve, Route):
-            text = f"{text}   ↻ to the next step".strip()
-        if not text or (art.reading.flow is Flow.SKIPPED and not isinstance(art.curve, Route)):
-            continue
-        size = 16 if getattr(art.reading.grad, "ndim", None) == 0 else 13
-        width = text_width(text, size) + (21 if art.flows else 14)
-        choices = [Rect.about(art.curve.point(t), width, _LABEL_HEIGHT).shifted(0, drop) for t, drop in _LABEL_STOPS]
-        spots = np.array(choices)[:, None]
-        overlap = np.minimum(spots[..., 2:], taken[:, 2:]) - np.maximum(spots[..., :2], taken[:, :2])
-        rect = choices[int(overlap.clip(0).prod(axis=2).sum(axis=1).argmin())]
-        taken[len(obstacles) + len(places)] = rect.grown(1)
-        places[art.wire] = rect
-        shapes += _label(art, rect, text, size)
-    return places, shapes
-
-
-def _label(art: WireArt, rect: Rect, text: str, size: float) -> Iterator[Shape]:
-    x, y = rect.centre
-    yield Box(rect, THEME.background, _LABEL_HEIGHT / 2, art.colour, 1.2)
-    if art.flows:
-        points_right = (art.curve.end[0] < art.curve.start[0]) != art.reading.is_tangent
-        tip, base = (rect.left + 12, rect.left + 6) if points_right else (rect.left + 5, rect.left + 11)
-        yield Triangle(((tip, y), (base, y - 4), (base, y + 4)), art.colour)
-    ink = THEME.muted if art.reading.grad is None else THEME.text
-    yield Text((x + 4 * art.flows, y), text, size, ink, CENTRE)

@@ -1,25 +1,56 @@
-"""The gestures that draw, move and remove wires."""
+"""The gestures that draw, move and cut wires."""
 
 import networkx as nx
 
-from wiregrad.editor.canvas import hits
+from wiregrad.editor.canvas import hits, wire_art
 from wiregrad.editor.canvas.actions import Socket
 from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.canvas.cards import Card
 from wiregrad.editor.canvas.fitting import Fit
-from wiregrad.editor.canvas.geometry import Curve
+from wiregrad.editor.canvas.geometry import Curve, Rect, crosses
 from wiregrad.editor.canvas.gestures import AskForNode, Gesture, Pointer, Request
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.readouts import source_name
-from wiregrad.editor.canvas.shapes import Disc, Shape, Stroke
+from wiregrad.editor.canvas.shapes import Disc, Line, Shape, Stroke
 from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.colours import faded
 from wiregrad.engine import catalog
+from wiregrad.graph.errors import counted
 from wiregrad.graph.node import display_name, id_of, node_of
+
+
+class CutWires(Gesture):
+    """Removes every wire that the pointer is drawn across."""
+
+    def __init__(self, workspace: Workspace, pointer: Pointer) -> None:
+        super().__init__(workspace, pointer)
+        self._trail = [self.anchor]
+        self._doomed: set[Wire] = set()
+
+    def drag(self, previous: Pointer) -> None:
+        board, stroke = self.workspace.board, (self._trail[-1], self.world)
+        self._trail.append(self.world)
+        for index in board.wire_indices(Rect.enclosing(stroke)):
+            if crosses(stroke, board.curve(board.wires[index]).samples()):
+                self._doomed.add(board.wires[index])
+
+    def drop(self) -> None:
+        session = self.session
+        # Later ports first, since a node with any number of inputs closes the gap that a wire leaves.
+        for wire in reversed([wire for wire in self.workspace.board.wires if wire in self._doomed]):
+            session.apply(catalog.connect(session.document, wire.path, wire.port, None), self)
+        session.tell(f"Cut {counted(len(self._doomed), 'wire')}")
+
+    def shapes(self) -> list[Shape]:
+        marks = [wire_art.stroke(self.workspace.board.curve(w), faded(THEME.error, 150), 9) for w in self._doomed]
+        return [*marks, Line(tuple(self._trail), THEME.error, 2 / self.workspace.camera.zoom)] if self.is_drag else []
 
 
 class DrawWire(Gesture):
     """One end is fixed, at a source or at a socket, and the other follows the pointer."""
+
+    pans_at_edge = True
 
     def __init__(self, workspace: Workspace, pointer: Pointer, fixed: str | Socket, held: Wire | None = None) -> None:
         """`held` is the existing wire whose end was picked up."""

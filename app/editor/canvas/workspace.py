@@ -25,6 +25,7 @@ class Workspace:
         """How each scope was left."""
         self._revision = session.revision
         self._opening_view: tuple[Camera, object] | None = None
+        self._fitted: Camera | None = None
         self._show_new_graph()
 
     @property
@@ -49,16 +50,21 @@ class Workspace:
             self._bring_into_view(path)
 
     def resize(self, width: float, height: float) -> None:
-        """A graph that has not been touched since it opened stays fitted."""
-        self.refresh()
-        untouched = self._opening_view == (self.camera, self.session.history.position)
-        self.camera = replace(self.camera, width=max(width, 1), height=max(height, 1))
-        if untouched:
+        """A graph that was fitted stays fitted, and one that was all in view is not cut off."""
+        paths, before = self.board.paths, self.camera
+        self.camera = replace(before, width=max(width, 1), height=max(height, 1))
+        if self._opening_view == (before, self.session.history.position):
             self._show_new_graph()
+        elif before == self._fitted:
+            self.frame(paths)
+        elif paths and before.view.contains(bounds := self._board.whole) and not self.camera.view.contains(bounds):
+            self.frame(paths, before.zoom)
 
-    def frame(self, paths: Collection[str]) -> None:
+    def frame(self, paths: Collection[str], greatest_zoom: float = _GREATEST_FITTING_ZOOM) -> None:
         if paths:
-            self._frame(self.board.extent(paths))
+            self._frame(self.board.extent(paths), greatest_zoom)
+            is_whole = len(paths) == len(self._board.paths) and greatest_zoom == _GREATEST_FITTING_ZOOM
+            self._fitted = self.camera if is_whole else None
 
     def _change_scope(self, left: str) -> None:
         if self._opening_view != (self.camera, self.session.history.position):
@@ -79,7 +85,7 @@ class Workspace:
         rect = board.bounds([path, *ends])
         if rect.width * zoom > self.camera.width or rect.height * zoom > self.camera.height:
             rect = board.boxes[path].rect
-        if zoom != self.camera.zoom or Rect.around([view, rect]) != view:
+        if zoom != self.camera.zoom or not view.contains(rect):
             self.camera = replace(self.camera, zoom=zoom).pinned(rect.centre, self.camera.screen.centre)
 
     def _free_area(self) -> Rect:
@@ -87,8 +93,8 @@ class Workspace:
             return overlays.free_area(self.camera, "")._replace(top=breadcrumbs.HEIGHT + 24)
         return overlays.free_area(self.camera, self.session.document.header.about)
 
-    def _frame(self, world: Rect) -> None:
-        self.camera = self.camera.framing(world.grown(10), self._free_area(), _GREATEST_FITTING_ZOOM)
+    def _frame(self, world: Rect, greatest_zoom: float = _GREATEST_FITTING_ZOOM) -> None:
+        self.camera = self.camera.framing(world.grown(10), self._free_area(), greatest_zoom)
 
     def _show_left_end(self, board: Board) -> None:
         """Near enough to read, where the inputs are."""

@@ -1,46 +1,28 @@
 """Keeps an export in step with the open graph, and verifies it, both off the main thread."""
 
-import threading
 import time
-from collections.abc import Callable
-from typing import Generic, TypeVar
+from concurrent.futures import Future
 
+from wiregrad.editor.background import in_background
 from wiregrad.editor.code.listing import Listing
 from wiregrad.editor.session import Session
 from wiregrad.editor.theme import THEME, Colour
 from wiregrad.engine.export import TARGETS, export
 from wiregrad.engine.export.verify import NotInstalled, Verdict, verify
 from wiregrad.graph.document import Document
-from wiregrad.graph.errors import WiregradError
-
-T = TypeVar("T")
+from wiregrad.graph.errors import WiregradError, sentence
 
 _LEAST_REST_SECONDS = 0.25
 # Threads share the interpreter, so an export rests for many times as long as it took.
 _REST_PER_WORK = 10
 
 
-class _Job(threading.Thread, Generic[T]):
-    """Works on a copy. Read the outcome once it is no longer alive."""
-
-    def __init__(self, work: Callable[[Document, str], T], document: Document, target: str) -> None:
-        super().__init__(name="export", daemon=True)
-        self.target, self.seconds = target, 0.0
-        self.outcome: T | WiregradError = WiregradError("the export stopped on an error inside Wiregrad")
-        self._work, self._document = work, document.copy()
-        self.start()
-
-    def run(self) -> None:
-        began = time.thread_time()
-        try:
-            self.outcome = self._work(self._document, self.target)
-        except WiregradError as error:
-            self.outcome = error
-        self.seconds = time.thread_time() - began
-
-
-def _listing(document: Document, target: str) -> Listing:
-    return Listing(export(document, target))
+def _timed_listing(document: Document, target: str) -> tuple[Listing | WiregradError, float]:
+    began = time.thread_time()
+    try:
+        return Listing(export(document, target)), time.thread_time() - began
+    except WiregradError as error:
+        return error, time.thread_time() - began
 
 
 def _essence(session: Session) -> object:
@@ -58,7 +40,7 @@ class Follower:
         self.reason = ""
         """Why there is no listing."""
         self._subject: object = None
-        self._job: _Job[Listing] | None = None
+        self._job: Future[tuple[Listing | WiregradError, float]] | None = None
         self._revision = 0
         self._exported: object = None
         self._due = 0.0
@@ -69,24 +51,23 @@ class Follower:
         if (session.document, self.target) != self._subject:
             self._subject, self.listing, self.reason = (session.document, self.target), None, ""
             self._job, self._exported, self._revision, self._due = None, None, 0, 0.0
-        if self._job:
-            if not self._job.is_alive():
-                self._take(self._job)
+        if job := self._job:
+            if job.done():
+                self._job = None
+                self._take(*job.result())
             return True
         if session.revision == self._revision:
             return False
         if time.monotonic() >= self._due:
             self._revision = session.revision
             if (essence := _essence(session)) != self._exported:
-                self._exported, self._job = essence, _Job(_listing, session.document, self.target)
+                self._exported = essence
+                self._job = in_background("export", _timed_listing, session.document.copy(), self.target)
         return True
 
-    def _take(self, job: _Job[Listing]) -> None:
-        self._job, self._due = None, time.monotonic() + max(_LEAST_REST_SECONDS, _REST_PER_WORK * job.seconds)
-        if isinstance(job.outcome, Listing):
-            self.listing, self.reason = job.outcome, ""
-        else:
-            self.listing, self.reason = None, _sentence(job.outcome)
+    def _take(self, outcome: Listing | WiregradError, seconds: float) -> None:
+        self._due = time.monotonic() + max(_LEAST_REST_SECONDS, _REST_PER_WORK * seconds)
+        self.listing, self.reason = (outcome, "") if isinstance(outcome, Listing) else (None, sentence(outcome))
 
 
 class Verifier:
@@ -94,14 +75,14 @@ class Verifier:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._runs: dict[str, tuple[_Job[Verdict], Document, object]] = {}
+        self._runs: dict[str, tuple[Future[Verdict], Document, object]] = {}
 
     def start(self, target: str) -> None:
         document = self._session.document
-        self._runs[target] = _Job(verify, document, target), document, document.value_version
+        self._runs[target] = in_background("verify", verify, document.copy(), target), document, document.value_version
 
     def is_running(self, target: str) -> bool:
-        return target in self._runs and self._runs[target][0].is_alive()
+        return target in self._runs and not self._runs[target][0].done()
 
     def report(self, target: str) -> tuple[str, Colour] | None:
         if self.is_running(target):
@@ -109,13 +90,9 @@ class Verifier:
         if target not in self._runs or self._runs[target][1] is not self._session.document:
             return None
         job, document, version = self._runs[target]
-        if isinstance(job.outcome, NotInstalled):
-            return _sentence(job.outcome), THEME.warning
+        outcome = job.exception() or job.result()
+        if isinstance(outcome, NotInstalled):
+            return sentence(outcome), THEME.warning
         if version is not document.value_version:
-            return f"Before the last change, {job.outcome}.", THEME.muted
-        return _sentence(job.outcome), THEME.good if getattr(job.outcome, "agrees", False) else THEME.error
-
-
-def _sentence(clause: object) -> str:
-    text = str(clause).removesuffix(".")
-    return f"{text[:1].upper()}{text[1:]}."
+            return f"Before the last change, {outcome}.", THEME.muted
+        return sentence(outcome), THEME.good if getattr(outcome, "agrees", False) else THEME.error

@@ -1,12 +1,13 @@
 """How well a network does with the weights that it has. None of it is worked out on the main thread."""
 
 import math
-import threading
 from collections.abc import Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 import numpy as np
 
+from wiregrad.editor.background import in_background
 from wiregrad.editor.dashboard.exhibits import Exhibit, exhibit_of
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.live import Evaluator
@@ -63,22 +64,12 @@ class Assessor:
         return norms
 
 
-class _Job(threading.Thread):
-    def __init__(self, document: Document) -> None:
-        super().__init__(name="scoring", daemon=True)
-        self._assessor = Assessor(document)
-        self.question = document, document.header.step, document.structure_version
-        self.outcome: Assessment | str = "scoring stopped on an error inside Wiregrad"
-
-    def run(self) -> None:
-        self.outcome = self._assessor.assess(ROWS_AT_REST)
-
-
 class RestingScorer:
     """Assesses a document that is not being trained. One job runs at a time, so none can pile up."""
 
     def __init__(self) -> None:
-        self._job: _Job | None = None
+        self._job: Future[Assessment | str] | None = None
+        self._question: object = None
         self._asked: object = None
 
     @property
@@ -87,14 +78,14 @@ class RestingScorer:
 
     def poll(self, document: Document, is_wanted: bool) -> Assessment | str | None:
         """For the main thread. Gives what a job has just found, unless the document has moved to another step."""
-        outcome = None
-        if self._job and not self._job.is_alive():
-            if is_wanted and self._job.question == (document, document.header.step, document.structure_version):
-                outcome = self._job.outcome
+        outcome, question = None, (document, document.header.step, document.structure_version)
+        if (job := self._job) and job.done():
+            self._job = None
+            if is_wanted and self._question == question:
+                outcome = job.result()
             else:
                 self._asked = None
-            self._job = None
         if is_wanted and not self._job and document.value_version is not self._asked:
-            self._job, self._asked = _Job(document), document.value_version
-            self._job.start()
+            self._question, self._asked = question, document.value_version
+            self._job = in_background("scoring", Assessor(document).assess, ROWS_AT_REST)
         return outcome

@@ -44,7 +44,9 @@ def loss_card(rect: Rect, monitor: Monitor, pointer: Point | None, logarithmic: 
     yield from chart(card.body_of(rect), [*earlier, own, *scored], pointer, logarithmic)
     if not earlier and not len(batch.steps):
         body = card.body_of(rect)
-        yield from card.message(body._replace(left=body.left + _AXIS_WIDTH), "Press Train to draw the loss")
+        has_weights = any(node.op == "weight" for node in monitor.session.document.nodes.values())
+        advice = "Press Train to draw the loss" if has_weights else "Training needs a Weight node"
+        yield from card.message(body._replace(left=body.left + _AXIS_WIDTH), advice)
 
 
 def accuracy_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterator[Shape]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.shapes import CENTRE, Box, Cells, Shape, Text
@@ -13,12 +12,11 @@ from wiregrad.editor.dashboard.card import SMALL_TYPE, THEME, TYPE
 from wiregrad.editor.dashboard.chart import short
 from wiregrad.editor.dashboard.confusion_card import class_name
 from wiregrad.editor.dashboard.exhibits import Exhibit
+from wiregrad.editor.data.pictures import image_pixels
 from wiregrad.editor.theme import CLEAR
 from wiregrad.engine.data.dataset import Dataset
-from wiregrad.graph.node import Array
 
 _CAPTION, _GAP, _LEAST_SIDE = 18, 6, 34
-_MOST_PIXELS_ACROSS = 64
 _LINE = 20
 
 
@@ -33,7 +31,7 @@ def images_card(rect: Rect, dataset: Dataset, exhibit: Exhibit) -> Iterator[Shap
     for number, row in enumerate(_chosen(exhibit, down * across)):
         left, top = round(body.left + number % across * pitch), body.top + number // across * (side + _CAPTION)
         tile, answer = Rect(left, top, left + side, top + side), exhibit.answers[row]
-        yield Cells(tile, _pixels(dataset.preprocessing.original(rows.x[row]).reshape(dataset.image_shape or -1)))
+        yield Cells(tile, image_pixels(dataset, rows.x[row]))
         words, colour = class_name(dataset.classes, answer) if exhibit.is_classes else short(answer), THEME.good
         if exhibit.is_classes and answer != rows.y[row]:
             words, colour = f"{words} ≠ {class_name(dataset.classes, rows.y[row])}", THEME.error
@@ -73,14 +71,3 @@ def _chosen(exhibit: Exhibit, count: int) -> list[int]:
     wrong = np.flatnonzero((exhibit.answers != y).reshape(len(y), -1).any(axis=1) & exhibit.is_classes)
     extra: list[int] = wrong[wrong >= count][: count // 3].tolist()
     return [*range(min(count - len(extra), len(y))), *extra]
-
-
-def _pixels(image: Array) -> NDArray[np.uint8]:
-    if image.ndim == 3 and image.shape[-1] not in (1, 3):
-        image = image.transpose(1, 2, 0)
-    image = image.reshape(*np.atleast_2d(image).shape[:2], -1)
-    stride = -(-max(image.shape[:2]) // _MOST_PIXELS_ACROSS)
-    image = image[::stride, ::stride] if image.shape[-1] == 3 else image[::stride, ::stride].mean(-1, keepdims=True)
-    pixels = np.full((*image.shape[:2], 4), 255, np.uint8)
-    pixels[..., :3] = 34 + 221 * (image - image.min()) / (np.ptp(image) or 1)
-    return pixels

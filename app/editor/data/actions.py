@@ -1,12 +1,13 @@
 """What users do with data: add it, point a node at a file, build a network for it, and predict."""
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
+from wiregrad.editor.background import in_background
 from wiregrad.editor.commands import Command
 from wiregrad.editor.data import choices
 from wiregrad.editor.data.starter import starter_network
@@ -24,21 +25,14 @@ from wiregrad.graph import edits
 from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.errors import WiregradError, counted
 
-Offer: TypeAlias = Callable[[str, str, Mapping[str, Action]], object]
-"""Shows a title, a problem, and a button for each way on."""
-
 BUILD = "Build a network for this data"
-# The training panel grows for a new network, and the canvas shrinks, over the next few frames.
-_FRAMES_TO_FIT = 4
 
 
 class DataActions:
-    def __init__(self, session: Session, files: Files, prompts: Prompts, offer: Offer, settle: Action) -> None:
-        """`settle` brings training that is under way into the document."""
-        self._session, self._files, self._prompts, self._offer, self._settle = session, files, prompts, offer, settle
+    def __init__(self, session: Session, files: Files, prompts: Prompts) -> None:
+        self._session, self._files, self._prompts = session, files, prompts
         self._folder: Path | None = None
         self._predicting: tuple[Path, Mapping[str, Any], Future[Predictions]] | None = None
-        self._frames_to_fit = 0
         self.show_all: Action = lambda: None
 
     def commands(self, add: Callable[[catalog.Entry], object]) -> list[Command]:
@@ -75,24 +69,20 @@ class DataActions:
 
     def build_network(self, path: str) -> None:
         session = self._session
-        self._settle()
+        self._files.settle()
         status = status_of(session.document, path)
         if status.dataset is None:
             raise WiregradError(status.problem or "The data is still loading.")
         if session.apply(starter_network(session.document, path, status.dataset)):
             session.tell("Added a network with its loss, and chose Adam. Press Train.")
-            self._frames_to_fit = _FRAMES_TO_FIT
+            self.show_all()
 
     def predict(self) -> None:
-        self._settle()
+        self._files.settle()
         self._choose("Predict for the rows of", partial(self._start_predicting, {}), "Predict")
 
     def update(self) -> bool:
-        """True while predictions are being made, or the view has yet to settle."""
-        if self._frames_to_fit:
-            self._frames_to_fit -= 1
-            self.show_all()
-            return True
+        """True while predictions are being made."""
         if self._predicting and self._predicting[2].done():
             (table, options, work), self._predicting = self._predicting, None
             try:
@@ -116,9 +106,8 @@ class DataActions:
 
     def _start_predicting(self, options: Mapping[str, Any], table: Path) -> None:
         self._session.tell(f"Predicting for {table.name}…")
-        pool = ThreadPoolExecutor(1)
-        self._predicting = table, options, pool.submit(predict_file, self._session.document.copy(), table, options)
-        pool.shutdown(wait=False)
+        work = in_background("predicting", predict_file, self._session.document.copy(), table, options)
+        self._predicting = table, options, work
 
     def _save(self, table: Path, predictions: Predictions) -> None:
         def write(out: Path) -> None:
@@ -126,7 +115,9 @@ class DataActions:
                 check_destination(self._session.document, out, table, self._session.path)
                 predictions.write(out)
             except WiregradError as error:
-                self._offer("Not saved", str(error), {"Choose another name…": partial(self._save, table, predictions)})
+                self._prompts.offer(
+                    "Not saved", str(error), {"Choose another name…": partial(self._save, table, predictions)}
+                )
             else:
                 wrote = f"Wrote {counted(predictions.rows, 'prediction')} to {out.name}."
                 self._session.tell(" ".join([wrote, *predictions.notes]))
@@ -143,4 +134,4 @@ class DataActions:
             if set(remedy.settings) <= {setting.name for setting in READING}
         }
         self._session.complain(message)
-        self._offer("No predictions", message, ways)
+        self._prompts.offer("No predictions", message, ways)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Disc, Shape, Text
@@ -22,6 +23,7 @@ _MOST_CLASSES = 10
 _POINTS_HEIGHT = 170
 _IMAGES_ACROSS = 7
 _COLUMN_WIDTH = 68
+_MOST_PIXELS_ACROSS = 64
 
 
 def thumbnail(dataset: Dataset, rect: Rect) -> Iterator[Shape]:
@@ -75,13 +77,21 @@ def _points(dataset: Dataset, rect: Rect, most: int, radius: float) -> Iterator[
         yield Disc((rect.left + across * rect.width, rect.bottom - up * rect.height), radius, colour)
 
 
+def image_pixels(dataset: Dataset, row: Array) -> NDArray[np.uint8]:
+    """RGBA for a row of features that is an image: in colour if it has three channels, else in grey."""
+    image = dataset.preprocessing.original(row).reshape(dataset.image_shape or -1)
+    if image.ndim == 3 and image.shape[-1] not in (1, 3):
+        image = image.transpose(1, 2, 0)
+    image = image.reshape(*np.atleast_2d(image).shape[:2], -1)
+    stride = -(-max(image.shape[:2]) // _MOST_PIXELS_ACROSS)
+    image = image[::stride, ::stride] if image.shape[-1] == 3 else image[::stride, ::stride].mean(-1, keepdims=True)
+    pixels = np.full((*image.shape[:2], 4), 255, np.uint8)
+    pixels[..., :3] = 34 + 221 * (image - image.min()) / (np.ptp(image) or 1)
+    return pixels
+
+
 def _image(dataset: Dataset, index: int, rect: Rect) -> Cells:
-    image = dataset.preprocessing.original(dataset.train_x[index]).reshape(dataset.image_shape or ())
-    planes = image if image.ndim == 3 and len(image) == 3 else [image[0] if image.ndim == 3 else image] * 3
-    stride = -(-max(image.shape[-2:]) // 64)
-    levels = np.stack(list(planes), axis=-1)[::stride, ::stride]
-    levels = 255 * (levels - levels.min()) / (np.ptp(levels) or 1)
-    return Cells(rect, np.dstack([levels, np.full(levels.shape[:2], 255)]).astype(np.uint8))
+    return Cells(rect, image_pixels(dataset, dataset.train_x[index]))
 
 
 def _images(dataset: Dataset, pitch: float) -> Iterator[Shape]:

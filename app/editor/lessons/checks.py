@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from wiregrad.editor.tensor_page import has_cell
 from wiregrad.engine import sources
 from wiregrad.engine.optimizers import check_chain
 from wiregrad.engine.teaching.calls import backward_calls, paths_to_loss
@@ -42,7 +43,7 @@ class Quantity:
         if found is None or isinstance(found, tuple):
             raise WiregradError(f"{what} is not a number at present")
         shape = np.shape(found)
-        if len(shape) != len(self.cell) or any(index >= size for index, size in zip(self.cell, shape, strict=True)):
+        if not has_cell(shape, self.cell):
             raise WiregradError(f"{what} has shape {list(shape)}, which cell = {list(self.cell)} does not fit")
         return float(np.asarray(found)[self.cell])
 

@@ -12,7 +12,8 @@ from wiregrad.editor.lessons.reading import read_lesson
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.browsing import FileRequest
-from wiregrad.editor.storage.files import Action, Files, Prompts
+from wiregrad.editor.storage.files import Files, Prompts
+from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.engine.teaching.answers import read_number
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
@@ -22,9 +23,8 @@ SUFFIXES = (".lesson.toml", ".toml")
 
 
 class Course:
-    def __init__(self, session: Session, files: Files, prompts: Prompts, settle: Action) -> None:
-        """`settle` brings work that is under way, such as training, into the document."""
-        self._session, self._files, self._prompts, self._settle = session, files, prompts, settle
+    def __init__(self, session: Session, files: Files, prompts: Prompts, preferences: Preferences) -> None:
+        self._session, self._files, self._prompts, self._preferences = session, files, prompts, preferences
         self.on_arrival: Callable[[Page, bool], object] = lambda page, has_new_graph: None
         self.lesson: Lesson | None = None
         self.is_listing = False
@@ -115,7 +115,7 @@ class Course:
             return
         old, new = self.page.graph, self.lesson.pages[number].graph
         if new is not old:
-            self._settle()
+            self._files.settle()
             self._left_as[old] = self._session.document.copy()
             (self._swap_in if self._session.has_unsaved_work else self._open)(self._left_as.get(new, new))
             self._session.path = None  # Or Save would write this graph over the last page's.
@@ -123,7 +123,7 @@ class Course:
 
     def restore_graph(self) -> None:
         if self.page:
-            self._settle()
+            self._files.settle()
             self._swap_in(self.page.graph)
             self._arrive(self.page_number, has_new_graph=True)
             self._session.tell("The graph is as the lesson gave it. Undo brings yours back.")

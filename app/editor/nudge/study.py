@@ -9,9 +9,9 @@ import numpy as np
 from wiregrad.editor.nudge.paths import Trail, forecast
 from wiregrad.editor.nudge.survey import Samples, survey
 from wiregrad.editor.session import Session
+from wiregrad.editor.tensor_page import parse_cell
 from wiregrad.engine.teaching.nudge import Knob, Nudged, Section
 from wiregrad.engine.trace import Flow
-from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.node import Array, display_name
 
 _SLICE_SECONDS = 0.015
@@ -75,12 +75,7 @@ class Study:
 
     def choose_cell(self, index: int, text: str) -> None:
         shape = self.shape(self.knobs[index].path)
-        try:
-            cell = [int(part) for part in text.strip("[] ").replace(",", " ").split()]
-            self._cells[self._slot(index)] = int(np.ravel_multi_index(cell, shape))
-        except (ValueError, TypeError):
-            last = ", ".join(str(size - 1) for size in shape)
-            raise WiregradError(f"{quote(text)} is not a cell; they count from 0, and the last is {last}") from None
+        self._cells[self._slot(index)] = int(np.ravel_multi_index(parse_cell(text, shape), shape))
 
     def zoom(self, factor: float | None) -> None:
         """None fits the view afresh."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from wiregrad.editor.canvas import overlays
 from wiregrad.editor.canvas.board import Board
-from wiregrad.editor.canvas.boxes import is_tensor
 from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.scene import compose
 from wiregrad.editor.canvas.shapes import Shape
+from wiregrad.editor.figures import is_tensor
 from wiregrad.editor.stepping.forward_mode import tangent_start
 from wiregrad.graph.node import display_name, enclosing
 

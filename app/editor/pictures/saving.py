@@ -9,8 +9,8 @@ from wiregrad.editor.pictures.svg import as_svg
 from wiregrad.editor.session import Session
 from wiregrad.editor.stepping.stepper import Stepper
 from wiregrad.engine.teaching.explain import explain
+from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.writing import write_atomically
 
 FORMATS = {".svg": as_svg, ".png": as_png}
 

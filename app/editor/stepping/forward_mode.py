@@ -1,10 +1,8 @@
 """Forward mode in the editor: the wires show how fast each value changes with one chosen number."""
 
-import re
-
 from wiregrad.editor.lens import TraceView
 from wiregrad.editor.session import Session
-from wiregrad.engine.shapes import shape_text
+from wiregrad.editor.tensor_page import has_cell, parse_cell
 from wiregrad.engine.teaching.tangents import Tangents
 from wiregrad.engine.trace import Trace
 from wiregrad.graph.errors import WiregradError, quote
@@ -72,17 +70,7 @@ class ForwardMode:
         self._session.tell("The wires show gradients again")
 
     def type_cell(self, text: str) -> None:
-        parts = re.findall(r"[^\s,;()\[\]]+", text)
-        cell = tuple(int(part) if re.fullmatch("[0-9]{1,18}", part) else -1 for part in parts)
-        if text.strip().lower() == _ALL:
-            self._show(None)
-        elif self._fits(cell):
-            self._show(cell)
-        else:
-            first, last = (", ".join(map(str, end)) for end in ([0] * len(self.shape), [n - 1 for n in self.shape]))
-            raise WiregradError(
-                f"{quote(text)} is no cell of shape {shape_text(self.shape)}: type from {first} to {last}, or {_ALL}"
-            )
+        self._show(None if text.strip().lower() == _ALL else parse_cell(text, self.shape))
 
     def view(self, trace: Trace) -> Trace:
         if self._view is None or self._view.whole is not trace:
@@ -98,13 +86,10 @@ class ForwardMode:
         document = self._session.document
         if self.path not in document.nodes:
             raise WiregradError(f"{quote(self.path)} is gone")
-        if self._cell is not None and not self._fits(self._cell):
+        if self._cell is not None and not has_cell(self.shape, self._cell):
             self._cell = None if 0 in self.shape else (0,) * len(self.shape)
         name = display_name(self.path, document.nodes[self.path]) + (f"[{self.cell_text}]" if self.shape else "")
         return TangentView(trace, Tangents(document, trace, self.path, self._cell), name)
-
-    def _fits(self, cell: Cell) -> bool:
-        return len(cell) == len(self.shape) and all(0 <= i < size for i, size in zip(cell, self.shape, strict=True))
 
     def _show(self, cell: Cell | None) -> None:
         self._cell, self._view = cell, None

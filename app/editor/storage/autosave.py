@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wiregrad.editor.session import Session
+from wiregrad.editor.storage.copy_files import Origin
 from wiregrad.editor.storage.files import Files
-from wiregrad.editor.storage.spare_copies import Origin, SpareCopy
+from wiregrad.editor.storage.spare_copies import SpareCopy
 from wiregrad.editor.training.thread import TrainingThread
 from wiregrad.graph.document import Document, Header
-from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Node
 
 _LEAST_PAUSE_SECONDS = 2.0
@@ -65,9 +65,7 @@ class Autosave:
             return
         self._seen, document = seen, session.document
         if session.has_unsaved_work or training:
-            path, folder = (str(place) if place else None for place in (session.path, document.folder))
-            origin = Origin(self._files.name, path, folder, session.fingerprint)
-            self._work = _Work(dict(document.nodes), document.header, origin, training)
+            self._work = _Work(dict(document.nodes), document.header, self._files.origin, training)
         else:
             self._work = None
             self._wake.set()
@@ -87,8 +85,8 @@ class Autosave:
                     self._copy.write(document, work.origin)
                 else:
                     self._copy.remove()
-            except (WiregradError, MemoryError) as error:
-                self._failure = str(error) or "There is not enough memory."
+            except Exception as error:  # Whatever it is, the thread must live to try again.
+                self._failure = str(error) or type(error).__name__
                 return False
             self._written, self._failure = (work, progress and progress.step), ""
             return True

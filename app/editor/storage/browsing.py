@@ -47,6 +47,17 @@ class Browser:
         self.folder = folder
         self.entries = sorted(wanted, key=lambda entry: (not entry.is_folder, entry.name.casefold()))
 
+    def make_folder(self, name: str) -> None:
+        """Within the one on show, and go into it."""
+        if not name.strip():
+            raise WiregradError("Type a name for the new folder.")
+        folder = Path(os.path.abspath(self.folder / name.strip()))
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise WiregradError(f"{folder}: cannot be made: {error.strerror}") from None
+        self.enter(folder)
+
     def submit(self, name: str) -> Path | None:
         """The file that a name or a whole path stands for. A folder is entered instead, which gives None."""
         if not name.strip():

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
@@ -9,7 +10,9 @@ from wiregrad import assets
 from wiregrad.editor.pictures.saving import FORMATS, save_picture
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.browsing import FileRequest
+from wiregrad.editor.storage.copy_files import Origin, read_copy
 from wiregrad.editor.storage.preferences import Preferences
+from wiregrad.editor.storage.versions import Version, Versions
 from wiregrad.engine.export import TARGETS, write_export
 from wiregrad.engine.weight_files import load_weights
 from wiregrad.graph import reading, writing
@@ -31,18 +34,24 @@ class Prompts(Protocol):
 
     def alert(self, title: str, message: str) -> None: ...
 
+    def offer(self, title: str, problem: str, ways: Mapping[str, Action]) -> None:
+        """With a button for each way on."""
+
 
 def first_example() -> Document:
     return reading.read(next(iter(assets.examples().values())))
 
 
 class Files:
-    def __init__(self, session: Session, preferences: Preferences, prompts: Prompts, settle: Action) -> None:
+    def __init__(
+        self, session: Session, preferences: Preferences, prompts: Prompts, versions: Versions, settle: Action
+    ) -> None:
         """`settle` brings work that is under way, such as training, into the document."""
         self._session = session
         self._preferences = preferences
         self._prompts = prompts
-        self._settle = settle
+        self.versions = versions
+        self.settle = settle
         self._untitled_stem = UNTITLED
 
     @property
@@ -53,11 +62,17 @@ class Files:
     def title(self) -> str:
         return f"{'*' if self._session.has_unsaved_work else ''}{self.name} - Wiregrad"
 
+    @property
+    def origin(self) -> Origin:
+        session = self._session
+        path, folder = (str(place) if place else None for place in (session.path, session.document.folder))
+        return Origin(self.name, path, folder, session.fingerprint)
+
     def new(self) -> None:
         self.leave(lambda: self.show(Document(), None, "A new graph. Press Tab to add a node."))
 
     def open(self) -> None:
-        self._settle()
+        self.settle()
         request = FileRequest("Open a graph", "Open", self.folder(), SUFFIXES, must_exist=True)
         self._prompts.choose_file(request, self.open_path)
 
@@ -68,13 +83,25 @@ class Files:
             if document := self._read(path):
                 self.show(document, path, f"Opened {path}")
 
-        self._settle()
+        self.settle()
         if not self._session.has_unsaved_work or self._read(path):
             self.leave(replace_work)
 
     def open_example(self, name: str) -> None:
         if document := self._read(assets.examples()[name]):
             self.leave(lambda: self.show(document, None, f"Opened the example {name}", stem=name))
+
+    def open_version(self, version: Version) -> None:
+        """With no file name, so that a save cannot replace the newer file unasked."""
+
+        def show(document: Document) -> None:
+            self.show(document, None, f"Opened {version.title}", stem=version.name)
+            self._session.mark_unsaved(None)
+
+        try:
+            self.leave(partial(show, read_copy(version.file)))
+        except WiregradError as error:
+            self._fail("This version cannot be opened", error)
 
     def save(self, then: Action | None = None) -> None:
         path = self._session.path
@@ -106,7 +133,7 @@ class Files:
 
     def load_weights(self) -> None:
         def load(path: Path) -> None:
-            self._settle()
+            self.settle()
             try:
                 edit = load_weights(self._session.document, path)
             except WiregradError as error:
@@ -115,7 +142,7 @@ class Files:
                 if self._session.apply(edit):
                     self._session.tell(f"Loaded {counted(len(edit.nodes), 'weight')} from {path}")
 
-        self._settle()
+        self.settle()
         self._prompts.choose_file(FileRequest("Load weights", "Load", self.folder(), (".npz",), must_exist=True), load)
 
     def save_picture(self, suffix: str) -> None:
@@ -134,10 +161,15 @@ class Files:
 
     def leave(self, then: Action) -> None:
         """Go on to something that drops the document, once it is saved or the user has given it up."""
-        self._settle()
+
+        def discard() -> None:
+            self.versions.keep_discarded(self._session.document, self.origin)
+            then()
+
+        self.settle()
         if self._session.has_unsaved_work:
-            message = f"{self.name} has changes that will be lost unless you save them."
-            self._prompts.ask("Save your changes?", message, {"Save": lambda: self.save(then), "Discard": then})
+            message = f"{self.name} has changes that are not saved."
+            self._prompts.ask("Save your changes?", message, {"Save": lambda: self.save(then), "Discard": discard})
         else:
             then()
 
@@ -151,7 +183,7 @@ class Files:
             else:
                 write(path)
 
-        self._settle()
+        self.settle()
         self._prompts.choose_file(request, confirm)
 
     def _read(self, path: Path) -> Document | None:
@@ -174,7 +206,9 @@ class Files:
         return path == session.path and os.path.exists(path) and reading.fingerprint(path) != session.fingerprint
 
     def _overwrite(self, path: Path, then: Action | None) -> None:
-        self._settle()
+        self.settle()
+        if self._session.has_unsaved_work or path != self._session.path or self._is_changed_on_disk(path):
+            self.versions.keep_replaced(path)
         try:
             writing.write(self._session.document, path)
         except WiregradError as error:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
-import platformdirs
-
-from wiregrad.editor.storage.preferences import FOLDER_VARIABLE
+from wiregrad.editor.storage.folders import data_folder
 from wiregrad.engine import catalog
 from wiregrad.engine.catalog import Entry
 from wiregrad.graph import edits, reading, writing
@@ -32,8 +29,7 @@ class Library:
 
     @classmethod
     def load(cls) -> Library:
-        folder = os.environ.get(FOLDER_VARIABLE) or platformdirs.user_data_dir("wiregrad", appauthor=False)
-        return cls(Path(folder) / "groups")
+        return cls(data_folder() / "groups")
 
     def offer(self, query: str, document: Document, scope: str) -> list[Entry]:
         """The saved groups and the kinds of node that fit a scope, narrowed to a query if there is one."""

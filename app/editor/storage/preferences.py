@@ -1,21 +1,20 @@
 """What the editor remembers from one start to the next."""
 
 import json
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from wiregrad.editor import theme
+from wiregrad.editor.storage.folders import config_folder
+from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.writing import write_atomically
 
-FOLDER_VARIABLE = "WIREGRAD_CONFIG"
 RECENT_FILES = 10
 SCALES = (100, 125, 150, 175, 200, 250, 300)
 """Sizes of the interface, in per cent."""
+_SCREEN_POINTS = 1000
+_WIDEST_WINDOW = 16_384
 
 
 class Preferences:
@@ -26,7 +25,13 @@ class Preferences:
         self.recent: tuple[Path, ...] = self._read_recent()
         stored = self._read()
         self.theme = next((name for name in theme.NAMES if name == stored.get("theme")), theme.NAMES[0])
-        self.scale = next((percent for percent in SCALES if percent == stored.get("scale")), SCALES[0])
+        self._chosen_scale = next((percent for percent in SCALES if percent == stored.get("scale")), None)
+        self._screen_scale = SCALES[0]
+        self.window: tuple[int, int] | None = None
+        """Its size in pixels, when it was last closed."""
+        match stored.get("window"):
+            case [int(width), int(height)] if 0 < min(width, height) <= max(width, height) <= _WIDEST_WINDOW:
+                self.window = width, height
         self.minimap = stored.get("minimap") is not False
         panels = stored["panels"] if isinstance(stored.get("panels"), dict) else {}
         self.panels: dict[str, int] = {name: size for name, size in panels.items() if type(size) is int}
@@ -34,8 +39,15 @@ class Preferences:
 
     @classmethod
     def load(cls) -> "Preferences":
-        folder = os.environ.get(FOLDER_VARIABLE) or platformdirs.user_config_dir("wiregrad", appauthor=False)
-        return cls(Path(folder) / "preferences.json")
+        return cls(config_folder() / "preferences.json")
+
+    @property
+    def scale(self) -> int:
+        return self._chosen_scale or self._screen_scale
+
+    def suit_screen(self, height: int) -> None:
+        """Until a scale is chosen, a screen of many pixels gets a larger one."""
+        self._screen_scale = max(n for n in (100, 150, 200, 300) if n == 100 or _SCREEN_POINTS * n <= height * 100)
 
     def remember(self, path: Path) -> None:
         # Read again, since another window may have added files.
@@ -53,8 +65,12 @@ class Preferences:
         self._write(theme=name)
 
     def choose_scale(self, percent: int) -> None:
-        self.scale = percent
+        self._chosen_scale = percent
         self._write(scale=percent)
+
+    def choose_window(self, size: tuple[int, int]) -> None:
+        self.window = size
+        self._write(window=size)
 
     def choose_minimap(self, is_wanted: bool) -> None:
         self.minimap = is_wanted

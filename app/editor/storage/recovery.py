@@ -1,13 +1,16 @@
 """Offers the work that an editor left unsaved when it crashed or was killed."""
 
+import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from wiregrad.editor.commands import Command
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.autosave import Autosave
+from wiregrad.editor.storage.copy_files import read_copy, read_origin
 from wiregrad.editor.storage.files import Action, Files, Prompts
 from wiregrad.editor.storage.spare_copies import SpareCopy, abandoned
 from wiregrad.graph.errors import WiregradError
@@ -28,7 +31,7 @@ class Recovery:
             return False
         index %= len(copies)
         written, copy = copies[index]
-        origin = copy.read_origin()
+        origin = read_origin(copy.file)
         answers: dict[str, Action] = {
             "Recover": lambda: self._files.leave(partial(self._with_claim, copy, self._recover)),
             "Discard": partial(self._with_claim, copy, self._discard),
@@ -39,8 +42,9 @@ class Recovery:
             title += f" ({index + 1} of {len(copies)})"
         message = (
             f"Wiregrad ended before the changes to {origin.path or origin.name} were saved. "
-            f"It kept a copy on {time.strftime('%d %B at %H:%M', time.localtime(written))}.\n\n"
-            "Discard deletes that copy. Cancel keeps it, under File > Recover unsaved work."
+            + ("That file is whole, as it was last saved. " if origin.path and os.path.exists(origin.path) else "")
+            + f"A copy was kept on {time.strftime('%d %B at %H:%M', time.localtime(written))}.\n\n"
+            "Cancel leaves it under File ▸ Recover unsaved work. Discard moves it to File ▸ Earlier versions."
         )
         self._prompts.ask(title, message, answers)
         return True
@@ -60,9 +64,9 @@ class Recovery:
             copy.release()
 
     def _recover(self, copy: SpareCopy) -> None:
-        origin = copy.read_origin()
+        origin = read_origin(copy.file)
         path = Path(origin.path) if origin.path else None
-        self._files.show(copy.read(), path, f"Recovered {origin.name}. It is not saved yet.", stem=origin.name)
+        self._files.show(read_copy(copy.file), path, f"Recovered {origin.name}. It is not saved yet.", stem=origin.name)
         self._session.mark_unsaved(origin.fingerprint)
         self._autosave.update()
         # The old copy goes only once there is a new one.
@@ -70,5 +74,7 @@ class Recovery:
             copy.remove()
 
     def _discard(self, copy: SpareCopy) -> None:
+        with suppress(WiregradError):  # A damaged copy is worth nothing.
+            self._files.versions.keep_discarded(read_copy(copy.file), read_origin(copy.file))
         copy.remove()
         self.offer()

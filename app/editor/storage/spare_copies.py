@@ -2,37 +2,20 @@
 
 from __future__ import annotations
 
-import json
-import os
 import secrets
 import shutil
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
-from wiregrad.editor.storage.preferences import FOLDER_VARIABLE
-from wiregrad.graph import reading, writing
+from wiregrad.editor.storage.copy_files import Origin, write_copy
+from wiregrad.graph import writing
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 
 
-@dataclass(frozen=True)
-class Origin:
-    """What a graph's own text does not say."""
-
-    name: str
-    path: str | None
-    data_folder: str | None
-    fingerprint: str | None
-    """Of the file at `path`, when it was last opened or saved."""
-
-
 class SpareCopy:
-    """Its file is a line of JSON for the origin and then the graph, so that the two are replaced together."""
-
     def __init__(self, folder: Path) -> None:
         self.file = folder / "work"
         self._lock = FileLock(folder / "lock", timeout=0, thread_local=False)
@@ -59,23 +42,7 @@ class SpareCopy:
                 self._lock.acquire()
         except OSError as error:
             raise WiregradError(f"{self.file.parent}: cannot be written: {error.strerror}") from None
-        writing.write_atomically(self.file, json.dumps(asdict(origin)).encode() + b"\n" + writing.encoded(document))
-
-    def read_origin(self) -> Origin:
-        try:
-            with self.file.open("rb") as file:
-                return Origin(**json.loads(file.readline()))
-        except (OSError, ValueError, TypeError):
-            return Origin("a graph", None, None, None)
-
-    def read(self) -> Document:
-        try:
-            document = reading.loads(self.file.read_bytes().partition(b"\n")[2])
-        except (OSError, WiregradError) as error:
-            raise WiregradError(f"{self.file}: {error}") from None
-        folder = self.read_origin().data_folder
-        document.folder = Path(folder) if folder else None
-        return document
+        write_copy(self.file, origin, writing.encoded(document))
 
     def remove(self) -> None:
         # The work goes while the lock is held, so that nobody finds it abandoned.
@@ -83,11 +50,6 @@ class SpareCopy:
             self.file.unlink()
         self.release()
         shutil.rmtree(self.file.parent, ignore_errors=True)
-
-
-def user_home() -> Path:
-    folder = os.environ.get(FOLDER_VARIABLE) or platformdirs.user_data_dir("wiregrad", appauthor=False)
-    return Path(folder) / "autosave"
 
 
 def abandoned(home: Path) -> list[tuple[float, SpareCopy]]:

@@ -1,22 +1,24 @@
-"""The engine's log records, kept for the Log tab."""
+"""Log records, kept for the Log tab."""
 
 import logging
 import threading
+import traceback
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from wiregrad.editor.figures import magnitude
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.session import Session
-from wiregrad.editor.tensor_page import norm
 from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.graph.node import Array
 
 MOST_FAULTS, MOST_UPDATES = 40, 200
 _CELLS_SHOWN = 3
 _FAULTS, _UPDATES = logging.getLogger("wiregrad.faults"), logging.getLogger("wiregrad.updates")
+_MISTAKES = logging.getLogger("wiregrad.editor")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Entry:
     """Only text, so that the log keeps no tensor alive."""
 
     path: str
+    """Empty for a mistake in the editor itself."""
     text: str
     step: int | None = None
     """The training step of an update; None for a fault."""
@@ -41,6 +44,7 @@ class EventLog(logging.Handler):
         self._updates: deque[Entry] = deque(maxlen=MOST_UPDATES)
         self._usual_level = _UPDATES.level
         _FAULTS.addHandler(self)
+        _MISTAKES.addHandler(self)
         if session.trace.faults:
             session.recompute()  # They may have been logged before anyone listened.
 
@@ -51,6 +55,7 @@ class EventLog(logging.Handler):
     def close(self) -> None:
         self.record_updates(False)
         _FAULTS.removeHandler(self)
+        _MISTAKES.removeHandler(self)
         super().close()
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -80,6 +85,8 @@ class EventLog(logging.Handler):
 
 
 def _entry(record: Any) -> Entry:
+    if record.name == _MISTAKES.name:
+        return Entry("", "".join(traceback.format_exception(record.exc_info[1], limit=-3)).strip()[-1000:])
     if record.name == _UPDATES.name:
         return Entry(record.path, f"old {_brief(record.old)}     delta {_brief(record.delta)}", record.step)
     return Entry(record.path, record.getMessage().removeprefix(fault_text(record.path, ""))[:1000])
@@ -90,4 +97,6 @@ def _brief(value: Array) -> str:
     if array.ndim == 0:
         return format_number(float(array), digits=6)
     cells = ", ".join(format_number(cell, digits=3) for cell in array.flat[:_CELLS_SHOWN])
-    return f"[{cells}]" if array.size <= _CELLS_SHOWN else f"[{cells}, …] norm {format_number(norm(array), digits=3)}"
+    return (
+        f"[{cells}]" if array.size <= _CELLS_SHOWN else f"[{cells}, …] norm {format_number(magnitude(array), digits=3)}"
+    )

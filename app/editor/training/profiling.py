@@ -1,8 +1,8 @@
-"""Timing a document in the background, and putting the figures in order."""
+"""Timing a document, and putting the figures in order."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from wiregrad.engine.profile import Timing, profile
 from wiregrad.graph.document import Document
@@ -10,21 +10,18 @@ from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import TOP, scope_of
 
 
-class Measurement(threading.Thread):
-    """Works on a copy. Read the results once it is no longer alive."""
+class Measurement(NamedTuple):
+    version: object
+    """Of the structure that was timed."""
+    timings: list[Timing]
+    fault: str = ""
 
-    def __init__(self, document: Document) -> None:
-        super().__init__(name="profile", daemon=True)
-        self.timings: list[Timing] = []
-        self.fault = "measuring stopped on an error inside Wiregrad"
-        self.version = document.structure_version
-        self._document = document.copy()
 
-    def run(self) -> None:
-        try:
-            self.timings, self.fault = slowest_first(profile(self._document)), ""
-        except WiregradError as error:
-            self.fault = str(error)
+def measure(document: Document) -> Measurement:
+    try:
+        return Measurement(document.structure_version, slowest_first(profile(document)))
+    except WiregradError as error:
+        return Measurement(document.structure_version, [], str(error))
 
 
 def slowest_first(timings: Iterable[Timing]) -> list[Timing]:

@@ -9,7 +9,7 @@ from wiregrad.editor.session import Session
 from wiregrad.editor.training.loss_curve import LossCurve
 from wiregrad.editor.training.thread import MOST_WAITING, Pace, Report, TrainingThread
 from wiregrad.engine import sources
-from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.errors import WiregradError, capitalised
 
 
 class BackgroundTrainer:
@@ -93,7 +93,7 @@ class BackgroundTrainer:
             self._apply(report)
         if report.fault:
             self._halt()
-            self.fault = report.fault[0].upper() + report.fault[1:]
+            self.fault = capitalised(report.fault)
             self.session.complain(self.fault)
             if report.culprit in self.session.document.nodes:
                 self.session.reveal(report.culprit)

@@ -4,18 +4,15 @@ import math
 import re
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
+from support.desk import Desk
 from support.graphs import document, file_text, given, op, trace_of
 from wiregrad import assets
 from wiregrad.editor.lessons.course import Course
 from wiregrad.editor.lessons.lesson import Choice, paragraphs
 from wiregrad.editor.lessons.reading import read_lesson
-from wiregrad.editor.session import Session
-from wiregrad.editor.storage.files import Files
-from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.engine import sources
 from wiregrad.engine.teaching.calls import backward_calls, paths_to_loss
 from wiregrad.engine.training import Trainer
@@ -126,11 +123,8 @@ SOLUTIONS = {
 
 @pytest.fixture
 def desk(tmp_path):
-    desk = SimpleNamespace(session=Session(), answers=None, message=None)
-    desk.ask = lambda title, message, answers: setattr(desk, "answers", answers)
-    desk.alert = lambda title, message: setattr(desk, "message", message)
-    desk.files = Files(desk.session, Preferences(tmp_path / "preferences.json"), desk, lambda: None)
-    desk.course = Course(desk.session, desk.files, desk, lambda: None)
+    desk = Desk(tmp_path)
+    desk.course = Course(desk.session, desk.files, desk, desk.preferences)
     return desk
 
 

@@ -44,7 +44,7 @@ def test_one_cell_has_its_differences_and_its_curve():
     along = np.linspace(*found.samples.bounds[:, 0], len(found.samples.losses))
     assert found.samples.losses == pytest.approx(4 + 3 * along**2)
     assert not study.session.has_unsaved_work
-    with pytest.raises(WiregradError, match="the last is 1"):
+    with pytest.raises(WiregradError, match="from 0 to 1"):
         study.choose_cell(0, "2")
 
     study.session.selection = frozenset({"k"})

@@ -1,6 +1,6 @@
 from support.graphs import document
 from support.loops import decaying
-from wiregrad.editor.training.profiling import Measurement, duration_text, slowest_first
+from wiregrad.editor.training.profiling import duration_text, measure, slowest_first
 from wiregrad.engine.profile import Timing
 
 
@@ -11,9 +11,7 @@ def test_contents_follow_their_group_slowest_first():
 
 
 def test_a_measurement_reaches_inside_loops():
-    measurement = Measurement(document(decaying(7), "loop.h"))
-    measurement.start()
-    measurement.join()
+    measurement = measure(document(decaying(7), "loop.h"))
     paths = [timing.path for timing in measurement.timings]
     assert not measurement.fault
     assert paths.index("loop") < paths.index("loop/new")

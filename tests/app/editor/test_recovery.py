@@ -6,6 +6,7 @@ import pytest
 from support.desk import Desk
 from support.graphs import document, op, weight
 from wiregrad.editor.storage.autosave import Autosave, pause_after
+from wiregrad.editor.storage.copy_files import read_copy
 from wiregrad.editor.storage.recovery import Recovery
 from wiregrad.editor.training.trainer import BackgroundTrainer
 from wiregrad.graph import writing
@@ -108,7 +109,7 @@ def test_work_offered_in_two_editors_goes_to_the_first_to_take_it(start, tmp_pat
     assert len(copies(tmp_path)) == 1
 
 
-def test_only_discard_destroys_a_copy_and_each_can_be_reached(start, tmp_path):
+def test_only_discard_removes_a_copy_and_each_can_be_reached(start, tmp_path):
     for name in "ab":
         start(name).crash()
     declining = start()
@@ -132,6 +133,7 @@ def test_only_discard_destroys_a_copy_and_each_can_be_reached(start, tmp_path):
     last.recovery.offer()
     last.answer("Discard")
     assert not list((tmp_path / "autosave").iterdir())
+    assert {*read_copy(last.files.versions.listed[0].file).nodes} == {*desk.session.document.nodes}
 
 
 def test_a_damaged_copy_is_reported_and_kept(start, tmp_path):

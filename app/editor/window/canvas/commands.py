@@ -35,6 +35,9 @@ class CanvasCommands:
         def any_selected() -> bool:
             return bool(session.selection)
 
+        def can_delete() -> bool:
+            return bool(session.selection or session.chosen_wire)
+
         def any_nodes() -> bool:
             return bool(session.document.nodes)
 
@@ -43,7 +46,7 @@ class CanvasCommands:
         copy = Command("Edit", "Copy", ("Ctrl+C",), lambda: clipboard.write(actions.copy()), any_selected)
         paste = Command("Edit", "Paste", ("Ctrl+V",), lambda: actions.paste(clipboard.read(), target()))
         duplicate = Command("Edit", "Duplicate", ("Ctrl+D",), actions.duplicate, any_selected)
-        delete = Command("Edit", "Delete", ("Delete", "Backspace"), actions.delete, any_selected)
+        delete = Command("Edit", "Delete", ("Delete", "Backspace"), actions.delete, can_delete)
         select_all = Command("Edit", "Select all", ("Ctrl+A",), actions.select_all, any_nodes)
         self._make_loss = make_loss = Command("Graph", "Make loss", ("L",), actions.make_loss, actions.can_make_loss)
         self._freeze = Command(

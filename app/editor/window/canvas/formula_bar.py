@@ -12,7 +12,7 @@ from wiregrad.editor.theme import CLEAR
 from wiregrad.editor.window.kit import keys, style, widgets
 from wiregrad.editor.window.kit.style import THEME
 from wiregrad.engine.formulas.tokens import FormulaError
-from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.errors import WiregradError, capitalised
 
 _FIELD, _REMARK = "formula.text", "formula.remark"
 _WIDEST, _MARGIN = 720, 12
@@ -96,7 +96,7 @@ class FormulaBar:
         self._error = error.heading if isinstance(error, FormulaError) else str(error or "")
         if isinstance(error, FormulaError) and self._text.strip():
             self._point_at(error, width)
-        remark = self._error[:1].upper() + self._error[1:] or _EXAMPLE
+        remark = capitalised(self._error) or _EXAMPLE
         widgets.text(remark, THEME.error if error else THEME.muted, wrap=width, parent=_REMARK)
 
     def _point_at(self, error: FormulaError, width: int) -> None:

@@ -4,12 +4,12 @@ import time
 from functools import partial
 
 from wiregrad.editor.canvas import breadcrumbs, cards, highlights, overlays, splicing, spotlight, wire_art
-from wiregrad.editor.canvas.boxes import is_tensor
 from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.controller import Controller
 from wiregrad.editor.canvas.scene import Scene
 from wiregrad.editor.canvas.shapes import Shape
 from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.figures import is_tensor
 from wiregrad.editor.stepping.forward_mode import tangent_start
 from wiregrad.editor.window.canvas.minimap_layer import MinimapLayer
 from wiregrad.editor.window.kit.painter import Painter
@@ -61,8 +61,7 @@ class Layers:
                 painter.paint(shapes, camera)
         if board.boxes:
             has_tensors = any(is_tensor(art.reading.value) for art in scene.wires)
-            start = tangent_start(board.trace)
-            hints = overlays.legend(camera, header.loss is not None, has_tensors, not board.scope, start)
+            hints = overlays.legend(camera, board, has_tensors)
         else:
             hints = overlays.empty_hint(camera)
         # A description may give away the gradients that are being practised.

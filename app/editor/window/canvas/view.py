@@ -8,31 +8,28 @@ from typing import Any
 
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor.canvas import breadcrumbs, readouts, splicing
+from wiregrad.editor.canvas import splicing
 from wiregrad.editor.canvas.actions import Actions, LooseEnd
 from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.building import Building
 from wiregrad.editor.canvas.controller import Button, Controller
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.gestures import AskForMenu, AskForNode, AskForNumber, AskForText, Pointer, Request
 from wiregrad.editor.canvas.structure_actions import StructureActions
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.commands import Command
-from wiregrad.editor.numbers import editable_number
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.library import Library
 from wiregrad.editor.window.canvas.commands import ZOOM_STEP, CanvasCommands
-from wiregrad.editor.window.canvas.inline_edit import InlineEdit
+from wiregrad.editor.window.canvas.fields import Fields
 from wiregrad.editor.window.canvas.layers import Layers
-from wiregrad.editor.window.canvas.note_edit import NoteEdit, rewrite
+from wiregrad.editor.window.canvas.probe import whereabouts
 from wiregrad.editor.window.canvas.rework_commands import ReworkCommands
 from wiregrad.editor.window.canvas.search_box import SearchBox
 from wiregrad.editor.window.canvas.structure_commands import StructureCommands
 from wiregrad.editor.window.kit import keys, scaling, widgets
 from wiregrad.editor.window.kit.context_menu import ContextMenu
 from wiregrad.engine.catalog import Entry, entries
-from wiregrad.engine.ops import notes
-from wiregrad.graph.node import NOTE, Point, display_name
+from wiregrad.graph.node import NOTE, Point
 
 _BUTTONS = {
     dpg.mvMouseButton_Left: Button.LEFT,
@@ -54,16 +51,17 @@ class CanvasView:
     def __init__(self, session: Session, complete: Callable[[Entry, Callable[[Entry], None]], None]) -> None:
         """`complete` asks for whatever an entry lacks, such as a file, and then adds it."""
         self._session, self._complete = session, complete
-        self._workspace = workspace = Workspace(session)
+        self.workspace = workspace = Workspace(session)
         self._actions, self._controller = Actions(workspace), Controller(workspace)
         self._drawlist = dpg.add_drawlist(workspace.camera.width, workspace.camera.height, tag="canvas")
         self._layers = Layers(self._drawlist, workspace, self._controller)
-        self.library, self._structure = Library.load(), StructureActions(workspace)
+        self.library = Library.load()
         self._search = SearchBox()
         self.minimap = self._controller.minimap
-        self._line_field, self._note_field, self._menu = InlineEdit(), NoteEdit(), ContextMenu()
-        self._field = self._line_field
-        structure = StructureCommands(session, self._structure, self.library, self._rename, self._is_idle)
+        self.fields, self._menu = Fields(workspace, self._in_window), ContextMenu()
+        structure = StructureCommands(
+            session, StructureActions(workspace), self.library, self.fields.rename, self._is_idle
+        )
         rework = ReworkCommands(workspace, self._ask_for_op)
         self._commands = CanvasCommands(
             session, self._actions, structure, rework, self._ask_for_node, self._world_target
@@ -81,7 +79,7 @@ class CanvasView:
 
     def resize(self, width: int, height: int) -> None:
         dpg.configure_item(self._drawlist, width=width, height=height)
-        self._workspace.resize(width, height)
+        self.workspace.resize(width, height)
 
     def add(self, entry: Entry) -> None:
         self._place(entry, self._actions.vacant_spot())
@@ -90,84 +88,41 @@ class CanvasView:
         self._actions.fit_all()
 
     def drop(self, entry: Entry) -> None:
-        camera, at = self._workspace.camera, self._read_pointer().at
+        camera, at = self.workspace.camera, self._read_pointer().at
         if camera.screen.holds(at):
             world = camera.to_world(at)
-            self._place(entry, world, splicing.wire_for(self._workspace, entry, world))
+            self._place(entry, world, splicing.wire_for(self.workspace, entry, world))
 
     def update(self) -> bool:
-        self._workspace.refresh()
+        self.workspace.refresh()
         self._controller.density = scaling.factor
         self._in_bar_menu = _is_bar_menu_open()
         pointer, now = self._read_pointer(), time.monotonic()
-        if pointer.at != self._pointer.at or self._controller.gesture:
+        if pointer.at != self._pointer.at:
             self._still_since = now
         self._pointer, self._is_hovered = pointer, bool(dpg.is_item_hovered(self._drawlist))
         if self._search.is_open:
             self._search.update()
         else:
-            if self._field.is_open:
-                self._field.update()
+            self.fields.update()
             self._follow_mouse()
-        covered = self._search.is_open or self._field.is_open or self._menu.is_open or widgets.is_modal_open()
+        covered = self._search.is_open or self.fields.is_open or self._menu.is_open or widgets.is_modal_open()
         if not self._menu.is_open:
             self._menu_at = None
-        if covered or self._in_bar_menu or self._session.scope != self._scope:
-            # What has just appeared under the pointer is not hidden by a card until the pointer moves.
+        if covered or self._in_bar_menu or self._controller.gesture or self._session.scope != self._scope:
+            # What a click has just brought up is not hidden by a card until the pointer moves.
             self._scope, self._still_since = self._session.scope, math.inf
         hovering = self._is_hovered and not covered and not self.carried
         explains = hovering and now - self._still_since >= _HOVER_SECONDS
         is_moving = self._layers.paint(pointer.at, hovering, explains, self.carried)
-        return is_moving or self._search.is_open or self._field.is_open or self._controller.gesture is not None
+        return is_moving or self._search.is_open or self.fields.is_open or self._controller.gesture is not None
 
     def probe(self) -> dict[str, Any]:
-        """Points and rectangles (x, y, width, height) are in the window's pixels. Only what is in view is listed."""
-        board, camera, scene = self._workspace.board, self._workspace.camera, self._controller.scene
-
-        def point(world: Point) -> Point:
-            return self._in_window(camera.to_screen(world))
-
-        def rect(world: Rect) -> list[float]:
-            return [*point(world.corner), world.width * camera.zoom, world.height * camera.zoom]
-
-        nodes = {
-            box.path: {
-                "rect": rect(box.rect),
-                "header": point((box.rect.centre[0], box.rect.top + 12)),
-                "number": box.number_field and rect(box.number_field),
-                "inputs": [point(box.input_point(port)) for port in box.inputs],
-                "outputs": [point(box.output_point(source)) for source in box.outputs],
-                "ports": list(box.inputs),
-                "sources": box.outputs,
-                "skipped": box.is_skipped,
-                "trouble": readouts.trouble(board, box.path),
-            }
-            for box in board.nodes_in(camera.view)[:200]
-        }
-        wires = [
-            {
-                "from": art.wire.source,
-                "to": art.wire.path,
-                "port": art.wire.port,
-                "label": readouts.wire_text(art.reading),
-                "rect": rect(scene.labels.get(art.wire) or Rect.about(art.curve.point(0.5), 0, 0)),
-            }
-            for art in scene.wires
-        ]
-        return {
-            "rect": rect(camera.view),
-            "zoom": camera.zoom,
-            "scope": board.scope,
-            "crumbs": {crumb.title: self._in_window(crumb.rect.centre) for crumb in breadcrumbs.trail(board, camera)},
-            "stale": board.is_stale,
-            "detail": scene.detail.name,
-            "nodes": nodes,
-            "wires": wires,
+        return whereabouts(self.workspace, self._controller, self._in_window) | {
             "card": self._layers.card,
             "search": self._search.probe(),
-            "editing_number": self._field.is_open,
+            "editing_number": self.fields.is_open,
             "menu": self._menu.probe(),
-            "minimap": (corner := self.minimap.rect) and [*self._in_window(corner.corner), corner.width, corner.height],
         }
 
     def _place(self, entry: Entry, at: Point, loose_end: LooseEnd = None) -> None:
@@ -190,35 +145,11 @@ class CanvasView:
     def _is_idle(self) -> bool:
         if keys.was_pressed("Esc") and self._in_bar_menu:
             return False
-        return not (self._controller.gesture or self.carried or self._menu_at or self._field.is_open)
-
-    def _rename(self) -> None:
-        (path,) = self._session.selection
-        self._session.reveal(path)
-        box = self._workspace.board.boxes[path]
-        if box.node.op == NOTE:
-            self._write_note(path)
-            return
-        self._edit_over(box.header, display_name(path, box.node), partial(self._structure.rename, path))
+        return not (self._controller.gesture or self.carried or self._menu_at or self.fields.is_open)
 
     def _add_note(self) -> None:
         self._actions.add(next(entry for entry in entries() if entry.key == NOTE), self._world_target())
-        self._rename()
-
-    def _write_note(self, path: str) -> None:
-        def commit(text: str) -> None:
-            session.apply(rewrite(session.document, path, text))
-
-        session, camera, box = self._session, self._workspace.camera, self._workspace.board.boxes[path]
-        room, over = (
-            rect.shifted(*self._in_window((0, 0))) for rect in (camera.screen, camera.rect_to_screen(box.rect))
-        )
-        self._field = self._note_field
-        self._note_field.open_within(room, over, notes.text_of(box.node), commit)
-
-    def _edit_over(self, world: Rect, text: str, commit: Callable[[str], None]) -> None:
-        self._field = self._line_field
-        self._field.open(self._workspace.camera.rect_to_screen(world).shifted(*self._in_window((0, 0))), text, commit)
+        self.fields.rename()
 
     def _read_pointer(self) -> Pointer:
         (x, y), (left, top) = dpg.get_mouse_pos(local=False), self._in_window((0, 0))
@@ -245,27 +176,28 @@ class CanvasView:
             controller.cancel()
         elif dpg.is_mouse_button_down(self._button):
             controller.move(pointer)
+            controller.pan_at_edge(dpg.get_delta_time())
         else:
             self._button = None
             self._open(controller.release(pointer, self._is_double_click))
 
     def _turn_wheel(self, _sender: object, notches: float) -> None:
         if self._is_hovered:
-            self._field.finish()
+            self.fields.finish()
             self._actions.zoom(ZOOM_STEP**notches, self._read_pointer().at)
 
     def _target(self) -> Point:
         """Where a command acts: at the right click that led to it, or at the pointer, or in the middle."""
-        camera = self._workspace.camera
+        camera = self.workspace.camera
         if self._menu_at:
             return self._menu_at
         return self._pointer.at if self._is_hovered else camera.to_screen(self._actions.vacant_spot())
 
     def _world_target(self) -> Point:
-        return self._workspace.camera.to_world(self._target())
+        return self.workspace.camera.to_world(self._target())
 
     def _open(self, request: Request | None) -> None:
-        camera = self._workspace.camera
+        camera = self.workspace.camera
         match request:
             case AskForNode(at, loose_end) if camera.screen.holds(at):
                 self._controller.cancel()
@@ -273,12 +205,9 @@ class CanvasView:
                 offer = partial(self._offer, isinstance(loose_end, str | Wire))
                 self._search.open(self._in_window(at), offer, add, "Add a node: type its name", "No node matches.")
             case AskForNumber(path):
-                box = self._workspace.board.boxes[path]
-                if box.number_field and box.node.value is not None:
-                    commit = partial(self._actions.type_number, path)
-                    self._edit_over(box.number_field, editable_number(float(box.node.value)), commit)
+                self.fields.type_number(path)
             case AskForText(path):
-                self._write_note(path)
+                self.fields.write_note(path)
             case AskForMenu(at, hit):
                 self._menu.open(self._in_window(at), self._commands.for_context(hit))
                 self._menu_at = at

@@ -1,7 +1,7 @@
 """The inspector's sections for a dataset node."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import dearpygui.dearpygui as dpg
@@ -15,6 +15,7 @@ from wiregrad.editor.window.kit import style, widgets
 from wiregrad.editor.window.kit.form import NodeForm, section
 from wiregrad.editor.window.kit.settings_form import SettingRows
 from wiregrad.editor.window.kit.style import THEME
+from wiregrad.editor.window.kit.widgets import Item
 from wiregrad.engine.data.bundled import BUNDLED
 from wiregrad.engine.data.loading import settings_of
 from wiregrad.engine.data.problems import Remedy
@@ -101,7 +102,7 @@ class Trouble(DataForm):
         status, path = self.status(), self.node_path
         if status.outcome is None:
             dpg.add_progress_bar(tag=f"{TAG}.progress", width=-1)
-            dpg.bind_item_theme(f"{TAG}.progress", self._bar_theme())
+            dpg.bind_item_theme(f"{TAG}.progress", _bar_theme())
             return
         self.text(lambda: status.problem or self.session.trace.faults.get(path, ""), THEME.error, tag=f"{TAG}.problem")
         if status.is_missing:
@@ -113,10 +114,6 @@ class Trouble(DataForm):
         if self.path and dpg.does_item_exist(bar := f"{TAG}.progress"):
             share = reader.progress if (reader := self.status().reader) else 0.0
             dpg.configure_item(bar, default_value=share, overlay=f"Loading… {share:.0%}")
-
-    def _bar_theme(self) -> int | str:
-        tag = "theme.data_progress"
-        return tag if dpg.does_item_exist(tag) else style.make_theme({"PlotHistogram": THEME.accent}, tag=tag)
 
 
 class Columns(DataForm):
@@ -255,9 +252,12 @@ class Options(DataForm):
         return {"table": (*either, *READING, PROBLEMS), "text": (FORMAT, LENGTH)}.get(format_of(file, settings), ())
 
 
-def _ticks_theme() -> int | str:
-    tag = "theme.data_ticks"
-    if not dpg.does_item_exist(tag):
-        metrics = {"WindowPadding": (6, 6), "FramePadding": (2, 2), "ItemSpacing": (4, 4), "ChildRounding": (5,)}
-        style.make_theme({"ChildBg": THEME.field, "FrameBg": THEME.control}, metrics, tag)
-    return tag
+@cache
+def _bar_theme() -> Item:
+    return style.make_theme({"PlotHistogram": THEME.accent})
+
+
+@cache
+def _ticks_theme() -> Item:
+    metrics = {"WindowPadding": (6, 6), "FramePadding": (2, 2), "ItemSpacing": (4, 4), "ChildRounding": (5,)}
+    return style.make_theme({"ChildBg": THEME.field, "FrameBg": THEME.control}, metrics)

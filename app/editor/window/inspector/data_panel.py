@@ -1,8 +1,5 @@
 """Puts a dataset's sections together in the inspector, around its preview."""
 
-from collections.abc import Mapping
-from functools import partial
-
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor import theme
@@ -10,12 +7,8 @@ from wiregrad.editor.data.actions import DataActions
 from wiregrad.editor.data.pictures import preview
 from wiregrad.editor.inspection import selected_node
 from wiregrad.editor.session import Session
-from wiregrad.editor.storage.files import Action
 from wiregrad.editor.window.inspector.data_forms import Columns, DataForm, Options, Ready, Source, Trouble
-from wiregrad.editor.window.kit import widgets
-from wiregrad.editor.window.kit.dialogs import Dialog
 from wiregrad.editor.window.kit.painter import Painter
-from wiregrad.editor.window.kit.style import THEME
 
 
 class DataPanel:
@@ -45,15 +38,3 @@ class DataPanel:
             shapes, height = preview(dataset, self._width) if dataset else ([], 1)
             dpg.configure_item(self._drawlist, width=self._width, height=round(height), show=bool(shapes))
             self._painter.paint(shapes)
-
-
-class RemedyDialog(Dialog):
-    """A problem, with a full-width button for each way on."""
-
-    def __init__(self, title: str, message: str, ways: Mapping[str, Action]) -> None:
-        super().__init__(title, 460)
-        widgets.text(message[:1200], THEME.error, wrap=self.width, parent=self.window, tag="dialog.message")
-        for number, (label, action) in enumerate(ways.items()):
-            place = {"parent": self.window, "tag": f"dialog.remedy.{number}"}
-            widgets.button(label, partial(self.close, action), None, width=self.width, height=30, **place)
-        self.add_buttons({"Cancel" if ways else "OK": self.close})

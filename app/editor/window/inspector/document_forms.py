@@ -18,7 +18,7 @@ from wiregrad.graph.reading import DTYPES
 
 _MOST_PROBLEMS = 30
 
-_LETTERS_IN_FIELD = 20
+_LETTERS_ON_CANVAS = 240
 
 
 class AboutDocument(Form):
@@ -29,7 +29,7 @@ class AboutDocument(Form):
         widgets.text("Graph", font=style.TITLE, tag="inspector.graph")
         self.text(self._advice, THEME.muted, style.SMALL)
         dpg.add_spacer(height=1)
-        with self.row("About", "A line on what this graph shows."):
+        with self.row("About", "A line on what this graph shows. It stands above the canvas."):
             self.field(self._about, self._describe, tag="inspector.about", hint="a description")
         self.text(self._long_about, THEME.muted, style.SMALL, tag="inspector.about.whole")
         with self.row("Precision"):
@@ -61,7 +61,7 @@ class AboutDocument(Form):
         return " ".join(self.document.header.about.split())
 
     def _long_about(self) -> str:
-        return self.document.header.about if len(self._about()) > _LETTERS_IN_FIELD else ""
+        return self.document.header.about if len(self._about()) > _LETTERS_ON_CANVAS else ""
 
     def _loss(self) -> str:
         loss = self.session.trace.loss

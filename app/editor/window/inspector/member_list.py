@@ -1,11 +1,12 @@
 """The outputs of a node, or the members of its tuple, for choosing the one that the grids show."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor import inspection
+from wiregrad.editor import figures, inspection
 from wiregrad.editor.inspection import Member
 from wiregrad.editor.window.kit import style, widgets
 from wiregrad.editor.window.kit.form import CAPTION_WIDTH, NodeForm, section
@@ -34,9 +35,10 @@ def add_member_list(
 
 
 def _value(form: NodeForm, member: Member) -> str:
-    return inspection.value_text(member.of(inspection.reading(form.session, form.node_path, member.source).value))
+    value = member.of(inspection.reading(form.session, form.node_path, member.source).value)
+    return "none" if value is None else figures.brief(value)
 
 
 def _gradient(form: NodeForm, member: Member) -> str:
     reading = inspection.reading(form.session, form.node_path, member.source)
-    return str(reading.flow) if reading.grad is None else inspection.gradient_text(member.of(reading.grad))
+    return inspection.share_text(replace(reading, grad=member.of(reading.grad)))

@@ -5,7 +5,6 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor import inspection
-from wiregrad.editor.commands import Command
 from wiregrad.editor.data.actions import DataActions
 from wiregrad.editor.session import Session
 from wiregrad.editor.window.canvas.note_edit import NoteText
@@ -17,14 +16,11 @@ from wiregrad.editor.window.inspector.node_forms import AboutNode, NodeSettings,
 from wiregrad.editor.window.inspector.structure_forms import Contents, LayerSettings, PortName, WrittenText
 from wiregrad.editor.window.kit import style
 
-_SCROLLBAR_WIDTH = 11
-
 
 class Inspector:
     def __init__(self, session: Session, data: DataActions) -> None:
         self.session = session
         self.forward = ForwardForm(session)
-        self.commands: list[Command] = []
         self._window = dpg.top_container_stack()
         self._shown: str | None = None
         # Each section is built again on its own, so that an entry in one does not take the keyboard from another.
@@ -42,7 +38,7 @@ class Inspector:
         self._forms = [self.forward, *above, self._grids, *below]
 
     def resize(self, width: int, height: int) -> None:
-        self._grids.width = width - 2 * style.PADDING - _SCROLLBAR_WIDTH
+        self._grids.width = width - 2 * style.PADDING - style.SCROLLBAR_WIDTH
         self._grids.outdate()
         self._data.resize(self._grids.width)
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import dearpygui.dearpygui as dpg
@@ -13,7 +13,6 @@ from wiregrad.editor.window.kit.style import THEME
 
 MARGIN = 22
 _BUTTON_WIDTH = 100
-_THEME = "theme.dialog"
 
 
 class Dialog:
@@ -24,10 +23,8 @@ class Dialog:
         self.width = width
         self.is_open = True
         self.frames = 0
-        if not dpg.does_item_exist(_THEME):
-            style.make_theme(metrics={"WindowPadding": (MARGIN, 18), "ItemSpacing": (style.SPACING, 10)}, tag=_THEME)
         self.window = dpg.add_window(modal=True, no_title_bar=True, autosize=True, no_move=True, no_resize=True)
-        dpg.bind_item_theme(self.window, _THEME)
+        dpg.bind_item_theme(self.window, _theme())
         widgets.text(title, font=style.TITLE, parent=self.window)
 
     def add_buttons(self, actions: Mapping[str, Action]) -> None:
@@ -78,6 +75,18 @@ class Question(Dialog):
         self.close(self._default)
 
 
+class RemedyDialog(Dialog):
+    """A problem, with a full-width button for each way on."""
+
+    def __init__(self, title: str, message: str, ways: Mapping[str, Action]) -> None:
+        super().__init__(title, 460)
+        widgets.text(message[:1200], THEME.error, wrap=self.width, parent=self.window, tag="dialog.message")
+        for number, (label, action) in enumerate(ways.items()):
+            place = {"parent": self.window, "tag": f"dialog.remedy.{number}"}
+            widgets.button(label, partial(self.close, action), None, width=self.width, height=30, **place)
+        self.add_buttons({"Cancel" if ways else "OK": self.close})
+
+
 class DialogQueue:
     """The toolkit drops a modal window that opens while another is open or just closing, so each waits its turn."""
 
@@ -113,3 +122,8 @@ class DialogQueue:
         """The dialog on show, once it has found its size and place."""
         current = self._current
         return current.probe() if current and current.is_open and current.frames >= 5 else None
+
+
+@cache
+def _theme() -> widgets.Item:
+    return style.make_theme(metrics={"WindowPadding": (MARGIN, 18), "ItemSpacing": (style.SPACING, 10)})

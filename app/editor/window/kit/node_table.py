@@ -44,5 +44,5 @@ class NodeTable:
             dpg.set_value(item, False)
         if path in self._session.document.nodes:
             self._session.reveal(path)
-        else:
+        elif path:
             self._session.tell(f"'{path}' is no longer in the graph.")

@@ -15,6 +15,7 @@ MONO_SIZE = 14
 PADDING = 12
 """Between the edge of a panel and its contents."""
 SPACING = 8
+SCROLLBAR_WIDTH = 11
 ROW_HEIGHT = FONT_SIZE + 10
 """Of a button or a field."""
 
@@ -31,10 +32,8 @@ PRIMARY = "theme.primary"
 """The button that a user most likely wants."""
 QUIET = "theme.quiet"
 """A button with no face until it is hovered."""
-FLUSH = "theme.flush"
-"""A window or child window with no padding. What it holds inherits this."""
 PADDED = "theme.padded"
-"""Gives the usual padding back, within something flush."""
+"""The usual padding, within something that has other padding."""
 
 _FONTS = {
     REGULAR: ("DejaVuSans", FONT_SIZE),
@@ -75,7 +74,7 @@ _METRICS = {
     "FrameRounding": (5,),
     "GrabRounding": (4,),
     "ChildRounding": (0,),
-    "ScrollbarSize": (11,),
+    "ScrollbarSize": (SCROLLBAR_WIDTH,),
     "ItemInnerSpacing": (4, 4),
     "CellPadding": (4, 2),
     "GrabMinSize": (12,),
@@ -92,7 +91,6 @@ def install() -> None:
     accent = {"Button": THEME.accent, "ButtonHovered": THEME.accent_hovered, "ButtonActive": THEME.accent}
     make_theme({**accent, "Text": THEME.on_accent}, tag=PRIMARY)
     make_theme({"Button": CLEAR}, tag=QUIET)
-    make_theme(metrics={"WindowPadding": (0, 0)}, tag=FLUSH)
     make_theme(metrics={"WindowPadding": _METRICS["WindowPadding"]}, tag=PADDED)
 
 

@@ -19,18 +19,12 @@ def wait_for_input(seconds: float) -> None:
         time.sleep(min(seconds, _POLL_SECONDS))
 
 
-def wake() -> None:
-    """End a wait, from any thread."""
-    if _GLFW:
-        _GLFW.glfwPostEmptyEvent()
-
-
-def fitted_to_screen(width: int, height: int) -> tuple[int, int]:
-    """A window size, reduced to fit the screen where that can be measured. Only once the window is shown."""
+def screen_size() -> tuple[int, int] | None:
+    """The room for windows, in pixels, where that can be measured. Only once the window is shown."""
     if _GLFW:
         _GLFW.glfwGetPrimaryMonitor.restype = ctypes.c_void_p
         if monitor := _GLFW.glfwGetPrimaryMonitor():
             across, down = ctypes.c_int(), ctypes.c_int()
             _GLFW.glfwGetMonitorWorkarea(ctypes.c_void_p(monitor), None, None, ctypes.byref(across), ctypes.byref(down))
-            return min(width, across.value or width), min(height, down.value or height)
-    return width, height
+            return (across.value, down.value) if across.value and down.value else None
+    return None

@@ -1,4 +1,4 @@
-"""The theme, the size of the interface and presentation mode."""
+"""The theme, the size of the window and of the interface, and whether the panels are put away."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -16,18 +16,20 @@ from wiregrad.editor.window.kit import painter, scaling, style, system
 
 _LEAST_ROOM = (960, 570)
 """In points. The interface is never so large that the window has less."""
+_USUAL_ROOM = (1440, 860)
 _PRESENTING = 1.5
 
 
 class Appearance:
-    def __init__(self, session: Session, preferences: Preferences, size: tuple[int, int]) -> None:
-        """`size` is the window's usual size, in points."""
-        self._session, self._preferences, self._size = session, preferences, size
-        self.is_presenting = False
+    def __init__(self, session: Session, preferences: Preferences) -> None:
+        self._session, self._preferences = session, preferences
+        self.is_presenting = self._is_bare = False
+        self.show_all: Callable[[], object] = lambda: None
         self._old_notice: Notice | None = None
         theme.use(preferences.theme)
         self._leave = Command("", "Leave presentation", ("Esc",), self._toggle, lambda: self.is_presenting)
         self.commands = [
+            Command("View", "Hide the panels", ("Ctrl+Space",), self._toggle_panels, checked=lambda: self._is_bare),
             Command("View", "Presentation", ("F11",), self._toggle, checked=lambda: self.is_presenting),
             *(
                 Command("View/Theme", name.title(), (), partial(self._use, name), checked=partial(_is_on, name))
@@ -38,6 +40,10 @@ class Appearance:
                 for n in SCALES
             ),
         ]
+
+    @property
+    def hides_panels(self) -> bool:
+        return self.is_presenting or self._is_bare
 
     @property
     def has_error_to_show(self) -> bool:
@@ -54,8 +60,13 @@ class Appearance:
         return [*(replace(c, enabled=waiting(c.enabled)) if "Esc" in c.shortcuts else c for c in commands), self._leave]
 
     def size_window(self) -> None:
-        width, height = system.fitted_to_screen(*(side * self._preferences.scale // 100 for side in self._size))
-        dpg.configure_viewport(0, width=width, height=height)
+        """Once it is shown: as it was left, or else to suit the screen."""
+        if screen := system.screen_size():
+            self._preferences.suit_screen(screen[1])
+        _resize_window(self._preferences.window or _usual_size(self._preferences.scale))
+
+    def remember_window(self) -> None:
+        self._preferences.choose_window(scaling.window_pixels())
 
     def update(self) -> bool:
         wanted = self._preferences.scale / 100 * (_PRESENTING if self.is_presenting else 1)
@@ -71,6 +82,11 @@ class Appearance:
 
     def _toggle(self) -> None:
         self.is_presenting, self._old_notice = not self.is_presenting, self._session.notice
+        self.show_all()
+
+    def _toggle_panels(self) -> None:
+        self._is_bare = not self._is_bare
+        self._session.tell("Ctrl+Space brings the panels back" if self._is_bare else "The panels are back")
 
     def _use(self, name: str) -> None:
         self._preferences.choose_theme(name)
@@ -83,9 +99,8 @@ class Appearance:
 
     def _enlarge(self, percent: int) -> None:
         self._preferences.choose_scale(percent)
-        wanted = system.fitted_to_screen(*(side * percent // 100 for side in self._size))
-        if any(side > present for side, present in zip(wanted, scaling.window_pixels(), strict=True)):
-            self.size_window()
+        wanted = _fitted(map(max, _usual_size(percent), scaling.window_pixels()))
+        _resize_window(wanted)
         if (most := _greatest_factor(*wanted)) < percent / 100:
             self._session.tell(f"This screen has room for {most:.0%}. A larger one will show {percent}%.")
 
@@ -100,3 +115,17 @@ def _is_on(name: str) -> bool:
 
 def _greatest_factor(width: int, height: int) -> float:
     return max(1.0, math.floor(4 * min(width / _LEAST_ROOM[0], height / _LEAST_ROOM[1])) / 4)
+
+
+def _usual_size(percent: int) -> list[int]:
+    return [side * percent // 100 for side in _USUAL_ROOM]
+
+
+def _fitted(size: Iterable[int]) -> list[int]:
+    screen = system.screen_size()
+    return [*(map(min, size, screen) if screen else size)]
+
+
+def _resize_window(size: Iterable[int]) -> None:
+    width, height = _fitted(size)
+    dpg.configure_viewport(0, width=width, height=height)

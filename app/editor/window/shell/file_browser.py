@@ -1,6 +1,7 @@
 """A dialog for choosing a file. The name field keeps the keyboard; the arrow keys move through the list."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,6 @@ _WIDTH = 620
 _LIST_HEIGHT = 300
 _ROW_HEIGHT = 24
 _NAME = "browser.name"
-_LIST_THEME = "theme.browser_list"
-_FOLDER_THEME = "theme.browser_folder"
 
 
 class FileBrowser(Dialog):
@@ -28,16 +27,18 @@ class FileBrowser(Dialog):
         self._then = then
         self._rows: list[Item] = []
         self._cursor = -1
+        self._names_folder = False
         self._file_name = request.name
         """What the field goes back to once a folder's name has been used."""
-        _install_themes()
         with dpg.group(parent=self.window):
             with dpg.group(horizontal=True):
                 widgets.tooltip(widgets.button("↑ Up", self._go_up, tag="browser.up"), "The enclosing folder (Alt+Up)")
                 widgets.button("⌂ Home", lambda: self._enter(Path.home()), tag="browser.home")
+                if not request.must_exist:
+                    widgets.button("New folder", self._ask_for_folder, tag="browser.new")
                 self._place = widgets.text("", THEME.muted)
             self._list = dpg.add_child_window(width=_WIDTH, height=_LIST_HEIGHT)
-            dpg.bind_item_theme(self._list, _LIST_THEME)
+            dpg.bind_item_theme(self._list, _list_theme())
             dpg.add_spacer(height=2)
             self._field_row = dpg.add_group()
             self._problem = widgets.text("", THEME.error, tag="browser.problem")
@@ -64,8 +65,12 @@ class FileBrowser(Dialog):
             dpg.focus_item(_NAME)
 
     def confirm(self) -> None:
+        name, path = dpg.get_value(_NAME), None
         try:
-            path = self._browser.submit(dpg.get_value(_NAME))
+            if self._names_folder:
+                self._browser.make_folder(name)
+            else:
+                path = self._browser.submit(name)
         except WiregradError as error:
             self._complain(str(error))
             return
@@ -83,9 +88,16 @@ class FileBrowser(Dialog):
     def _go_up(self) -> None:
         self._enter(self._browser.folder.parent)
 
-    def _enter(self, folder: Path) -> None:
-        if self._cursor < 0 and not self._browser.request.must_exist:
+    def _ask_for_folder(self) -> None:
+        self._keep_typed_name()
+        self._set_name("", names_folder=True)
+
+    def _keep_typed_name(self) -> None:
+        if self._cursor < 0 and not (self._browser.request.must_exist or self._names_folder):
             self._file_name = dpg.get_value(_NAME)
+
+    def _enter(self, folder: Path) -> None:
+        self._keep_typed_name()
         try:
             self._browser.enter(folder)
         except WiregradError as error:
@@ -95,7 +107,7 @@ class FileBrowser(Dialog):
 
     def _show_folder(self) -> None:
         # Cut from the left: the end of a path says most.
-        dpg.set_value(self._place, widgets.shortened(str(self._browser.folder)[::-1], _WIDTH - 160)[::-1])
+        dpg.set_value(self._place, widgets.shortened(str(self._browser.folder)[::-1], _WIDTH - 260)[::-1])
         dpg.delete_item(self._list, children_only=True)
         dpg.set_y_scroll(self._list, 0)
         self._rows, self._cursor = [], -1
@@ -110,7 +122,7 @@ class FileBrowser(Dialog):
                 tag=f"browser.row.{index}",
             )
             if entry.is_folder:
-                dpg.bind_item_theme(row, _FOLDER_THEME)
+                dpg.bind_item_theme(row, _folder_theme())
             self._rows.append(row)
         if not self._rows:
             kind = self._browser.request.suffixes[0]
@@ -126,12 +138,16 @@ class FileBrowser(Dialog):
         dpg.set_value(self._rows[index], True)
         self._set_name(self._browser.entries[index].name)
 
-    def _set_name(self, name: str) -> None:
+    def _set_name(self, name: str, names_folder: bool = False) -> None:
+        self._names_folder = names_folder
+        dpg.set_item_label(
+            f"dialog.{self._browser.request.verb}", "Make folder" if names_folder else self._browser.request.verb
+        )
         # A field that has the keyboard ignores new values, so it is made anew.
         dpg.delete_item(self._field_row, children_only=True)
         dpg.add_input_text(
             default_value=widgets.safe_text(name),
-            hint="A file name, or a whole path",
+            hint="The new folder's name" if names_folder else "A file name, or a whole path",
             width=_WIDTH,
             auto_select_all=True,
             parent=self._field_row,
@@ -143,14 +159,14 @@ class FileBrowser(Dialog):
         dpg.set_value(self._problem, widgets.shortened(problem, _WIDTH))
 
 
-def _install_themes() -> None:
-    if not dpg.does_item_exist(_LIST_THEME):
-        colours = {"ChildBg": THEME.field, "Header": THEME.hovered, "HeaderHovered": THEME.control}
-        metrics = {
-            "WindowPadding": (6, 6),
-            "ItemSpacing": (8, 0),
-            "ChildRounding": (5,),
-            "SelectableTextAlign": (0, 0.5),
-        }
-        style.make_theme(colours, metrics, tag=_LIST_THEME)
-        style.make_theme({"Text": THEME.link}, tag=_FOLDER_THEME)
+@cache
+def _list_theme() -> Item:
+    return style.make_theme(
+        {"ChildBg": THEME.field, "Header": THEME.hovered, "HeaderHovered": THEME.control},
+        {"WindowPadding": (6, 6), "ItemSpacing": (8, 0), "ChildRounding": (5,), "SelectableTextAlign": (0, 0.5)},
+    )
+
+
+@cache
+def _folder_theme() -> Item:
+    return style.make_theme({"Text": THEME.link})

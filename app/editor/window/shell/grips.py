@@ -46,8 +46,8 @@ class ColumnGrips:
                 self._grips[name] = Grip(sizes, f"grip.{name}", "wider or narrower", width=-1, height=-1)
             dpg.bind_item_theme(strip, style.make_theme({"ChildBg": CLEAR}))
 
-    def place(self, places: Mapping[str, Place], has_lesson: bool, is_presenting: bool) -> None:
-        for name, is_fixed in (("palette", has_lesson or is_presenting), ("side", is_presenting)):
+    def place(self, places: Mapping[str, Place], has_lesson: bool, are_hidden: bool) -> None:
+        for name, is_fixed in (("palette", has_lesson or are_hidden), ("side", are_hidden)):
             left, top, width, height = places[name]
             corner = left + (width - _WIDTH + 1 if name == "palette" else -1), top
             dpg.configure_item(f"grip.{name}.strip", pos=corner, width=_WIDTH, height=height, show=not is_fixed)

@@ -16,6 +16,7 @@ _GESTURES = (
     ("Wire", "Drag from port to port"),
     ("Wire to a new node", "Drop a wire on the canvas"),
     ("Rewire or unwire", "Drag a wire off its input"),
+    ("Cut wires", "Ctrl+right-drag across"),
     ("Change a number", "Drag it sideways"),
     ("Finer, or round steps", "Hold Shift, or Ctrl"),
     ("Type a number", "Click it"),

@@ -16,14 +16,18 @@ class MenuBar:
         """Within a menu, a line parts the commands of one section from those of the next."""
         self._bar = dpg.add_menu_bar()
         self._items: dict[Item, Command] = {}
-        wanted = [command.menu.partition("/")[0] for section in sections for command in section if command.menu]
+        wanted = [command.menu.partition("/")[0] for section in sections for command in section]
         for name in sorted(dict.fromkeys(wanted), key=order.index):
             self._menu(name)
         for section in sections:
-            for name in {command.menu.partition("/")[0] for command in section if command.menu}:
+            for name in {command.menu.partition("/")[0] for command in section}:
                 if dpg.get_item_children(self._menu(name), 1):
                     dpg.add_separator(parent=self._menu(name))
             self._add(section)
+
+    @property
+    def commands(self) -> list[Command]:
+        return list(self._items.values())
 
     def refill(self, menu: str, commands: Sequence[Command]) -> None:
         for item in dpg.get_item_children(self._menu(menu), 1):
@@ -47,8 +51,6 @@ class MenuBar:
 
     def _add(self, commands: Sequence[Command]) -> None:
         for command in commands:
-            if not command.menu:
-                continue
             tag = widgets.safe_text(f"menu.{command.menu}/{command.title}")
             item = dpg.add_menu_item(
                 label=widgets.safe_label(command.title),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wiregrad.editor.storage.browsing import FileRequest
 from wiregrad.editor.storage.files import Action
-from wiregrad.editor.window.kit.dialogs import DialogQueue, Question
+from wiregrad.editor.window.kit.dialogs import DialogQueue, Question, RemedyDialog
 from wiregrad.editor.window.shell.file_browser import FileBrowser
 
 
@@ -18,3 +18,6 @@ class WindowPrompts(DialogQueue):
 
     def choose_file(self, request: FileRequest, then: Callable[[Path], object]) -> None:
         self.show(lambda: FileBrowser(request, then))
+
+    def offer(self, title: str, problem: str, ways: Mapping[str, Action]) -> None:
+        self.show(lambda: RemedyDialog(title, problem, ways))

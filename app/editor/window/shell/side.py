@@ -2,25 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.window.kit import style, widgets
+from wiregrad.editor.window.kit.view import View
 
 _MARGIN = 6
 _TABS_HEIGHT = style.ROW_HEIGHT + 2 * _MARGIN
 
 
-class Page(Protocol):
-    def resize(self, width: int, height: int) -> None: ...
-
-    def update(self) -> bool: ...
-
-    def probe(self) -> dict[str, Any]: ...
-
-
-P = TypeVar("P", bound=Page)
+V = TypeVar("V", bound=View)
 
 
 class Side:
@@ -29,10 +22,10 @@ class Side:
     def __init__(self) -> None:
         self._window = dpg.top_container_stack()
         self._tabs = dpg.add_group(horizontal=True, horizontal_spacing=2, pos=(_MARGIN, _MARGIN))
-        self.pages: dict[str, Page] = {}
+        self.pages: dict[str, View] = {}
         self.front = ""
 
-    def add(self, title: str, build: Callable[[], P]) -> P:
+    def add(self, title: str, build: Callable[[], V]) -> V:
         """`build` is called within the page's own padded, scrolling window."""
         widgets.button(title, partial(self.show, title), tag=f"side.{title}", parent=self._tabs)
         with dpg.child_window(

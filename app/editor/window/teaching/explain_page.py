@@ -15,7 +15,6 @@ from wiregrad.editor.window.kit.painter import Painter
 from wiregrad.editor.window.shell.side import Side
 
 TITLE = "Explain"
-_SCROLLBAR_WIDTH = 11
 _LETTERS_ACROSS = 14
 _GREATEST_TYPE = 30
 
@@ -34,7 +33,7 @@ class ExplainPage:
         """The page that was in front when this one came forward by itself."""
 
     def resize(self, width: int, height: int) -> None:
-        self._width = width - 2 * style.PADDING - _SCROLLBAR_WIDTH
+        self._width = width - 2 * style.PADDING - style.SCROLLBAR_WIDTH
 
     def update(self) -> bool:
         self._come_and_go()

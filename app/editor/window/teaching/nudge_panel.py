@@ -29,7 +29,6 @@ _ROWS = {
     "gradient": ("Gradient", plots.TANGENT, "From backpropagation"),
 }
 _CAPTION_WIDTH = 126
-_SCROLLBAR_WIDTH = 11
 _CONTROLS_HEIGHT = 290
 
 
@@ -67,7 +66,7 @@ class NudgePanel:
         self.commands = [Command("Teach", "Nudge", ("N",), partial(side.show, TITLE), help=help)]
 
     def resize(self, width: int, height: int) -> None:
-        width -= 2 * style.PADDING + _SCROLLBAR_WIDTH
+        width -= 2 * style.PADDING + style.SCROLLBAR_WIDTH
         self._plot = Rect(0, 0, width, max(min(width + 36, height - _CONTROLS_HEIGHT), 200))
         dpg.configure_item("nudge.plot", width=self._plot.width, height=self._plot.height)
 

@@ -50,6 +50,6 @@ class LogPanel:
         self._table.clear()
         for entry in self._shown:
             colour = THEME.error if entry.step is None else THEME.text
-            with self._table.row(entry.path, entry.path):
+            with self._table.row(entry.path, entry.path or "Wiregrad"):
                 widgets.text("fault" if entry.step is None else f"step {entry.step:,}", colour)
                 widgets.text(entry.text, colour, wrap=0)

@@ -4,13 +4,13 @@ from typing import Any
 
 import dearpygui.dearpygui as dpg
 
+from wiregrad.editor.arrangement import TALL_FROM
 from wiregrad.editor.commands import Command
 from wiregrad.editor.dashboard.monitor import Monitor
 from wiregrad.editor.panel_sizes import PanelSizes
 from wiregrad.editor.session import Session
 from wiregrad.editor.training.trainer import BackgroundTrainer
 from wiregrad.editor.window.kit import style, widgets
-from wiregrad.editor.window.kit.form import commit_typing
 from wiregrad.editor.window.kit.style import THEME
 from wiregrad.editor.window.shell import status
 from wiregrad.editor.window.shell.grips import Grip
@@ -22,7 +22,6 @@ from wiregrad.graph.node import node_of
 
 _GAP = 2 * style.SPACING
 _THREE_COLUMNS_FROM = 960
-TALL_FROM = 300
 _LEAST_HEIGHT, _LEAST_ABOVE = 170, 200
 _GRIP_HEIGHT = 8
 _LOG_WIDTH, _SHORT_LOG_WIDTH, _CLEAR_WIDTH = 84, 52, 86
@@ -56,6 +55,10 @@ class TrainingPanel:
         """A dataset's cards are many, but stepping and practice happen on the canvas."""
         return self.monitor.has_dataset and self.session.lens is None
 
+    @property
+    def has_curves(self) -> bool:
+        return bool(len(self.trainer.curve.steps) or self.monitor.runs.earlier)
+
     def height_within(self, window_height: int) -> int:
         usual = window_height * 46 // 100 if self._wants_room else min(max(window_height * 23 // 100, 190), 240)
         return max(min(self._sizes.get(self._size_name, usual), window_height - _LEAST_ABOVE), _LEAST_HEIGHT)
@@ -70,10 +73,9 @@ class TrainingPanel:
         dpg.move_item(self._chain.group, parent=home)
         dpg.configure_item("training.grip", width=width)
 
-    def stop(self) -> None:
-        """Bring the document to rest, so that it can be saved or left."""
-        commit_typing()
+    def close(self) -> None:
         self.trainer.pause()
+        self.tabs.close()
 
     def update(self) -> bool:
         self._chain.update()

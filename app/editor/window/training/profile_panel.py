@@ -1,12 +1,14 @@
 """The Profile tab: how long each node takes, forward and backward."""
 
+from concurrent.futures import Future
 from typing import Any
 
 import dearpygui.dearpygui as dpg
 
+from wiregrad.editor.background import in_background
 from wiregrad.editor.session import Session
 from wiregrad.editor.theme import CLEAR
-from wiregrad.editor.training.profiling import Measurement, duration_text
+from wiregrad.editor.training.profiling import Measurement, duration_text, measure
 from wiregrad.editor.window.kit import style, widgets
 from wiregrad.editor.window.kit.node_table import NodeTable
 from wiregrad.editor.window.kit.style import THEME
@@ -20,7 +22,7 @@ _COLUMNS = {"Node": 170, "Runs": 50, "Forward": 66, "##forward": 0, "Backward": 
 class ProfilePanel:
     def __init__(self, session: Session) -> None:
         self._session, self._document = session, session.document
-        self._running: Measurement | None = None
+        self._running: Future[Measurement] | None = None
         self._shown: Measurement | None = None
         with dpg.group(horizontal=True, horizontal_spacing=14):
             widgets.button("Measure", self.measure, tag="profile.measure")
@@ -34,13 +36,13 @@ class ProfilePanel:
     def measure(self) -> None:
         self._follow_document()
         if not self._running:
-            self._running = Measurement(self._session.document)
-            self._running.start()
+            self._running = in_background("profile", measure, self._session.document.copy())
 
     def update(self) -> bool:
         self._follow_document()
-        if self._running and not self._running.is_alive():
-            self._shown, self._running = self._running, None
+        if (job := self._running) and job.done():
+            self._running = None
+            self._shown = job.result()
             self._draw(self._shown.timings)
         status = widgets.safe_text(self._status())
         changed: bool = status != dpg.get_value("profile.status")
