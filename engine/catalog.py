@@ -87,7 +87,7 @@ def _data_entries() -> list[Entry]:
     own = replace(DATASET, keywords=keywords, help="Your own data: a spreadsheet, a CSV file, arrays, images or text.")
     found = [_entry(own, OWN_DATA, "Table or file…", partial(new_dataset, "moons"))]
     for name, about in BUNDLED.items():
-        op = replace(DATASET, symbol=about.symbol, help=about.help)
+        op = replace(DATASET, symbol=about.symbol, formula=about.formula, help=about.help)
         found.append(_entry(op, f"{name}_data", about.title, partial(new_dataset, name)))
     return found
 

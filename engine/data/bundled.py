@@ -18,22 +18,43 @@ from wiregrad.graph.errors import WiregradError, quote, suggestion
 class Bundled:
     title: str
     symbol: str
+    formula: str
     help: str
     settings: tuple[Setting, ...] = (ROWS, NOISE)
     """Those that shape a generated set. One that is read from a file has none."""
 
 
 BUNDLED = {
-    "moons": Bundled("Moons", "☾", "Two classes of points, on interlocking arcs."),
-    "circles": Bundled("Circles", "◎", "Two classes of points, one ring within the other."),
-    "spirals": Bundled("Spirals", "@", "Two classes of points, wound round each other."),
-    "xor": Bundled("XOR", "⊕", "Two classes of points, in opposite quadrants."),
-    "blobs": Bundled("Blobs", "∴", "Three classes of points, each in a cloud."),
-    "curve": Bundled("Curve", "∿", "Points along a wave, for regression."),
-    "reverse": Bundled("Reverse", "⇄", "Sequences of tokens from 0 to 9, to be given back in reverse.", (ROWS, LENGTH)),
-    "iris": Bundled("Iris", "✿", "150 flowers of three species. R. A. Fisher; UCI repository, CC BY 4.0.", ()),
+    "moons": Bundled("Moons", "☾", "x: a point; y: its arc, 0 or 1", "Two classes of points, on interlocking arcs."),
+    "circles": Bundled(
+        "Circles", "◎", "x: a point; y: its ring, 0 or 1", "Two classes of points, one ring within the other."
+    ),
+    "spirals": Bundled(
+        "Spirals", "@", "x: a point; y: its spiral, 0 or 1", "Two classes of points, wound round each other."
+    ),
+    "xor": Bundled("XOR", "⊕", "y = (x₁ > 0) xor (x₂ > 0)", "Two classes of points, in opposite quadrants."),
+    "blobs": Bundled("Blobs", "∴", "x: a point; y: its cloud, 0 to 2", "Three classes of points, each in a cloud."),
+    "curve": Bundled("Curve", "∿", "y = sin(2x) + 0.3x + noise", "Points along a wave, for regression."),
+    "reverse": Bundled(
+        "Reverse",
+        "⇄",
+        "y = x, read backwards",
+        "Sequences of tokens from 0 to 9, to be given back in reverse.",
+        (ROWS, LENGTH),
+    ),
+    "iris": Bundled(
+        "Iris",
+        "✿",
+        "x: 4 measurements; y: the species",
+        "150 flowers of three species. R. A. Fisher; UCI repository, CC BY 4.0.",
+        (),
+    ),
     "digits": Bundled(
-        "Digits", "8×8", "1,797 handwritten digits. E. Alpaydin and C. Kaynak; UCI repository, CC BY 4.0.", ()
+        "Digits",
+        "8×8",
+        "x: 64 pixels; y: the digit",
+        "1,797 handwritten digits. E. Alpaydin and C. Kaynak; UCI repository, CC BY 4.0.",
+        (),
     ),
 }
 

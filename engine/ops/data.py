@@ -48,7 +48,7 @@ DATASET = Op(
         Setting("source", "text", "moons", "A bundled name, or a path relative to the graph file.", required=True),
         *BATCHING, *COLUMNS, *READING, FORMAT, ROWS, NOISE, LENGTH,
     ),
-    category="Data", title="Dataset", symbol="▦", keywords="dataset data",
+    category="Data", title="Dataset", symbol="▦", formula="x, y = one batch of rows", keywords="dataset data",
     help="Rows to learn from, a batch at a time: x holds their features and y their targets.",
 )
 declare(DATASET)

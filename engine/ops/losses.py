@@ -83,7 +83,7 @@ declare(Op(
     torch="F.cross_entropy(logits.reshape(-1, logits.shape[-1]), classes.long().flatten())",
     samples=(sample((3,), 1), sample((2, 3), [2, 0]), sample((2, 2, 3), [[0, 1], [1, 2]])),
     jax="cross_entropy(logits, classes)",
-    category="Losses", title="Cross-entropy", symbol="CE", formula="mean(−log softmax(logits)[class])",
+    category="Losses", title="Cross-entropy", symbol="CE", formula="mean(−log softmax(logits)[classes])",
     keywords="loss classification nll", help="The loss for choosing among classes. It applies softmax itself.",
 ))
 
@@ -107,5 +107,6 @@ declare(Op(
     jax="(jax.nn.softplus(logits) - logits * targets).mean()",
     category="Losses", title="Binary cross-entropy", symbol="BCE",
     formula="mean(−t·log σ(z) − (1 − t)·log(1 − σ(z)))",
-    keywords="loss logistic bce", help="The loss for yes-or-no answers. It applies the sigmoid itself.",
+    keywords="loss logistic bce",
+    help="The loss for yes-or-no answers, from logits z and targets t. It applies the sigmoid itself.",
 ))

@@ -17,6 +17,7 @@ declare(
         category="Structure",
         title="Note",
         symbol="¶",
+        formula="no value, and no gradient",
         keywords="comment sticky annotation remark caption",
         help="Words pinned on the canvas. It computes nothing.",
     )

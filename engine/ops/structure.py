@@ -22,7 +22,7 @@ declare(Op(
 ))
 declare(Op(
     "unpack", ("tuple",),
-    category="Structure", title="Unpack", symbol="a,b", keywords="untuple members split",
+    category="Structure", title="Unpack", symbol="a,b", formula="a, b, … = tuple", keywords="untuple members split",
     help="Gives each member of a tuple an output of its own.",
 ))
 declare(Op(
@@ -32,7 +32,7 @@ declare(Op(
 ))
 declare(Op(
     "group", (),
-    category="Structure", title="Group", symbol="▣", keywords="subgraph function",
+    category="Structure", title="Group", symbol="▣", formula="outputs = body(ports)", keywords="subgraph function",
     help="A graph folded into one node, with named ports.",
 ))
 declare(Op(
@@ -42,33 +42,33 @@ declare(Op(
         Setting("reverse", "bool", False, "Go from the last step to the first."),
         Setting("steps", "int", None, "How many steps to take, if there is no step input.", least=1),
     ),
-    category="Structure", title="Recurrent group", symbol="↻", keywords="loop repeat scan",
-    help="A graph that is run once for each time step. All steps share its weights.",
+    category="Structure", title="Recurrent group", symbol="↻", formula="memory[t] = body(memory[t−1], step[t])",
+    keywords="loop repeat scan", help="A graph that is run once for each time step. All steps share its weights.",
 ))
 declare(Op(
     "port", (),
-    category="Structure", title="Port", symbol="▷", keywords="argument parameter",
-    help="An input of the enclosing group. In a loop it is the same at every step.",
+    category="Structure", title="Port", symbol="▷", formula="what is wired to it outside",
+    keywords="argument parameter", help="An input of the enclosing group. In a loop it is the same at every step.",
 ))
 declare(Op(
     "step", (),
-    category="Structure", title="Step input", symbol="[t]", keywords="frame sequence",
+    category="Structure", title="Step input", symbol="[t]", formula="sequence[t]", keywords="frame sequence",
     help="One frame of a sequence at each step.",
 ))
 declare(Op(
     "memory", (),
     settings=(Setting("start", "float", None, "The first value, if its port outside is not wired."),),
-    category="Structure", title="Memory", symbol="t−1", keywords="state carry hidden",
+    category="Structure", title="Memory", symbol="t−1", formula="start, then next[t−1]", keywords="state carry hidden",
     help="Starts as its source, and then holds what was wired to 'next' in the step before.",
 ))
 declare(Op(
     "output", ("x",),
-    category="Structure", title="Output", symbol="▶", keywords="result return",
+    category="Structure", title="Output", symbol="▶", formula="x, handed to the outside", keywords="result return",
     help="An output of the enclosing group. A loop stacks it over time.",
 ))
 declare(Op(
     "until", ("done",),
-    category="Structure", title="Until", symbol="■", keywords="stop break end",
+    category="Structure", title="Until", symbol="■", formula="stop once all of done ≠ 0", keywords="stop break end",
     help="Ends a loop of a fixed count early: the step at which no element of its input is 0 is the last.",
 ))
 ITS_SETTINGS = "with"
@@ -79,7 +79,8 @@ declare(Op(
         Setting("of", "text", "tanh", "The op whose rule this applies.", required=True),
         Setting("input", "int", 0, "The input whose share it gives, counted from 0.", least=0),
     ),
-    category="Logic", title="Backward rule", symbol="∂", keywords="vjp derivative share",
+    category="Logic", title="Backward rule", symbol="∂", formula="upstream × local derivative",
+    keywords="vjp derivative share",
     help="What an op hands back to one of its inputs. Expand backward uses it for rules that have no plainer form.",
 ))
 

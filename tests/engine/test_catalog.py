@@ -56,3 +56,10 @@ def test_a_pack_numbers_its_inputs_as_its_members():
 @pytest.mark.parametrize(("kind", "ports"), [("group", ["x"]), ("recurrent", ["x", "lengths"])])
 def test_only_a_loop_is_offered_lengths(kind, ports):
     assert list(catalog.input_ports(Document({"g": Node(kind), "g/x": Node("step")}), "g")) == ports
+
+
+@pytest.mark.parametrize("scope", ["", "group", "loop"])
+def test_every_entry_has_a_title_a_symbol_help_and_a_formula(scope):
+    entries = catalog.entries(Document({"group": Node("group"), "loop": Node("recurrent")}), scope)
+    assert ("memory" in [entry.key for entry in entries]) == (scope == "loop")
+    assert not [entry.key for entry in entries if not all([entry.title, entry.symbol, entry.help, entry.formula])]
