@@ -4,10 +4,9 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from wiregrad.api import top_sources
 from wiregrad.engine.catalog import text_of
+from wiregrad.engine.norms import norm
 from wiregrad.engine.profile import Timing
 from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.teaching.explain import explain
@@ -74,8 +73,7 @@ def summary(value: Any) -> str:
         return f"({'; '.join(map(summary, value))})"
     if value.ndim == 0:
         return f"{float(value):.6g}"
-    with np.errstate(all="ignore"):
-        return f"{shape_text(value.shape)}, norm {np.linalg.norm(value.ravel()):.6g}"
+    return f"{shape_text(value.shape)}, norm {norm(value):.6g}"
 
 
 def table(rows: Iterable[Sequence[str]]) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -15,8 +15,10 @@ from wiregrad.engine.differentiate import BackwardFault, Ledger, differentiate
 from wiregrad.engine.interpret import Run, Times
 from wiregrad.engine.lowering import Lowered, Slot, lower
 from wiregrad.engine.lowering.lowered import fault_text
+from wiregrad.engine.non_finite import NonFinite, find_non_finite, non_finite_kind
+from wiregrad.engine.norms import norm
 from wiregrad.engine.optimizers import check_chain
-from wiregrad.engine.program import Apply, Var
+from wiregrad.engine.program import Var
 from wiregrad.engine.trees import leaves, mapped
 from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document
@@ -62,12 +64,6 @@ class Reading:
     note: str
     is_tangent: bool = False
     """In forward mode, `grad` holds the tangent."""
-
-
-@dataclass(frozen=True, slots=True)
-class NonFinite:
-    path: str
-    message: str
 
 
 class Plan:
@@ -117,10 +113,14 @@ class Trace:
             return [*self.lowered.file_faults, str(error)]
         return self.lowered.file_faults
 
+    @property
+    def problems(self) -> list[str]:
+        """Every fault in words: those of nodes, then those of the file."""
+        return [*(fault_text(path, cause) for path, cause in self.faults.items()), *self.file_faults]
+
     def require_sound(self) -> None:
         """Raise the first fault, if there is any."""
-        problems = [*(fault_text(path, cause) for path, cause in self.faults.items()), *self.file_faults]
-        if problems:
+        if problems := self.problems:
             raise WiregradError(problems[0] + (f" (and {len(problems) - 1:,} more)" if len(problems) > 1 else ""))
 
     def node(self, source: str, times: Times = ()) -> Reading:
@@ -195,7 +195,7 @@ class Trace:
         for path, node in sorted(self._document.children(loop).items()):
             if node.op == "memory":
                 totals = [self.ledger.totals.get(var) for var in leaves(self.lowered.values.get(path, ()))]
-                norms[id_of(path)] = [math.hypot(*(_norm(at[g]) for g in totals if g and g in at)) for at in steps]
+                norms[id_of(path)] = [math.hypot(*(norm(at[g]) for g in totals if g and g in at)) for at in steps]
         return norms
 
     @cached_property
@@ -203,25 +203,9 @@ class Trace:
         """The node at which a NaN or inf first appears, forward or else backward."""
         shown = self._plan.shown
         kept = (value for values in self._run.values.values() for var, value in values.items() if var in shown)
-        if not any(map(_non_finite, kept)):
+        if not any(map(non_finite_kind, kept)):
             return None
-        return next(self._replay_non_finite(shown), None)
-
-    def _replay_non_finite(self, shown: set[Var]) -> Iterator[NonFinite]:
-        for path, var in self.lowered.feeds.items():
-            if kind := _non_finite(self._arguments[var]):
-                yield NonFinite(path, f"its value holds {kind}")
-        found: list[NonFinite] = []
-
-        def watch(step: Apply, times: Times, kernel: Any, arguments: list[Any]) -> Any:
-            value = kernel(*arguments)
-            if not found and step.output in shown and (kind := _non_finite(value)):
-                what = "the gradient that it passes back" if step.origin.backward else "its value"
-                found.append(NonFinite(step.origin.path, f"{what} is the first {kind}"))
-            return value
-
-        Run(self._plan.block, self._arguments, watch)
-        yield from found
+        return find_non_finite(self._plan.block, self._arguments, self.lowered.feeds, shown)
 
     def _share(self, slot: Slot) -> Var | None:
         return self.ledger.shares.get((slot.reader, slot.index))
@@ -258,19 +242,3 @@ class Trace:
         if culprit := self.lowered.blocked.get(source) or self.lowered.blocked.get(path):
             note = f"It waits for '{culprit}', which has a fault."
         return Reading("skipped", None, None, Flow.SKIPPED, note)
-
-
-def _norm(array: Any) -> float:
-    """Scaled first, because the squares of a vanishing gradient would round to 0."""
-    largest = float(np.max(np.abs(array), initial=0))
-    return largest * float(np.linalg.norm(np.ravel(array) / largest)) if 0 < largest < math.inf else largest
-
-
-def _non_finite(value: Any) -> str:
-    """The name of what the value holds, if that is NaN or inf."""
-    if isinstance(value, np.floating):
-        if math.isfinite(value):
-            return ""
-    elif not isinstance(value, np.ndarray) or np.isfinite(value).all():
-        return ""
-    return "NaN" if np.isnan(value).any() else "inf"
