@@ -1,12 +1,13 @@
 """Puts a formula into a document: as a graph of its own, among existing nodes, or folded into a group."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from wiregrad.engine import catalog, sources
 from wiregrad.engine.formulas import terms
 from wiregrad.engine.formulas.formula import Formula
 from wiregrad.engine.formulas.terms import Output, Term
+from wiregrad.engine.step_names import names_in, step_names
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.graph import edits, grouping
 from wiregrad.graph.document import Document, Edit, Header
@@ -28,6 +29,7 @@ class Addition:
 
 def whole_graph(formula: Formula) -> tuple[Document, Trace]:
     """A graph that runs. A fault, such as shapes that do not fit, is blamed on its place in the text."""
+    _name_steps(formula, ())
     new = formula.terms
     ids = terms.choose_ids(new)
     document = Document(terms.to_nodes(new, ids), Header(loss=terms.source_of(formula.result, ids)))
@@ -43,6 +45,7 @@ def add_formula(document: Document, trace: Trace, scope: str, text: str) -> Addi
     """A name that is assigned anew passes to the new node; the old one stays, under another. `w = 2` sets w."""
     known, ids = _existing(document, trace, scope)
     formula = Formula(text, known=known)
+    _name_steps(formula, names_in(document))
     draft, edit = document.copy(), Edit()
     reused, renamed = [name for name in formula.free if name in known], {}
     new, taken = formula.terms, {*document.wiring(scope), *(term.name for term in formula.terms)}
@@ -74,10 +77,12 @@ def add_as_group(document: Document, trace: Trace, scope: str, text: str) -> Add
     """The free names are its ports. Each is fed by the existing node of that name, or else by a new source."""
     known, ids = _existing(document, trace, scope)
     formula = Formula(text)
+    title = formula.result.term.name or "formula"
+    _name_steps(formula, names_in(document))
     inner = terms.choose_ids(formula.terms)
     body = terms.to_nodes(formula.terms, inner)
     body[OUTPUT_PREFIX + _RESULT] = Node("output", {0: terms.source_of(formula.result, inner)})
-    shell = Term("group", name=formula.result.term.name or "formula")
+    shell = Term("group", name=title)
     outer = [*(output.term for name, output in formula.free.items() if name not in known), shell]
     ids |= terms.choose_ids(outer, document.wiring(scope))
     nodes = terms.to_nodes(outer, ids)
@@ -92,6 +97,18 @@ def add_as_group(document: Document, trace: Trace, scope: str, text: str) -> Add
     header = replace(document.header, loss=f"{ids[shell]}.{_RESULT}") if needs_loss else None
     edit = Edit({join(scope, path): node for path, node in nodes.items()}, header)
     return Addition(edit, added, [name for name in formula.free if name in known], {})
+
+
+def _name_steps(formula: Formula, taken: Collection[str]) -> None:
+    """An unnamed result is f, and the steps on the way to it get a letter that the formula does not use."""
+    own = {*formula.free, *(term.name for term in formula.terms)}
+    if formula.result.term.inputs and not formula.result.term.name and "f" not in {*own, *taken}:
+        formula.result.term.name = "f"
+    stems = {name.rstrip("0123456789₀₁₂₃₄₅₆₇₈₉") for name in own.difference(taken)}
+    names = step_names(next((letter for letter in "uvs" if letter not in stems), "u"), [*own, *taken])
+    for term in formula.terms:
+        if term.inputs and not term.name:
+            term.name = next(names)
 
 
 def _existing(document: Document, trace: Trace, scope: str) -> tuple[Mapping[str, Output], dict[Term, str]]:

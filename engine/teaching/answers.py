@@ -11,9 +11,10 @@ import numpy as np
 from wiregrad.engine.interpret import Times
 from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.teaching.explain import explain
+from wiregrad.engine.teaching.notation import source_name
 from wiregrad.engine.teaching.walk import Moment, Walk
 from wiregrad.graph.errors import WiregradError, counted, quote
-from wiregrad.graph.node import Array, display_name, node_of
+from wiregrad.graph.node import Array
 
 _NUMBER = r"[-+]?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:e[-+]?\d{1,3})?"
 _CLOSE_ENOUGH = 0.006
@@ -78,7 +79,7 @@ def check_gradient(walk: Walk, source: str, text: str, times: Times = ()) -> Ver
         raise WiregradError(f"{quote(source)} has no gradient that could be typed")
     if answer.matches(reading.grad):
         return Verdict(True)
-    name, grad = _name(walk, source), reading.grad
+    name, grad = source_name(walk.document, source), reading.grad
     if answer.numbers.size != grad.size:
         need = counted(grad.size, "number") + f" ({shape_text(grad.shape)})" * (grad.ndim > 1)
         return Verdict(False, f"A gradient has the shape of its value, so that of {name} is {need}.", "shape")
@@ -95,25 +96,22 @@ def check_gradient(walk: Walk, source: str, text: str, times: Times = ()) -> Ver
     return Verdict(False, f"For each wire that leaves {name}, take upstream × local. Then add those shares up.")
 
 
-def _name(walk: Walk, source: str) -> str:
-    path = node_of(source)
-    return display_name(path, walk.document.nodes[path]) + source.removeprefix(path)
-
-
 def _slips(walk: Walk, source: str, times: Times) -> Iterator[tuple[str, Any, str]]:
     """What each usual mistake would come to, with the hint for it."""
-    reading, name, arrivals = walk.trace.node(source, times), _name(walk, source), walk.arrivals(source, times)
+    reading, arrivals = walk.trace.node(source, times), walk.arrivals(source, times)
+    name = source_name(walk.document, source)
     branches = arrivals[:_MOST_BRANCHES] if len(arrivals) > 1 else []
     adds_up = f"{name} feeds {len(arrivals)} wires, and its gradient is the sum of all their shares."
     for moment in branches:
-        missed = f"You missed the branch through {_name(walk, moment.path)}: {adds_up}"
+        missed = f"You missed the branch through {source_name(walk.document, moment.path)}: {adds_up}"
         yield "branch", reading.grad - walk.amount(moment), missed
     for moment in branches:
-        yield "branch", walk.amount(moment), f"That is only the branch through {_name(walk, moment.path)}: {adds_up}"
+        reader = source_name(walk.document, moment.path)
+        yield "branch", walk.amount(moment), f"That is only the branch through {reader}: {adds_up}"
     yield "sign", -reading.grad, f"Check the sign. If {name} grows a little, does the loss rise or fall?"
     for moment in branches:
         flipped = reading.grad - 2 * walk.amount(moment)
-        yield "sign", flipped, f"Check the sign of the share that comes from {_name(walk, moment.path)}."
+        yield "sign", flipped, f"Check the sign of the share that comes from {source_name(walk.document, moment.path)}."
     if 0 < len(arrivals) <= _MOST_BRANCHES:
         yield from _half_chain_rules(walk, arrivals, reading.grad)
     yield "value", reading.value, f"That is the value of {name}. Its gradient is how fast the loss changes with it."
@@ -121,7 +119,7 @@ def _slips(walk: Walk, source: str, times: Times) -> Iterator[tuple[str, Any, st
 
 def _half_chain_rules(walk: Walk, arrivals: list[Moment], grad: Array) -> Iterator[tuple[str, Any, str]]:
     told = [explain(walk, moment) for moment in arrivals]
-    readers = " and ".join(dict.fromkeys(_name(walk, moment.path) for moment in arrivals))
+    readers = " and ".join(dict.fromkeys(source_name(walk.document, moment.path) for moment in arrivals))
     slopes = [one.local if one.jacobian is None else one.jacobian.sum(axis=0) for one in told]
     halves = {
         "local": (slopes, f"That is only the local derivative. Multiply it by the gradient upstream, at {readers}."),

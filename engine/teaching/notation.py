@@ -1,21 +1,32 @@
 """Program steps as mathematics, in plain text and in LaTeX at once."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from wiregrad.engine.norms import norm
 from wiregrad.engine.program import Apply, Step, Var
 from wiregrad.engine.shapes import shape_text
+from wiregrad.graph.document import Document
+from wiregrad.graph.node import display_name, node_of
 
 _CHOICE, _SUM, _PRODUCT, _NEGATION, _POWER, _ATOM = range(6)
 _MOST_CELLS = 16
 _LONGEST_NAME = 40
+_GREEK = {
+    letter: (str.title if letter.isupper() else str.lower)(unicodedata.name(letter).split()[-1].replace("MD", "MBD"))
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+}
+"""LaTeX's command for each letter that has one. It is Unicode's name, which spells lambda without its b."""
 _LATEX_ESCAPES = {
     **{character: rf"\{character}" for character in "#$%&_{}"},
     **{"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "×": r"$\times$", "∂": r"$\partial$", "−": "-"},
+    **{letter: rf"$\{command}$" for letter, command in _GREEK.items()},
+    **{lowered: f"${{}}_{digit}$" for digit, lowered in enumerate("₀₁₂₃₄₅₆₇₈₉")},
 }
 
 
@@ -43,9 +54,16 @@ def words(text: str) -> Term:
 
 def name(text: str) -> Term:
     term = words(text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…")
-    if short := re.fullmatch(r"([A-Za-z])(\d*)", text):
-        return Term(text, short[1] + (f"_{{{short[2]}}}" if short[2] else ""))
-    return term if re.fullmatch(r"[\w'…]+", term.text) else Term(term.text, term.latex, _CHOICE).bracketed()
+    if short := re.fullmatch(f"([A-Za-z{''.join(_GREEK)}])([0-9₀-₉]*)", text):
+        letter = rf"{{\{_GREEK[short[1]]}}}" if short[1] in _GREEK else short[1]
+        return Term(text, letter + (f"_{{{unicodedata.normalize('NFKC', short[2])}}}" if short[2] else ""))
+    return term if re.fullmatch(r"[\w'….[\]]+", term.text) else Term(term.text, term.latex, _CHOICE).bracketed()
+
+
+def source_name(document: Document, source: str) -> str:
+    """The name on the canvas, with the output's if the node has several."""
+    path = node_of(source)
+    return display_name(path, document.nodes[path]) + source.removeprefix(path)
 
 
 def figure(value: Any) -> Term:
@@ -62,7 +80,7 @@ def figure(value: Any) -> Term:
         )
         return Term(text, latex, _SUM if text[0] == "-" or "e" in text else _ATOM)
     if array.ndim > 2 or not 0 < array.size <= _MOST_CELLS:
-        return words(f"[{shape_text(array.shape)}, norm {np.linalg.norm(array.ravel()):.6g}]")
+        return words(f"[{shape_text(array.shape)}, norm {norm(array):.6g}]")
     return matrix(array)
 
 
@@ -80,7 +98,8 @@ def joined(text: str, latex: str, terms: Iterable[Term], binding: int = _CHOICE)
 
 def equation(*sides: Term) -> Term:
     """Sides that repeat the one before are left out."""
-    return joined(" = ", " = ", (side for i, side in enumerate(sides) if not i or side.text != sides[i - 1].text))
+    texts = [side.text.replace("−", "-") for side in sides]
+    return joined(" = ", " = ", (side for i, side in enumerate(sides) if not i or texts[i] != texts[i - 1]))
 
 
 def sentence(*parts: Term | str) -> Term:

@@ -3,14 +3,15 @@ import random
 
 import pytest
 
+from support.graphs import trace_of
 from support.op_samples import sample_inputs
 from wiregrad.engine.formulas.formula import Formula, read_value
-from wiregrad.engine.formulas.graphs import whole_graph
+from wiregrad.engine.formulas.graphs import add_formula, whole_graph
 from wiregrad.engine.formulas.terms import FUNCTIONS
 from wiregrad.engine.formulas.tokens import FormulaError
 from wiregrad.graph import limits, reading, writing
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import frozen_array
+from wiregrad.graph.node import display_name, frozen_array
 
 
 def built(text, **values):
@@ -154,3 +155,27 @@ def test_a_value_is_only_numbers():
     for text in ("x", "1 + 1", "1; 2", "'1'", ""):
         with pytest.raises(WiregradError):
             read_value(text)
+
+
+def steps_of(document):
+    return [display_name(path, node) for path, node in document.nodes.items() if node.inputs]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("L = (w*x + b - y)^2", ["u₁", "u₂", "u₃", "L"]),
+        ("u1 = 2*x; L = (u1 + 1)^2", ["u1", "v₁", "L"]),
+        ("x^2 + 1", ["u₁", "f"]),
+        ("f^2 + 1", ["u₁", "u₂"]),
+    ],
+)
+def test_unnamed_steps_get_letters_that_the_formula_does_not_use(text, names):
+    assert steps_of(built(text)[0]) == names
+
+
+def test_a_later_formula_counts_on_and_may_read_a_step_by_id_or_label():
+    document, trace = built("L = (w*x - 1)^2", w=2, x=3)
+    document.apply(add_formula(document, trace, "", "M = 2*u1 + u₂").edit)
+    assert steps_of(document) == ["u₁", "u₂", "L", "u₃", "M"]
+    assert trace_of(document).loss == 2 * 6 + 5
