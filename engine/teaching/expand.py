@@ -11,13 +11,16 @@ from wiregrad.engine.lowering.arms import THEN, Place, Placement
 from wiregrad.engine.ops.structure import ITS_SETTINGS
 from wiregrad.engine.program import Apply, Block, Var, recording
 from wiregrad.engine.prune import prune
+from wiregrad.engine.shapes import Shape
+from wiregrad.engine.step_names import names_in, step_names
+from wiregrad.engine.teaching.notation import source_name
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.engine.trees import leaves, mapped
 from wiregrad.engine.unroll import unroll
 from wiregrad.graph import grouping
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import OPS_WITH_BODY, TOP, Node, display_name, frozen_array, node_of
+from wiregrad.graph.node import OPS_WITH_BODY, TOP, Node, frozen_array, node_of
 
 _SAME_AS = {"is_less": "less", "is_greater": "greater"}
 
@@ -28,7 +31,7 @@ class Expansion:
     added: list[str]
     """The nodes of the backward pass. They have no place yet."""
     gradients: dict[str, str]
-    """For each source that gets a gradient, the source that now computes it."""
+    """The node that now computes a source's gradient. Every input and weight that gets one is here."""
     flattened: list[str]
     """The groups and loops that had to be opened up first."""
 
@@ -46,7 +49,9 @@ def expand_backward(document: Document) -> Expansion:
         draft.apply(opening)
         edit, flattened = edit.then(opening), [*flattened, path]
     writer = _Writer(draft, trace)
-    return Expansion(edit.then(Edit(dict(writer.nodes))), list(writer.nodes), writer.gradients, flattened)
+    nodes = writer.finished_nodes()
+    gradients = {source: total for source, total in writer.gradients.items() if total in nodes}
+    return Expansion(edit.then(Edit(dict(nodes))), list(nodes), gradients, flattened)
 
 
 def _reached(trace: Trace, path: str) -> bool:
@@ -61,40 +66,63 @@ class _Writer:
     def __init__(self, document: Document, trace: Trace) -> None:
         self._document, self._lowered = document, trace.lowered
         self._placement = Placement(document, TOP, 0)
-        self._numbers: dict[float, str] = {}
-        self.nodes: dict[str, Node] = {}
+        self._made: dict[str, str] = {}
+        """The id of each op and constant by what it computes, so that none is drawn twice."""
+        self._nodes: dict[str, Node] = {}
+        self._named: set[str] = set()
         self.gradients: dict[str, str] = {}
         self._loss = str(document.header.loss)
         self._shares: dict[str, list[Any]] = defaultdict(list)
-        self._shares[self._loss].append(mapped(self._seed, self._lowered.values[self._loss]))
+        seed = mapped(lambda var: self._number(1, var.shape), self._lowered.values[self._loss])
+        self._shares[self._loss].append(seed)
         for path in reversed(document.schedule()):
             totals = [self._total(source) for source in trace.outputs(path)]
             if any(leaves(tuple(totals))):
                 self._hand_back(path, totals)
 
+    def finished_nodes(self) -> dict[str, Node]:
+        """The named gradients and what they read; with no gradient at all, the seed alone."""
+        needed = set(self._named or list(self._nodes)[:1])
+        for name, node in reversed(self._nodes.items()):
+            if name in needed:
+                needed.update(source for _, source in node.wires())
+        labels = step_names("t", names_in(self._document))
+        return {
+            name: replace(node, label=node.label or next(labels))
+            for name, node in self._nodes.items()
+            if name in needed
+        }
+
     def _add(self, stem: str, node: Node) -> str:
         name, number = stem, 1
-        while name in self.nodes or name in self._document.nodes:
+        while name in self._nodes or name in self._document.nodes:
             number += 1
             name = f"{stem}_{number}"
-        self.nodes[name] = node
+        self._nodes[name] = node
         return name
 
+    def _once(self, key: str, stem: str, node: Node) -> str:
+        if key not in self._made:
+            self._made[key] = self._add(stem, node)
+        return self._made[key]
+
+    def _number(self, number: float, shape: Shape = ()) -> str:
+        node = Node("const", value=frozen_array(np.full(shape, number)), label=f"{number:g}")
+        return self._once(repr((float(number), shape)), "number", node)
+
     def _op(self, op: str, *sources: str, **settings: Any) -> str:
-        return self._add(op, Node(op, dict(enumerate(sources)), settings))
-
-    def _number(self, number: float) -> str:
-        if number not in self._numbers:
-            self._numbers[number] = self._add("number", Node("const", value=frozen_array(number), label=f"{number:g}"))
-        return self._numbers[number]
-
-    def _seed(self, loss: Var) -> str:
-        return self._add("seed", Node("const", value=frozen_array(np.ones(loss.shape))))
-
-    def _name(self, source: str) -> str:
-        return display_name(node_of(source), self._document.nodes[node_of(source)]) + source.removeprefix(
-            node_of(source)
-        )
+        """The node for an op; but none is made for multiplying or dividing by 1."""
+        one = self._number(1)
+        match op, sources:
+            case "mul" | "div", (a, b) if b == one:
+                return a
+            case "mul", (a, b) if a == one:
+                return b
+            case "mul", (a, b) if a == b:
+                op, sources = "square", (a,)
+            case "neg", (a,) if a == one:
+                return self._number(-1)
+        return self._once(repr((op, sources, settings)), op, Node(op, dict(enumerate(sources)), settings))
 
     def _total(self, source: str) -> Any:
         """Sum a source's shares, into a node that is named after it."""
@@ -102,14 +130,15 @@ class _Writer:
             return mapped(lambda _: None, self._lowered.values[source])
         total: Any = mapped(self._sum, *self._shares[source])
         if isinstance(total, str):
-            # A share that passed through unchanged is some other gradient's node, and keeps that label.
-            # An input's or a weight's gradient is what people look for, so it gets a node of its own.
-            is_taken = total not in self.nodes or self.nodes[total].label
-            if is_taken and self._document.nodes[node_of(source)].op in ("input", "weight"):
-                total = self._op("mul", total, self._number(1))
-            if total in self.nodes and not self.nodes[total].label:
-                label = f"∂{self._name(self._loss)}/∂{self._name(source)}"
-                self.nodes[total] = replace(self.nodes[total], label=label)
+            # A share that passed through unchanged is a node that has a name already, and keeps it. But an input's
+            # or a weight's gradient is what people look for, and no forward node should have to stand for one.
+            is_sought = self._document.nodes[node_of(source)].op in ("input", "weight")
+            if total not in self._nodes or (self._nodes[total].label and is_sought):
+                total = self._add("mul", Node("mul", {0: total, 1: self._number(1)}))
+            if not self._nodes[total].label:
+                label = f"∂{source_name(self._document, self._loss)}/∂{source_name(self._document, source)}"
+                self._nodes[total] = replace(self._nodes[total], label=label)
+                self._named.add(total)
             self.gradients[source] = total
         return total
 
@@ -144,7 +173,7 @@ class _Writer:
 
         def guarded(leaf: str | None, like: Var) -> str | None:
             for alternatives in conditions if leaf else ():
-                chosen = self._add("zeros", Node("const", value=frozen_array(np.zeros(like.shape)), label="0"))
+                chosen = self._number(0, like.shape)
                 for condition, truth in alternatives:
                     chosen = self._op("if", condition, *((str(leaf), chosen) if truth else (chosen, str(leaf))))
                 leaf = chosen
@@ -175,6 +204,8 @@ class _Writer:
         if step.op.name == "base_slope":
             exponent = self._document.nodes[node_of(str(node.inputs[1]))]
             return exponent.op == "const" and bool(np.all(exponent.value))
+        if step.op.name == "count":
+            return not step.inputs[0].ndim
         return (bool(step.op.category) and not step.op.random) or step.op.name in (*_SAME_AS, "identity", "literal")
 
     def _drawn(self, step: Apply, sources: list[str]) -> str:
@@ -183,6 +214,8 @@ class _Writer:
                 return sources[0]
             case "literal":
                 return self._number(step.settings["number"])
+            case "count":
+                return self._number(1)
             case "base_slope":
                 base, exponent = sources
                 return self._op("mul", exponent, self._op("pow", base, self._op("sub", exponent, self._number(1))))

@@ -183,3 +183,27 @@ def test_every_input_and_weight_gets_a_gradient_node_under_its_own_name():
     trace = trace_of(graph)
     values = {node.label: trace.node(path).value for path, node in graph.nodes.items()}
     assert [values[f"∂L/∂{name}"] for name in "sxb"] == [8, 8, 8]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [("circuit", ["1", "∂f/∂z", "∂f/∂q", "∂f/∂y", "∂f/∂x"]), ("shared", ["2", "t₁", "∂f/∂x"])],
+)
+def test_an_expansion_has_no_needless_node(name, labels):
+    graph = reading.read(assets.examples()[name])
+    assert [graph.nodes[path].label for path in assert_expands(graph).added] == labels
+
+
+def test_an_expansion_draws_nothing_twice_and_a_scalar_loss_in_plain_ops():
+    graph = document({"w": weight(3), "y": const(1), "p": op("mul", "w", "w"), "L": op("mse", "p", "y")})
+    expansion = assert_expands(graph)
+    assert [graph.nodes[path].op for path in expansion.added] == ["const", "sub", "mul", "mul", "add"]
+    graph.apply(edits.update_header(graph, loss=expansion.gradients["w"]))
+    assert trace_of(graph).node("w").grad == 12 * 3**2 - 4
+
+
+def test_latex_has_commands_for_greek_letters_and_subscripts():
+    nodes = {"a": weight(2, label="λ₁"), "b": weight(1, label="big Θ₂"), "L": op("sub", "a", "b", label="u₁₀")}
+    lines = explain(walk_of(document(nodes)), Moment("share", "L", (), 1)).lines
+    assert lines[0].latex == r"u_{10} = {\lambda}_{1} - \left(\text{big $\Theta$${}_2$}\right)"
+    assert lines[1].text == "local: ∂u₁₀/∂(big Θ₂) = −1"
