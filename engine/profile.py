@@ -47,5 +47,10 @@ def profile(document: Document) -> list[Timing]:
         while path:
             totals[path] = [totals[path][0] + forward, totals[path][1] + backward]
             path = scope_of(path)
-    timings = [Timing(path, forward, backward, len(visits[path]) or 1) for path, (forward, backward) in totals.items()]
+    # An output only hands a value on, and is no node in a file.
+    timings = [
+        Timing(path, forward, backward, len(visits[path]) or 1)
+        for path, (forward, backward) in totals.items()
+        if document.nodes[path].op != "output"
+    ]
     return sorted(timings, key=lambda timing: -timing.forward - timing.backward)

@@ -1,5 +1,6 @@
 """Writes a short loop out as plain nodes, one copy of its body for each time step."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -105,11 +106,16 @@ class _Unrolling:
         self.nodes[name] = node
         return name
 
+    def _titled(self, title: str, node: Node) -> str:
+        """The title `x[2] time` is the label of the node `x_2_time`."""
+        stem = "_".join(re.findall(r"\w+", title))
+        return self._add(stem, replace(node, label="" if stem == title else title))
+
     def _op(self, stem: str, op: str, *sources: str, **settings: Any) -> str:
-        return self._add(stem, Node(op, dict(enumerate(sources)), settings))
+        return self._titled(stem, Node(op, dict(enumerate(sources)), settings))
 
     def _constant(self, stem: str, value: Any) -> str:
-        return self._add(stem, Node("const", value=frozen_array(value)))
+        return self._titled(stem, Node("const", value=frozen_array(value)))
 
     def _leafwise(self, stem: str, like: Any, make: Any, *sources: str) -> str:
         """Call `make(stem, shape, *sources)` for a tensor, or for each leaf of tuples, which are packed again."""
@@ -117,9 +123,9 @@ class _Unrolling:
             return str(make(stem, like.shape, *sources))
         for source in sources if like else ():
             if source not in self._unpacked:
-                self._unpacked[source] = self._op(f"{node_of(source)}_members", "unpack", source)
+                self._unpacked[source] = self._op(f"{node_of(source)} members", "unpack", source)
         members = [
-            self._leafwise(f"{stem}_{i}", member, make, *(f"{self._unpacked[source]}.{i}" for source in sources))
+            self._leafwise(f"{stem} {i}", member, make, *(f"{self._unpacked[source]}.{i}" for source in sources))
             for i, member in enumerate(like)
         ]
         return self._op(stem, "pack", *members)
@@ -127,36 +133,36 @@ class _Unrolling:
     def _start(self, name: str, node: Node, first: int) -> str:
         value = self._value(name, first)
         if name not in self._outer:
-            return self._constant(f"{name}_start", value)
+            return self._constant(f"{name} start", value)
         given = self._trace.node(join(scope_of(self._path), self._outer[name]), self._times).value
         if not isinstance(value, tuple) and given.shape == value.shape:
             return self._outer[name]
 
         def widened(stem: str, shape: Shape, source: str) -> str:
-            return self._op(stem, "add", source, self._constant(f"{stem}_shape", np.zeros(shape)))
+            return self._op(stem, "add", source, self._constant(f"{stem} shape", np.zeros(shape)))
 
-        return self._leafwise(f"{name}_start", value, widened, self._outer[name])
+        return self._leafwise(f"{name} start", value, widened, self._outer[name])
 
     def _step(
         self, t: int, shared: Mapping[str, str], held: Mapping[str, str]
     ) -> tuple[dict[str, str], dict[str, str]]:
         """One copy of the body. Returns the memories after it, and its outputs."""
         if self._lengths:
-            self._running = self._op(f"running_{t}", "less", self._constant(f"t_{t}", t), self._lengths)
+            self._running = self._op(f"running[{t}]", "less", self._constant(f"t[{t}]", t), self._lengths)
 
         def frame(stem: str, shape: Shape, sequence: str) -> str:
-            taken = self._op(stem, "take", sequence, self._constant(f"{stem}_time", t), axis=self._axis)
-            return self._masked(f"{stem}_clean", shape, taken)
+            taken = self._op(stem, "take", sequence, self._constant(f"{stem} time", t), axis=self._axis)
+            return self._masked(f"{stem} clean", shape, taken)
 
         here = {**shared, **held}
-        here |= {n: self._leafwise(f"{n}_{t}", self._value(n, t), frame, self._outer[n]) for n in self._having("step")}
+        here |= {n: self._leafwise(f"{n}[{t}]", self._value(n, t), frame, self._outer[n]) for n in self._having("step")}
 
         def local(source: str) -> str:
             return here[node_of(source)] + source.removeprefix(node_of(source))
 
         for name, node in self._body.items():
             if node.op not in (*SOURCE_OPS, *PORT_OPS, "output", NOTE):
-                label = node.label and f"{node.label} [{t}]"
+                label = f"{node.label or name}[{t}]"
                 here[name] = self._add(f"{name}_{t}", replace(edits.redirected(node, local), at=None, label=label))
                 inner = join(self._path, name)
                 self.nodes |= {
@@ -166,23 +172,25 @@ class _Unrolling:
         outputs = {name: local(str(node.inputs[0])) for name, node in self._having("output").items()}
         if self._lengths:
             following = {
-                n: self._leafwise(f"{n}_after_{t}", self._value(n, t), self._masked, s, held[n])
+                n: self._leafwise(f"{n} after[{t}]", self._value(n, t), self._masked, s, held[n])
                 for n, s in following.items()
             }
-            outputs = {n: self._leafwise(f"masked_{t}", self._value(n, t), self._masked, s) for n, s in outputs.items()}
+            outputs = {
+                n: self._leafwise(f"masked[{t}]", self._value(n, t), self._masked, s) for n, s in outputs.items()
+            }
         return following, outputs
 
     def _masked(self, stem: str, shape: Shape, source: str, after: str = "") -> str:
         if not self._lengths:
             return source
-        rows = self._op(f"{stem}_rows", "reshape", self._running, shape=[-1] + [1] * (len(shape) - 1))
+        rows = self._op(f"{stem} rows", "reshape", self._running, shape=[-1] + [1] * (len(shape) - 1))
         return self._op(stem, "where", rows, source, after or self._zero)
 
     def _stacked(self, name: str, frames: list[str]) -> str:
         def stack(stem: str, shape: Shape, *sources: str) -> str:
             axis = self._axis % (len(shape) + 1)
             thin = [*shape[:axis], 1, *shape[axis:]]
-            parts = [self._op(f"{stem}_{t}", "reshape", source, shape=thin) for t, source in enumerate(sources)]
+            parts = [self._op(f"{stem}[{t}]", "reshape", source, shape=thin) for t, source in enumerate(sources)]
             return self._op(stem, "concat", *parts, axis=axis)
 
         return self._leafwise(name.removeprefix(OUTPUT_PREFIX), self._value(name), stack, *frames)

@@ -58,7 +58,9 @@ def _arguments(context: Context, path: str) -> dict[str, Tree[Var]]:
             lowered.faults.setdefault(path, str(error))
     unwired = [name for name, port in ports.items() if not node.inputs.get(name) and port.settings.get("start") is None]
     if unwired:
-        lowered.faults.setdefault(path, not_wired(sorted(unwired)))
+        has_memory = any(ports[name].op == "memory" for name in unwired)
+        advice = "; a memory needs a wire here, or else a number in its own setting 'start'" * has_memory
+        lowered.faults.setdefault(path, not_wired(sorted(unwired)) + advice)
     return arguments
 
 

@@ -51,6 +51,13 @@ def test_a_loop_is_right_and_equals_its_unrolled_form(name, tmp_path):
     assert_same_to_second_order(document(LOOPS[name]), flat)
 
 
+def test_every_copy_in_an_unrolled_loop_names_its_step_alike():
+    graph = document(rnn() | {"rnn": loop(RNN_INPUTS, RNN_BODY | {"new": RNN_BODY["new"] | {"label": "state"}})}, None)
+    graph.apply(unroll(graph, trace_of(graph), "rnn")[0])
+    labels = [graph.nodes[path].label for path in ("x_1", "x_1_time", "xu_1", "new_1")]
+    assert labels == ["x[1]", "x[1] time", "xu[1]", "state[1]"]
+
+
 def test_a_nested_loop_equals_its_flat_form():
     shared = {"data": weight(normal(6, 3, 2)), "h0": weight(0.1), "U": weight(normal(2, 2)), "V": weight(normal(2, 2))}
     shared["L"] = op("sin", "rnn.h")
@@ -128,6 +135,7 @@ def test_samples_repeat_by_seed_and_follow_the_softmax(tmp_path):
         (rnn(h0=normal(2, 3, 2)) | {"rnn": loop(RNN_INPUTS, RNN_BODY | {"h": memory("xu")})}, "rnn/h", "broadcast"),
         (rnn() | {"rnn": loop(RNN_INPUTS, RNN_BODY | {"h": memory(None)})}, "rnn/h", "next is not wired"),
         (rnn() | {"rnn": loop(RNN_INPUTS, RNN_BODY | {"U": STEP})}, "rnn", "equally long"),
+        (rnn() | {"rnn": loop(RNN_INPUTS | {"h": None}, RNN_BODY)}, "rnn", "setting 'start'"),
         ({"L": loop({}, {})}, "L", "'steps'"),
         ({"L": loop({}, {}, steps=10**9)}, "L", "limit"),
     ],
@@ -168,6 +176,7 @@ def test_updates_are_logged_on_request(caplog):
 
 def test_a_groups_time_includes_its_contents():
     timings = {timing.path: timing for timing in profile(document(rnn()))}
+    assert timings.keys() <= {*rnn(), *(f"rnn/{name}" for name in RNN_BODY)}
     assert (timings["rnn/new"].calls, timings["rnn"].calls) == (3, 1)
     assert timings["rnn"].backward > sum(t.backward for path, t in timings.items() if path.startswith("rnn/")) > 0
 
