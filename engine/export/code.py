@@ -2,15 +2,16 @@
 
 import ast
 import inspect
-import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from wiregrad.engine.export.names import Names, identifier
 
 INDENT = "    "
 _MARK = "\0"
+_WIDTH = 100
+_LONGEST_INLINE_LIST = 64
 
 
 class Module:
@@ -67,7 +68,22 @@ def unmarked(source: str) -> tuple[str, dict[str, list[int]]]:
 
 
 def quoted(text: str) -> str:
-    return json.dumps(text)
+    """A string literal. Letters of any script stay readable; whatever is invisible or could end it is escaped."""
+    escaped = (c if c.isprintable() and c != "\\" else c.encode("unicode_escape").decode() for c in text)
+    return '"' + "".join(escaped).replace('"', '\\"') + '"'
+
+
+def list_text(members: Sequence[str], indent: str = "") -> str:
+    """On one line if it is short; else on as many as it needs. A member that is a list starts a line of its own."""
+    if len(line := f"[{', '.join(members)}]") <= _LONGEST_INLINE_LIST and "\n" not in line:
+        return line
+    lines: list[str] = []
+    for member in members:
+        if lines and not member.startswith("[") and len(f"{lines[-1]} {member},") <= _WIDTH:
+            lines[-1] += f" {member},"
+        else:
+            lines.append(f"{indent}{INDENT}{member},")
+    return "\n".join(["[", *lines, f"{indent}]"])
 
 
 def tuple_text(members: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.export.code import INDENT, dict_text, quoted
+from wiregrad.engine.export.code import INDENT, dict_text, list_text, quoted
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.predict import find_head
 from wiregrad.engine.program import Block, Var, free_variables
@@ -62,11 +62,10 @@ class Model:
             return f"ARRAYS[{quoted(key)}]"
         if array.size == 0:
             return f"np.zeros({array.shape}{dtype})"
-        texts = [re.sub(r"nan|inf", r"np.\g<0>", _numbers(row)) for row in (array if array.ndim > 1 else [array])]
-        if array.ndim > 1:
-            return "np.array([\n" + "".join(f"{INDENT * 2}{text},\n" for text in texts) + f"{INDENT}]{dtype})"
-        return f"np.array({texts[0]}{dtype})"
+        return f"np.array({_numbers(array, INDENT)}{dtype})"
 
 
-def _numbers(array: Any) -> str:
-    return str(array) if array.ndim == 0 else f"[{', '.join(map(_numbers, array))}]"
+def _numbers(array: Any, indent: str) -> str:
+    if array.ndim == 0:
+        return re.sub(r"nan|inf", r"np.\g<0>", str(array))
+    return list_text([_numbers(row, indent + INDENT) for row in array], indent)

@@ -26,7 +26,7 @@ def _spelled(character: str) -> str:
     if unicodedata.combining(character):
         return ""
     greek = re.fullmatch(r"GREEK \w+ LETTER (\w+)", unicodedata.name(character, ""))
-    return greek[1].lower() if greek else character
+    return greek[1].lower().replace("lamda", "lambda") if greek else character
 
 
 class Names:

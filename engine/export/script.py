@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from wiregrad.engine import optimizers
-from wiregrad.engine.export.code import INDENT, called_helpers, dict_text, quoted, source_of
+from wiregrad.engine.export.code import INDENT, called_helpers, dict_text, list_text, quoted, source_of
 from wiregrad.engine.export.model import ARRAYS_SUFFIX, Model
 from wiregrad.engine.optimizers import Link
 
@@ -78,8 +78,8 @@ def _data_tables(model: Model) -> list[str]:
         tables.append(f"{split.upper()} = {dict_text(entries)}")
     data = next(iter(model.datasets.values())).dataset
     if data.classes:
-        tables.append(f"CLASSES = [{', '.join(map(quoted, data.classes))}]")
-    return [*tables, f"FEATURES = [{', '.join(map(quoted, data.feature_names))}]"]
+        tables.append(f"CLASSES = {list_text([*map(quoted, data.classes)])}")
+    return [*tables, f"FEATURES = {list_text([*map(quoted, data.feature_names)])}"]
 
 
 def _data_functions(model: Model) -> list[str]:

@@ -1,5 +1,6 @@
 """Every export against the engine, with real PyTorch and JAX."""
 
+import csv
 import runpy
 import subprocess
 import sys
@@ -205,3 +206,15 @@ def test_verify_notices_a_difference_and_a_missing_framework(target, monkeypatch
     monkeypatch.setattr(verify.importlib.util, "find_spec", lambda _: None)
     with pytest.raises(verify.NotInstalled, match="is not installed"):
         verify.verify(graph, target)
+
+
+def test_tables_are_wrapped_and_names_of_columns_stay_readable_text(target, tmp_path):
+    names = ["größe", "🙂", 'a"b\\', "right\u202eleft", *(f"a long column name {number}" for number in range(12))]
+    with open(tmp_path / "rows.csv", "w", encoding="utf-8", newline="") as table:
+        csv.writer(table).writerows([[*names, "y"], *normal(6, len(names) + 1).tolist()])
+    nodes = {"data": op("dataset", source=str(tmp_path / "rows.csv")), "w": weight(normal(3, 16, 1))}
+    graph = document(nodes | {"p": op("matmul", "data.x", "w"), "L": op("sin", "p")})
+    assert assert_matches(graph, target, tmp_path)["FEATURES"] == names
+    tables = (tmp_path / "exported.py").read_text("utf-8").partition("FIRST_STEP")[0]
+    assert ("größe" in tables, "\u202e" in tables) == (True, False)
+    assert max(map(len, tables.splitlines())) <= 100
