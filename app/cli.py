@@ -12,8 +12,10 @@ from wiregrad import api, assets, report
 from wiregrad.editor import theme
 from wiregrad.engine.check import check_gradients
 from wiregrad.engine.data.loading import data_notes
+from wiregrad.engine.destinations import refuse_to_overwrite
 from wiregrad.engine.export import TARGETS
 from wiregrad.engine.export.verify import verify
+from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.ops.data import READING
 from wiregrad.engine.predictions import check_destination, predict_file
 from wiregrad.engine.profile import profile
@@ -27,6 +29,7 @@ from wiregrad.graph.errors import WiregradError
 from wiregrad.train_command import train_command
 
 _FILE_HELP = "a graph file (*.wg.json), or the name of a bundled example"
+_MOST_FAULTS_LISTED = 20
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -164,13 +167,20 @@ def _predict(document: Document, options: argparse.Namespace) -> None:
 
 
 def _check(document: Document, options: argparse.Namespace) -> None:
-    api.sound_trace(document)
+    _raise_all(Trace(Plan(document), document).problems)
     findings = list(check_gradients(document))
     rows = [(found.path, found.verdict, f"{found.gradient:.8g}", f"{found.estimate:.8g}") for found in findings]
     print(report.table([("node", "verdict", "gradient", "finite difference"), *rows]))
-    for finding in findings:
-        if finding.verdict == "differs":
-            raise WiregradError(f"node '{finding.path}': its gradient differs from the finite difference")
+    cause = "its gradient differs from the finite difference"
+    _raise_all([fault_text(found.path, cause) for found in findings if found.verdict == "differs"])
+
+
+def _raise_all(faults: Sequence[str]) -> None:
+    if len(faults) == 1:
+        raise WiregradError(faults[0])
+    if faults:
+        listed, more = faults[:_MOST_FAULTS_LISTED], len(faults) - _MOST_FAULTS_LISTED
+        raise WiregradError("\n  ".join([f"{len(faults):,} faults:", *listed, *[f"and {more:,} more"] * (more > 0)]))
 
 
 def _explain(document: Document, options: argparse.Namespace) -> None:
@@ -188,8 +198,7 @@ def _render(document: Document, options: argparse.Namespace) -> None:
 
 
 def _export(document: Document, options: argparse.Namespace) -> None:
-    if os.path.exists(options.out) and os.path.samefile(options.out, api.locate(options.file)):
-        raise WiregradError("the export would overwrite the graph itself; give -o another name")
+    refuse_to_overwrite("the export", Path(options.out), document, api.locate(options.file))
     api.export(api.Graph(document), options.out, to=options.to)
     if options.verify:
         verdict = verify(document, options.to)
@@ -199,6 +208,7 @@ def _export(document: Document, options: argparse.Namespace) -> None:
 
 
 def _load_weights(document: Document, options: argparse.Namespace) -> None:
+    refuse_to_overwrite("the graph", Path(options.out), document, Path(options.weights))
     edit = load_weights(document, Path(options.weights))
     document.apply(edit)
     api.save(api.Graph(document), options.out)

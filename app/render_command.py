@@ -1,20 +1,19 @@
 """`wiregrad render`: a picture of a graph, with no window."""
 
 import argparse
-import os
 
 from wiregrad import api
 from wiregrad.editor import theme
 from wiregrad.editor.pictures.saving import save_picture
 from wiregrad.editor.session import Session
 from wiregrad.editor.stepping.stepper import Stepper
+from wiregrad.engine.destinations import refuse_to_overwrite
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
 
 
 def render_command(document: Document, options: argparse.Namespace) -> None:
-    if os.path.exists(options.out) and os.path.samefile(options.out, api.locate(options.file)):
-        raise WiregradError("the picture would overwrite the graph itself; give -o another name")
+    refuse_to_overwrite("the picture", options.out, document, api.locate(options.file))
     session = Session()
     session.open(document)
     if options.step is not None:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from wiregrad import api, report
+from wiregrad.engine.destinations import refuse_to_overwrite
 from wiregrad.engine.training import Trainer, TrainingStopped
 from wiregrad.graph import edits
 from wiregrad.graph.document import Document
@@ -23,6 +24,8 @@ def train_command(document: Document, options: argparse.Namespace) -> None:
     out = options.out
     if out and (Path(out).is_dir() or not Path(out).resolve().parent.is_dir()):
         raise WiregradError(f"{out}: cannot be written: it is a folder, or its folder does not exist")
+    if out:
+        refuse_to_overwrite("the trained graph", Path(out), document)
     api.sound_trace(document)
     trainer = Trainer(document)
     if options.epochs is not None and trainer.steps_per_epoch is None:

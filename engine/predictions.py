@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.data.new_rows import read_new_rows
+from wiregrad.engine.destinations import refuse_to_overwrite
 from wiregrad.engine.ops.activations import log_softmax
 from wiregrad.engine.predict import Predictor
-from wiregrad.graph.data_paths import data_file
+from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array
-from wiregrad.graph.writing import write_atomically
 
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?(e[+-]?[0-9]+)?")
 # A spreadsheet may split a line at semicolons and tabs too, whatever the quotes say.
@@ -65,10 +64,7 @@ def predict_file(document: Document, path: Path, options: Mapping[str, Any] | No
 
 def check_destination(document: Document, out: Path, *others: Path | None) -> None:
     """Refuse to write over the graph's data, or over any of the other files."""
-    sources = [data_file(node.settings.get("source"), document.folder) for node in document.nodes.values()]
-    for file in filter(None, [*others, *sources]):
-        if os.path.exists(out) and os.path.exists(file) and os.path.samefile(out, file):
-            raise WiregradError(f"the predictions would overwrite {file.name}; give them another name")
+    refuse_to_overwrite("the predictions", out, document, *others)
 
 
 def _classes(logits: Array, classes: tuple[str, ...] | None) -> dict[str, list[Any]]:
