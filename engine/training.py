@@ -14,6 +14,7 @@ from wiregrad.engine.differentiate import differentiate
 from wiregrad.engine.interpret import Run
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.lowered import fault_text
+from wiregrad.engine.ops.data import FITTED
 from wiregrad.engine.program import Var
 from wiregrad.engine.prune import prune
 from wiregrad.engine.trace import Plan, Trace
@@ -53,8 +54,8 @@ class Snapshot:
         }
         for path, fitted in self.fitted.items():
             node = document.nodes[path]
-            if node.settings.get("fitted") != fitted:
-                nodes[path] = replace(node, settings={**node.settings, "fitted": fitted})
+            if node.settings.get(FITTED) != fitted:
+                nodes[path] = replace(node, settings={**node.settings, FITTED: fitted})
         return Edit(nodes, replace(document.header, step=self.step))
 
 

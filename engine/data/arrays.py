@@ -19,11 +19,8 @@ from numpy.typing import NDArray
 from wiregrad.engine.data.cells import fold
 from wiregrad.engine.data.options import Progress
 from wiregrad.engine.data.problems import DataProblem, Remedy, check_bytes, reading_file
-from wiregrad.engine.data.text import read_text
 from wiregrad.graph import limits
 from wiregrad.graph.errors import counted, quote, suggestion
-
-__all__ = ["Arrays", "is_array_file", "read_arrays", "read_text"]
 
 _FEATURE_NAMES = ("x", "features", "data", "images", "inputs", "x_train", "train_x", "train_images", "arr_0")
 _LABEL_NAMES = ("y", "labels", "label", "target", "targets", "y_train", "train_y", "train_labels", "arr_1")

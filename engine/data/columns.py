@@ -33,14 +33,10 @@ class Column:
     kind: Kind
     path: Path
     row_numbers: NDArray[np.int64]
-    values: NDArray[np.float64]
+    values: NDArray[np.float64]  # read-only, with NaN at the problem cells
     # Each cell's place in `words`, or -1 where its value says it all.
     word_codes: NDArray[np.int32]
     words: list[str]
-
-    def numbers(self) -> NDArray[np.float64]:
-        """Read-only, with NaN at the problem cells."""
-        return self.values
 
     def text(self, index: int) -> str:
         code = self.word_codes[index]

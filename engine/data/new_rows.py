@@ -55,7 +55,7 @@ def _numbers(column: Column, fills_gaps: bool) -> Array:
     for problem in column.problems("number"):
         if problem.cause == "ambiguous" or not fills_gaps:
             raise column.error(problem)
-    return column.numbers()
+    return column.values
 
 
 def _codes(column: Column, categories: tuple[str, ...]) -> Array:

@@ -151,7 +151,7 @@ class _Choice:
     def _cells(self, column: Column, kept: Array) -> tuple[Array, tuple[str, ...] | None]:
         """The kept rows' numbers, or else their codes with the name of each."""
         if self._kind(column) == "number":
-            return column.numbers() if kept.all() else column.numbers()[kept], None
+            return column.values if kept.all() else column.values[kept], None
         codes, known = column.classes()
         used, codes = np.unique(codes[kept], return_inverse=True)
         names = tuple(known[code] if code >= 0 else EMPTY for code in used.tolist())

@@ -22,8 +22,6 @@ from wiregrad.engine.data.workbooks import open_workbook
 from wiregrad.graph import limits
 from wiregrad.graph.errors import counted, quote, suggestion
 
-__all__ = ["Column", "DataProblem", "Remedy", "Table", "TableOptions", "read_table"]
-
 _SAMPLE_ROWS = 100
 _BLOCK_CELLS = 25_000  # few enough that no single call keeps other threads waiting
 _READING_SHARE = 0.5

@@ -12,10 +12,11 @@ import numpy as np
 
 from wiregrad.engine.data.arrays import is_array_file, read_arrays
 from wiregrad.engine.data.cells import spell
+from wiregrad.engine.data.options import TableOptions
 from wiregrad.engine.data.problems import DataProblem, Remedy
 from wiregrad.engine.data.samples import Samples, numbered_classes
 from wiregrad.engine.data.table_samples import Outline, outline, table_samples
-from wiregrad.engine.data.tables import Table, TableOptions, read_table
+from wiregrad.engine.data.tables import Table, read_table
 from wiregrad.engine.data.text import read_text
 from wiregrad.engine.ops.data import READING
 from wiregrad.graph import limits

@@ -71,15 +71,9 @@ class Lowered:
         # Indexing by () turns a 0-d array into a NumPy scalar, whose arithmetic is many times quicker.
         with np.errstate(over="ignore"):
             values = {var: np.asarray(document.nodes[path].value, self.dtype)[()] for path, var in self.feeds.items()}
-            return {**values, **self.batches(0), self.key: EVALUATING}
-
-    def batches(self, step: int) -> dict[Var, Any]:
-        """Each dataset's x and y for the update that follows `step` others."""
-        return {
-            var: np.asarray(rows, self.dtype)
-            for feed in self.datasets.values()
-            for var, rows in zip((feed.x, feed.y), feed.dataset.batch(step), strict=True)
-        }
+            for feed in self.datasets.values():
+                values[feed.x], values[feed.y] = (np.asarray(rows, self.dtype) for rows in feed.dataset.batch(0))
+        return {**values, self.key: EVALUATING}
 
     @property
     def data_feeds(self) -> dict[str, Var]:

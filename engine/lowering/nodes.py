@@ -9,6 +9,7 @@ from wiregrad.engine.lowering.arms import Arm, Placement
 from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.lowering.lowered import Slot
 from wiregrad.engine.ops import OPS, Op
+from wiregrad.engine.ops.data import FITTED
 from wiregrad.engine.ops.logic import identity
 from wiregrad.engine.ops.structure import BODY_OPS, ITS_SETTINGS, LAYER
 from wiregrad.engine.program import Apply, Var, current, emit
@@ -21,7 +22,7 @@ from wiregrad.graph.node import NOTE, join, scope_of
 # Settings that are no plain values, and are checked where they are used.
 _NESTED_SETTINGS = {
     "weight": ["optimizer"],
-    "dataset": ["fitted"],
+    "dataset": [FITTED],
     "backward": [ITS_SETTINGS],
     "group": [LAYER],
     "recurrent": [LAYER],

@@ -5,8 +5,9 @@ import struct
 import numpy as np
 import pytest
 
-from wiregrad.engine.data.arrays import is_array_file, read_arrays, read_text
+from wiregrad.engine.data.arrays import is_array_file, read_arrays
 from wiregrad.engine.data.problems import DataProblem
+from wiregrad.engine.data.text import read_text
 from wiregrad.graph import limits
 
 X = np.arange(12.0).reshape(3, 4)

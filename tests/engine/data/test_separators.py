@@ -16,4 +16,4 @@ from wiregrad.engine.data.tables import read_table
 def test_a_mark_inside_every_row_is_not_taken_for_the_separator(text, first, tmp_path):
     (tmp_path / "table.csv").write_text(text)
     table = read_table(tmp_path / "table.csv", TableOptions(header="yes" if text[0] == "s" else "no"))
-    assert (len(table.columns), table.rows, table.columns[0].numbers()[0]) == (3, 12, first)
+    assert (len(table.columns), table.rows, table.columns[0].values[0]) == (3, 12, first)

@@ -7,7 +7,9 @@ import openpyxl
 import pytest
 
 from wiregrad.engine.data import tables
-from wiregrad.engine.data.tables import DataProblem, TableOptions, read_table
+from wiregrad.engine.data.options import TableOptions
+from wiregrad.engine.data.problems import DataProblem
+from wiregrad.engine.data.tables import read_table
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError
 
@@ -63,7 +65,7 @@ def read(tmp_path):
 def cells(column):
     assert column.problems() == []
     if column.kind == "number":
-        return column.numbers().tolist()
+        return column.values.tolist()
     codes, names = column.classes()
     return [names[code] for code in codes]
 
@@ -146,7 +148,7 @@ def test_problem_cells_keep_their_row_and_text(read):
     x, y = table.columns
     found = [(problem.row, problem.text, problem.cause) for problem in x.problems()]
     assert found == [(6, "", "empty"), (7, "some", "word"), (9, "inf", "word"), (10, "1e999", "word")]
-    np.testing.assert_array_equal(x.numbers(), [1, np.nan, np.nan, 4, np.nan, np.nan, 5, 6])
+    np.testing.assert_array_equal(x.values, [1, np.nan, np.nan, 4, np.nan, np.nan, 5, 6])
     assert str(x.error(x.problems()[1])) == "data.csv, row 7, column 'x': 'some' is not a number"
     assert [problem.row for problem in y.problems()] == [7]
     assert y.classes()[0].tolist() == [0, 1, -1, 0, 0, 0, 0, 0]
@@ -230,7 +232,7 @@ def test_a_table_of_many_blocks_is_exact_and_reports_progress(tmp_path, monkeypa
     (tmp_path / "big.csv").write_text("\n".join(["a;b;c", *lines, "1;;x"]))
     shares = []
     table = read_table(tmp_path / "big.csv", progress=shares.append)
-    np.testing.assert_array_equal(np.column_stack([column.numbers()[:-1] for column in table.columns]), values)
+    np.testing.assert_array_equal(np.column_stack([column.values[:-1] for column in table.columns]), values)
     assert [[problem.row for problem in column.problems()] for column in table.columns] == [[], [502], [502]]
     assert len(shares) > 10
     assert shares == sorted(shares)
