@@ -14,10 +14,10 @@ from wiregrad.engine.export.model import ARRAYS_SUFFIX, Model
 from wiregrad.engine.export.numpy_module import numpy_module
 from wiregrad.engine.export.torch_module import torch_module
 from wiregrad.graph.bulk import in_bulk
+from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.node import Array
-from wiregrad.graph.writing import write_atomically
 
 TARGETS = {"numpy": "NumPy", "torch": "PyTorch", "jax": "JAX"}
 _WRITERS = {"numpy": numpy_module, "torch": torch_module, "jax": jax_module}
