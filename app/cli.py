@@ -16,9 +16,10 @@ from wiregrad.engine.destinations import refuse_to_overwrite
 from wiregrad.engine.export import TARGETS
 from wiregrad.engine.export.verify import verify
 from wiregrad.engine.lowering.lowered import fault_text
-from wiregrad.engine.ops.data import READING
-from wiregrad.engine.predictions import check_destination, predict_file
+from wiregrad.engine.ops.data import PROBLEMS, READING
+from wiregrad.engine.predictions import predict_file
 from wiregrad.engine.profile import profile
+from wiregrad.engine.teaching.explain import written_out
 from wiregrad.engine.teaching.walk import Walk
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.engine.weight_files import load_weights
@@ -90,12 +91,13 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     predict = on_graph("predict", "predict for the rows of a table", _predict)
     predict.add_argument("table", metavar="TABLE", type=Path, help="the new rows, with the columns used in training")
     predict.add_argument("-o", "--out", metavar="OUT.csv", type=Path, help="write here, not to standard output")
-    for setting in READING:
+    predict.add_argument("--keep", action="store_true", help="also write the columns that are no features, such as ids")
+    for setting in (*READING, PROBLEMS):
         predict.add_argument(f"--{setting.name}", choices=setting.choices or None, help=setting.help)
 
     on_graph("check", "compare every gradient with finite differences", _check)
 
-    explain = on_graph("explain", "print the backward pass step by step", _explain)
+    explain = on_graph("explain", "print the forward and the backward pass, step by step", _explain)
     explain.add_argument("--latex", action="store_true", help="print LaTeX, for a document that loads amsmath")
 
     render = on_graph("render", "draw the graph with its values and gradients", _render)
@@ -156,7 +158,7 @@ def _run(document: Document, options: argparse.Namespace) -> None:
 
 def _predict(document: Document, options: argparse.Namespace) -> None:
     if options.out:
-        check_destination(document, options.out, options.table, api.locate(options.file))
+        refuse_to_overwrite("the predictions", options.out, document, options.table, api.locate(options.file))
     predictions = predict_file(document, options.table, vars(options))
     for note in predictions.notes:
         print(f"wiregrad: {note}", file=sys.stderr)
@@ -186,7 +188,7 @@ def _raise_all(faults: Sequence[str]) -> None:
 def _explain(document: Document, options: argparse.Namespace) -> None:
     trace = api.sound_trace(document)
     trace.lowered.require_loss(document)
-    for paragraph in report.explanations(Walk(document, trace), options.latex):
+    for paragraph in written_out(Walk(document, trace), options.latex):
         print(paragraph)
 
 

@@ -1,7 +1,7 @@
 """Results as the command line prints them: JSON for scripts, tables for people."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from wiregrad.api import top_sources
@@ -9,8 +9,6 @@ from wiregrad.engine.catalog import text_of
 from wiregrad.engine.norms import norm
 from wiregrad.engine.profile import Timing
 from wiregrad.engine.shapes import shape_text
-from wiregrad.engine.teaching.explain import explain
-from wiregrad.engine.teaching.walk import Walk
 from wiregrad.engine.trace import Trace
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import node_of
@@ -55,17 +53,6 @@ def run_table(document: Document, trace: Trace, timings: Sequence[Timing] | None
         times = [(t.path, f"{t.forward * 1e3:.3f}", f"{t.backward * 1e3:.3f}", str(t.calls)) for t in timings]
         lines += ["", table([("node", "forward ms", "backward ms", "calls"), *times])]
     return "\n".join(lines)
-
-
-def explanations(walk: Walk, latex: bool) -> Iterator[str]:
-    """A paragraph for each moment of both passes."""
-    for number, moment in enumerate(walk.moments, start=1):
-        found = explain(walk, moment)
-        if latex:
-            lines = [rf"{number}.\ & {found.heading.latex}", *(f"& {line.latex}" for line in found.lines)]
-            yield "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"
-        else:
-            yield "\n    ".join([f"{number}. {found.heading.text}", *(line.text for line in found.lines)])
 
 
 def summary(value: Any) -> str:

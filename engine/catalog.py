@@ -72,9 +72,10 @@ def _all_entries() -> list[Entry]:
     for op in (OPS[name] for name in sources.SOURCE_OPS):
         tensor = _entry(op, f"{op.name}_tensor", f"{op.title} tensor", partial(_new_tensor, op))
         found.append(replace(tensor, keywords=f"{op.keywords} matrix vector array"))
-    for layer in layers.LAYERS.values():
-        found.append(_entry(_layer_op(layer), layer.name, layer.title, partial(_new_layer, layer)))
-    return sorted(found, key=lambda entry: CATEGORIES.index(entry.category))
+    # Dense is wanted most, so the plain layers lead their category.
+    usual_first = sorted(layers.LAYERS.values(), key=lambda layer: layer.op == "recurrent")
+    built = [_entry(_layer_op(layer), layer.name, layer.title, partial(_new_layer, layer)) for layer in usual_first]
+    return sorted(built + found, key=lambda entry: CATEGORIES.index(entry.category))
 
 
 def _entry(op: Op, key: str, title: str, nodes: Callable[[], Mapping[str, Node]]) -> Entry:

@@ -1,12 +1,14 @@
 """How well a network does on its dataset's training rows and on its test rows."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from wiregrad.engine.interpret import Run
 from wiregrad.engine.lowering import lower
+from wiregrad.engine.norms import norm
 from wiregrad.engine.predict import Predictor, find_head
 from wiregrad.engine.prune import prune
 from wiregrad.graph.document import Document
@@ -23,6 +25,8 @@ class Split:
     accuracy: float | None = None
     confusion: Array | None = None
     """How often each true class (the row) was predicted as each class (the column)."""
+    error: float | None = None
+    """For a quantity: the root of the mean squared miss, in the target's own units."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +34,9 @@ class Scores:
     train: Split
     test: Split | None
 
-    def by_name(self) -> dict[str, float]:
+    def by_name(self, measures: Sequence[str] = ("loss", "accuracy")) -> dict[str, float]:
         splits = {"train": self.train, "test": self.test}
-        figures = {
-            f"{n}_{what}": getattr(split, what, None) for n, split in splits.items() for what in ("loss", "accuracy")
-        }
+        figures = {f"{n}_{what}": getattr(split, what, None) for n, split in splits.items() for what in measures}
         return {name: figure for name, figure in figures.items() if figure is not None}
 
 
@@ -61,9 +63,11 @@ class Scorer:
 
     def _split(self, x: Array, y: Array, weights: Mapping[str, Array]) -> Split:
         loss = self._loss(x, y, weights)
-        if self.head is None or self.predictor is None or self.head.kind == "number":
+        if self.head is None or self.predictor is None:
             return Split(loss)
         outputs = self.predictor.outputs(x, weights)
+        if self.head.kind == "number":
+            return Split(loss, error=norm(outputs.ravel() - y.ravel()) / math.sqrt(y.size))
         classes = outputs.shape[-1] if self.head.kind == "classes" else 2
         guesses = (outputs.argmax(-1) if self.head.kind == "classes" else outputs > 0).astype(int).ravel()
         truths = np.rint(y).astype(int).ravel()

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.data.new_rows import read_new_rows
-from wiregrad.engine.destinations import refuse_to_overwrite
 from wiregrad.engine.ops.activations import log_softmax
 from wiregrad.engine.predict import Predictor
 from wiregrad.graph.disk import write_atomically
@@ -45,10 +44,12 @@ class Predictions:
 
 
 def predict_file(document: Document, path: Path, options: Mapping[str, Any] | None = None) -> Predictions:
-    """`options` say how to read the table, as a dataset's settings do."""
+    """`options` say how to read the table, as a dataset's settings do, and whether to `keep` its other columns."""
     predictor = Predictor(document)
-    saved, fills_gaps = predictor.preprocessing, document.nodes[predictor.head.dataset].settings.get("problems")
-    rows = read_new_rows(path, saved, options or {}, fills_gaps == "fill")
+    saved, options = predictor.preprocessing, options or {}
+    # Unasked, no row is left without an answer.
+    usual = "fill" if document.nodes[predictor.head.dataset].settings.get("problems") == "fill" else "refuse"
+    rows = read_new_rows(path, saved, options, options.get("problems") or usual)
     outputs = predictor.outputs(rows.x).astype(float)
     if not (finite := np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)).all():
         raise WiregradError(f"{path.name}, row {rows.numbers[int(finite.argmin())]}: the prediction is not finite")
@@ -59,12 +60,10 @@ def predict_file(document: Document, path: Path, options: Mapping[str, Any] | No
     else:
         answers = _quantities(outputs.reshape(len(outputs), -1))
     untrained = ["This graph has not been trained."] * (document.header.step == 0)
-    return Predictions({"row": rows.numbers, **answers}, untrained + rows.notes)
-
-
-def check_destination(document: Document, out: Path, *others: Path | None) -> None:
-    """Refuse to write over the graph's data, or over any of the other files."""
-    refuse_to_overwrite("the predictions", out, document, *others)
+    columns: dict[str, list[Any]] = {"row": rows.numbers}
+    for name, cells in rows.other_columns().items() if options.get("keep") else ():
+        columns[f"{name} (given)" if name in columns or name in answers else name] = cells
+    return Predictions(columns | answers, untrained + rows.notes)
 
 
 def _classes(logits: Array, classes: tuple[str, ...] | None) -> dict[str, list[Any]]:

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wiregrad.engine.ops.data import FITTED
 from wiregrad.engine.ops.tokens import SEED
 from wiregrad.engine.settings import Setting
 from wiregrad.engine.shapes import Shape
 from wiregrad.graph import limits
+from wiregrad.graph.data_paths import DATASET
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array, Node, frozen_array
@@ -113,7 +115,7 @@ def initial_value(node: Node) -> Array | None:
 
 
 def reset(document: Document) -> Edit:
-    """Weights back to where training began."""
+    """Weights back to where training began, and datasets free of what they were fitted to."""
     if not document.header.step and not any(node.state for node in document.nodes.values()):
         return Edit()
     nodes = {}
@@ -121,4 +123,6 @@ def reset(document: Document) -> Edit:
         if node.op == "weight":
             start = node.state[START] if START in node.state else initial_value(node)
             nodes[path] = replace(node, value=node.value if start is None else start, state={})
+        elif node.op == DATASET and FITTED in node.settings:
+            nodes[path] = replace(node, settings={key: s for key, s in node.settings.items() if key != FITTED})
     return Edit(nodes, replace(document.header, step=0))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import combinations
 
-from wiregrad.engine.program import Apply
+from wiregrad.engine.program import Apply, Var
 from wiregrad.engine.shapes import Shape, broadcast, shape_text
 
 
@@ -18,6 +18,18 @@ def suspicious_broadcasts(applications: Mapping[str, Apply]) -> dict[str, str]:
                         f"shapes {shape_text(a)} and {shape_text(b)} broadcast to {shape_text(broadcast(a, b))}, "
                         "each number with every other. To pair them off, reshape one to match"
                     )
+    return warnings
+
+
+def spare_scores(applications: Mapping[str, Apply], class_counts: Mapping[Var, int]) -> dict[str, str]:
+    """A warning for each cross-entropy that scores more classes than its target has."""
+    warnings = {}
+    for path, step in applications.items():
+        count = class_counts.get(step.inputs[1], 0) if step.op.name == "cross_entropy" else 0
+        if count and (scores := step.inputs[0].shape[-1]) > count:
+            warnings[path] = (
+                f"{scores:,} scores for the {count:,} classes of the data. Give the last layer {count:,} units"
+            )
     return warnings
 
 

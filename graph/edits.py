@@ -147,7 +147,9 @@ def fresh_ids(wanted: Collection[str], taken: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def duplicate(document: Document, paths: Collection[str], offset: Point) -> tuple[Edit, list[str]]:
-    """Copy nodes in place. Unlike pasted ones, the copies keep their wires from the rest of the graph."""
+def duplicate(
+    document: Document, paths: Collection[str], offset: Point, with_wires: bool = True
+) -> tuple[Edit, list[str]]:
+    """Copy nodes in place. Unlike pasted ones, the copies can keep their wires from the rest of the graph."""
     scope = scope_of(next(iter(paths), TOP))
-    return insert(document, scope, extract(document, paths, keep_outer_wires=True), offset)
+    return insert(document, scope, extract(document, paths, keep_outer_wires=with_wires), offset)

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 from statistics import fmean
 from typing import TypeAlias
 
@@ -20,7 +20,9 @@ ROW_GAP = 28
 _PART_GAP = 56
 _STEP_GAP = (160, 90)
 _PAGE_ASPECT = 1.3
-_PORT_LEAN = 120
+_PORT_LEANS = (120, 22)
+"""How strongly a reader's order of ports sorts its sources. Neither suits every graph, so a small one tries both."""
+_MOST_NODES_TRIED_TWICE = 150
 # A long wire gets a lane through each column that it passes. That can take the square of the node count.
 _MOST_LANES = 5_000
 _MOST_SWEEPS = 8
@@ -41,7 +43,7 @@ def arrange(document: Document, scope: str, sizes: Mapping[str, Size]) -> dict[s
     parts = [sorted(part, key=position.__getitem__) for part in nx.weakly_connected_components(linked)]
     parts.sort(key=lambda part: (-len(part), part[0]))
     sweeps = max(1, min(_MOST_SWEEPS, _SWEEP_BUDGET // (len(by_id) + 1)))
-    placed = [_Columns({name: sources[name] for name in part}, by_id).places(sweeps) for part in parts]
+    placed = [_place_part({name: sources[name] for name in part}, by_id, sweeps) for part in parts]
     return {join(scope, name): place for name, place in _shelve(placed, by_id).items()}
 
 
@@ -87,10 +89,16 @@ def _sources_by_port(document: Document, scope: str, name: str) -> list[str]:
     return [node_of(source) for port, source in node.wires() if not node.is_delayed(port)]
 
 
+def _place_part(sources: dict[str, list[str]], sizes: Mapping[str, Size], sweeps: int) -> dict[str, Point]:
+    if not 3 < len(sources) <= _MOST_NODES_TRIED_TWICE:
+        return _Columns(sources, sizes, _PORT_LEANS[0], sweeps).places()
+    return min((_Columns(sources, sizes, lean, sweeps) for lean in _PORT_LEANS), key=_Columns.crossings).places()
+
+
 class _Columns:
     """One connected part. `sources` lists it in running order."""
 
-    def __init__(self, sources: dict[str, list[str]], sizes: Mapping[str, Size]) -> None:
+    def __init__(self, sources: dict[str, list[str]], sizes: Mapping[str, Size], lean: float, sweeps: int) -> None:
         self._sizes = {name: sizes[name] for name in sources}
         self._column = _assign_columns(sources)
         self._left: dict[str, list[str]] = defaultdict(list)
@@ -109,9 +117,10 @@ class _Columns:
         self._lean: dict[str, float] = defaultdict(float)
         for feeders in self._left.values():
             for place, name in enumerate(feeders):
-                self._lean[name] += (place - (len(feeders) - 1) / 2) * _PORT_LEAN / len(self._right[name])
+                self._lean[name] += (place - (len(feeders) - 1) / 2) * lean / len(self._right[name])
         self._columns = self._in_port_order([name for name in sources if not self._right[name]])
         self._top: dict[str, float] = {}
+        self._settle(sweeps)
 
     def _in_port_order(self, ends: list[str]) -> list[list[str]]:
         """Walk back from the ends, first port first. A tree comes out with no crossing at all."""
@@ -124,13 +133,23 @@ class _Columns:
                 pending += reversed(self._left[name])
         return columns
 
-    def places(self, sweeps: int) -> dict[str, Point]:
+    def _settle(self, sweeps: int) -> None:
         for column in self._columns:
             self._stack(column, dict.fromkeys(column, 0.0))
         for _ in range(sweeps):
             self._sweep(self._columns[::-1], self._right)
             self._sweep(self._columns, self._left)
         self._sweep(self._columns[::-1], self._right)
+
+    def crossings(self) -> int:
+        """Of wires, between neighbouring columns."""
+        count = 0
+        for column in self._columns:
+            starts = [self._top[source] for name in column for source in self._left[name]]
+            count += sum(upper > lower for upper, lower in combinations(starts, 2))
+        return count
+
+    def places(self) -> dict[str, Point]:
         places: dict[str, Point] = {}
         x, top = 0.0, min(self._top[name] for name in self._sizes)
         for column in self._columns:

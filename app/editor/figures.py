@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from wiregrad.editor.numbers import format_number
+from wiregrad.engine.norms import norm
 from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.trees import Tree
 from wiregrad.graph.node import Array
@@ -21,9 +22,7 @@ def magnitude(array: Tree[Array]) -> float:
         return abs(float(array))
     if 0 < (squares := float(np.vdot(array, array))) < math.inf:
         return math.sqrt(squares)
-    # The squares may have overflowed or vanished, so scale first.
-    largest = float(np.abs(array).max(initial=0))
-    return largest * float(np.linalg.norm(array / largest)) if 0 < largest < math.inf else largest
+    return norm(array)  # Slower, but right where the squares have overflowed or vanished.
 
 
 def brief(value: Tree[Array]) -> str:

@@ -1,7 +1,9 @@
 """Numbers as the editor shows and reads them."""
 
 import math
+from contextlib import suppress
 
+from wiregrad.engine.formulas.arithmetic import worked_out
 from wiregrad.graph.errors import WiregradError, quote
 
 MINUS = "−"
@@ -31,8 +33,9 @@ def editable_number(number: float) -> str:
 
 
 def parse_number(text: str) -> float:
-    """Reads what a user would type, and whatever `format_number` writes."""
-    try:
+    """Reads what a user would type, such as 1/3, and whatever `format_number` writes."""
+    with suppress(ValueError):
         return float(text.replace(MINUS, "-").replace("∞", "inf"))
-    except ValueError:
-        raise WiregradError(f"{quote(text.strip())} is not a number; write one like -2, 0.5 or 1e-3") from None
+    if (number := worked_out(text)) is None:
+        raise WiregradError(f"{quote(text.strip())} is not a number; write one like -2, 0.5, 1e-3 or 1/3")
+    return number

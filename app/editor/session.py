@@ -1,5 +1,6 @@
 """The editing state that the canvas and the panels share."""
 
+import os
 from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
@@ -134,6 +135,11 @@ class Session:
     @property
     def has_unsaved_work(self) -> bool:
         return self.history.position is not self._saved_position
+
+    @property
+    def is_changed_on_disk(self) -> bool:
+        path = self.path
+        return path is not None and os.path.exists(path) and reading.fingerprint(path) != self.fingerprint
 
     def mark_saved(self, path: Path) -> None:
         self.history.end_gesture()

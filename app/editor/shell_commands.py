@@ -5,11 +5,9 @@ from functools import partial
 
 from wiregrad import assets
 from wiregrad.editor.commands import Command
-from wiregrad.editor.pictures.saving import FORMATS
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.files import Files
 from wiregrad.editor.storage.preferences import Preferences
-from wiregrad.engine.export import TARGETS
 from wiregrad.graph import edits, limits, reading
 
 RECENT_MENU, VERSIONS_MENU = "File/Open recent", "File/Earlier versions"
@@ -22,6 +20,7 @@ def opening(files: Files, preferences: Preferences) -> list[Command]:
         Command("File", "New", ("Ctrl+N",), files.new, while_typing=True),
         Command("File", "Open…", ("Ctrl+O",), files.open, while_typing=True),
         *recent(files, preferences),
+        Command("File", "Reload", (), files.reload, lambda: files.origin.path is not None, help="From the disk"),
         *versions(files),
     ]
 
@@ -42,9 +41,6 @@ def saving(files: Files) -> list[Command]:
     return [
         Command("File", "Save", ("Ctrl+S",), files.save, while_typing=True),
         Command("File", "Save as…", ("Ctrl+Shift+S",), files.save_as, while_typing=True),
-        *(Command("File/Export", f"{title}…", (), partial(files.export, name)) for name, title in TARGETS.items()),
-        Command("File", "Load weights…", (), files.load_weights, help="From an exported script's --save file."),
-        *(Command("File/Save picture", f"{end[1:].upper()}…", (), partial(files.save_picture, end)) for end in FORMATS),
     ]
 
 

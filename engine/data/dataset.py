@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from wiregrad.engine.data.as_trained import FORGET_TRAINING
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import Remedy
 from wiregrad.engine.data.samples import Samples
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array
+
+CHANGED_ROWS = "The rows have changed since training, so some test rows may be ones that it learned from."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,14 +36,28 @@ class Dataset:
     shuffle: bool
 
     @classmethod
-    def prepare(cls, samples: Samples, batch: int, test: float, seed: int, shuffle: bool, standardize: bool) -> Dataset:
+    def prepare(
+        cls,
+        samples: Samples,
+        batch: int,
+        test: float,
+        seed: int,
+        shuffle: bool,
+        standardize: bool,
+        saved: Preprocessing | None = None,
+    ) -> Dataset:
+        """With the `saved` preprocessing, to which the samples must conform, the split stays as it was trained on."""
         rows = len(samples.y)
         if not rows:
             raise WiregradError("there are no rows to learn from")
-        order = _order(rows, seed, 0) if shuffle else np.arange(rows)
+        first, notes, remedies = rows, samples.notes, samples.remedies
+        if saved and saved.rows and saved.rows <= rows and saved.checksum == samples.checksum(saved.rows):
+            first = saved.rows
+        elif saved and saved.rows:
+            notes, remedies = (*notes, CHANGED_ROWS), (*remedies, FORGET_TRAINING)
+        order, kept = _split(first, rows, test, seed if shuffle else None)
         x, y = (np.asarray(array[order], np.float64) for array in (samples.x, samples.y))
-        kept = max(1, rows - max(round(rows * test), test > 0))
-        preprocessing = Preprocessing.fit(samples, x[:kept], standardize)
+        preprocessing = saved or Preprocessing.fit(samples, x[:kept], standardize)
         preprocessing.apply_in_place(x)
         x.flags.writeable = y.flags.writeable = False
         return cls(
@@ -51,8 +68,8 @@ class Dataset:
             preprocessing=preprocessing,
             target=samples.target,
             image_shape=samples.image_shape,
-            notes=samples.notes,
-            remedies=samples.remedies,
+            notes=notes,
+            remedies=remedies,
             batch_size=batch,
             seed=seed,
             shuffle=shuffle,
@@ -88,6 +105,16 @@ class Dataset:
             return self.train_x[span], self.train_y[span]
         rows = _order(len(self.train_y), self.seed, epoch)[span]
         return self.train_x.take(rows, 0), self.train_y.take(rows, 0)
+
+
+def _split(first: int, rows: int, test: float, seed: int | None) -> tuple[Array, int]:
+    """The training rows and then the test rows, and how many the former are. Rows after the `first` move no other."""
+    order = np.arange(first) if seed is None else _order(first, seed, 0)
+    kept = max(1, first - max(round(first * test), test > 0))
+    later = np.arange(rows - first)
+    is_test = np.floor((later + 1) * test) > np.floor(later * test)
+    train = np.concatenate([order[:kept], first + later[~is_test]])
+    return np.concatenate([train, order[kept:], first + later[is_test]]), len(train)
 
 
 @lru_cache(maxsize=4)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
@@ -11,8 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from wiregrad.engine.data.as_trained import conformed
 from wiregrad.engine.data.bundled import bundled_samples
 from wiregrad.engine.data.dataset import Dataset
+from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import DataProblem
 from wiregrad.engine.data.user_files import DataFile, FileReader
 from wiregrad.engine.ops.data import BATCHING, DATASET, FITTED
@@ -35,16 +38,22 @@ _patience: ContextVar[float | None] = ContextVar("patience", default=None)
 class Load:
     """One source being read and prepared. Others may watch it meanwhile."""
 
-    def __init__(self, settings: Mapping[str, Any], file: DataFile | None) -> None:
+    def __init__(self, settings: Mapping[str, Any], file: DataFile | None, saved: Any) -> None:
         self.reader = FileReader(file, settings) if file else None
         self.finished = threading.Event()
         self.outcome: Dataset | Exception | None = None
-        self._settings = settings
+        self._settings, self._saved = settings, saved
 
     def run(self) -> None:
         try:
-            samples = self.reader.samples() if self.reader else bundled_samples(self._settings)
-            self.outcome = Dataset.prepare(samples, **{each.name: self._settings[each.name] for each in BATCHING})
+            settings, saved = self._settings, None
+            samples = replace(self.reader.samples(), is_from_file=True) if self.reader else bundled_samples(settings)
+            if self._saved is not None:
+                saved = Preprocessing.from_json(self._saved)
+                samples = conformed(samples, saved, settings["source"])
+            self.outcome = Dataset.prepare(
+                samples, saved=saved, **{each.name: settings[each.name] for each in BATCHING}
+            )
         except MemoryError:
             self.outcome = WiregradError("there is not enough memory for this data")
         except Exception as error:
@@ -60,8 +69,6 @@ class Load:
 
 def load(document: Document, path: str) -> Dataset:
     work = begin(document, path)
-    if _patience.get() is None:
-        work.finished.wait()
     if work.outcome is None:
         raise WiregradError(STILL_LOADING)
     if isinstance(work.outcome, DataProblem) and _patience.get() is not None:
@@ -76,15 +83,28 @@ def begin(document: Document, path: str) -> Load:
     """The load for a node as it stands, started on a thread of its own if it is new."""
     settings = settings_of(document.nodes[path])
     file = _find(settings["source"], document.folder)
-    key = (file, *(settings | {"batch": None}).values())
+    work, saved = _begin(settings, file, None), document.nodes[path].settings.get(FITTED)
+    # Mostly the data is as training left it, and then it need not be prepared again.
+    if saved is None or not isinstance(work.outcome, Dataset) or _agrees(saved, work.outcome.fitted):
+        return work
+    return _begin(settings, file, saved)
+
+
+def _agrees(saved: object, fitted: Mapping[str, Any]) -> bool:
+    return isinstance(saved, dict) and {"rows": fitted["rows"], "checksum": fitted["checksum"], **saved} == fitted
+
+
+def _begin(settings: dict[str, Any], file: DataFile | None, saved: object) -> Load:
+    key = (file, json.dumps(saved), *(settings | {"batch": None}).values())
     with _guard:
-        if key in _loads:
-            _loads.move_to_end(key)
-            return _loads[key]
-        _make_room()
-        work = _loads[key] = Load(settings, file)
-    threading.Thread(target=work.run, name="data", daemon=True).start()
-    work.finished.wait(_patience.get())
+        if is_new := key not in _loads:
+            _make_room()
+            _loads[key] = Load(settings, file, saved)
+            threading.Thread(target=_loads[key].run, name="data", daemon=True).start()
+        _loads.move_to_end(key)
+        work = _loads[key]
+    if is_new or _patience.get() is None:
+        work.finished.wait(_patience.get())
     return work
 
 

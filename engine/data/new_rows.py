@@ -1,7 +1,8 @@
 """Rows to predict for, read from a file and made ready just as the training rows were."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from wiregrad.engine.data.arrays import is_array_file, read_arrays
 from wiregrad.engine.data.cells import fold
 from wiregrad.engine.data.columns import Column
 from wiregrad.engine.data.preprocessing import Preprocessing
-from wiregrad.engine.data.problems import DataProblem
+from wiregrad.engine.data.problems import DataProblem, Remedy
 from wiregrad.engine.data.table_samples import EMPTY, encode, finder
 from wiregrad.engine.data.tables import Table, read_table
 from wiregrad.engine.data.user_files import channels_first, table_options
@@ -19,6 +20,8 @@ from wiregrad.graph.errors import counted, quote, suggestion
 from wiregrad.graph.node import Array
 
 TEXT_COLUMN = "text"
+_SKIP = Remedy("Skip the rows with such cells", {"problems": "drop"})
+_EXACT_BELOW = 1e15
 
 
 @dataclass(frozen=True)
@@ -27,47 +30,67 @@ class NewRows:
     numbers: list[int]
     """Of each row in its file."""
     notes: list[str]
+    other_columns: Callable[[], dict[str, list[str]]]
+    """Those that are no features, such as an id."""
 
 
-def read_new_rows(path: Path, saved: Preprocessing, options: Mapping[str, Any], fills_gaps: bool) -> NewRows:
+def read_new_rows(path: Path, saved: Preprocessing, options: Mapping[str, Any], policy: str) -> NewRows:
+    """`policy` is what to do about bad cells: refuse, drop or fill."""
     if is_array_file(path):
         features = channels_first(read_arrays(path).features)
         x = features.reshape(len(features), -1).astype(float)
         if x.shape[1] != len(saved.shift):
             raise DataProblem(path, f"a row has {counted(x.shape[1], 'feature')}, not {len(saved.shift):,}")
-        return NewRows(saved.apply_in_place(x), list(range(1, len(x) + 1)), [])
+        return NewRows(saved.apply_in_place(x), list(range(1, len(x) + 1)), [], dict)
     table = read_table(path, table_options(options))
-    x = _characters(table, saved) if saved.is_text else _features(table, saved, fills_gaps)
-    gaps = int(np.isnan(x).sum())
+    kept = np.ones(table.rows, bool)
+    x = (_characters(table, saved) if saved.is_text else _features(table, saved, policy, kept))[kept]
+    if not kept.any():
+        raise DataProblem(path, "every row has a bad cell, so none is left")
+    gaps, dropped = int(np.isnan(x).sum()), table.rows - len(x)
     notes = table.notes + [f"Filled in {counted(gaps, 'cell')} with the training mean."] * (gaps > 0)
-    return NewRows(saved.apply_in_place(x), table.row_numbers.tolist(), notes)
+    notes += [f"Skipped {counted(dropped, 'row')} with a bad cell."] * (dropped > 0)
+    others = partial(_other_columns, table, saved, np.flatnonzero(kept).tolist())
+    return NewRows(saved.apply_in_place(x), table.row_numbers[kept].tolist(), notes, others)
 
 
-def _features(table: Table, saved: Preprocessing, fills_gaps: bool) -> Array:
+def _other_columns(table: Table, saved: Preprocessing, rows: list[int]) -> dict[str, list[str]]:
+    used = {*map(fold, saved.columns)}
+    # A longer whole number has lost digits in being read, and would pass for another id.
+    others = (c for c in table.columns if fold(c.name) not in used and not (np.abs(c.values) >= _EXACT_BELOW).any())
+    return {column.name: [*map(column.text, rows)] for column in others}
+
+
+def _features(table: Table, saved: Preprocessing, policy: str, kept: Array) -> Array:
+    """Clears `kept` at the rows to drop."""
     find, parts = finder(table), []
     for name in saved.columns:
         column, categories = find(name), saved.categories.get(name)
-        parts.append((_codes(column, categories) if categories else _numbers(column, fills_gaps), categories))
+        cells = _codes(column, categories, policy) if categories else _numbers(column, policy)
+        if policy == "drop":
+            kept &= cells >= 0 if categories else ~np.isnan(cells)
+        parts.append((cells, categories))
     return encode(table.rows, parts)
 
 
-def _numbers(column: Column, fills_gaps: bool) -> Array:
+def _numbers(column: Column, policy: str) -> Array:
     for problem in column.problems("number"):
-        if problem.cause == "ambiguous" or not fills_gaps:
-            raise column.error(problem)
+        if problem.cause == "ambiguous" or policy == "refuse":
+            raise column.error(problem, (_SKIP, Remedy("Fill in such cells", {"problems": "fill"})))
     return column.values
 
 
-def _codes(column: Column, categories: tuple[str, ...]) -> Array:
+def _codes(column: Column, categories: tuple[str, ...], policy: str) -> Array:
     places = {fold(name): place for place, name in enumerate(categories)}
     codes, names = column.classes()
     # An empty cell has the code -1, which picks the last.
     found = np.array([places.get(fold(name), -1) for name in (*names, EMPTY)])[codes]
-    if (found < 0).any():
+    if (found < 0).any() and policy != "drop":
         text = column.text(index := int(np.argmax(found < 0)))
         hint = suggestion(text, categories) or f"; there were {', '.join(map(quote, categories[:8]))}"
         cause = f"{quote(text)} was not among the categories in training{hint}" if text else "the cell is empty"
-        raise DataProblem(column.path, cause, row=int(column.row_numbers[index]), column=column.name, cell=text)
+        row = int(column.row_numbers[index])
+        raise DataProblem(column.path, cause, row=row, column=column.name, cell=text, remedies=(_SKIP,))
     return found
 
 

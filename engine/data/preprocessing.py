@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,10 @@ class Preprocessing:
     """For each feature, what stands in for a gap."""
     shift: Array
     scale: Array
+    rows: int | None = None
+    """How many there were, training and test rows together."""
+    checksum: int | None = None
+    """Of those rows, if they came from a file."""
 
     @classmethod
     def fit(cls, samples: Samples, train_x: Array, standardize: bool) -> Preprocessing:
@@ -41,6 +46,8 @@ class Preprocessing:
             fill=fill,
             shift=shift,
             scale=scale,
+            rows=len(samples.y),
+            checksum=samples.checksum(len(samples.y)),
         )
 
     @property
@@ -65,24 +72,31 @@ class Preprocessing:
             "classes": self.classes and list(self.classes),
             "is_text": self.is_text,
             **{name: getattr(self, name).tolist() for name in ("fill", "shift", "scale")},
+            "rows": self.rows,
+            "checksum": self.checksum,
         }
 
     @classmethod
     def from_json(cls, saved: Any) -> Preprocessing:
         try:
+            fill, shift, scale = numbers = np.array([saved[name] for name in ("fill", "shift", "scale")], float)
+            rows, checksum = (saved.get(name) and operator.index(saved[name]) for name in ("rows", "checksum"))
             found = cls(
                 columns=_names(saved["columns"]),
                 categories={column: _names(names) for column, names in saved["categories"].items()},
                 classes=None if saved["classes"] is None else _names(saved["classes"]),
                 is_text=bool(saved["is_text"]),
-                **{name: np.array(saved[name], float) for name in ("fill", "shift", "scale")},
+                fill=fill,
+                shift=shift,
+                scale=scale,
+                rows=rows and max(1, rows),
+                checksum=checksum,
             )
-            numbers = np.stack([found.fill, found.shift, found.scale])
             if numbers.shape == (3, len(found.feature_names)) and np.isfinite(numbers).all() and found.scale.all():
                 return found
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
             pass
-        raise WiregradError("the saved preprocessing, 'fitted', is damaged; train again to renew it")
+        raise WiregradError("the saved preprocessing, 'fitted', is damaged; reset the weights, or remove it")
 
 
 def features_of(columns: tuple[str, ...], categories: Mapping[str, tuple[str, ...]]) -> list[tuple[str, str | None]]:

@@ -1,5 +1,6 @@
 """From a table's columns to features and a target. No cell is dropped, filled in or retyped unless that is asked."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from wiregrad.engine.data.cells import fold
 from wiregrad.engine.data.columns import Column, Kind
 from wiregrad.engine.data.problems import DataProblem, Remedy
 from wiregrad.engine.data.samples import Samples, numbered_classes
@@ -19,6 +21,7 @@ EMPTY = "(empty)"
 """The category that fills the gaps of a text column."""
 MOST_CATEGORIES = 1000
 _ROWS_TO_TELL_NAMES = 20
+_ID_WORDS = ("id", "no", "nr", "row", "#")
 
 
 @dataclass(frozen=True)
@@ -151,6 +154,9 @@ class _Choice:
     def _cells(self, column: Column, kept: Array) -> tuple[Array, tuple[str, ...] | None]:
         """The kept rows' numbers, or else their codes with the name of each."""
         if self._kind(column) == "number":
+            if column is not self._target and len(self._features) > 1 and _is_id(column):
+                self._notes.append(f"{quote(column.name)} looks like an id, which says nothing about new rows.")
+                self._advice.append(self._leaving_out(column))
             return column.values if kept.all() else column.values[kept], None
         codes, known = column.classes()
         used, codes = np.unique(codes[kept], return_inverse=True)
@@ -164,3 +170,9 @@ class _Choice:
             if column is not self._target:
                 self._advice.append(self._leaving_out(column))
         return codes, names
+
+
+def _is_id(column: Column) -> bool:
+    """Named like one, and different in every row."""
+    words = re.findall(r"[a-z]+|#", fold(column.name))
+    return bool(words) and words[-1] in _ID_WORDS and len(np.unique(column.values)) == len(column.values) > 1

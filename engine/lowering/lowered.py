@@ -9,7 +9,7 @@ import numpy as np
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.engine.program import Apply, Block, Var
-from wiregrad.engine.suspicions import suspicious_broadcasts
+from wiregrad.engine.suspicions import spare_scores, suspicious_broadcasts
 from wiregrad.engine.trees import Tree
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -65,7 +65,10 @@ class Lowered:
     @cached_property
     def warnings(self) -> dict[str, str]:
         """Nodes that compute, but probably not what was meant."""
-        return suspicious_broadcasts(self.applications)
+        datasets = {path: feed.dataset for path, feed in self.datasets.items()}
+        counts = {feed.y: len(feed.dataset.classes or ()) for feed in self.datasets.values()}
+        doubts = {path: " ".join(dataset.notes) for path, dataset in datasets.items() if dataset.remedies}
+        return doubts | spare_scores(self.applications, counts) | suspicious_broadcasts(self.applications)
 
     def arguments(self, document: Document) -> dict[Var, Any]:
         # Indexing by () turns a 0-d array into a NumPy scalar, whose arithmetic is many times quicker.

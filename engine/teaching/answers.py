@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wiregrad.engine.formulas.arithmetic import worked_out
 from wiregrad.engine.interpret import Times
 from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.teaching.explain import explain
@@ -48,9 +49,14 @@ class Answer(NamedTuple):
 
 
 def read_answer(text: str) -> Answer:
-    """A number or a fraction, or several of them, with or without brackets."""
+    """A number or a fraction, or several of them, with or without brackets; or one sum, such as 2*ln(3)."""
     tidy = re.sub(r" ?/ ?", "/", " ".join(text.lower().replace("−", "-").split()))
-    cells = [_read_cell(word) for word in re.findall(r"[^][(),; ]+", tidy)]
+    try:
+        cells = [_read_cell(word) for word in re.findall(r"[^][(),; ]+", tidy)]
+    except WiregradError:
+        if (number := worked_out(text)) is None:
+            raise
+        cells = [(number, 0.0)]
     if not cells:
         raise WiregradError("Type a number such as -4, 0.25 or 1/3, or a list such as [1, 2]")
     return Answer(*np.array(cells).T)

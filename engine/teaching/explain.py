@@ -1,5 +1,6 @@
 """Explains a value or a share. The op's real rule is run on symbols for the formula, and on arrays for the figures."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from wiregrad.engine.teaching.notation import (
     ONE,
     Term,
     about,
+    as_drawn,
     derivative,
     equation,
     figure,
@@ -65,6 +67,10 @@ class Explanation:
     jacobian: Array | None = None
     """For small tensors: a row for each number of the output, a column for each of the input."""
 
+    def as_latex(self, lead: str = "") -> str:
+        lines = [f"{lead}& {self.heading.latex}", *(f"& {line.latex}" for line in self.lines)]
+        return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"
+
 
 def explain(walk: Walk, moment: Moment) -> Explanation:
     """Any wire may be asked about as a share, also one that the walk passes by because no gradient arrives."""
@@ -73,6 +79,16 @@ def explain(walk: Walk, moment: Moment) -> Explanation:
         return teller.value(moment.path)
     found = teller.seed() if moment.port is None else teller.share(moment.path, moment.port)
     return replace(found, lines=(*found.lines, *(about("sum", line) for line in teller.running_sum(moment))))
+
+
+def written_out(walk: Walk, latex: bool) -> Iterator[str]:
+    """A paragraph for each moment of both passes."""
+    for number, moment in enumerate(walk.moments, start=1):
+        found = explain(walk, moment)
+        if latex:
+            yield found.as_latex(rf"{number}.\ ")
+        else:
+            yield "\n    ".join([f"{number}. {found.heading.text}", *(line.text for line in found.lines)])
 
 
 def _form(shape: tuple[int, ...]) -> str:
@@ -113,9 +129,9 @@ class _Teller:
             how = _HOW_IT_GETS_ITS_VALUE.get(self._nodes[path].op)
             return Explanation(heading, (*lines, *([words(how)] if how else [])))
         values = self._trace.values_at(self._when)
-        sides = [self._name(path), spelled([step], self._operands(path, step), values)[step.output]]
+        sides = [self._name(path), as_drawn(step, self._operands(path, step))]
         if not any(var.ndim for var in step.inputs) and not step.op.random:
-            sides.append(spelled([step], {var: figure(values[var]) for var in step.inputs}, values)[step.output])
+            sides.append(as_drawn(step, {var: figure(values[var]) for var in step.inputs}))
         return Explanation(heading, (equation(*sides, figure(readings[path].value)),))
 
     def seed(self) -> Explanation:
@@ -128,7 +144,9 @@ class _Teller:
     def share(self, path: str, port: Port) -> Explanation:
         node = self._nodes[path]
         source = join(scope_of(path), str(node.inputs[port]))
-        heading = self._heading(path, "Backward: from ", self._name(path), " to ", self._name(source))
+        twins = self._twins(path, port)
+        which = [f", wire {twins.index(port) + 1} of {len(twins)}"] * (len(twins) > 1)
+        heading = self._heading(path, "Backward: from ", self._name(path), " to ", self._name(source), *which)
         reading, step = self._trace.wire(path, port, self._when), self._trace.lowered.applications.get(path)
         if reading.grad is None:
             return Explanation(heading, (words(reading.note),))
@@ -140,15 +158,26 @@ class _Teller:
             how += f", summed over {counted(self._trace.step_count(path, self._when), 'time step')}"
         return Explanation(heading, (words(how), equation(words("share"), figure(reading.grad))), reading.grad)
 
+    def _twins(self, path: str, port: Port) -> list[Port]:
+        """The node's ports that read the same source as this one."""
+        inputs = self._nodes[path].inputs
+        return [other for other in inputs if inputs[other] == inputs[port]]
+
     def _chain_rule(self, path: str, step: Apply, port: int, source: str) -> Explanation:
         values, upstream = self._trace.values_at(self._when), self._trace.node(path, self._when).grad
         rule = _Rule(step, port, values)
         share, operand = rule.run(upstream), step.inputs[port]
         symbols = self._operands(path, step) | {step.output: self._name(path)}
         out, gradient, share_is = self._name(path), self._gradient(path), words("share")
-        lines = [about("forward", equation(out, spelled([step], symbols, values)[step.output]))]
+        lines = [about("forward", equation(out, as_drawn(step, symbols)))]
+        slope = derivative(out, self._name(source))
+        if (count := len(self._twins(path, port))) > 1:
+            # Unqualified, it would say that the slope of x·x is x.
+            slope = sentence(slope, " along this wire").bracketed()
+            held = f" enters {count} times. Each wire counts one of them, as if the rest stood still."
+            lines.append(sentence(self._name(source), held))
         if not step.output.ndim:
-            local, slope = rule.run(np.ones_like(upstream)), derivative(out, self._name(source))
+            local = rule.run(np.ones_like(upstream))
             sides = [slope, rule.term(symbols, ONE)]
             if not any(var.ndim for var in step.inputs) and not step.op.random:
                 sides.append(rule.term({var: figure(values[var]) for var in symbols}, ONE))
@@ -171,9 +200,7 @@ class _Teller:
             )
         jacobian = rule.jacobian(upstream)
         if jacobian is not None:
-            lines.append(
-                about("Jacobian", equation(derivative(out, self._name(source)), matrix(jacobian)), labelled=True)
-            )
+            lines.append(about("Jacobian", equation(slope, matrix(jacobian)), labelled=True))
         return Explanation(out, tuple(lines), share, upstream, jacobian=jacobian)
 
     def running_sum(self, moment: Moment) -> list[Term]:

@@ -22,6 +22,7 @@ _GREEK = {
     for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 }
 """LaTeX's command for each letter that has one. It is Unicode's name, which spells lambda without its b."""
+_SHORT_NAME = re.compile(f"([A-Za-z{''.join(_GREEK)}]|{'|'.join(_GREEK.values())})(?:_(?=[0-9]))?([0-9₀-₉]*)")
 _LATEX_ESCAPES = {
     **{character: rf"\{character}" for character in "#$%&_{}"},
     **{"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "×": r"$\times$", "∂": r"$\partial$", "−": "-"},
@@ -54,8 +55,9 @@ def words(text: str) -> Term:
 
 def name(text: str) -> Term:
     term = words(text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…")
-    if short := re.fullmatch(f"([A-Za-z{''.join(_GREEK)}])([0-9₀-₉]*)", text):
-        letter = rf"{{\{_GREEK[short[1]]}}}" if short[1] in _GREEK else short[1]
+    if short := _SHORT_NAME.fullmatch(text):
+        command = _GREEK.get(short[1], short[1])
+        letter = rf"{{\{command}}}" if len(command) > 1 else command
         return Term(text, letter + (f"_{{{unicodedata.normalize('NFKC', short[2])}}}" if short[2] else ""))
     return term if re.fullmatch(r"[\w'….[\]]+", term.text) else Term(term.text, term.latex, _CHOICE).bracketed()
 
@@ -169,15 +171,22 @@ def spelled(steps: Iterable[Step], known: Mapping[Var, Term], values: Mapping[Va
     return terms
 
 
-def _applied(step: Apply, operands: list[Term]) -> Term:
+def as_drawn(step: Apply, known: Mapping[Var, Term]) -> Term:
+    """One node's own formula, in which x·x stays a product and a factor of 1 stays in sight."""
+    return _applied(step, [known[var] for var in step.inputs], shorten=False)
+
+
+def _applied(step: Apply, operands: list[Term], shorten: bool = True) -> Term:
     op, ranks = step.op.name, [var.ndim for var in step.inputs]
     if op == "identity" or (op in ("spread", "expand") and operands[0] == ONE and not step.output.ndim):
         return operands[0]
-    if op == "mul" and ONE in operands:
-        return operands[1] if operands[0] == ONE else operands[0]
-    if op == "mul" and operands[0].text == "−1":
+    if shorten and op in ("mul", "div") and operands[1] == ONE:
+        return operands[0]
+    if shorten and op == "mul" and operands[0] == ONE:
+        return operands[1]
+    if shorten and op == "mul" and operands[0].text == "−1":
         op, operands = "neg", operands[1:]
-    elif op == "mul" and step.inputs[0] is step.inputs[1]:
+    elif shorten and op == "mul" and step.inputs[0] is step.inputs[1]:
         op, operands = "square", operands[:1]
     elif op == "mul" and min(ranks):
         op = "elementwise"

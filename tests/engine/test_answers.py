@@ -64,7 +64,14 @@ def test_a_small_tensor_is_typed_row_by_row():
     assert verdict(MATRIX, "W", "1 1 3 3").slip == "local"
 
 
-@pytest.mark.parametrize("text", ["", "[]", "two", "1/0", "nan", "1e999", "2*3"])
+@pytest.mark.parametrize("text", ["", "[]", "two", "1/0", "nan", "1e999", "2*x", "x = 2", "log(-1)"])
 def test_what_is_no_number_is_an_error_rather_than_a_wrong_answer(text):
     with pytest.raises(WiregradError, match="number"):
         verdict(BRANCHES, "x", text)
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"), [("ln(3)", [1.098612]), ("−2 * 0.5", [-1]), ("3 - 2", [1]), ("3 -2", [3, -2])]
+)
+def test_a_sum_is_worked_out_unless_it_reads_as_a_list(text, numbers):
+    assert read_answer(text).numbers == pytest.approx(numbers)

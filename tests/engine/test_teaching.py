@@ -207,3 +207,18 @@ def test_latex_has_commands_for_greek_letters_and_subscripts():
     lines = explain(walk_of(document(nodes)), Moment("share", "L", (), 1)).lines
     assert lines[0].latex == r"u_{10} = {\lambda}_{1} - \left(\text{big $\Theta$${}_2$}\right)"
     assert lines[1].text == "local: ∂u₁₀/∂(big Θ₂) = −1"
+
+
+def test_a_source_that_enters_twice_is_explained_one_wire_at_a_time():
+    walk = walk_of(document({"x": given(3), "L": op("mul", "x", "x")}))
+    assert explain(walk, Moment("share", "L", (), 1)).heading.text == "Backward: from L to x, wire 2 of 2"
+    forward, caveat, local, *_ = text(walk, "L", 1)
+    assert (forward, local) == ("L = x·x", "local: (∂L/∂x along this wire) = x = 3")
+    assert caveat.startswith("x enters 2 times")
+
+
+def test_a_factor_of_one_is_shown_and_names_are_set_as_mathematics():
+    walk = walk_of(document({"theta": given(1), "w_1": weight(0.5), "L": op("mul", "theta", "w_1")}))
+    (line,) = explain(walk, Moment("value", "L", ())).lines
+    assert line.text == "L = theta·w_1 = 1·0.5 = 0.5"
+    assert line.latex.startswith(r"L = {\theta} \cdot w_{1}")

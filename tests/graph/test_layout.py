@@ -46,3 +46,10 @@ def test_a_second_reader_does_not_make_the_wires_into_the_first_cross():
     nodes = {"z": reading(), "y": reading(), "loss": reading("z", "y"), "watch": reading("z")}
     places = arrange(Document(nodes), TOP, dict.fromkeys(nodes, (100, 50)))
     assert places["z"][1] < places["y"][1]
+
+
+def test_a_tree_has_no_crossing():
+    nodes = {f"n{i}": reading(f"n{2 * i}", f"n{2 * i + 1}") if i < 8 else reading() for i in range(1, 16)}
+    places = arrange(Document(nodes), TOP, dict.fromkeys(nodes, (124, 74)))
+    leaves = [f"n{i}" for i in range(8, 16)]
+    assert sorted(leaves, key=lambda name: places[name][1]) == leaves

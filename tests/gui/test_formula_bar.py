@@ -30,7 +30,7 @@ def test_a_formula_is_mended_built_expanded_and_differentiated_again(open_editor
     nodes = editor.wait_for(lambda state: "backward pass is now" in state["notice"])["document"]["nodes"]
     forward = built["document"]["nodes"]
     assert {path: nodes[path] for path in forward} == forward
-    assert min(nodes[path]["at"][1] for path in nodes.keys() - forward) > max(n["at"][1] for n in forward.values())
+    assert min(nodes[path]["at"][0] for path in nodes.keys() - forward) > max(n["at"][0] for n in forward.values())
     (slope,) = (path for path, node in nodes.items() if node.get("label") == "∂L/∂x")
     select(editor, slope)
     editor.key("l")

@@ -59,7 +59,7 @@ def test_the_first_lesson_from_the_first_screen(open_editor, tmp_path):
     assert editor.value("lesson.complete") == "Lesson complete."
 
     (tmp_path / "mine.lesson.toml").write_text("wiregrad_lesson = 1\ntitel = 'Mine'")
-    editor.menu("Learn", "Open lesson…")
+    editor.menu("Learn", "Open a lesson file…")
     editor.choose_file("Open a lesson", "mine")
     editor.wait_for_dialog("cannot be opened")
     assert "did you mean 'title'?" in editor.state()["notice"]

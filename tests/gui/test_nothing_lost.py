@@ -95,3 +95,33 @@ def test_odd_tensors_labels_clipboards_and_a_failing_handler_crash_nothing(open_
     editor.key("ctrl+c", "ctrl+v", "ctrl+s")
     editor.wait_for(lambda state: not state["unsaved"])
     assert [node.label for node in reading.read(file).nodes.values()].count(ODD_TEXT) == 2
+
+
+def test_a_note_that_is_being_typed_survives_the_close_button_a_discard_and_the_way_to_another_window(tmp_path):
+    with Editor(tmp_path / "first") as first:
+        first.key("shift+n")
+        first.type("half a thought")
+        first.ask_to_close()
+        first.wait_for_dialog("Save your changes?")
+        first.key("Escape", "ctrl+n")
+        first.wait_for_dialog("Save your changes?")
+        first.click("dialog.Discard")
+        first.wait_for(lambda state: not state["document"]["nodes"])
+        (version,) = first.tags("menu.File/Earlier versions/")
+        first.menu(*version.removeprefix("menu.").split("/"))
+        original = first.wait_for(lambda state: state["unsaved"])["document"]
+        assert original["nodes"]["note"]["text"] == "half a thought"
+        first.key("ctrl+a", "ctrl+c")
+
+        with Editor(tmp_path / "second", display=first.display) as second:
+            second.key("ctrl+n", "ctrl+v")
+            pasted = second.wait_for(lambda state: state["loss"] == -12)["document"]
+            assert pasted["nodes"].keys() == original["nodes"].keys()
+            second.key("ctrl+s")
+            second.wait_for_dialog("Save the graph")
+            second.click("browser.new")
+            second.choose_file("Save the graph", "week 3")
+            second.wait_for(lambda state: state["dialog"]["folder"].endswith("week 3") and state["typing"])
+            second.key("Return")
+            second.wait_for(lambda state: not state["unsaved"])
+    assert "note" in reading.read(tmp_path / "second/week 3/untitled.wg.json").nodes

@@ -17,7 +17,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from PIL import ImageGrab
@@ -29,8 +29,11 @@ LEFT, MIDDLE, RIGHT, WHEEL_UP, WHEEL_DOWN = range(1, 6)
 
 
 class Editor:
-    def __init__(self, folder, file=None, size=(1440, 860), config=None):
-        """`folder` is the editor's home and working folder. It holds the log and, by default, `config`."""
+    def __init__(self, folder, file=None, size=(1440, 860), config=None, display=None):
+        """`folder` is the editor's home and working folder. It holds the log and, by default, `config`.
+
+        Given another editor's `display`, it opens on top of that one.
+        """
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self._log = self.folder / ".editor.log"
@@ -38,14 +41,17 @@ class Editor:
         with ExitStack() as cleanup:
             # Closing kills the editor, and the next one in this folder is not to be offered its work.
             cleanup.callback(shutil.rmtree, self.folder / ".config" / "autosave", ignore_errors=True)
-            self.display = Display(size)
-            cleanup.callback(self.display.close)
+            self.display = display or cleanup.enter_context(closing(Display(size)))
+            others = set(self._windows()) if display else set()
             self._start(file, size, cleanup)
             self.settle()
-            self.window = int(self.display.xdotool("search", "--name", "Wiregrad").split()[-1])
+            self.window = next(window for window in reversed(self._windows()) if window not in others)
             self.display.xdotool("windowfocus", self.window)
             self.settle()
             self._cleanup = cleanup.pop_all()
+
+    def _windows(self):
+        return [*map(int, self.display.xdotool("search", "--name", "Wiregrad").split())]
 
     def _start(self, file, size, cleanup):
         (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()

@@ -3,20 +3,22 @@
 from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
-from wiregrad.editor.canvas import splicing
-from wiregrad.editor.canvas.board import Wire
-from wiregrad.editor.canvas.boxes import COMPACT_SIZE
+from wiregrad.editor.canvas import note_art, splicing
+from wiregrad.editor.canvas.board import Board, Wire
+from wiregrad.editor.canvas.boxes import COMPACT_SIZE, Face, NodeBox
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.numbers import parse_number
 from wiregrad.engine import catalog, sources
 from wiregrad.graph import data_paths, edits, layout, reading, writing
+from wiregrad.graph.data_paths import DATASET
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.grouping import BOUNDARY_OPS
-from wiregrad.graph.node import TOP, Node, Point, Port, frozen_array, scope_of
+from wiregrad.graph.node import NOTE, TOP, Node, Point, Port, frozen_array, join, node_of, scope_of
 
 _NUDGE = 28
+_LOSSES = "Losses"
 
 
 class Socket(NamedTuple):
@@ -28,6 +30,13 @@ class Socket(NamedTuple):
 
 LooseEnd: TypeAlias = str | Socket | Wire | None
 """What a new node is joined to: a source, a socket, or both ends of a wire."""
+
+
+def ports_for(document: Document, box: NodeBox, source: str) -> list[Port]:
+    """A node's inputs, in the order in which a wire would take them. What cannot learn is a loss's target."""
+    op = document.nodes[join(scope_of(box.path), node_of(source))].op
+    is_target = op == "const" or (op == DATASET and source.endswith(".y"))
+    return [*reversed([*box.inputs])] if is_target and catalog.op_of(box.node).category == _LOSSES else [*box.inputs]
 
 
 class Actions:
@@ -50,6 +59,8 @@ class Actions:
         session = self._session
         copied = Document(edits.extract(session.document, session.selection))
         copied.folder, count = session.document.folder, len(copied.wiring())
+        if node_of(loss := session.document.header.loss or "") in session.selection:
+            copied.apply(edits.update_header(copied, loss=loss))
         session.tell(
             f"Copied {counted(count, 'node')}" + "; outputs stay in their group" * (count < len(session.selection))
         )
@@ -74,16 +85,20 @@ class Actions:
         taken = {box.rect.corner for box in self._workspace.board.boxes.values()}
         while any(rect.shifted(*offset).corner in taken for rect in rects):
             offset = offset[0] + _NUDGE, offset[1] + _NUDGE
-        self._insert(nodes, offset)
+        paths = self._insert(nodes, offset, gesture := object())
+        if paths and (loss := pasted.header.loss):
+            new_ids = dict(zip((path for path in nodes if scope_of(path) == TOP), paths, strict=True))
+            self._make_first_loss(new_ids[node_of(loss)] + loss.removeprefix(node_of(loss)), gesture)
+        self._workspace.keep_in_view(paths)
 
-    def duplicate(self) -> None:
+    def duplicate(self, with_wires: bool = True) -> None:
         session = self._session
-        if not session.selection:
-            return
-        height = self._workspace.board.bounds(session.selection).height
-        edit, paths = edits.duplicate(session.document, session.selection, (_NUDGE, min(height, 200) + _NUDGE))
-        if session.apply(edit):
-            session.selection = frozenset(paths)
+        if session.selection:
+            height = self._workspace.board.bounds(session.selection).height
+            offset = _NUDGE, min(height, 200) + _NUDGE
+            edit, paths = edits.duplicate(session.document, session.selection, offset, with_wires)
+            if session.apply(edit):
+                session.selection = frozenset(paths)
 
     def add(self, entry: catalog.Entry, at: Point, loose_end: LooseEnd = None) -> None:
         """Add a node about a world point, and join it to the source or the socket that a loose wire comes from."""
@@ -91,15 +106,25 @@ class Actions:
         width, height = COMPACT_SIZE
         left = at[0] - (0 if isinstance(loose_end, str) else width if isinstance(loose_end, Socket) else width / 2)
         paths = self._insert(entry.nodes(), (round(left), round(at[1] - height / 2)), gesture)
-        if not paths or loose_end is None:
+        if not paths:
             return
         document, box = session.document, self._workspace.board.boxes[paths[0]]
+        if catalog.op_of(box.node).category == _LOSSES:
+            self._make_first_loss(box.path, gesture)
         if isinstance(loose_end, Wire):
             splicing.insert(self._workspace, box.path, loose_end, gesture)
         elif isinstance(loose_end, Socket) and box.outputs and loose_end.path in document.nodes:
             session.apply(catalog.connect(document, *loose_end, box.outputs[0]), gesture)
         elif isinstance(loose_end, str) and box.inputs:
-            session.apply(catalog.connect(document, box.path, next(iter(box.inputs)), loose_end), gesture)
+            session.apply(
+                catalog.connect(document, box.path, ports_for(document, box, loose_end)[0], loose_end), gesture
+            )
+
+    def add_note(self, at: Point) -> None:
+        """Above whatever is at that point."""
+        ((name, note),) = next(entry for entry in catalog.entries() if entry.key == NOTE).nodes().items()
+        rect = Rect.about(at, *note_art.size(note)).raised_above(Rect(*row) for row in self._workspace.board.rects)
+        self._insert({name: note}, (round(rect.left), round(rect.top)))
 
     def vacant_spot(self) -> Point:
         """The world point nearest the middle of the view where a new node would cover no other."""
@@ -154,7 +179,9 @@ class Actions:
 
     def auto_layout(self) -> None:
         session, board = self._session, self._workspace.board
-        places = layout.arrange(session.document, session.scope, board.sizes)
+        sizes = {path: size for path, size in board.sizes.items() if board.boxes[path].face is not Face.NOTE}
+        places = layout.arrange(session.document, session.scope, sizes)
+        places |= _notes_following(board, places) if places else {}
         moved = {path: at for path, at in places.items() if at != board.boxes[path].node.at}
         session.apply(edits.move(session.document, moved))
         self.fit_all()
@@ -168,6 +195,11 @@ class Actions:
     def zoom(self, factor: float, about: Point | None = None) -> None:
         camera = self._workspace.camera
         self._workspace.camera = camera.zoomed(factor, about or camera.screen.centre)
+
+    def _make_first_loss(self, source: str, gesture: object) -> None:
+        session = self._session
+        if session.scope == TOP and session.document.header.loss is None:
+            session.apply(edits.update_header(session.document, loss=source), gesture)
 
     def _fitting(self, pasted: Document) -> Mapping[str, Node]:
         """The nodes, less those that have no meaning in this scope, such as a memory outside a loop."""
@@ -186,3 +218,16 @@ class Actions:
             return []
         session.selection = frozenset(paths)
         return paths
+
+
+def _notes_following(board: Board, places: Mapping[str, Point]) -> dict[str, Point]:
+    """Each note goes along with the node that it is nearest to, and then up until it is clear."""
+    sizes, nodes = board.sizes, [board.boxes[path] for path in places]
+    taken, followed = [Rect.at(at, *sizes[path]) for path, at in places.items()], {}
+    for path in (path for path in board.paths if path not in places):
+        rect = board.boxes[path].rect
+        owner = min(nodes, key=lambda box: rect.gap(box.rect))
+        rect = rect.shifted(places[owner.path][0] - owner.rect.left, places[owner.path][1] - owner.rect.top)
+        taken.append(rect.raised_above(taken))
+        followed[path] = taken[-1].corner
+    return followed

@@ -8,6 +8,7 @@ from wiregrad.editor.commands import Command
 from wiregrad.engine.formulas.graphs import Addition, add_as_group, add_formula
 from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.graph import edits, layout
+from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import TOP, display_name, join, node_of
 
@@ -18,6 +19,7 @@ _MOST_LISTED = 5
 class Building:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._session = workspace, workspace.session
+        self._before_formula: object = None
         self.expand_command = Command(
             "Teach",
             "Expand backward",
@@ -27,9 +29,15 @@ class Building:
             help="Turn the backward pass into ordinary nodes, which can be differentiated again",
         )
 
+    @property
+    def is_formula_undone(self) -> bool:
+        history = self._session.history
+        return history.position is self._before_formula and history.can_redo
+
     def formula(self, text: str, as_node: bool = False) -> None:
         """Raises `WiregradError`, with nothing changed, if the formula cannot be built."""
         session, gesture = self._session, object()
+        self._before_formula = session.history.position
         addition = (add_as_group if as_node else add_formula)(session.document, session.trace, session.scope, text)
         if not session.apply(addition.edit, gesture):
             raise WiregradError(session.notice.text if session.notice else "the formula cannot be added")
@@ -39,7 +47,7 @@ class Building:
         session.history.end_gesture()
         session.selection = frozenset(addition.added[-1:] if as_node else ())
         self._workspace.frame(addition.added and [*addition.added, *read])
-        session.tell(_group_report(addition) if as_node else _formula_report(addition))
+        session.tell(_group_report(addition) if as_node else _formula_report(addition, session.document))
 
     def expand_backward(self) -> None:
         session, gesture = self._session, object()
@@ -54,9 +62,10 @@ class Building:
         session.enter(TOP)
         if not session.apply(expansion.edit, gesture):
             return
+        forward = session.document.children().keys() - set(expansion.added)
         if opened:
-            self._lay_out(session.document.children().keys() - set(expansion.added), gesture, alone=True)
-        self._lay_out(expansion.added, gesture)
+            self._lay_out(forward, gesture, alone=True)
+        self._lay_out(expansion.added, gesture, after=forward)
         session.history.end_gesture()
         self._workspace.frame(self._workspace.board.paths)
         opening = f"Opened up {_listed(opened)}. " if opened else ""
@@ -81,16 +90,19 @@ class Building:
         session.apply(edits.move(session.document, {p: (left + x, top + y) for p, (x, y) in places.items()}), gesture)
 
 
-def _formula_report(addition: Addition) -> str:
+def _formula_report(addition: Addition, document: Document) -> str:
     if not addition.added:
         return f"Set {_listed(addition.reused)}" if addition.reused else "That exists already"
     reused = f", using the existing {_listed(addition.reused)}" if addition.reused else ""
     renamed = "".join(f" The earlier {old} is now {new}." for old, new in addition.renamed.items())
-    return f"Built {counted(len(addition.added), 'node')}{reused}.{renamed}"
+    free = [display_name(p, document.nodes[p]) for p in addition.added if document.nodes[p].op in ("input", "weight")]
+    made = f" New inputs and weights: {_listed(free)}." if free else ""
+    euler = " Here e is a name like any other; for powers of Euler's number, write exp(…)." * ("e" in free)
+    return f"Built {counted(len(addition.added), 'node')}{reused}.{made}{euler}{renamed}"
 
 
 def _group_report(addition: Addition) -> str:
-    return f"Made the node '{addition.added[-1]}'. To use it in other graphs, choose Graph › Save to palette."
+    return f"Made the node '{addition.added[-1]}'. To use it in other graphs, choose Graph ▸ Save to palette."
 
 
 def _listed(names: list[str]) -> str:

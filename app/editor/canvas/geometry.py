@@ -68,6 +68,18 @@ class Rect(NamedTuple):
     def contains(self, other: Rect) -> bool:
         return self.holds(other.corner) and self.holds((other.right, other.bottom))
 
+    def gap(self, other: Rect) -> float:
+        across = max(0, self.left - other.right, other.left - self.right)
+        return math.hypot(across, max(0, self.top - other.bottom, other.top - self.bottom))
+
+    def raised_above(self, others: Iterable[Rect], margin: float = 24) -> Rect:
+        """Moved up just far enough to meet none of them."""
+        rect = self
+        for other in sorted(others, key=lambda other: -other.bottom):
+            if rect.meets(other.grown(margin / 2)):
+                rect = rect.shifted(0, other.top - margin - rect.bottom)
+        return rect
+
     def meets(self, other: Rect) -> bool:
         across = self.left < other.right and other.left < self.right
         return across and self.top < other.bottom and other.top < self.bottom

@@ -14,9 +14,11 @@ from wiregrad.editor.canvas.shapes import Box, Shape
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.colours import faded
 from wiregrad.engine import sources
-from wiregrad.graph.node import Point, frozen_array
+from wiregrad.graph.node import Point, frozen_array, id_of
 
 _CLICK_SLOP_PIXELS = 4
+_ARROW_WIDTH = 16
+_COUNTING_PORTS = ("classes", "indices")
 
 
 class Pointer(NamedTuple):
@@ -160,13 +162,24 @@ class Scrub(Gesture):
         self._number = number if math.isfinite(number) else 0.0
         size = abs(self._number)
         self._decimals = 2 if size < 10 else 2 - math.floor(math.log10(size))
+        board = workspace.board
+        ports = (board.boxes[wire.path].inputs[wire.port] for wire in board.wires if wire.source == id_of(path))
+        self._is_whole = any(port in _COUNTING_PORTS for port in ports)
         self.session.selection = frozenset({path})
 
     def drag(self, previous: Pointer) -> None:
         decimals = self._decimals + self.pointer.shift
         self._number += (self.pointer.at[0] - previous.at[0]) * 2 * 10.0**-decimals
-        number = round(self._number, decimals - 2 * self.pointer.ctrl) + 0.0
-        self.session.apply(sources.assign(self.session.document, self._path, frozen_array(number)), self)
+        self._set(round(self._number, 0 if self._is_whole else decimals - 2 * self.pointer.ctrl))
 
-    def click(self) -> Request:
-        return AskForNumber(self._path)
+    def click(self) -> Request | None:
+        """The arrows at the ends of the field step the number."""
+        field, x = self.workspace.board.boxes[self._path].number_field, self.anchor[0]
+        if not field or field.left + _ARROW_WIDTH < x < field.right - _ARROW_WIDTH:
+            return AskForNumber(self._path)
+        step = 1 if self._is_whole else 10.0 ** (1 - self._decimals)
+        self._set(round(self._number + math.copysign(step, x - field.centre[0]), 12))
+        return None
+
+    def _set(self, number: float) -> None:
+        self.session.apply(sources.assign(self.session.document, self._path, frozen_array(number + 0.0)), self)

@@ -46,7 +46,8 @@ def detailed(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterato
     yield from _header(board, box)
     yield from _face(board, box, zoom)
     if _is_greyed(board, box):
-        yield Box(rect, faded(THEME.background, 150), RADIUS)
+        # The header is grey already, and must stay legible: a class is asked what that node will be.
+        yield Box(rect._replace(top=box.header.bottom), faded(THEME.background, 130), RADIUS)
     edge = _edge_colour(board, box, selected)
     yield Box(rect, CLEAR, RADIUS, edge or look.NODE_BORDER, 2 if edge else 1)
     yield from _ports(box, THEME.faint if _is_greyed(board, box) else THEME.text)
@@ -133,9 +134,11 @@ def _header(board: Board, box: NodeBox) -> Iterator[Shape]:
     op, rect = catalog.op_of(box.node), box.rect
     y = rect.top + HEADER_HEIGHT / 2
     room = rect.width - 18
-    name = clipped(display_name(box.path, box.node), 17, room, True)
-    yield Text((rect.left + 9, y), name, 17, THEME.on_accent, bold=True)
-    room -= text_width(name, 17, True) + 8
+    name = display_name(box.path, box.node)[:200]
+    size = next((size for size in (17, 16, 15) if text_width(name, size, True) <= room), 14)
+    name = clipped(name, size, room, True)
+    yield Text((rect.left + 9, y), name, size, THEME.on_accent, bold=True)
+    room -= text_width(name, size, True) + 8
     if box.face is Face.TENSOR:
         value = box.reading.value
         choices = [] if value is None else [shape_text(value.shape), f"{value.ndim}-d"]

@@ -29,7 +29,9 @@ def source_name(board: Board, source: str) -> str:
 def formula(board: Board, box: NodeBox) -> str:
     """The op's formula, written with the names of the nodes that feed it."""
     names = {box.inputs[port]: source_name(board, source) for port, source in box.node.wires()}
-    names = {port: name if re.fullmatch(r"[\w.]+", name) else f"({name})" for port, name in names.items()}
+    names = {port: name if re.fullmatch(r"[\w.[\]]+", name) else f"({name})" for port, name in names.items()}
+    # Left as it is, an open port b would be taken for a node of that name.
+    names = dict.fromkeys(box.inputs.values() if names else (), "?") | names
     written = re.sub(r"[A-Za-z_]+", lambda word: names.get(word[0], word[0]), catalog.op_of(box.node).formula)
     return re.sub(r"\((\([^()]*\))\)", r"\1", written)
 

@@ -54,7 +54,10 @@ def insert(workspace: Workspace, path: str, wire: Wire, gesture: object) -> None
     into = catalog.connect(document, path, next(iter(box.inputs)), wire.source)
     if session.apply(into.then(catalog.connect(document, wire.path, wire.port, box.outputs[0])), gesture):
         # Measured afresh, since the node grows if it now holds a tensor.
+        was_in_view = workspace.camera.view.contains(workspace.board.whole)
         session.apply(edits.move(document, _making_room(workspace.board, path, wire)), gesture)
+        if was_in_view:
+            workspace.keep_in_view(workspace.board.paths)
 
 
 def _making_room(board: Board, path: str, wire: Wire) -> dict[str, Point]:

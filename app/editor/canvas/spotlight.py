@@ -15,7 +15,6 @@ from wiregrad.editor.canvas.text import text_width
 from wiregrad.editor.canvas.wire_art import WireArt, stroke
 from wiregrad.editor.colours import faded
 from wiregrad.editor.lens import TraceView, whole
-from wiregrad.editor.stepping.forward_mode import tangent_start
 from wiregrad.editor.theme import CLEAR
 from wiregrad.engine.teaching.walk import Moment
 from wiregrad.engine.trace import Flow
@@ -58,7 +57,8 @@ def glows(
     board: Board, arts: Sequence[WireArt], selection: Collection[str], chosen: tuple[str, Port] | None
 ) -> Iterator[Shape]:
     """To go beneath the wires."""
-    paths = gradient_paths(board, *selection) if len(selection) == 1 and not tangent_start(board.trace) else ()
+    # Under a lens they would outshine what that points out.
+    paths = gradient_paths(board, *selection) if len(selection) == 1 and whole(board.trace) is board.trace else ()
     active = active_wires(board)
     for art in arts:
         if art.wire in active or art.wire[:2] == chosen:

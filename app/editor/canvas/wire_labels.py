@@ -56,7 +56,8 @@ def labels(board: Board, arts: Sequence[WireArt], obstacles: Sequence[Rect]) -> 
 def _text(board: Board, art: WireArt) -> str:
     text, flow = readouts.wire_text(art.reading), art.reading.flow
     if art.is_delayed:
-        return f"{text}   ↻ to the next step".strip()
+        is_returning = art.flows and not art.reading.is_tangent
+        return f"{text}   ↻ {'from' if is_returning else 'to'} the next step".strip()
     # The node that such a wire feeds says "no path" already, and a side branch can have many wires.
     return "" if flow is Flow.SKIPPED or (flow is Flow.NO_PATH and _reader_says_so(board, art.wire)) else text
 

@@ -3,7 +3,7 @@
 import networkx as nx
 
 from wiregrad.editor.canvas import hits, wire_art
-from wiregrad.editor.canvas.actions import Socket
+from wiregrad.editor.canvas.actions import Socket, ports_for
 from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.canvas.cards import Card
@@ -81,9 +81,11 @@ class DrawWire(Gesture):
         elif self._source and self._socket:
             path, port = self._socket
             if session.document.nodes[path].inputs.get(port) != self._source:
+                # Between two ports of one node, the wires change places.
+                displaced = session.document.nodes[path].inputs.get(port) if held and held.path == path else None
                 is_wired = session.apply(catalog.connect(session.document, path, port, self._source), self)
                 if is_wired and held:
-                    session.apply(catalog.connect(session.document, held.path, held.port, None), self)
+                    session.apply(catalog.connect(session.document, held.path, held.port, displaced), self)
         elif held and not self._over_node:
             session.apply(catalog.connect(session.document, held.path, held.port, None))
         elif not self._over_node:
@@ -122,7 +124,8 @@ class DrawWire(Gesture):
             return None
         if self._held and self._held.path == box.path:
             return Socket(box.path, self._held.port)
-        free = (port for port in box.inputs if box.node.inputs.get(port) is None)
+        ports = ports_for(self.session.document, box, str(self._source))
+        free = (port for port in ports if box.node.inputs.get(port) is None)
         return Socket(box.path, next(free, min(box.inputs, key=lambda p: abs(box.input_point(p)[1] - self.world[1]))))
 
     def _cycle(self) -> str:

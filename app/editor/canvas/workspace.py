@@ -14,6 +14,7 @@ _GREATEST_FITTING_ZOOM = 1.4
 _LEAST_OPENING_ZOOM = 0.02
 _LEAST_READING_ZOOM = 0.5
 _BODY_OPENING_ZOOM = 0.6
+_EDGE_MARGIN = 44
 
 
 class Workspace:
@@ -50,21 +51,27 @@ class Workspace:
             self._bring_into_view(path)
 
     def resize(self, width: float, height: float) -> None:
-        """A graph that was fitted stays fitted, and one that was all in view is not cut off."""
+        """A graph that was fitted stays fitted, and one that was all in view is not cut off. Nor is the selection."""
         paths, before = self.board.paths, self.camera
         self.camera = replace(before, width=max(width, 1), height=max(height, 1))
         if self._opening_view == (before, self.session.history.position):
             self._show_new_graph()
         elif before == self._fitted:
             self.frame(paths)
-        elif paths and before.view.contains(bounds := self._board.whole) and not self.camera.view.contains(bounds):
-            self.frame(paths, before.zoom)
+        elif paths and before.view.contains(self._board.whole):
+            self.keep_in_view(paths)
+        elif (selection := self.session.selection) and before.view.contains(self._board.bounds(selection)):
+            self.keep_in_view(selection)
 
     def frame(self, paths: Collection[str], greatest_zoom: float = _GREATEST_FITTING_ZOOM) -> None:
         if paths:
             self._frame(self.board.extent(paths), greatest_zoom)
             is_whole = len(paths) == len(self._board.paths) and greatest_zoom == _GREATEST_FITTING_ZOOM
             self._fitted = self.camera if is_whole else None
+
+    def keep_in_view(self, paths: Collection[str]) -> None:
+        if paths and not self.camera.view.contains(self.board.bounds(paths)):
+            self.frame(paths, self.camera.zoom)
 
     def _change_scope(self, left: str) -> None:
         if self._opening_view != (self.camera, self.session.history.position):
@@ -85,7 +92,14 @@ class Workspace:
         rect = board.bounds([path, *ends])
         if rect.width * zoom > self.camera.width or rect.height * zoom > self.camera.height:
             rect = board.boxes[path].rect
-        if zoom != self.camera.zoom or not view.contains(rect):
+        if zoom == self.camera.zoom and view.contains(rect):
+            return
+        room = view.grown(-_EDGE_MARGIN / zoom)
+        if zoom == self.camera.zoom and view.meets(rect) and rect.width < room.width and rect.height < room.height:
+            across = max(0, rect.right - room.right) + min(0, rect.left - room.left)
+            down = max(0, rect.bottom - room.bottom) + min(0, rect.top - room.top)
+            self.camera = replace(self.camera, origin=view.shifted(across, down).corner)
+        else:
             self.camera = replace(self.camera, zoom=zoom).pinned(rect.centre, self.camera.screen.centre)
 
     def _free_area(self) -> Rect:

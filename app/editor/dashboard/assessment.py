@@ -76,16 +76,19 @@ class RestingScorer:
     def is_busy(self) -> bool:
         return self._job is not None
 
-    def poll(self, document: Document, is_wanted: bool) -> Assessment | str | None:
-        """For the main thread. Gives what a job has just found, unless the document has moved to another step."""
-        outcome, question = None, (document, document.header.step, document.structure_version)
+    def poll(self, document: Document, data: object, is_wanted: bool) -> Assessment | str | None:
+        """For the main thread. Gives what a job has just found, unless the document has moved to another step.
+
+        `data` is something that changes when a data file is read again.
+        """
+        outcome, question = None, (document, document.header.step, document.structure_version, data)
         if (job := self._job) and job.done():
             self._job = None
             if is_wanted and self._question == question:
                 outcome = job.result()
             else:
                 self._asked = None
-        if is_wanted and not self._job and document.value_version is not self._asked:
-            self._question, self._asked = question, document.value_version
+        if is_wanted and not self._job and (document.value_version, data) != self._asked:
+            self._question, self._asked = question, (document.value_version, data)
             self._job = in_background("scoring", Assessor(document).assess, ROWS_AT_REST)
         return outcome

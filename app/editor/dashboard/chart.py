@@ -9,6 +9,7 @@ import numpy as np
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Disc, Line, Shape, Text
 from wiregrad.editor.canvas.text import clipped, text_width
+from wiregrad.editor.colours import faded
 from wiregrad.editor.dashboard.card import GRID, SMALL_TYPE, THEME
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.theme import Colour
@@ -99,10 +100,10 @@ def chart(
         for line, steps, _ in reversed(drawn):
             if steps[0] <= step <= steps[-1]:
                 number = line.curve.losses[np.abs(line.curve.steps - step).argmin()]
-                rows.append((f"{spell(number)}  {line.name}", (*line.colour[:3], 255)))
+                rows.append((f"{spell(number)}  {line.name}", faded(line.colour, 255)))
         yield from legend(plot, rows, at_left=pointer[0] > plot.centre[0])
     else:
-        earlier = [(line.name, (*line.colour[:3], 220)) for line, *_ in drawn if line.in_key]
+        earlier = [(line.name, faded(line.colour, 220)) for line, *_ in drawn if line.in_key]
         yield from legend(plot, earlier[::-1], at_bottom=at_least[-1] > 0)
 
 
@@ -114,7 +115,7 @@ def legend(
         return
     width, height = max(text_width(text, SMALL_TYPE) for text, _ in rows) + 8, len(rows) * _PITCH
     left, top = plot.left if at_left else plot.right - width, plot.bottom - height - 2 if at_bottom else plot.top
-    yield Box(Rect(left, top, left + width, top + height), (*THEME.background[:3], 215), 3)
+    yield Box(Rect(left, top, left + width, top + height), faded(THEME.background, 215), 3)
     for number, (text, colour) in enumerate(rows):
         yield Text((left + 4, top + (number + 0.5) * _PITCH), text, SMALL_TYPE, colour)
 

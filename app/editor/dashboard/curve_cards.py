@@ -1,4 +1,4 @@
-"""The cards that follow a run over time: loss, accuracy and gradient norms."""
+"""The cards that follow a run over time: loss, accuracy or error, and gradient norms."""
 
 from collections.abc import Callable, Iterator
 
@@ -54,6 +54,12 @@ def accuracy_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterat
     yield from card.frame(rect, "Accuracy", _latest(scored, percent))
     series = [*_earlier(monitor, "accuracy"), *scored]
     yield from chart(card.body_of(rect), series, pointer, spell=percent, at_least=(0, 1))
+
+
+def error_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterator[Shape]:
+    scored = _scored(monitor, "error")
+    yield from card.frame(rect, "RMSE", _latest(scored, short))
+    yield from chart(card.body_of(rect), [*_earlier(monitor, "error"), *scored], pointer, logarithmic=True)
 
 
 def gradient_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterator[Shape]:

@@ -34,6 +34,8 @@ def picture_of(monitor: Monitor, size: Point, pointer: Point | None = None, loga
             picture.under += curve_cards.loss_card(rect, monitor, pointer, logarithmic)
         elif name == "accuracy":
             picture.under += curve_cards.accuracy_card(rect, monitor, pointer)
+        elif name == "error":
+            picture.under += curve_cards.error_card(rect, monitor, pointer)
         elif name == "gradients":
             picture.under += curve_cards.gradient_card(rect, monitor, pointer)
         elif monitor.assessment:
@@ -69,7 +71,7 @@ def _columns(monitor: Monitor) -> list[list[str]]:
     if not (assessment := monitor.assessment):
         return [["loss", "gradients"], ["waiting"]]
     train, exhibit = assessment.scores.train, assessment.exhibit
-    small = ["loss", *["accuracy"] * (train.accuracy is not None), "gradients"]
+    small = ["loss", *["accuracy"] * (train.accuracy is not None), *["error"] * (train.error is not None), "gradients"]
     tall: list[str] = []
     if exhibit:
         (small if exhibit.kind in ("images", "sequences") else tall).append(exhibit.kind)

@@ -49,14 +49,15 @@ class Monitor:
         if curve is not self.runs.current.batch:
             self.runs.follow(curve, document.header.step, chains.summary(document.header.optimizer))
         run, outcomes = self.runs.current, self.trainer.take_assessments()
-        if outcome := self._scorer.poll(document, has_dataset and not self.trainer.is_running):
+        data = [feed.dataset.preprocessing for feed in self.session.trace.lowered.datasets.values()]
+        if outcome := self._scorer.poll(document, data, has_dataset and not self.trainer.is_running):
             outcomes.append(outcome)
         for outcome in outcomes:
             if isinstance(outcome, str):
                 self.assessment, self.problem = None, outcome
             elif outcome.step <= document.header.step:
                 self.assessment, self.problem = outcome, ""
-                run.scores = noted(run.scores, outcome.step, outcome.scores.by_name())
+                run.scores = noted(run.scores, outcome.step, outcome.scores.by_name(("loss", "accuracy", "error")))
                 run.gradients = noted(run.gradients, outcome.step, outcome.gradients)
         if not has_dataset:
             self.assessment, run.scores, run.gradients = None, {}, {}

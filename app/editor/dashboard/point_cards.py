@@ -138,10 +138,11 @@ def _axes(rect: Rect, dataset: Dataset, exhibit: Exhibit) -> Iterator[Shape]:
     elif exhibit.kind == "curve":
         names, bounds[:, :1] = (features[0], dataset.target), dataset.preprocessing.original(bounds[:, :1])
     else:
-        names = (dataset.target, "predicted") if exhibit.kind == "parity" else ("first axis", "second axis")
+        names = (dataset.target, "predicted") if exhibit.kind == "parity" else ("axis 1", "axis 2")
     (left, bottom), (right, top) = bounds.tolist()
     is_gridded = exhibit.kind != "boundary"
-    for tick in ticks(left, right, plot.width / 44):
+    widest = max((text_width(short(tick), SMALL_TYPE) for tick in ticks(left, right, 10)), default=0)
+    for tick in ticks(left, right, plot.width / max(44, widest + 24)):
         x = plot.left + (tick - left) / (right - left) * plot.width
         yield from [Line(((x, plot.top), (x, plot.bottom)), GRID)] * is_gridded
         centre = min(x, rect.right - 2 - text_width(short(tick), SMALL_TYPE) / 2)

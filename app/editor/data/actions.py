@@ -10,17 +10,19 @@ from typing import Any
 from wiregrad.editor.background import in_background
 from wiregrad.editor.commands import Command
 from wiregrad.editor.data import choices
-from wiregrad.editor.data.starter import starter_network
+from wiregrad.editor.data.starter import network_of, starter_network
 from wiregrad.editor.data.status import dataset_paths, status_of
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.browsing import FileRequest
 from wiregrad.editor.storage.files import Action, Files, Prompts
 from wiregrad.engine import catalog
+from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.problems import DataProblem
 from wiregrad.engine.data.user_files import SUFFIXES
-from wiregrad.engine.ops.data import READING
+from wiregrad.engine.destinations import refuse_to_overwrite
+from wiregrad.engine.ops.data import PROBLEMS, READING
 from wiregrad.engine.predict import find_head
-from wiregrad.engine.predictions import Predictions, check_destination, predict_file
+from wiregrad.engine.predictions import Predictions, predict_file
 from wiregrad.graph import edits
 from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.errors import WiregradError, counted
@@ -68,18 +70,28 @@ class DataActions:
         self._choose(title, lambda file: session.apply(edits.configure(session.document, path, source=str(file))))
 
     def build_network(self, path: str) -> None:
-        session = self._session
         self._files.settle()
-        status = status_of(session.document, path)
+        status = status_of(self._session.document, path)
         if status.dataset is None:
             raise WiregradError(status.problem or "The data is still loading.")
-        if session.apply(starter_network(session.document, path, status.dataset)):
+        build = partial(self._build, path, status.dataset)
+        if old := network_of(self._session.document, path):
+            answers: dict[str, Action] = {"Replace": partial(build, old), "Add": partial(build, [])}
+            message = "This data has a network already. Replace it, or add a second below it? Undo takes either back."
+            self._prompts.ask("Replace the network?", message, answers)
+        else:
+            build([])
+
+    def _build(self, path: str, dataset: Dataset, replaced: list[str]) -> None:
+        session, gesture = self._session, object()
+        session.apply(edits.delete(session.document, replaced), gesture)
+        if session.apply(starter_network(session.document, path, dataset), gesture):
             session.tell("Added a network with its loss, and chose Adam. Press Train.")
             self.show_all()
 
     def predict(self) -> None:
         self._files.settle()
-        self._choose("Predict for the rows of", partial(self._start_predicting, {}), "Predict")
+        self._choose("Predict for the rows of", partial(self._start_predicting, {"keep": True}), "Predict")
 
     def update(self) -> bool:
         """True while predictions are being made."""
@@ -112,7 +124,7 @@ class DataActions:
     def _save(self, table: Path, predictions: Predictions) -> None:
         def write(out: Path) -> None:
             try:
-                check_destination(self._session.document, out, table, self._session.path)
+                refuse_to_overwrite("the predictions", out, self._session.document, table, self._session.path)
                 predictions.write(out)
             except WiregradError as error:
                 self._prompts.offer(
@@ -131,7 +143,7 @@ class DataActions:
         ways: dict[str, Action] = {
             remedy.title: partial(self._start_predicting, {**options, **remedy.settings}, table)
             for remedy in remedies
-            if set(remedy.settings) <= {setting.name for setting in READING}
+            if set(remedy.settings) <= {setting.name for setting in (*READING, PROBLEMS)}
         }
         self._session.complain(message)
         self._prompts.offer("No predictions", message, ways)

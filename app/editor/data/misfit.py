@@ -22,6 +22,8 @@ def misfit(document: Document, path: str, dataset: Dataset) -> Misfit:
     head, classes = find_head(document), len(dataset.classes or ())
     if head is None or head.dataset != path:
         return Misfit()
+    if not classes and _offset_is_foreign(document, head.source, dataset):
+        return Misfit("The network is scaled for another target. Build a new network.")
     if head.kind != "classes":
         # Two classes may well be learned as the numbers 0 and 1.
         return Misfit(f"The loss does not suit {classes} classes. Build a new network." if classes > 2 else "")
@@ -34,3 +36,12 @@ def misfit(document: Document, path: str, dataset: Dataset) -> Misfit:
             f"The target has {has}, but '{display_name(last, node)}' has {counted(units, 'unit')}.", last, classes
         )
     return Misfit()
+
+
+def _offset_is_foreign(document: Document, prediction: str, dataset: Dataset) -> bool:
+    """Whether the prediction ends by adding a constant, as a built network does, that is far from the mean target."""
+    last = document.nodes[node_of(prediction)]
+    offset = document.nodes.get(last.inputs.get(1) or "") if last.op == "add" else None
+    if offset is None or offset.op != "const" or offset.value is None or offset.value.ndim:
+        return False
+    return bool(abs(offset.value - dataset.train_y.mean()) > max(dataset.train_y.std(), 1e-6 * abs(offset.value)))

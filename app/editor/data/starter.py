@@ -3,12 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
+import networkx as nx
+
 from wiregrad.engine import layers, optimizers
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.graph import edits
+from wiregrad.graph.data_paths import DATASET
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Node, frozen_array, scope_of
+from wiregrad.graph.node import Node, frozen_array, node_of, scope_of
 
 _UNITS = 64
 _TOKEN_UNITS = 32
@@ -38,7 +41,15 @@ def starter_network(document: Document, path: str, dataset: Dataset) -> Edit:
     loss = chain.op("cross_entropy" if dataset.classes else "mse", "loss", f"{path}.y")
     # Lower than the layers, so that the wire from y passes beneath them.
     chain.nodes[loss] = edits.shifted(chain.nodes[loss], (0, _RAISED))
-    return Edit(chain.nodes, replace(document.header, loss=loss, optimizer=optimizers.PRESETS["Adam"], step=0))
+    header = replace(document.header, loss=loss, optimizer=optimizers.PRESETS["Adam"], step=0)
+    return Edit(chain.nodes, header)
+
+
+def network_of(document: Document, dataset: str) -> list[str]:
+    """The nodes that lead to the loss, if that is the loss of this dataset."""
+    loss = node_of(document.header.loss or "")
+    before = nx.ancestors(document.wiring(), loss) if loss else set()
+    return sorted(path for path in (loss, *before) if document.nodes[path].op != DATASET) if dataset in before else []
 
 
 def _bring_to_scale(chain: "_Chain", mean: float, spread: float) -> None:

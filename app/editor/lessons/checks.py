@@ -12,6 +12,7 @@ from wiregrad.engine.optimizers import check_chain
 from wiregrad.engine.teaching.calls import backward_calls, paths_to_loss
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.engine.training import Trainer
+from wiregrad.graph import edits
 from wiregrad.graph.document import Chain, Document
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.node import Array, Node, join, node_of, scope_of
@@ -32,6 +33,8 @@ class Quantity:
     times: tuple[int, ...] = ()
     supposing: Mapping[str, Array] = field(default_factory=dict)
     after_steps: int = 0
+    optimizer: Chain = ()
+    """For those steps, in place of the graph's own."""
 
     def measure(self, document: Document, trace: Trace) -> float:
         if self.supposing or self.after_steps:
@@ -53,6 +56,8 @@ class Quantity:
             if _node(document, path).op not in sources.SOURCE_OPS:
                 raise WiregradError(f"{quote(path)} is computed, so it cannot be given a value")
             document.apply(sources.assign(document, path, value))
+        if self.optimizer:
+            document.apply(edits.update_header(document, optimizer=self.optimizer))
         if self.after_steps:
             trainer = Trainer(document)
             for _ in range(self.after_steps):

@@ -8,12 +8,12 @@ from wiregrad import assets
 from wiregrad.editor.commands import Command
 from wiregrad.editor.lessons.checks import Quantity
 from wiregrad.editor.lessons.lesson import Choice, Goal, Lesson, Number, Page, Task
+from wiregrad.editor.lessons.notebook import Notebook, task_key
 from wiregrad.editor.lessons.reading import read_lesson
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.browsing import FileRequest
 from wiregrad.editor.storage.files import Files, Prompts
-from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.engine.teaching.answers import read_number
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
@@ -23,21 +23,22 @@ SUFFIXES = (".lesson.toml", ".toml")
 
 
 class Course:
-    def __init__(self, session: Session, files: Files, prompts: Prompts, preferences: Preferences) -> None:
-        self._session, self._files, self._prompts, self._preferences = session, files, prompts, preferences
+    def __init__(self, session: Session, files: Files, prompts: Prompts, folder: Path) -> None:
+        """`folder` holds the notebooks."""
+        self._session, self._files, self._prompts, self._folder = session, files, prompts, folder
         self.on_arrival: Callable[[Page, bool], object] = lambda page, has_new_graph: None
         self.lesson: Lesson | None = None
         self.is_listing = False
         self.page_number = 0
         self.done: dict[Task, str] = {}
         """With the answer that was given."""
+        self._notebooks: dict[Lesson, Notebook] = {}
         self.feedback = ""
         """On the last wrong answer."""
         self.shows_hint = False
         self._document: Document | None = None
-        self._left_as: dict[Document, Document] = {}
-        """What the student has made of each of the lesson's graphs."""
         self._checked: object = None
+        files.keep_elsewhere = self._keep
 
     @cached_property
     def bundled(self) -> list[Lesson]:
@@ -57,6 +58,7 @@ class Course:
         return dict(zip(self.bundled, self.bundled[1:], strict=False)).get(self.lesson) if self.lesson else None
 
     def progress(self, lesson: Lesson) -> tuple[int, int]:
+        self._notebook(lesson)
         return sum(task in self.done for task in lesson.tasks), len(lesson.tasks)
 
     def commands(self) -> list[list[Command]]:
@@ -75,8 +77,9 @@ class Course:
                 for n, lesson in enumerate(self.bundled, 1)
             ],
             [
-                Command("Learn", "Open lesson…", (), self.choose_file),
+                Command("Learn", "Open a lesson file…", (), self.choose_file),
                 Command("Learn", "Restore the lesson's graph", (), self.restore_graph, in_lesson),
+                Command("Learn", "Start the lesson over", (), self.start_over, in_lesson),
                 Command("Learn", "Close the lesson", (), self.close, in_lesson),
             ],
         ]
@@ -97,9 +100,8 @@ class Course:
 
     def start(self, lesson: Lesson) -> None:
         def begin() -> None:
-            self.lesson, self._left_as = lesson, {}
-            self._open(lesson.pages[0].graph)
-            self._arrive(0, has_new_graph=False)  # Opening has fitted the view.
+            self.lesson = lesson
+            self._open(self._notebook(lesson).page)
 
         if lesson is self.lesson:
             self.is_listing = False
@@ -108,18 +110,24 @@ class Course:
 
     def close(self) -> None:
         """The graph stays."""
+        self._keep()
         self.lesson, self.is_listing = None, False
 
     def turn_to(self, number: int) -> None:
         if not (self.lesson and self.page and 0 <= number < len(self.lesson.pages)):
             return
-        old, new = self.page.graph, self.lesson.pages[number].graph
-        if new is not old:
+        if self.lesson.pages[number].graph is self.page.graph:
+            self._arrive(number, has_new_graph=False)
+        else:
+            self._files.leave(partial(self._open, number))
+
+    def start_over(self) -> None:
+        if lesson := self.lesson:
             self._files.settle()
-            self._left_as[old] = self._session.document.copy()
-            (self._swap_in if self._session.has_unsaved_work else self._open)(self._left_as.get(new, new))
-            self._session.path = None  # Or Save would write this graph over the last page's.
-        self._arrive(number, has_new_graph=new is not old)
+            self._files.versions.keep_discarded(self._session.document, self._files.origin)
+            self._notebooks[lesson] = Notebook()
+            self.done = {task: answer for task, answer in self.done.items() if task not in lesson.tasks}
+            self._open(0)
 
     def restore_graph(self) -> None:
         if self.page:
@@ -175,13 +183,35 @@ class Course:
         return quantity.measure(self._session.document, self._session.trace)
 
     def _tick(self, task: Task, answer: str) -> None:
-        self.done[task] = answer
+        assert self.lesson
+        assert self.page
+        self.done[task] = self._notebook(self.lesson).answers[task_key(self.page, task)] = answer
+        self._keep()
         self.feedback, self.shows_hint = "", False
 
-    def _open(self, graph: Document) -> None:
-        assert self.lesson
-        self._document = graph.copy()
-        self._files.show(self._document, None, f"Lesson: {self.lesson.title}", self.lesson.path.name.partition(".")[0])
+    def _notebook(self, lesson: Lesson) -> Notebook:
+        if lesson not in self._notebooks:
+            notebook = self._notebooks[lesson] = Notebook.read(self._folder, lesson)
+            keys = {task: task_key(page, task) for page in lesson.pages for task in page.tasks}
+            self.done |= {task: notebook.answers[key] for task, key in keys.items() if key in notebook.answers}
+        return self._notebooks[lesson]
+
+    def _keep(self) -> bool:
+        """True if the graph is now safe. One that was saved to a file of its own belongs there."""
+        session, lesson, page = self._session, self.lesson, self.page
+        if not (lesson and page and session.document is self._document):
+            return False
+        notebook = self._notebook(lesson)
+        notebook.page = self.page_number
+        notebook.keep_graph(lesson, page, session.document)
+        return notebook.write(self._folder, lesson) and session.path is None
+
+    def _open(self, number: int) -> None:
+        lesson = self.lesson
+        assert lesson
+        self._document = self._notebook(lesson).graph_for(lesson, lesson.pages[number])
+        self._files.show(self._document, None, f"Lesson: {lesson.title}", lesson.path.name.partition(".")[0])
+        self._arrive(number, has_new_graph=False)  # Opening has fitted the view.
 
     def _swap_in(self, graph: Document) -> None:
         """As an edit, so that undo brings back whatever the student had built."""
@@ -194,4 +224,5 @@ class Course:
         if shown := [path for path in self.page.nudge if path in self._session.document.nodes]:
             self._session.enter(scope_of(shown[0]))
             self._session.selection = frozenset(path for path in shown if scope_of(path) == self._session.scope)
+        self._keep()
         self.on_arrival(self.page, has_new_graph)

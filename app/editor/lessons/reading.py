@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 MOST_STEPS = 1000
 _VERSION_KEY = "wiregrad_lesson"
 _KINDS = ("value", "grad", "share", "paths", "graph")
-_QUANTITY_KEYS = (*_KINDS, "cell", "time", "with", "after_steps")
+_QUANTITY_KEYS = (*_KINDS, "cell", "time", "with", "after_steps", "optimizer")
 _TOML_NAMES: dict[type, str] = {dict: "a table", list: "a list", str: "text", int: "a whole number", float: "a number"}
 
 T = TypeVar("T")
@@ -150,7 +150,7 @@ class _TaskReader:
         # A graph that the student has yet to complete, or whose data may still be loading, cannot be measured.
         if kind in ("value", "grad") and self._is_complete:
             Quantity("value", names[0], "", cell, times, supposing).measure(self._graph, self._trace)
-        return Quantity(kind, names[0], names[1], cell, times, supposing, steps)
+        return Quantity(kind, names[0], names[1], cell, times, supposing, steps, _each(table, "optimizer", _rule))
 
 
 def _rule(table: Table) -> Table:

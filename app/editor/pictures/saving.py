@@ -1,5 +1,6 @@
 """Writes a picture in the format that its name asks for."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from wiregrad.editor.canvas.board import Board
@@ -9,10 +10,13 @@ from wiregrad.editor.pictures.svg import as_svg
 from wiregrad.editor.session import Session
 from wiregrad.editor.stepping.stepper import Stepper
 from wiregrad.engine.teaching.explain import explain
+from wiregrad.engine.teaching.walk import Walk
 from wiregrad.graph.disk import write_atomically
+from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 
 FORMATS = {".svg": as_svg, ".png": as_png}
+MOST_STEPS = 200
 
 
 def save_picture(session: Session, path: Path) -> None:
@@ -25,9 +29,26 @@ def save_picture(session: Session, path: Path) -> None:
     write_atomically(path, encode(page_of(board, _caption(session))))
 
 
+def step_paths(walk: Walk, path: Path) -> list[Path]:
+    """Numbered after `path`, from the start to the last step."""
+    if (count := len(walk.moments)) > MOST_STEPS:
+        raise WiregradError(f"its passes take {count:,} steps, over the limit of {MOST_STEPS} for a picture of each")
+    return [path.with_stem(f"{path.stem}-{step:0{max(2, len(str(count)))}}") for step in range(count + 1)]
+
+
+def save_steps(document: Document, paths: Sequence[Path]) -> str:
+    session = Session()
+    session.open(document)
+    stepper = Stepper(session)
+    for position, path in enumerate(paths):
+        stepper.go(position)
+        save_picture(session, path)
+    return f"Saved {paths[0].name} to {paths[-1].name} in {paths[0].parent}"
+
+
 def _caption(session: Session) -> str:
     stepper = session.lens
     if not isinstance(stepper, Stepper):
         return ""
     heading = explain(stepper.walk, stepper.moment).heading.text if stepper.moment else "Before the forward pass"
-    return f"Step {stepper.position:,} of {len(stepper.walk.moments):,}  ·  {heading}"
+    return f"Step {stepper.position:,} of {len(stepper.walk.moments):,}  ·  {stepper.caption}  ·  {heading}"

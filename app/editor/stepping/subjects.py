@@ -49,11 +49,22 @@ def explanations(session: Session, stepper: Stepper, practice: Practice) -> list
         is_stuck = stepper.position == len(walk.moments) == walk.turn
         return ([explain(walk, moment)] if moment else _START) + _NO_LOSS * is_stuck
     if practice.is_on:
-        return _shares(walk_of(session), *done) if (done := practice.last_done) else _RULE
+        walk, question = walk_of(session), practice.question
+        clues = _readers(walk, *question) if question else []
+        return clues + (_shares(walk, *done) if (done := practice.last_done) else _RULE)
     if (path := selected_node(session)) and (outputs := session.trace.outputs(path)):
         walk = walk_of(session)
         return [explain(walk, Moment("value", path, session.times)), *_shares(walk, outputs[0], session.times)]
     return _INVITATION
+
+
+def _readers(walk: Walk, source: str, times: Times) -> list[Explanation]:
+    """How the nodes that read a source are computed, which is what its local derivatives come from."""
+    readers = dict.fromkeys(moment.path for moment in walk.arrivals(source, times) if moment.port is not None)
+    lines = [
+        line for path in [*readers][:_MOST_SHARES] for line in explain(walk, Moment("value", path, times)).lines[:1]
+    ]
+    return [Explanation(words("For this question"), tuple(lines))] if lines else []
 
 
 def _shares(walk: Walk, source: str, times: Times) -> list[Explanation]:

@@ -1,18 +1,21 @@
 """The walk through the open graph, and bringing a part of it into view."""
 
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from wiregrad.editor.session import Session
 from wiregrad.engine.interpret import Times
 from wiregrad.engine.teaching.walk import Walk
 from wiregrad.graph.node import scope_of
 
-_walk = lru_cache(1)(Walk)
+_latest: WeakKeyDictionary[Session, Walk] = WeakKeyDictionary()
 
 
 def walk_of(session: Session) -> Walk:
     """The same object until an edit changes what is computed."""
-    return _walk(session.document, session.trace)
+    walk, trace = _latest.get(session), session.trace
+    if walk is None or walk.trace is not trace:
+        walk = _latest[session] = Walk(session.document, trace)
+    return walk
 
 
 def follow(session: Session, path: str, times: Times) -> None:

@@ -1,4 +1,4 @@
-"""New, Open, Save and Export, with the questions that keep work from being lost."""
+"""New, Open and Save, with the questions that keep work from being lost."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -7,17 +7,15 @@ from pathlib import Path
 from typing import Protocol, TypeAlias
 
 from wiregrad import assets
-from wiregrad.editor.pictures.saving import FORMATS, save_picture
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.browsing import FileRequest
 from wiregrad.editor.storage.copy_files import Origin, read_copy
 from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.editor.storage.versions import Version, Versions
-from wiregrad.engine.export import TARGETS, write_export
-from wiregrad.engine.weight_files import load_weights
 from wiregrad.graph import reading, writing
+from wiregrad.graph.data_paths import DATASET, data_file
 from wiregrad.graph.document import Document
-from wiregrad.graph.errors import WiregradError, counted
+from wiregrad.graph.errors import WiregradError
 
 Action: TypeAlias = Callable[[], object]
 
@@ -53,6 +51,8 @@ class Files:
         self.versions = versions
         self.settle = settle
         self._untitled_stem = UNTITLED
+        self.keep_elsewhere: Callable[[], bool] = lambda: False
+        """Tried before the user is asked about unsaved work. True if it has put the document somewhere safe."""
 
     @property
     def name(self) -> str:
@@ -87,6 +87,17 @@ class Files:
         if not self._session.has_unsaved_work or self._read(path):
             self.leave(replace_work)
 
+    def reload(self) -> None:
+        """Unsaved changes go to the earlier versions. To offer to save them first would defeat the purpose."""
+        self.settle()
+        session = self._session
+        if (path := session.path) and (document := self._read(path)):
+            news = f"Reloaded {path}"
+            if session.has_unsaved_work:
+                self.versions.keep_discarded(session.document, self.origin)
+                news += ". What was not saved is under File ▸ Earlier versions."
+            self.show(document, path, news)
+
     def open_example(self, name: str) -> None:
         if document := self._read(assets.examples()[name]):
             self.leave(lambda: self.show(document, None, f"Opened the example {name}", stem=name))
@@ -101,7 +112,7 @@ class Files:
         try:
             self.leave(partial(show, read_copy(version.file)))
         except WiregradError as error:
-            self._fail("This version cannot be opened", error)
+            self.fail("This version cannot be opened", error)
 
     def save(self, then: Action | None = None) -> None:
         path = self._session.path
@@ -111,53 +122,8 @@ class Files:
             self._write(path, then)
 
     def save_as(self, then: Action | None = None) -> None:
-        request = FileRequest("Save the graph", "Save", self.folder(), SUFFIXES, self._stem() + SUFFIXES[0])
+        request = FileRequest("Save the graph", "Save", self.folder(), SUFFIXES, self.stem + SUFFIXES[0])
         self.choose_destination(request, lambda path: self._write(path, then))
-
-    def export(self, target: str) -> None:
-        def write(path: Path) -> None:
-            try:
-                _, *beside = write_export(self._session.document, target, path)
-            except WiregradError as error:
-                self._fail("Not exported", error)
-            else:
-                self._session.tell(
-                    f"Exported {path}" + "".join(f" and {file.name}, which it needs beside it" for file in beside)
-                )
-
-        # Not the bare stem: a graph named `numpy` or `random` would shadow the module that the export imports.
-        name = f"{self._stem().replace('-', '_')}_{target}.py"
-        self.choose_destination(
-            FileRequest(f"Export to {TARGETS[target]}", "Export", self.folder(), (".py",), name), write
-        )
-
-    def load_weights(self) -> None:
-        def load(path: Path) -> None:
-            self.settle()
-            try:
-                edit = load_weights(self._session.document, path)
-            except WiregradError as error:
-                self._fail("These weights cannot be loaded", error)
-            else:
-                if self._session.apply(edit):
-                    self._session.tell(f"Loaded {counted(len(edit.nodes), 'weight')} from {path}")
-
-        self.settle()
-        self._prompts.choose_file(FileRequest("Load weights", "Load", self.folder(), (".npz",), must_exist=True), load)
-
-    def save_picture(self, suffix: str) -> None:
-        def write(path: Path) -> None:
-            try:
-                save_picture(self._session, path)
-            except WiregradError as error:
-                self._fail("Not saved", error)
-            else:
-                self._session.tell(f"Saved {path}")
-
-        suffixes = tuple(dict.fromkeys((suffix, *FORMATS)))
-        self.choose_destination(
-            FileRequest("Save a picture", "Save", self.folder(), suffixes, self._stem() + suffix), write
-        )
 
     def leave(self, then: Action) -> None:
         """Go on to something that drops the document, once it is saved or the user has given it up."""
@@ -167,7 +133,7 @@ class Files:
             then()
 
         self.settle()
-        if self._session.has_unsaved_work:
+        if not self.keep_elsewhere() and self._session.has_unsaved_work:
             message = f"{self.name} has changes that are not saved."
             self._prompts.ask("Save your changes?", message, {"Save": lambda: self.save(then), "Discard": discard})
         else:
@@ -176,7 +142,7 @@ class Files:
     def choose_destination(self, request: FileRequest, write: Callable[[Path], object]) -> None:
         def confirm(path: Path) -> None:
             if _is_bundled(path):
-                self._fail("Not saved", WiregradError(f"{path}: this folder belongs to Wiregrad; choose another"))
+                self.fail("Not saved", WiregradError(f"{path}: this folder belongs to Wiregrad; choose another"))
             elif os.path.exists(path) and path != self._session.path:
                 message = f"{path.name} already exists in {path.parent}. What it holds now would be lost."
                 self._prompts.ask("Replace the file?", message, {"Replace": lambda: write(path)})
@@ -190,29 +156,25 @@ class Files:
         try:
             return reading.read(path)
         except WiregradError as error:
-            self._fail("This file cannot be opened", error)
+            self.fail("This file cannot be opened", error)
             return None
 
     def _write(self, path: Path, then: Action | None) -> None:
-        if self._is_changed_on_disk(path):
-            message = f"{path.name} has changed since it was opened or saved here. Replacing it loses those changes."
+        if path == self._session.path and self._session.is_changed_on_disk:
+            message = f"{path.name} has changed since it was opened or saved here."
             answers = {"Save as…": lambda: self.save_as(then), "Replace": lambda: self._overwrite(path, then)}
-            self._prompts.ask("The file has changed on disk", message, answers)
+            self._prompts.ask("The file has changed on disk", message, answers | {"Reload": self.reload})
         else:
             self._overwrite(path, then)
 
-    def _is_changed_on_disk(self, path: Path) -> bool:
-        session = self._session
-        return path == session.path and os.path.exists(path) and reading.fingerprint(path) != session.fingerprint
-
     def _overwrite(self, path: Path, then: Action | None) -> None:
         self.settle()
-        if self._session.has_unsaved_work or path != self._session.path or self._is_changed_on_disk(path):
+        if self._session.has_unsaved_work or path != self._session.path or self._session.is_changed_on_disk:
             self.versions.keep_replaced(path)
         try:
             writing.write(self._session.document, path)
         except WiregradError as error:
-            self._fail("Not saved", WiregradError(f"{error}. Nothing on disk has changed, and your work is here."))
+            self.fail("Not saved", WiregradError(f"{error}. Nothing on disk has changed, and your work is here."))
             return
         self._session.mark_saved(path)
         self._preferences.remember(path)
@@ -227,15 +189,23 @@ class Files:
         if path:
             self._preferences.remember(path)
 
-    def _fail(self, title: str, error: WiregradError) -> None:
+    def fail(self, title: str, error: WiregradError) -> None:
         self._session.complain(error)
         self._prompts.alert(title, str(error))
 
-    def _stem(self) -> str:
+    @property
+    def stem(self) -> str:
         return self.name.removesuffix(".json").removesuffix(".wg")
 
     def folder(self) -> Path:
-        known = (path for path in (self._session.path, *self._preferences.recent) if path and not _is_bundled(path))
+        """Where the user is likeliest to want a file: beside the graph, beside its data, or where they last were."""
+        document = self._session.document
+        data = (
+            data_file(n.settings.get("source"), document.folder) for n in document.nodes.values() if n.op == DATASET
+        )
+        known = (
+            path for path in (self._session.path, *data, *self._preferences.recent) if path and not _is_bundled(path)
+        )
         return next((path.parent for path in known), Path.cwd())
 
 

@@ -36,12 +36,17 @@ def preset_of(chain: Chain) -> str | None:
 
 
 def summary(chain: Chain) -> str:
-    """A short name, such as "Adam 0.01"."""
-    titles = [rule.title for rule in map(rule_of, chain) if rule and rule.name != _RATE]
-    rates = [
-        f"{rate:g}" for rule in chain if rule.get("rule") == _RATE and isinstance(rate := rule.get("rate"), int | float)
-    ]
-    return " ".join([preset_of(chain) or " + ".join(titles) or "SGD", *rates])
+    """A short name, such as "Adam 0.01" or "L2 penalty 0.5, rate 0.1"."""
+
+    def size(spelling: Mapping[str, Any]) -> str:
+        rule = rule_of(spelling)
+        number = spelling.get(rule.settings[0].name) if rule and len(rule.settings) == 1 else None
+        return f" {number:g}" if isinstance(number, int | float) else ""
+
+    if preset := preset_of(chain):
+        return preset + "".join(size(spelling) for spelling in chain if spelling.get("rule") == _RATE)
+    rules = ((rule, size(spelling)) for spelling in chain if (rule := rule_of(spelling)))
+    return ", ".join(("rate" if rule.name == _RATE else rule.title) + number for rule, number in rules)
 
 
 def with_rule(chain: Chain, name: str) -> Chain:

@@ -13,6 +13,8 @@ from wiregrad.editor.data.status import Watch
 from wiregrad.editor.lessons.course import Course
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.autosave import Autosave
+from wiregrad.editor.storage.disk_watch import DiskWatch
+from wiregrad.editor.storage.exports import Exports
 from wiregrad.editor.storage.files import Files
 from wiregrad.editor.storage.folders import data_folder
 from wiregrad.editor.storage.preferences import Preferences
@@ -92,10 +94,11 @@ class MainWindow:
         self._autosave = Autosave(
             session, files, data_folder() / "autosave", lambda: self.views.training.trainer.running_thread
         )
+        self._exports = Exports(session, files, prompts)
         self._recovery = Recovery(session, files, prompts, self._autosave)
-        data, course = DataActions(session, files, prompts), Course(session, files, prompts, preferences)
+        data, course = DataActions(session, files, prompts), Course(session, files, prompts, data_folder() / "lessons")
         with dpg.window() as window:
-            self.views = views = Views(session, preferences, self._appearance, files, data, course)
+            self.views = views = Views(session, preferences, self._appearance, self._exports, data, course)
             self._finder = Finder(session, preferences, views.canvas.minimap, lambda: self._menus.commands)
             self._formula = FormulaBar(views.canvas.building)
             sections = self._menu_sections(data, course)
@@ -105,17 +108,23 @@ class MainWindow:
         dpg.configure_item(window, no_scrollbar=True, no_scroll_with_mouse=True)
 
         self.heartbeat = Heartbeat(session, views.training.trainer)
-        keys = Keys(self._appearance.with_escape(self._menus.commands))
+        keys = Keys(
+            self._appearance.with_escape([*self._menus.commands, *views.steps.arrows]),
+            lambda: views.canvas.fields.is_open,
+        )
         # The time bar comes before the arrangement, which depends on its height.
         first = keys.update, self._appearance.update, prompts.update, Watch(session).update, data.update
-        last = self._formula.update, self._finder.update, self._show_files, self._menus.update, self._autosave.update
-        self._steps = [*first, views.time.update, views.arrange, *(v.update for v in views.by_name.values()), *last]
+        last = self._formula.update, self._finder.update, self._show_files, self._menus.update
+        disk = DiskWatch(session).update, self._exports.update, self._autosave.update
+        middle = views.time.update, views.arrange, *(view.update for view in views.by_name.values())
+        self._steps = *first, *middle, *last, *disk
 
     def _menu_sections(self, data: DataActions, course: Course) -> list[list[Command]]:
         session, files, views = self.session, self._files, self.views
         return [
             [*shell_commands.opening(files, self._preferences), self._recovery.command],
             shell_commands.saving(files),
+            self._exports.commands,
             [Command("File", "Quit", ("Ctrl+Q",), self._quit, while_typing=True)],
             shell_commands.history(session),
             *(view.commands for view in (views.canvas, views.time, views.palette, views.training)),

@@ -11,7 +11,7 @@ from wiregrad.editor.lessons.course import Course
 from wiregrad.editor.lessons.lesson import Page
 from wiregrad.editor.panel_sizes import PanelSizes
 from wiregrad.editor.session import Session
-from wiregrad.editor.storage.files import Files
+from wiregrad.editor.storage.exports import Exports
 from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.editor.window.canvas.palette import Palette
 from wiregrad.editor.window.canvas.time_bar import TimeBar
@@ -41,7 +41,7 @@ class Views:
         session: Session,
         preferences: Preferences,
         appearance: Appearance,
-        files: Files,
+        exports: Exports,
         data: DataActions,
         course: Course,
     ) -> None:
@@ -59,7 +59,7 @@ class Views:
         self.inspector = side.add("Inspector", lambda: Inspector(session, data))
         side.add("Explain", lambda: ExplainPage(session, side, steps.stepper, steps.practice))
         self.nudge = side.add("Nudge", lambda: NudgePanel(session, side))
-        self.code = side.add("Code", lambda: CodePage(session, side, files))
+        self.code = side.add("Code", lambda: CodePage(session, side, exports))
         self.training = self._add("training", lambda: TrainingPanel(session, self._sizes))
         self._add("status", lambda: status.StatusBar(session), padded=False)
         self._grips = ColumnGrips(self._sizes)
@@ -116,7 +116,7 @@ class Views:
         in_use = {
             "lesson": self._lesson.width,
             "side": is_teaching or self.side.front in ("Nudge", "Code"),
-            "training": self._has_trained_in_view,
+            "training": self._has_trained_in_view or self.training.tabs.shows_loop,
             "status": appearance.has_error_to_show or not appearance.is_presenting,
         }
         return {name for name, is_used in in_use.items() if is_used}

@@ -13,15 +13,19 @@ from wiregrad.editor.canvas.text import text_width
 from wiregrad.editor.dashboard.chart import Series, chart
 from wiregrad.editor.dashboard.layout import picture_of
 from wiregrad.editor.dashboard.monitor import Monitor
+from wiregrad.editor.data.starter import starter_network
+from wiregrad.editor.data.status import status_of
 from wiregrad.editor.session import Session
 from wiregrad.editor.stepping.practice import HIDDEN, Practice
 from wiregrad.editor.training import chains
 from wiregrad.editor.training.loss_curve import LossCurve
 from wiregrad.editor.training.thread import Pace
 from wiregrad.editor.training.trainer import BackgroundTrainer
+from wiregrad.engine import catalog
 from wiregrad.engine.metrics import Scorer
 from wiregrad.engine.optimizers import PRESETS
 from wiregrad.graph import edits, reading
+from wiregrad.graph.document import Document
 
 SIZE = (800, 340)
 
@@ -71,9 +75,9 @@ def extent(text):
         (lambda: example("iris"), "accuracy confusion projection"),
         (lambda: example("digits"), "accuracy confusion images"),
         (lambda: example("reverse"), "accuracy confusion sequences"),
-        (lambda: regression("curve", 1), "curve"),
-        (lambda: regression("moons", 2), "boundary"),
-        (lambda: regression("iris", 4), "parity"),
+        (lambda: regression("curve", 1), "error curve"),
+        (lambda: regression("moons", 2), "error boundary"),
+        (lambda: regression("iris", 4), "error parity"),
     ],
 )
 def test_the_cards_that_apply_show_together_and_no_text_is_cut_or_covered(document, cards):
@@ -165,3 +169,18 @@ def test_gradient_norms_are_hidden_until_practice_is_over():
     while practice.question:
         practice.skip()
     assert written() == before
+
+
+def test_the_error_of_a_quantity_is_the_root_of_its_mean_squared_loss():
+    scores = watch(regression("curve", 1)).assessment.scores
+    assert scores.test.error == pytest.approx(math.sqrt(scores.test.loss))
+
+
+def test_the_scores_follow_a_table_that_changes_on_disk(tmp_path):
+    (table := tmp_path / "t.csv").write_text("size,kind\n" + "1,a\n2,b\n" * 10)
+    document = Document(catalog.new_dataset(str(table)))
+    document.apply(starter_network(document, "data", status_of(document, "data").dataset))
+    monitor = watch(document)
+    table.write_text("size,kind\n" + "1,low\n2,tall\n" * 10)
+    monitor.session.recompute()
+    assert settle(monitor).assessment.dataset.classes == ("low", "tall")

@@ -2,6 +2,7 @@ import pytest
 
 from support.desk import Desk
 from wiregrad import assets
+from wiregrad.editor.storage.exports import Exports
 from wiregrad.editor.storage.preferences import RECENT_FILES, Preferences
 from wiregrad.graph import reading
 from wiregrad.graph.document import Edit, Header
@@ -108,7 +109,7 @@ def test_bundled_examples_are_never_written(desk, tmp_path, monkeypatch):
 
 def test_an_export_that_is_refused_says_why_and_writes_nothing(desk, tmp_path):
     desk.session.apply(Edit({"lonely": Node("mul")}, Header(loss="lonely")))
-    desk.files.export("numpy")
+    Exports(desk.session, desk.files, desk).code("numpy")
     desk.choose(tmp_path / "out.py")
     assert "lonely" in desk.message
     assert not (tmp_path / "out.py").exists()
@@ -144,7 +145,7 @@ def test_a_file_changed_on_disk_is_replaced_only_on_consent(desk, tmp_path):
     for save in (desk.files.save, lambda: desk.save_as(path)):
         desk.answers = None
         save()
-        assert (list(desk.answers), path.read_text()) == (["Save as…", "Replace"], theirs)
+        assert (list(desk.answers), path.read_text()) == (["Save as…", "Replace", "Reload"], theirs)
     desk.answer("Replace")
     assert set(reading.read(path).nodes) == {"w"}
 

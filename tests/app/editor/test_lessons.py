@@ -16,7 +16,7 @@ from wiregrad.editor.lessons.reading import read_lesson
 from wiregrad.engine import sources
 from wiregrad.engine.teaching.calls import backward_calls, paths_to_loss
 from wiregrad.engine.training import Trainer
-from wiregrad.graph import edits, writing
+from wiregrad.graph import edits, reading, writing
 from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Node
@@ -98,7 +98,7 @@ SOLUTIONS = {
         ("100×2", "2×2"),
         (5, 15),
         (6, 15),
-        (put("x", [[0, 2], [3, 0], [-1, 1]]), put("x", [[-2, 2], [3, 0], [-1, 1]])),
+        (put("x", [[0, 2], [3, 4], [-1, 1]]), put("x", [[-2, 2], [3, 4], [-1, 1]])),
         (1, 5),
         (3, 6),
     ],
@@ -121,11 +121,15 @@ SOLUTIONS = {
 }
 
 
+def sitting(folder):
+    desk = Desk(folder)
+    desk.course = Course(desk.session, desk.files, desk, folder / "lessons")
+    return desk
+
+
 @pytest.fixture
 def desk(tmp_path):
-    desk = Desk(tmp_path)
-    desk.course = Course(desk.session, desk.files, desk, desk.preferences)
-    return desk
+    return sitting(tmp_path)
 
 
 def attempt(desk, move):
@@ -173,16 +177,12 @@ def test_no_work_is_lost_to_a_lesson_or_to_its_next_graph(desk, tmp_path):
     course.start(course.bundled[2])
     assert course.lesson is None
     assert "mine" in session.document.nodes
-    desk.answers["Discard"]()
+    desk.answer("Discard")
 
-    course.turn_to(1)
-    assert not session.has_unsaved_work
-    course.turn_to(0)
-    session.mark_saved(tmp_path / "first.wg.json")
     attempt(desk, put("x", 7))
     mine = writing.dumps(session.document)
     course.turn_to(1)
-    assert (sorted(session.document.nodes), session.path, session.has_unsaved_work) == (list("abcx"), None, True)
+    assert (sorted(session.document.nodes), session.has_unsaved_work) == (list("abcx"), False)
     course.turn_to(0)
     assert writing.dumps(session.document) == mine
     course.restore_graph()
@@ -190,10 +190,52 @@ def test_no_work_is_lost_to_a_lesson_or_to_its_next_graph(desk, tmp_path):
     session.undo()
     assert writing.dumps(session.document) == mine
 
+    desk.save_as(tmp_path / "first.wg.json")
+    attempt(desk, put("x", 8))
+    course.turn_to(1)
+    assert course.page_number == 0
+    desk.answer("Save")
+    assert (course.page_number, session.path) == (1, None)
+    assert reading.read(tmp_path / "first.wg.json").nodes["x"].value == 8
+
     desk.files.new()
-    desk.answers["Discard"]()
     course.update()
     assert course.lesson is None
+
+
+def test_a_later_sitting_has_the_ticks_the_page_and_the_graphs_until_the_lesson_is_started_over(desk, tmp_path):
+    desk.course.start(desk.course.bundled[2])
+    attempt(desk, 10)
+    attempt(desk, put("x", 7))
+    desk.course.turn_to(1)
+    attempt(desk, put("x", 5))
+    desk.course.start(desk.course.bundled[3])
+    assert (desk.answers, desk.course.lesson.title) == (None, "Gradient descent")
+
+    later = sitting(tmp_path)
+    course = later.course
+    assert course.progress(course.bundled[2]) == (1, 5)
+    course.start(course.bundled[2])
+    assert (course.page_number, later.session.document.nodes["x"].value) == (1, 5)
+    course.turn_to(0)
+    assert later.session.document.nodes["x"].value == 7
+    course.start_over()
+    assert (later.session.document.nodes["x"].value, course.progress(course.lesson)) == (2, (0, 5))
+    assert sitting(tmp_path).course.progress(course.lesson) == (0, 5)
+
+
+def test_where_no_notebook_can_be_kept_the_student_is_asked_to_save(desk, tmp_path):
+    (tmp_path / "lessons").touch()
+    desk.course.start(desk.course.bundled[0])
+    attempt(desk, put("x", 7))
+    desk.files.new()
+    assert "Save" in desk.answers
+
+
+def test_a_question_that_names_its_optimizer_is_marked_by_that_one(desk):
+    desk.course.start(desk.course.bundled[3])
+    attempt(desk, rules(rate(0.2)))
+    assert desk.course.answer("6 * 0.1")
 
 
 def test_an_answer_follows_the_live_graph_and_says_when_it_cannot(desk):

@@ -79,3 +79,15 @@ def test_unrolling_keeps_one_copy_of_a_note_and_expanding_passes_it_by():
     assert [node.op for node in graph.children().values()].count("note") == 2
     assert trace_of(graph).loss == pytest.approx(before.loss)
     assert expand_backward(document(PRODUCT | {"n": NOTE})).gradients == expand_backward(document(PRODUCT)).gradients
+
+
+def test_a_note_covers_no_node_and_stays_by_its_own_through_layout():
+    spread = {name: node | {"at": [900 * number, 0]} for number, (name, node) in enumerate(PRODUCT.items())}
+    canvas = Canvas(spread, "L")
+    canvas.actions.add_note(canvas.box("L").rect.centre)
+    for _ in range(2):
+        note = canvas.box("note").rect
+        assert not any(note.meets(canvas.box(name).rect) for name in PRODUCT)
+        assert note.centre[0] == pytest.approx(canvas.box("L").rect.centre[0], abs=1)
+        assert note.gap(canvas.box("L").rect) < 150
+        canvas.actions.auto_layout()

@@ -18,6 +18,10 @@ def test_numbers_are_short_and_read_back(number, text):
     assert parse_number(editable_number(number)) == number
 
 
+def test_a_sum_is_worked_out():
+    assert [*map(parse_number, ("1/4", "2^10", "−pi"))] == [0.25, 1024, -math.pi]
+
+
 def test_text_that_is_no_number_is_quoted():
     with pytest.raises(WiregradError, match="'1,5' is not a number"):
         parse_number("1,5")

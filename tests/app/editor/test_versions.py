@@ -1,5 +1,8 @@
+import os
+
 from support.desk import Desk
 from wiregrad.editor.storage.copy_files import read_copy
+from wiregrad.editor.storage.disk_watch import DiskWatch
 from wiregrad.editor.storage.versions import MOST_OF_EACH
 from wiregrad.graph import reading
 
@@ -57,3 +60,24 @@ def test_saving_works_where_no_version_can_be_kept(tmp_path):
     desk.add("w")
     desk.files.save()
     assert ([*reading.read(path).nodes], desk.files.versions.listed) == (["w"], [])
+
+
+def test_a_change_by_another_program_is_told_once_and_reloading_keeps_what_was_unsaved(tmp_path):
+    desk, path = Desk(tmp_path), tmp_path / "mine.wg.json"
+    watch = DiskWatch(desk.session)
+    desk.add("w")
+    desk.save_as(path)
+    watch.look()
+    assert not desk.session.notice.is_error
+    desk.add("unsaved")
+    path.write_text(path.read_text().replace('"w"', '"theirs"'))
+    os.utime(path, (1, 1))
+    watch.look()
+    assert "changed by another program" in desk.session.notice.text
+    desk.session.notice = None
+    watch.look()
+    assert desk.session.notice is None
+    desk.files.save()
+    desk.answer("Reload")
+    assert ([*desk.session.document.nodes], desk.session.has_unsaved_work) == (["theirs"], False)
+    assert "unsaved" in read_copy(desk.files.versions.listed[0].file).nodes

@@ -167,8 +167,9 @@ def test_a_dataset_works_inside_a_group():
     assert trace_of(document({"g": group, "L": op("sum", "g.x")})).loss == pytest.approx(10.2 + 9.5)
 
 
-def test_a_column_of_ids_comes_with_a_way_to_leave_it_out(tmp_path):
-    path = table(tmp_path, "id,size,kind\n" + "".join(f"part {'x' * row},{row},{'ab'[row % 2]}\n" for row in range(30)))
+@pytest.mark.parametrize("spell", [lambda row: f"part {'x' * row}", lambda row: 1000 - 7 * row], ids=["text", "number"])
+def test_a_column_of_ids_comes_with_a_way_to_leave_it_out(tmp_path, spell):
+    path = table(tmp_path, "id,size,kind\n" + "".join(f"{spell(row)},{row},{'ab'[row % 2]}\n" for row in range(30)))
     (remedy,) = data(path).remedies
     mended = data(path, **remedy.settings)
     assert (remedy.title, mended.feature_names, mended.remedies) == ("Leave out 'id'", ("size",), ())

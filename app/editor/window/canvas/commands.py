@@ -46,6 +46,7 @@ class CanvasCommands:
         copy = Command("Edit", "Copy", ("Ctrl+C",), lambda: clipboard.write(actions.copy()), any_selected)
         paste = Command("Edit", "Paste", ("Ctrl+V",), lambda: actions.paste(clipboard.read(), target()))
         duplicate = Command("Edit", "Duplicate", ("Ctrl+D",), actions.duplicate, any_selected)
+        unwired = Command("Edit", "Duplicate unwired", ("Shift+D",), partial(actions.duplicate, False), any_selected)
         delete = Command("Edit", "Delete", ("Delete", "Backspace"), actions.delete, can_delete)
         select_all = Command("Edit", "Select all", ("Ctrl+A",), actions.select_all, any_nodes)
         self._make_loss = make_loss = Command("Graph", "Make loss", ("L",), actions.make_loss, actions.can_make_loss)
@@ -61,8 +62,8 @@ class CanvasCommands:
         ]
         self._for_nodes = [duplicate, cut, copy, delete]
         self._for_space = [add, paste, select_all, arrange, fit]
-        self.all = [add, cut, copy, paste, duplicate, delete, select_all, make_loss, self._freeze, arrange, fit, *views]
-        self.all += [*structure.all, *rework.all]
+        self.all = [add, cut, copy, paste, duplicate, unwired, delete, select_all, make_loss, self._freeze]
+        self.all += [arrange, fit, *views, *structure.all, *rework.all]
 
     def for_context(self, hit: Hit) -> list[Command]:
         if isinstance(hit, Wire):

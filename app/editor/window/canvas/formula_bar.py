@@ -26,7 +26,7 @@ class FormulaBar:
     def __init__(self, building: Building) -> None:
         self._building = building
         self._is_open = self._just_opened = False
-        self._text = self._error = ""
+        self._text = self._error = self._last_built = ""
         self._width = _WIDEST
         self.commands = [Command("Teach", "Type a formula…", ("Ctrl+E",), self.open)]
         self._window = dpg.add_window(
@@ -43,6 +43,8 @@ class FormulaBar:
             widgets.button("Build", self._build, style.PRIMARY, tag="formula.build")
             as_node = widgets.button("As a node", partial(self._build, as_node=True), tag="formula.node")
             widgets.tooltip(as_node, "Make one reusable node, with a port for each free name")
+            again = widgets.button("The last one", self._recall, tag="formula.last")
+            widgets.tooltip(again, "Bring back the formula that was built last")
             widgets.text("Enter builds  ·  Ctrl+Enter adds a line", THEME.muted, style.SMALL)
 
     def open(self) -> None:
@@ -51,6 +53,9 @@ class FormulaBar:
         self._width = min(_WIDEST, room - 2 * _MARGIN)
         self._is_open = self._just_opened = True
         dpg.configure_item(self._window, show=True, pos=(left + (room - self._width) // 2, top + _MARGIN))
+        dpg.configure_item("formula.last", enabled=bool(self._last_built))
+        if not self._text and self._building.is_formula_undone:
+            self._text = self._last_built
         dpg.set_value(_FIELD, self._text)
         self._show()
         dpg.focus_item(_FIELD)
@@ -82,8 +87,11 @@ class FormulaBar:
         except WiregradError as error:
             self._show(error)
         else:
-            self._text = ""
+            self._last_built, self._text = self._text, ""
             self._close()
+
+    def _recall(self) -> None:
+        dpg.set_value(_FIELD, self._last_built)
 
     def _close(self) -> None:
         self._is_open = False

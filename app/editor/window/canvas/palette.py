@@ -22,6 +22,8 @@ from wiregrad.graph.errors import counted
 from wiregrad.graph.grouping import BOUNDARY_OPS
 
 _CLICK_SLOP_PIXELS = 6
+_FOR_NETWORKS = {name: place for place, name in enumerate((CATEGORY, "Layers", "Losses", "Activations"))}
+"""The categories that come first once there is a dataset."""
 
 
 class Palette:
@@ -47,7 +49,8 @@ class Palette:
 
     def update(self) -> bool:
         session, self._query = self._session, dpg.get_value(self._field).strip()
-        wanted = self._query, session.scope and session.document.nodes[session.scope].op, self._library.entries
+        body = session.scope and session.document.nodes[session.scope].op
+        wanted = self._query, body, self._library.entries, session.trace.has_data
         if wanted != self._filled_for:
             self._filled_for = wanted
             self._fill()
@@ -107,6 +110,8 @@ class Palette:
                 f"⚠ {counted(len(problems), 'saved group')} skipped", THEME.warning, style.SMALL, parent=self._list
             )
             widgets.tooltip(skipped, "\n".join(problems))
+        if self._session.trace.has_data:
+            offered.sort(key=lambda entry: _FOR_NETWORKS.get(entry.category, len(_FOR_NETWORKS)))
         for category, entries in groupby(_edge_first(offered), lambda entry: entry.category):
             section = dpg.add_collapsing_header(label=category.upper(), default_open=True, parent=self._list)
             dpg.bind_item_theme(section, self._heading_theme)

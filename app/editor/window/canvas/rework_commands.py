@@ -7,6 +7,7 @@ from wiregrad.editor.canvas import aligning, splicing
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.commands import Command
+from wiregrad.editor.inspection import selected_node
 from wiregrad.graph import edits
 from wiregrad.graph.node import Point
 
@@ -18,7 +19,7 @@ class ReworkCommands:
         self._workspace, self._session = workspace, workspace.session
         dissolve = partial(splicing.dissolve, self._session)
         self._edits = [
-            Command("Edit", "Change op…", ("Shift+S",), ask_for_op, self._can_change),
+            Command("Edit", "Change op…", ("Shift+S",), ask_for_op, lambda: bool(selected_node(self._session))),
             Command("Edit", "Delete and reconnect", ("Ctrl+Delete",), dissolve, partial(self._has_selected, 1)),
         ]
         self._aligning = [
@@ -36,10 +37,6 @@ class ReworkCommands:
 
     def _has_selected(self, least: int) -> bool:
         return len(self._session.selection) >= least
-
-    def _can_change(self) -> bool:
-        selection = self._session.selection
-        return len(selection) == 1 and splicing.can_change(self._session.document.nodes[min(selection)])
 
     def _move(self, arrange: Arrangement) -> None:
         session, boxes = self._session, self._workspace.board.boxes

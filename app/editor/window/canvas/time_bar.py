@@ -8,6 +8,7 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor import inspection, timeline
 from wiregrad.editor.commands import Command
 from wiregrad.editor.session import Session
+from wiregrad.editor.stepping.stepper import Stepper
 from wiregrad.editor.window.kit import style, widgets
 from wiregrad.editor.window.kit.style import THEME
 from wiregrad.graph.errors import counted
@@ -28,7 +29,7 @@ class TimeBar:
         self._rows = dpg.add_group(pos=(style.PADDING, _MARGIN))
         dpg.bind_item_theme(self._rows, style.make_theme(_SLIDER, {"GrabMinSize": (14,)}))
         self.commands = [
-            Command("View", title, (key,), partial(self._advance, -1, steps), lambda: bool(self._clocks))
+            Command("View", title, (key,), partial(self._advance, -1, steps), self._takes_arrows)
             for title, key, steps in (
                 ("Next time step", "Right", 1),
                 ("Previous time step", "Left", -1),
@@ -61,6 +62,10 @@ class TimeBar:
 
     def probe(self) -> dict[str, Any]:
         return {"loops": [{"path": c.path, "step": c.step, "count": c.count} for c in self._clocks]}
+
+    def _takes_arrows(self) -> bool:
+        """The stepper moves through time by itself."""
+        return bool(self._clocks) and not isinstance(self._session.lens, Stepper)
 
     def _add_row(self, place: int) -> None:
         """`place` is a negative index into the clocks."""

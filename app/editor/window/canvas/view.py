@@ -28,8 +28,10 @@ from wiregrad.editor.window.canvas.search_box import SearchBox
 from wiregrad.editor.window.canvas.structure_commands import StructureCommands
 from wiregrad.editor.window.kit import keys, scaling, widgets
 from wiregrad.editor.window.kit.context_menu import ContextMenu
-from wiregrad.engine.catalog import Entry, entries
-from wiregrad.graph.node import NOTE, Point
+from wiregrad.engine import catalog
+from wiregrad.engine.catalog import Entry
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Point
 
 _BUTTONS = {
     dpg.mvMouseButton_Left: Button.LEFT,
@@ -133,7 +135,9 @@ class CanvasView:
 
     def _ask_for_op(self) -> None:
         session, (path,) = self._session, self._session.selection
-        offer = partial(splicing.replacements, session.document.nodes[path])
+        if not splicing.can_change(node := session.document.nodes[path]):
+            raise WiregradError(f"Only a source or a plain op can change its op, not {catalog.op_of(node).title}")
+        offer = partial(splicing.replacements, node)
         change = partial(splicing.change_op, session, path)
         self._controller.cancel()
         self._search.open(self._in_window(self._target()), offer, change, "Change the op to…", "No op matches.")
@@ -148,7 +152,7 @@ class CanvasView:
         return not (self._controller.gesture or self.carried or self._menu_at or self.fields.is_open)
 
     def _add_note(self) -> None:
-        self._actions.add(next(entry for entry in entries() if entry.key == NOTE), self._world_target())
+        self._actions.add_note(self._world_target())
         self.fields.rename()
 
     def _read_pointer(self) -> Pointer:

@@ -8,7 +8,7 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor.code.following import Follower, Verifier
 from wiregrad.editor.commands import Command
 from wiregrad.editor.session import Session
-from wiregrad.editor.storage.files import Files
+from wiregrad.editor.storage.exports import Exports
 from wiregrad.editor.theme import THEME, Colour
 from wiregrad.editor.window.code.view import CodeView
 from wiregrad.editor.window.kit import clipboard, style, widgets
@@ -24,7 +24,7 @@ _FRAME_HEIGHT = style.ROW_HEIGHT + 34  # The buttons, the padding and the gaps.
 
 
 class CodePage:
-    def __init__(self, session: Session, side: Side, files: Files) -> None:
+    def __init__(self, session: Session, side: Side, exports: Exports) -> None:
         self._session, self._side = session, side
         self._follower, self._verifier = follower, verifier = Follower(session), Verifier(session)
         with dpg.group(horizontal=True, horizontal_spacing=2):
@@ -32,7 +32,7 @@ class CodePage:
                 widgets.button(title, partial(self._choose_target, target), tag=f"code.{target}")
             self._gap = dpg.add_spacer()
             widgets.button("Copy", self._copy, tag="code.copy")
-            widgets.button("Save…", lambda: files.export(follower.target), tag="code.save")
+            widgets.button("Save…", lambda: exports.code(follower.target), tag="code.save")
             widgets.button("Verify", lambda: verifier.start(follower.target), tag="code.verify")
             widgets.tooltip("code.verify", "Run this code, and compare its loss and gradients with the canvas's.")
         self._view = CodeView(self._choose_node)

@@ -164,12 +164,12 @@ class Columns(DataForm):
         return self.status().outline.target
 
     def _set_target(self, name: str) -> Edit:
-        return choices.configure(self.document, self.node_path, {"target": name, "task": None})
+        return choices.change_target(self.document, self.node_path, self.status().outline, name)
 
     def _task(self) -> str:
         if dataset := self.status().dataset:
             return "classes" if dataset.classes else "number"
-        return str(self.node.settings.get("task", ""))
+        return str(self.node.settings.get("task", "Not known yet"))
 
     def _tick(self, name: str, is_on: bool) -> Edit:
         chosen = self.status().outline.features

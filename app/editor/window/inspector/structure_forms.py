@@ -41,6 +41,12 @@ class LayerSettings(NodeForm):
         if layer := layers.layer_of(self.node):
             rows = SettingRows(self, "inspector.layer", lambda: layers.layer_settings(self.node), self._reconfigure)
             rows.add(layer.settings)
+            self.text(self._caveat, THEME.warning, style.SMALL, tag="inspector.layer.caveat")
+
+    def _caveat(self) -> str:
+        if layers.is_as_built(self.document, self.node_path):
+            return ""
+        return "The nodes inside differ from these settings and this formula. The nodes are what runs."
 
     def _reconfigure(self, name: str, value: Any) -> Edit:
         refit = layers.reconfigure(self.document, self.node_path, **{name: value})

@@ -42,7 +42,9 @@ def _was_held(modifier: int) -> bool:
 
 
 class Keys:
-    def __init__(self, commands: Iterable[Command]) -> None:
+    def __init__(self, commands: Iterable[Command], expects_text: Callable[[], bool]) -> None:
+        """`expects_text` covers the few frames that a new field takes to get the keyboard."""
+        self._expects_text = expects_text
         self._bindings = [(Chord.parse(shortcut), command) for command in commands for shortcut in command.shortcuts]
         self._codes = {chord.key: codes(chord.key) for chord, _ in self._bindings}
         self._held: set[str] = set()
@@ -63,7 +65,7 @@ class Keys:
 
     def update(self) -> bool:
         # The key that closes a field or a dialog belongs to it, hence the state of the frame before.
-        is_typing, in_dialog = widgets.is_typing(), widgets.is_modal_open()
+        is_typing, in_dialog = widgets.is_typing() or self._expects_text(), widgets.is_modal_open()
         typing, blocked = is_typing or self._was_typing, in_dialog or self._was_in_dialog
         self._was_typing, self._was_in_dialog = is_typing, in_dialog
         for command in self._struck():

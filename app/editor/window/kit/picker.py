@@ -1,6 +1,5 @@
 """Type a few letters, press Enter, and what was looked for is chosen."""
 
-import string
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeVar
@@ -9,11 +8,9 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.theme import CLEAR
-from wiregrad.editor.window.kit import entry_row, keys, style, widgets
+from wiregrad.editor.window.kit import early_keys, entry_row, keys, style, widgets
 from wiregrad.editor.window.kit.style import THEME
 from wiregrad.graph.node import Point
-
-_EARLY_KEYS = {key: key.lower() for key in string.ascii_uppercase + string.digits + "-/."} | {"Space": " ", "+": "+"}
 
 
 class Keyed(Protocol):
@@ -25,8 +22,7 @@ T = TypeVar("T", bound=Keyed)
 
 
 class Picker(ABC, Generic[T]):
-    """A field takes a few frames to get the keyboard. What is typed meanwhile is read key by key, and shown as a
-    label that runs on into the field. The window is modal, so that those keys do not act as shortcuts."""
+    """Early keys are shown as a label that runs on into the field. It is modal, so that they are no shortcuts."""
 
     def __init__(self, tag: str, width: int, height: int, most_rows: int) -> None:
         self._size, self._most_rows, self.text_width = (width, height), most_rows, width - 2 * style.PADDING
@@ -78,7 +74,7 @@ class Picker(ABC, Generic[T]):
             return
         before = self._early, self._typed
         if not self._has_keyboard:
-            self._early += "".join(letter for key, letter in _EARLY_KEYS.items() if keys.was_pressed(key))
+            self._early += early_keys.typed_in_this_frame()
         if keys.was_pressed("Backspace") and not self._typed:
             self._early = self._early[:-1]
         self._typed = dpg.get_value(self._field)

@@ -10,9 +10,10 @@ from wiregrad.editor.stepping.practice import Practice
 from wiregrad.editor.stepping.sheet import Sheet
 from wiregrad.editor.stepping.stepper import Stepper
 from wiregrad.editor.stepping.subjects import explanations
-from wiregrad.editor.window.kit import style
+from wiregrad.editor.window.kit import clipboard, style, widgets
 from wiregrad.editor.window.kit.painter import Painter
 from wiregrad.editor.window.shell.side import Side
+from wiregrad.engine.teaching.explain import Explanation
 
 TITLE = "Explain"
 _LETTERS_ACROSS = 14
@@ -25,6 +26,8 @@ class ExplainPage:
         self._window = dpg.top_container_stack()
         self._drawlist = dpg.add_drawlist(1, 1)
         self._painter = Painter(self._drawlist)
+        self._copy = widgets.button("Copy as LaTeX", self._copy_latex, tag="explain.latex")
+        self._shown: list[Explanation] = []
         self._width = 200
         self._seen: object = None
         self._lines: list[str] = []
@@ -44,7 +47,8 @@ class ExplainPage:
         lines = [term.text for explanation in shown for term in (explanation.heading, *explanation.lines)]
         if lines[:1] != self._lines[:1]:
             dpg.set_y_scroll(self._window, 0)
-        self._lines = lines
+        self._lines, self._shown = lines, shown
+        dpg.configure_item(self._copy, show=any(" = " in line for line in lines))
         sheet = Sheet(shown, self._width, min(self._width // _LETTERS_ACROSS, _GREATEST_TYPE))
         dpg.configure_item(self._drawlist, width=self._width, height=round(sheet.height) + 4)
         self._painter.paint(sheet.shapes)
@@ -52,6 +56,10 @@ class ExplainPage:
 
     def probe(self) -> dict[str, Any]:
         return {"lines": self._lines}
+
+    def _copy_latex(self) -> None:
+        clipboard.write("\n".join(explanation.as_latex() for explanation in self._shown))
+        self._session.tell("Copied, for a document that loads amsmath")
 
     def _come_and_go(self) -> None:
         """Come forward when there is something new to explain, and step back when nothing is left."""

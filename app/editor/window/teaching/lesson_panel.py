@@ -116,19 +116,25 @@ class LessonPanel:
             widgets.text(name, font=style.BOLD, tag="lesson.title")
             indent = WIDTH - 2 * style.PADDING - 26
             close = widgets.button("×", self._course.close, style.QUIET, tag="lesson.close", indent=indent, width=26)
-        widgets.tooltip(close, "Close the lessons. The graph stays.")
+        widgets.tooltip(close, "Close the lessons. The graph stays, and your place is kept.")
 
     def _add_list(self) -> None:
         course = self._course
         self._add_head("Lessons")
         with dpg.child_window(border=False, height=-_FOOT_HEIGHT):
+            unfinished = [lesson for lesson in course.bundled if len(set(course.progress(lesson))) > 1]
             for number, lesson in enumerate(course.bundled, 1):
                 done, total = course.progress(lesson)
                 mark = "   ✓" if done == total else f"   {done}/{total}" if done else ""
                 label, start = f"{number}.  {lesson.title}{mark}", partial(course.start, lesson)
-                widgets.button(label, start, _OPTION, tag=f"lesson.list.{number}", width=-1)
-                widgets.text(lesson.about, THEME.muted, style.SMALL, wrap=0, indent=8)
-        widgets.button("Open lesson…", course.choose_file, tag="lesson.open")
+                button = widgets.button(label, start, _OPTION, tag=f"lesson.list.{number}", width=-1)
+                if lesson in unfinished[:1]:
+                    widgets.text(lesson.about, THEME.muted, style.SMALL, wrap=0, indent=8)
+                else:
+                    widgets.tooltip(button, lesson.about)
+            if not unfinished:
+                _add_prose("All done. For more, open an example and press Practise, under the canvas.", THEME.good, 0)
+        widgets.button("Open a lesson file…", course.choose_file, tag="lesson.open")
 
     def _add_lesson(self, lesson: Lesson, page: Page) -> None:
         done, total = self._course.progress(lesson)

@@ -23,13 +23,15 @@ _STEPS = (*(10.0**power for power in range(-16, -2)), 0.01, 0.02, 0.05, 0.1, 0.2
 _ROWS = {
     "name": ("", THEME.text, ""),
     "value": ("Value", THEME.text, "The number as it stands. Nudging leaves the graph unchanged."),
+    "before": ("Loss", THEME.text, "The loss as it stands"),
     "loss": ("Nudged loss", THEME.text, "The loss with this number raised by h"),
     "difference": ("Finite difference", plots.SECANT, "(L(x + h) − L(x)) / h"),
     "central": ("Central difference", THEME.text, "(L(x + h) − L(x − h)) / 2h, which closes in faster"),
     "gradient": ("Gradient", plots.TANGENT, "From backpropagation"),
 }
 _CAPTION_WIDTH = 126
-_CONTROLS_HEIGHT = 290
+_CONTROLS_HEIGHT = 320
+_FIRST_STEP, _ROUNDED_BELOW = 0.5, 1e-10
 
 
 class NudgePanel:
@@ -40,6 +42,7 @@ class NudgePanel:
         self._controls_for: object = None
         self._plot = Rect(0, 0, 280, 300)
         self._is_busy = False
+        self._document: object = None
         widgets.text("", THEME.muted, tag="nudge.obstacle", wrap=0)
         with dpg.group(tag="nudge.body"):
             self._painter = Painter(dpg.add_drawlist(10, 10, tag="nudge.plot"))
@@ -51,15 +54,16 @@ class NudgePanel:
             for index in range(2):
                 self._add_cell_row(index)
             with dpg.group(horizontal=True):
-                widgets.text("Step", THEME.muted)
-                start, last = _STEPS.index(study.step), len(_STEPS) - 1
-                dpg.add_slider_int(tag="nudge.step", default_value=start, max_value=last, width=-1, no_input=True)
+                widgets.text("Nudge by", THEME.muted)
+                dpg.add_slider_int(tag="nudge.step", max_value=len(_STEPS) - 1, width=-1, no_input=True)
             widgets.tooltip("nudge.step", "Too large a step sees the curve bend; too small a one is lost in rounding")
+            rounding = "So small an h is lost in the computer's rounding. Go back to the right."
+            widgets.text(rounding, THEME.warning, style.SMALL, tag="nudge.rounding", wrap=0, show=False)
             for row, (caption, colour, explanation) in _ROWS.items():
                 with dpg.group(horizontal=True):
                     head = widgets.text(caption, THEME.muted, style.SMALL)
                     for index in range(2):
-                        widgets.text("", colour, style.BOLD if row == "name" else None, tag=f"nudge.{row}.{index}")
+                        widgets.text("", colour, tag=f"nudge.{row}.{index}")
                 if explanation:
                     widgets.tooltip(head, explanation)
         help = "Finite differences and a plot of the loss, for one or two selected inputs or weights"
@@ -72,7 +76,10 @@ class NudgePanel:
 
     def update(self) -> bool:
         study = self.study
-        study.trail.follow(self._session.document)
+        study.trail.follow(document := self._session.document)
+        if document is not self._document:
+            self._document = document
+            dpg.set_value("nudge.step", _STEPS.index(_FIRST_STEP))
         if self._side.front != TITLE:
             return False
         study.step, study.wants_two_cells = _STEPS[dpg.get_value("nudge.step")], dpg.get_value("nudge.two")
@@ -131,13 +138,16 @@ class NudgePanel:
 
     def _show_numbers(self, found: Findings) -> None:
         count = len(found.names)
-        width, digits = (self._plot.width - _CAPTION_WIDTH) / count, 8 if count == 1 else 4
+        dpg.configure_item("nudge.rounding", show=any(abs(nudge.step) < _ROUNDED_BELOW for nudge in found.nudges))
+        width, digits = (self._plot.width - _CAPTION_WIDTH) / count, 8 if count == 1 else 3
+        font = style.REGULAR if count == 1 else style.SMALL
         for row in _ROWS:
             dpg.configure_item(f"nudge.{row}.1", show=count > 1)
         for index, nudge in enumerate(found.nudges):
-            numbers = found.section.point[index], *nudge[1:], found.section.gradient[index]
+            numbers = found.section.point[index], found.section.loss, *nudge[1:], found.section.gradient[index]
             name = widgets.shortened(found.names[index], width - 4, style.BOLD)
             for row, text in zip(_ROWS, (name, *(format_number(n, digits=digits) for n in numbers)), strict=True):
+                dpg.bind_item_font(f"nudge.{row}.{index}", style.BOLD if row == "name" else font)
                 dpg.configure_item(
                     f"nudge.{row}.{index}", default_value=text, indent=int(_CAPTION_WIDTH + index * width)
                 )

@@ -22,6 +22,7 @@ from wiregrad.editor.window.teaching.practice_row import PracticeRow
 
 _MARGIN, _GAP, _KNOB = 6, 4, 8
 _BUTTON_WIDTH, _PLAY_WIDTH, _WORD_WIDTH, _CAPTION_WIDTH = 34, 56, 46, 156
+_NEXT_WIDTH = 64
 _SPEEDS = (1.0, 2.0, 4.0, 16.0, 0.5)
 _MOST_TICKS = 60
 
@@ -44,7 +45,7 @@ class StepBar:
             self._button("start", "|◀", "To the start", ("Shift+,",), partial(stepper.go, 0))
             self._button("back", "◀", "Step back", (",", "PageUp"), partial(stepper.step, -1))
             self._button("play", "Play", "Play or pause", ("P",), lambda: stepper.play_or_pause(time.monotonic()))
-            self._button("on", "▶", "Step on", (".", "PageDown"), partial(stepper.step, 1))
+            self._button("on", "Next ▶", "Step on", (".", "PageDown"), partial(stepper.step, 1))
             self._button("end", "▶|", "To the end", ("Shift+.",), stepper.to_end)
             self._button("turn", "Turn", "To the turn", ("/",), stepper.to_turn)
             speed = widgets.button("", self._change_speed, style.QUIET, tag="stepper.speed", width=_WORD_WIDTH)
@@ -53,11 +54,16 @@ class StepBar:
             widgets.text("", font=style.BOLD, tag="stepper.caption")
             close = widgets.button("✕", stepper.toggle, style.QUIET, tag="stepper.close")
             widgets.tooltip(close, "Stop stepping (B)")
-        for tag in ("start", "back", "on", "end"):
+        self.arrows = [
+            Command("", "", (key,), partial(stepper.step, count), lambda: stepper.is_on)
+            for key, count in (("Left", -1), ("Right", 1))
+        ]
+        dpg.set_item_width("stepper.on", _NEXT_WIDTH)
+        for tag in ("start", "back", "end"):
             dpg.set_item_width(f"stepper.{tag}", _BUTTON_WIDTH)
         dpg.set_item_width("stepper.play", _PLAY_WIDTH)
         dpg.set_item_width("stepper.turn", _WORD_WIDTH)
-        dpg.bind_item_theme("stepper.play", style.PRIMARY)
+        dpg.bind_item_theme("stepper.on", style.PRIMARY)
         self._painter = Painter(self._track)
         self._question = PracticeRow(practice, (style.PADDING, _MARGIN))
 
@@ -66,7 +72,7 @@ class StepBar:
         return 2 * _MARGIN + (self._question.height if self.practice.is_on else style.ROW_HEIGHT)
 
     def resize(self, width: int, height: int) -> None:
-        fixed = 2 * style.PADDING + 5 * _BUTTON_WIDTH + _PLAY_WIDTH + 2 * _WORD_WIDTH + 9 * _GAP
+        fixed = 2 * style.PADDING + 4 * _BUTTON_WIDTH + _NEXT_WIDTH + _PLAY_WIDTH + 2 * _WORD_WIDTH + 9 * _GAP
         has_caption = width - fixed - _CAPTION_WIDTH >= 100
         self._track_width = max(40, width - fixed - _CAPTION_WIDTH * has_caption)
         dpg.configure_item(self._track, width=self._track_width)

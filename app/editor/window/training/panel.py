@@ -18,7 +18,6 @@ from wiregrad.editor.window.training.chain_editor import ChainEditor
 from wiregrad.editor.window.training.controls import WIDTH, TrainingControls
 from wiregrad.editor.window.training.dashboard import DashboardView
 from wiregrad.editor.window.training.study_tabs import BAR, StudyTabs
-from wiregrad.graph.node import node_of
 
 _GAP = 2 * style.SPACING
 _THREE_COLUMNS_FROM = 960
@@ -33,7 +32,6 @@ class TrainingPanel:
         self.trainer = BackgroundTrainer(session)
         self.monitor = Monitor(self.trainer)
         self._is_chain_beside = True
-        self._had_dataset = self.monitor.has_dataset
         with dpg.group(horizontal=True, horizontal_spacing=_GAP):
             with dpg.child_window(width=WIDTH, border=False, no_scrollbar=True, no_scroll_with_mouse=True):
                 self._controls = TrainingControls(self.monitor)
@@ -83,7 +81,6 @@ class TrainingPanel:
             self.trainer.end_drag()
         self.trainer.poll()
         changed = self.monitor.poll() | self._controls.update() | self.tabs.update(self.trainer.is_running)
-        self._keep_loss_in_view()
         bottom = dpg.get_viewport_client_height() - status.HEIGHT + _GRIP_HEIGHT // 2
         self._grip.follow(self._size_name, bottom - dpg.get_mouse_pos(local=False)[1])
         # The other tabs have nothing to do with the optimizer, and need its room.
@@ -131,13 +128,6 @@ class TrainingPanel:
         ):
             widgets.tooltip(tag, explanation)
             dpg.bind_item_theme(tag, low)
-
-    def _keep_loss_in_view(self) -> None:
-        """The wire that completes a network makes the panel grow, over what the user was just looking at."""
-        had_dataset, self._had_dataset = self._had_dataset, self.monitor.has_dataset
-        session, loss = self.session, self.session.document.header.loss
-        if self._had_dataset and not had_dataset and loss and session.history.can_undo and not session.scope:
-            session.to_reveal = node_of(loss)
 
     def _update_view(self) -> bool:
         is_in_front, has_earlier = self.tabs.front == "loss", bool(self.monitor.runs.earlier)

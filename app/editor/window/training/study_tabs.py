@@ -24,7 +24,8 @@ class StudyTabs:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._seen: object = None
-        self._had_focus = False
+        self._document = session.document
+        self._had_focus = self._was_training = False
         self._interrupted = ""
         """The tab that was in front when the plot came forward by itself."""
         with dpg.tab(label="Through time", tag=_PREFIX + "time", parent=BAR, show=False):
@@ -50,6 +51,10 @@ class StudyTabs:
         return self.front in self._pages
 
     @property
+    def shows_loop(self) -> bool:
+        return self.front == "time" and bool(self._interrupted) and self._session.lens is None
+
+    @property
     def width(self) -> float:
         """Of the row of tabs."""
         labels = [dpg.get_item_label(tab) for tab in dpg.get_item_children(BAR, 1) if dpg.is_item_shown(tab)]
@@ -63,8 +68,13 @@ class StudyTabs:
 
     def update(self, is_training: bool) -> bool:
         session = self._session
-        state = (session.document.structure_version, session.scope, session.selection)
+        state = session.document.structure_version, session.scope, session.selection, is_training
         changed, self._seen = state != self._seen, state
+        starts = is_training and not self._was_training and self.front == "profile"
+        if starts or session.document is not self._document:
+            self.show("loss")
+            self._had_focus, self._interrupted = False, ""
+        self._document, self._was_training = session.document, is_training
         if changed:
             dpg.configure_item(_PREFIX + "time", show=bool(timeline.loops_to_plot(session)))
             self._follow_focus(is_training)
@@ -77,12 +87,12 @@ class StudyTabs:
         return {"tab": self.front, **{name: page.probe() for name, page in self._pages.items()}}
 
     def _follow_focus(self, is_training: bool) -> None:
-        """The plot takes the place of an idle loss curve while a loop is selected or open."""
+        """The plot takes the place of an idle loss curve once a loop is selected or open."""
         has_focus = bool(timeline.loops_in_focus(self._session))
         if has_focus and not self._had_focus and not is_training and not self.is_in_front:
             self._interrupted = self.front
             self.show("time")
-        elif not has_focus and self._interrupted:
+        elif self._interrupted and (is_training or not timeline.loops_to_plot(self._session)):
             if self.front == "time":
                 self.show(self._interrupted)
             self._interrupted = ""

@@ -1,12 +1,17 @@
 import pytest
 
+from support.desk import Desk
 from wiregrad import assets
+from wiregrad.editor.data import choices
+from wiregrad.editor.data.actions import DataActions
 from wiregrad.editor.data.misfit import Misfit, misfit
 from wiregrad.editor.data.starter import starter_network
 from wiregrad.editor.data.status import dataset_paths, status_of
+from wiregrad.engine import catalog
 from wiregrad.engine.layers import reconfigure
+from wiregrad.engine.lowering import lower
 from wiregrad.graph import edits, reading
-from wiregrad.graph.document import Document
+from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.node import Node
 
 
@@ -38,3 +43,28 @@ def test_every_example_suits_its_data():
         document = reading.read(file)
         for path in dataset_paths(document):
             assert misfit(document, path, status_of(document, path).dataset) == Misfit()
+
+
+def test_spare_scores_are_warned_of_on_the_loss():
+    document, _ = network_moved("blobs", "moons")
+    assert lower(document).warnings == {"loss": "3 scores for the 2 classes of the data. Give the last layer 2 units"}
+
+
+def test_another_target_keeps_the_old_one_as_a_feature_and_calls_for_a_network_in_place_of_the_old(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "id,area,price,year\n" + "".join(f"{n},{n % 7},{n}e5,{1950 + n}\n" for n in range(40))
+    )
+    desk = Desk(tmp_path)
+    session, actions = desk.session, DataActions(desk.session, desk.files, desk)
+    document = session.document
+    session.apply(Edit(catalog.new_dataset(str(tmp_path / "t.csv"))))
+    session.apply(choices.configure(document, "data", {"features": ["area", "price"]}))
+    actions.build_network("data")
+    count = len(document.nodes)
+    session.apply(choices.change_target(document, "data", status_of(document, "data").outline, "price"))
+    dataset = status_of(document, "data").dataset
+    assert dataset.feature_names == ("area", "year")
+    assert "scaled for another target" in misfit(document, "data", dataset).advice
+    actions.build_network("data")
+    desk.answer("Replace")
+    assert (len(document.nodes), misfit(document, "data", dataset)) == (count, Misfit())
