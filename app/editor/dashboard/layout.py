@@ -12,6 +12,8 @@ from wiregrad.editor.dashboard.monitor import Monitor
 from wiregrad.graph.node import Point
 
 _GAP = 6
+_PLACE_IN_A_ROW = {"loss": 0, "accuracy": 2, "error": 2, "confusion": 3, "gradients": 3}
+"""The picture of the predictions comes second."""
 _TWO_ROWS_FROM = 230
 _TALL_CONFUSION_FROM = 5
 _LEAST_WIDTH, _LEAST_HEIGHT = 130, 80
@@ -84,7 +86,7 @@ def _places(columns: list[list[str]], width: float, height: float) -> dict[str, 
     """In a low panel all cards stand in one row. Those that would be too small to read are left out."""
     if height < _TWO_ROWS_FROM:
         names = [name for column in columns for name in column]
-        columns = [[name] for name in sorted(names, key=lambda name: name in ("confusion", "gradients"))]
+        columns = [[name] for name in sorted(names, key=lambda name: _PLACE_IN_A_ROW.get(name, 1))]
         columns = columns[: max(1, int(width // (1.7 * _LEAST_WIDTH)))]
     columns = columns[: int(width // _LEAST_WIDTH)] if height >= _LEAST_HEIGHT else []
     places, pitch = {}, (width + _GAP) / max(len(columns), 1)

@@ -182,7 +182,7 @@ def test_no_work_is_lost_to_a_lesson_or_to_its_next_graph(desk, tmp_path):
     attempt(desk, put("x", 7))
     mine = writing.dumps(session.document)
     course.turn_to(1)
-    assert (sorted(session.document.nodes), session.has_unsaved_work) == (list("abcx"), False)
+    assert (sorted(session.document.nodes), session.has_unsaved_work) == (["a", "b", "c", "room", "x"], False)
     course.turn_to(0)
     assert writing.dumps(session.document) == mine
     course.restore_graph()

@@ -76,12 +76,14 @@ class CanvasView:
         self._is_hovered = self._is_double_click = self._in_bar_menu = False
         self._button: int | None = None
         self._still_since, self._scope = 0.0, session.scope
+        self._pixel = [0.0, 0.0]
         self._menu_at: Point | None = None
         dpg.add_mouse_wheel_handler(callback=self._turn_wheel, parent=dpg.add_handler_registry())
 
     def resize(self, width: int, height: int) -> None:
         dpg.configure_item(self._drawlist, width=width, height=height)
         self.workspace.resize(width, height)
+        self._still_since = math.inf
 
     def add(self, entry: Entry) -> None:
         self._place(entry, self._actions.vacant_spot())
@@ -100,8 +102,10 @@ class CanvasView:
         self._controller.density = scaling.factor
         self._in_bar_menu = _is_bar_menu_open()
         pointer, now = self._read_pointer(), time.monotonic()
-        if pointer.at != self._pointer.at:
-            self._still_since = now
+        # In pixels, since a new size or arrangement of the window moves the canvas under a pointer that is at rest.
+        pixel = [points * scaling.factor for points in dpg.get_mouse_pos(local=False)]
+        if math.dist(pixel, self._pixel) > scaling.factor:
+            self._pixel, self._still_since = pixel, now
         self._pointer, self._is_hovered = pointer, bool(dpg.is_item_hovered(self._drawlist))
         if self._search.is_open:
             self._search.update()

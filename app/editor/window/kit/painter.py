@@ -87,7 +87,7 @@ class Painter:
                 dpg.draw_image(self._texture(pixels), place(rect[:2]), place(rect[2:]), parent=layer, **_inset(pixels))
 
     def _write(self, text: Text, camera: Camera) -> None:
-        size = round(text.size * camera.zoom)
+        size = math.floor(text.size * camera.zoom + 0.25)  # Rounded up, a long line would outgrow its box.
         if size < _LEAST_TEXT_PIXELS:
             return
         x, y = camera.to_screen(text.at)

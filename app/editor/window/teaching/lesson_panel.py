@@ -76,8 +76,8 @@ class LessonPanel:
         if changed := state != self._seen:
             self._seen, self._measured = state, None
             self._build(page)
-        if page and page.readouts and self._measured != (trace := self._session.trace):
-            self._measured = trace
+        if page and page.readouts and self._measured != (basis := (self._session.trace, self._session.document.header)):
+            self._measured = basis
             for number, (_, quantity) in enumerate(page.readouts):
                 dpg.set_value(f"lesson.readout.{number}", course.readout(quantity))
         if self._frames_to_scroll:

@@ -64,7 +64,7 @@ class TrainingPanel:
     def resize(self, width: int, height: int) -> None:
         """The optimizer goes below the controls if the panel is tall, in a column if it is wide, or else in a tab."""
         is_below = height >= TALL_FROM
-        self._is_chain_beside = is_beside = width >= _THREE_COLUMNS_FROM and not is_below
+        self._is_chain_beside = is_beside = width >= _THREE_COLUMNS_FROM + WIDTH * self._wants_room and not is_below
         dpg.configure_item(self._below, show=is_below)
         dpg.configure_item("training.tab.optimizer", show=not (is_below or is_beside))
         home = self._chain_below if is_below else self._chain_column if is_beside else self._chain_page
