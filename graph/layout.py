@@ -34,7 +34,7 @@ def arrange(document: Document, scope: str, sizes: Mapping[str, Size]) -> dict[s
     wiring = document.wiring(scope)
     by_id = {id_of(path): size for path, size in sizes.items()}
     sources = {
-        name: list(dict.fromkeys(s for s in _sources_by_port(document, scope, name) if s in by_id))
+        name: [source for source in _sources_by_port(document, scope, name) if source in by_id]
         for name in document.schedule(scope)
         if name in by_id
     }

@@ -154,7 +154,9 @@ class Function(Lines):
         inner.write(f"return {', '.join(map(inner.text, call.body.results))}")
         self.module.definitions.append(inner.under(marked(f"def {name}({', '.join(params)}):", call.origin.path)))
         text = f"{name}({', '.join(map(self.text, call.inputs))})"
-        returned = zip(call.outputs, call.body.results, strict=True)
+        returned = list(zip(call.outputs, call.body.results, strict=True))
+        # A parameter that is saved for the backward function is known there by the same name.
+        self._wishes |= {v: inner.text(r) for v, r in returned if inner.text(r) in params and not self._wish(v)}
         outputs = [self.name(var, inner._wish(result) or "saved") for var, result in returned]
         self._assign(", ".join(outputs), text)
         if not call.origin.backward:

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from support.graphs import const, document, exported, given, op, trace_of, weight
+from wiregrad import assets
 from wiregrad.engine.export import export
+from wiregrad.graph import reading
 
 
 def test_the_backward_pass_is_written_under_the_users_names():
@@ -41,3 +43,8 @@ def test_values_survive_exactly(dtype, tmp_path):
     numbers = [[1 / 3, 1e-30, -np.inf], [np.nan, 16777217, 0.1]]
     graph = document({"w": weight(np.ones((2, 3))), "k": const(numbers), "L": op("mul", "w", "k")}, dtype=dtype)
     np.testing.assert_array_equal(exported(graph, tmp_path)()[1]["w"], np.array(numbers, dtype), strict=True)
+
+
+def test_a_layer_s_backward_function_calls_its_weight_by_name():
+    source = export(reading.read(assets.examples()["iris"]), "numpy").source
+    assert "d_x = d_xW @ W.T" in source

@@ -53,3 +53,9 @@ def test_a_tree_has_no_crossing():
     places = arrange(Document(nodes), TOP, dict.fromkeys(nodes, (124, 74)))
     leaves = [f"n{i}" for i in range(8, 16)]
     assert sorted(leaves, key=lambda name: places[name][1]) == leaves
+
+
+def test_a_double_wire_counts_twice():
+    nodes = {"c": reading(), "x": reading(), "u": reading("x", "x"), "v": reading("c", "x"), "f": reading("u", "v")}
+    places = arrange(Document(nodes), TOP, dict.fromkeys(nodes, (124, 74)))
+    assert places["x"][1] < places["c"][1]

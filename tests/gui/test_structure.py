@@ -131,10 +131,10 @@ def test_swap_a_branch_and_then_rework_its_wires(open_editor, tmp_path):
     editor.drag((x, y), (x + 12, y + 30))
     assert editor.point(node(editor, "down")["header"]) == pytest.approx((x + 12, y + 30), abs=1)
     editor.drag(node(editor, "L")["inputs"][2], node(editor, "L")["inputs"][1])
-    assert inputs("L") == ["positive", "down", None]
+    assert inputs("L") == ["positive", "down", "up"]
     x, y = editor.point(node(editor, "L")["inputs"][1])
     editor.drag((x, y), (x + 30, y + 120))
-    assert inputs("L") == ["positive", None, None]
+    assert inputs("L") == ["positive", None, "up"]
     choose(editor, wire(editor, "zero", "positive")["rect"], "Remove wire")
     assert inputs("positive") == ["x", None]
 

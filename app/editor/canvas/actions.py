@@ -18,6 +18,7 @@ from wiregrad.graph.grouping import BOUNDARY_OPS
 from wiregrad.graph.node import NOTE, TOP, Node, Point, Port, frozen_array, join, node_of, scope_of
 
 _NUDGE = 28
+_MOST_NOTES_FOLLOWING = 50  # Each is compared with every node.
 _LOSSES = "Losses"
 
 
@@ -180,8 +181,10 @@ class Actions:
     def auto_layout(self) -> None:
         session, board = self._session, self._workspace.board
         sizes = {path: size for path, size in board.sizes.items() if board.boxes[path].face is not Face.NOTE}
+        if not sizes or len(board.paths) - len(sizes) > _MOST_NOTES_FOLLOWING:
+            sizes = board.sizes
         places = layout.arrange(session.document, session.scope, sizes)
-        places |= _notes_following(board, places) if places else {}
+        places |= _notes_following(board, places)
         moved = {path: at for path, at in places.items() if at != board.boxes[path].node.at}
         session.apply(edits.move(session.document, moved))
         self.fit_all()

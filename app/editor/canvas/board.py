@@ -53,6 +53,7 @@ class Board:
         ends = [self._ends(wire) for wire in self.wires]
         self._wire_nodes = _table((nodes for nodes, _ in ends), 2).astype(np.intp)
         self._wire_depths = _table((depths for _, depths in ends), 2)
+        self._detours: detours.Detours | None = None
         self._follow_moves()
 
     def updated(self, document: Document, scope: str, trace: Trace, times: Times) -> Board:
@@ -171,7 +172,7 @@ class Board:
 
     def _lead_round_nodes(self) -> None:
         # A node with no wires is left out, or a wire would dodge the node that is about to be dropped into it.
-        finder = detours.Detours(self.rects[np.unique(self._wire_nodes)])
+        self._detours = finder = detours.Detours(self.rects[np.unique(self._wire_nodes)], self._detours)
         for index in np.argsort(self.wire_ends[:, 2] - self.wire_ends[:, 0], kind="stable").tolist():
             x0, y0, x1, y1 = self.wire_ends[index].tolist()
             if self.wires[index] not in self._routes and (route := finder.lead((x0, y0), (x1, y1))):
