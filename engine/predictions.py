@@ -47,9 +47,8 @@ def predict_file(document: Document, path: Path, options: Mapping[str, Any] | No
     """`options` say how to read the table, as a dataset's settings do, and whether to `keep` its other columns."""
     predictor = Predictor(document)
     saved, options = predictor.preprocessing, options or {}
-    # Unasked, no row is left without an answer.
-    usual = "fill" if document.nodes[predictor.head.dataset].settings.get("problems") == "fill" else "refuse"
-    rows = read_new_rows(path, saved, options, options.get("problems") or usual)
+    policy = options.get("problems") or document.nodes[predictor.head.dataset].settings.get("problems")
+    rows = read_new_rows(path, saved, options, fills=policy == "fill")
     outputs = predictor.outputs(rows.x).astype(float)
     if not (finite := np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)).all():
         raise WiregradError(f"{path.name}, row {rows.numbers[int(finite.argmin())]}: the prediction is not finite")

@@ -116,7 +116,7 @@ def initial_value(node: Node) -> Array | None:
 
 def reset(document: Document) -> Edit:
     """Weights back to where training began, and datasets free of what they were fitted to."""
-    if not document.header.step and not any(node.state for node in document.nodes.values()):
+    if not document.header.step and not any(node.state or FITTED in node.settings for node in document.nodes.values()):
         return Edit()
     nodes = {}
     for path, node in document.nodes.items():

@@ -46,7 +46,7 @@ class Flow(StrEnum):
 
 _NOTES = {
     Flow.ARRIVES: "",
-    Flow.NO_LOSS: "There is no loss to differentiate.",
+    Flow.NO_LOSS: "There is no loss to differentiate: none is chosen, or a fault keeps it from computing.",
     Flow.NO_PATH: "No gradient comes back to here from the loss.",
     Flow.CONSTANT: "A constant takes no gradient.",
     Flow.NOT_DIFFERENTIABLE: "No gradient passes back through this input.",

@@ -99,6 +99,11 @@ class Session:
         return self.live.trace(self.document)
 
     @property
+    def data_version(self) -> object:
+        """Compares equal until a data file is read again, or can no longer be."""
+        return [feed.dataset.preprocessing for feed in self.trace.lowered.datasets.values()]
+
+    @property
     def is_stale(self) -> bool:
         return self.live.is_stale(self.document)
 
@@ -147,8 +152,12 @@ class Session:
         self.fingerprint = reading.fingerprint(path)
         self.revision += 1
 
+    def mark_kept(self) -> None:
+        """For work that is safe somewhere other than in a file of its own."""
+        self._saved_position = self.history.position
+
     def mark_unsaved(self, fingerprint: str | None) -> None:
-        """For recovered work, which began from the file with that fingerprint."""
+        """For work that is in no file, and began from the one with that fingerprint."""
         self._saved_position, self.fingerprint = object(), fingerprint
 
     def apply(self, edit: Edit, gesture: Hashable | None = None) -> bool:

@@ -9,18 +9,18 @@ from wiregrad.engine.data.cells import fold
 from wiregrad.engine.data.preprocessing import Preprocessing, features_of
 from wiregrad.engine.data.problems import DataProblem, Remedy
 from wiregrad.engine.data.samples import Samples
-from wiregrad.engine.ops.data import FITTED
 from wiregrad.graph import limits
 from wiregrad.graph.errors import quote
 
-FORGET_TRAINING = Remedy("Take the data as it is now", {FITTED: None})
+RESET = Remedy("Reset the weights, to train afresh", {})
+"""No setting is a way on, since the old weights would pass for a model of the new data."""
 
 
 def conformed(samples: Samples, saved: Preprocessing, source: str) -> Samples:
     """With features and classes in the saved order. What the weights have no place for is refused."""
 
     def refuse(cause: str) -> NoReturn:
-        raise DataProblem(source, f"the data has changed since training: {cause}", remedies=(FORGET_TRAINING,))
+        raise DataProblem(source, f"the data has changed since training: {cause}", remedies=(RESET,))
 
     if missing := {*map(fold, saved.columns)} - {*map(fold, samples.columns)}:
         refuse(f"the column {quote(next(name for name in saved.columns if fold(name) in missing))} is no longer used")

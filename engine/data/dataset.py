@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.data.as_trained import FORGET_TRAINING
+from wiregrad.engine.data.as_trained import RESET
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import Remedy
 from wiregrad.engine.data.samples import Samples
@@ -54,7 +54,7 @@ class Dataset:
         if saved and saved.rows and saved.rows <= rows and saved.checksum == samples.checksum(saved.rows):
             first = saved.rows
         elif saved and saved.rows:
-            notes, remedies = (*notes, CHANGED_ROWS), (*remedies, FORGET_TRAINING)
+            notes, remedies = (*notes, CHANGED_ROWS), (*remedies, RESET)
         order, kept = _split(first, rows, test, seed if shuffle else None)
         x, y = (np.asarray(array[order], np.float64) for array in (samples.x, samples.y))
         preprocessing = saved or Preprocessing.fit(samples, x[:kept], standardize)

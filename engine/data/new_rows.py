@@ -34,8 +34,8 @@ class NewRows:
     """Those that are no features, such as an id."""
 
 
-def read_new_rows(path: Path, saved: Preprocessing, options: Mapping[str, Any], policy: str) -> NewRows:
-    """`policy` is what to do about bad cells: refuse, drop or fill."""
+def read_new_rows(path: Path, saved: Preprocessing, options: Mapping[str, Any], fills: bool) -> NewRows:
+    """`fills` is for gaps in numbers. Other bad rows are refused, unless the options say what to do about problems."""
     if is_array_file(path):
         features = channels_first(read_arrays(path).features)
         x = features.reshape(len(features), -1).astype(float)
@@ -43,8 +43,8 @@ def read_new_rows(path: Path, saved: Preprocessing, options: Mapping[str, Any], 
             raise DataProblem(path, f"a row has {counted(x.shape[1], 'feature')}, not {len(saved.shift):,}")
         return NewRows(saved.apply_in_place(x), list(range(1, len(x) + 1)), [], dict)
     table = read_table(path, table_options(options))
-    kept = np.ones(table.rows, bool)
-    x = (_characters(table, saved) if saved.is_text else _features(table, saved, policy, kept))[kept]
+    kept, skips = np.ones(table.rows, bool), options.get("problems") in ("drop", "fill")
+    x = (_characters(table, saved) if saved.is_text else _features(table, saved, fills, skips, kept))[kept]
     if not kept.any():
         raise DataProblem(path, "every row has a bad cell, so none is left")
     gaps, dropped = int(np.isnan(x).sum()), table.rows - len(x)
@@ -61,31 +61,30 @@ def _other_columns(table: Table, saved: Preprocessing, rows: list[int]) -> dict[
     return {column.name: [*map(column.text, rows)] for column in others}
 
 
-def _features(table: Table, saved: Preprocessing, policy: str, kept: Array) -> Array:
+def _features(table: Table, saved: Preprocessing, fills: bool, skips: bool, kept: Array) -> Array:
     """Clears `kept` at the rows to drop."""
     find, parts = finder(table), []
     for name in saved.columns:
         column, categories = find(name), saved.categories.get(name)
-        cells = _codes(column, categories, policy) if categories else _numbers(column, policy)
-        if policy == "drop":
-            kept &= cells >= 0 if categories else ~np.isnan(cells)
+        cells = _codes(column, categories, skips) if categories else _numbers(column, fills or skips)
+        kept &= cells >= 0 if categories else fills | ~np.isnan(cells)
         parts.append((cells, categories))
     return encode(table.rows, parts)
 
 
-def _numbers(column: Column, policy: str) -> Array:
+def _numbers(column: Column, allows_gaps: bool) -> Array:
     for problem in column.problems("number"):
-        if problem.cause == "ambiguous" or policy == "refuse":
+        if problem.cause == "ambiguous" or not allows_gaps:
             raise column.error(problem, (_SKIP, Remedy("Fill in such cells", {"problems": "fill"})))
     return column.values
 
 
-def _codes(column: Column, categories: tuple[str, ...], policy: str) -> Array:
+def _codes(column: Column, categories: tuple[str, ...], skips: bool) -> Array:
     places = {fold(name): place for place, name in enumerate(categories)}
     codes, names = column.classes()
     # An empty cell has the code -1, which picks the last.
     found = np.array([places.get(fold(name), -1) for name in (*names, EMPTY)])[codes]
-    if (found < 0).any() and policy != "drop":
+    if (found < 0).any() and not skips:
         text = column.text(index := int(np.argmax(found < 0)))
         hint = suggestion(text, categories) or f"; there were {', '.join(map(quote, categories[:8]))}"
         cause = f"{quote(text)} was not among the categories in training{hint}" if text else "the cell is empty"

@@ -38,7 +38,7 @@ class DataProblem(WiregradError):
 
 def _spelled_out(remedy: Remedy) -> str:
     settings = ", ".join(f"{name} to {quote(value)}" for name, value in remedy.settings.items())
-    return f"{remedy.title[:1].lower()}{remedy.title[1:]} (set {settings})"
+    return f"{remedy.title[:1].lower()}{remedy.title[1:]}" + f" (set {settings})" * bool(settings)
 
 
 @contextmanager

@@ -100,7 +100,9 @@ def test_odd_tensors_labels_clipboards_and_a_failing_handler_crash_nothing(open_
 def test_a_note_that_is_being_typed_survives_the_close_button_a_discard_and_the_way_to_another_window(tmp_path):
     with Editor(tmp_path / "first") as first:
         first.key("shift+n")
-        first.type("half a thought")
+        first.type("half a")
+        first.wait_for(lambda _: any("half a" in copy.read_text() for copy in tmp_path.glob("first/*/autosave/*/work")))
+        first.type(" thought")
         first.ask_to_close()
         first.wait_for_dialog("Save your changes?")
         first.key("Escape", "ctrl+n")

@@ -62,6 +62,7 @@ def gesture(chance, on_canvas, widgets):
             [move(on_canvas), ("click", window.RIGHT), ("mousemove_relative", 30, chance.randrange(160)), click],
             [("mousemove", menu, 12), click, ("mousemove", menu + 20, chance.randrange(35, 300)), click],
             [*drag, ("mouseup", button)],
+            [("keydown", "ctrl"), *drag, ("mouseup", button), ("keyup", "ctrl")],
             [*drag, *keys(chance.choice([chord, "Delete", *EDITS])), move(on_canvas), ("mouseup", button)],
             [move(widgets), ("mousedown", window.LEFT), move(on_canvas), ("mouseup", window.LEFT)],
             [move(on_canvas, widgets), ("click", chance.choice([window.WHEEL_UP, window.WHEEL_DOWN]))],

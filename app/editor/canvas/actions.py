@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
-from wiregrad.editor.canvas import note_art, splicing
-from wiregrad.editor.canvas.board import Board, Wire
-from wiregrad.editor.canvas.boxes import COMPACT_SIZE, Face, NodeBox
+from wiregrad.editor.canvas import note_art, placing, splicing
+from wiregrad.editor.canvas.board import Wire
+from wiregrad.editor.canvas.boxes import COMPACT_SIZE, NodeBox
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.numbers import parse_number
 from wiregrad.engine import catalog, sources
-from wiregrad.graph import data_paths, edits, layout, reading, writing
+from wiregrad.graph import data_paths, edits, reading, writing
 from wiregrad.graph.data_paths import DATASET
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
@@ -18,7 +18,6 @@ from wiregrad.graph.grouping import BOUNDARY_OPS
 from wiregrad.graph.node import NOTE, TOP, Node, Point, Port, frozen_array, join, node_of, scope_of
 
 _NUDGE = 28
-_MOST_NOTES_FOLLOWING = 50  # Each is compared with every node.
 _LOSSES = "Losses"
 
 
@@ -127,15 +126,6 @@ class Actions:
         rect = Rect.about(at, *note_art.size(note)).raised_above(Rect(*row) for row in self._workspace.board.rects)
         self._insert({name: note}, (round(rect.left), round(rect.top)))
 
-    def vacant_spot(self) -> Point:
-        """The world point nearest the middle of the view where a new node would cover no other."""
-        board, (x, y) = self._workspace.board, self._workspace.camera.view.centre
-        steps = sorted(
-            ((dx * 50, dy * 40) for dx in range(-12, 13) for dy in range(-12, 13)), key=lambda s: s[0] ** 2 + s[1] ** 2
-        )
-        spots = (Rect.about((x + dx, y + dy), *COMPACT_SIZE) for dx, dy in steps)
-        return next((spot.centre for spot in spots if not len(board.node_indices(spot.grown(44)))), (x, y))
-
     def unwire(self, wire: Wire) -> None:
         if wire.path in self._session.document.nodes:
             self._session.apply(catalog.connect(self._session.document, wire.path, wire.port, None))
@@ -180,12 +170,7 @@ class Actions:
 
     def auto_layout(self) -> None:
         session, board = self._session, self._workspace.board
-        sizes = {path: size for path, size in board.sizes.items() if board.boxes[path].face is not Face.NOTE}
-        if not sizes or len(board.paths) - len(sizes) > _MOST_NOTES_FOLLOWING:
-            sizes = board.sizes
-        places = layout.arrange(session.document, session.scope, sizes)
-        places |= _notes_following(board, places)
-        moved = {path: at for path, at in places.items() if at != board.boxes[path].node.at}
+        moved = {path: at for path, at in placing.laid_out(board).items() if at != board.boxes[path].node.at}
         session.apply(edits.move(session.document, moved))
         self.fit_all()
 
@@ -221,16 +206,3 @@ class Actions:
             return []
         session.selection = frozenset(paths)
         return paths
-
-
-def _notes_following(board: Board, places: Mapping[str, Point]) -> dict[str, Point]:
-    """Each note goes along with the node that it is nearest to, and then up until it is clear."""
-    sizes, nodes = board.sizes, [board.boxes[path] for path in places]
-    taken, followed = [Rect.at(at, *sizes[path]) for path, at in places.items()], {}
-    for path in (path for path in board.paths if path not in places):
-        rect = board.boxes[path].rect
-        owner = min(nodes, key=lambda box: rect.gap(box.rect))
-        rect = rect.shifted(places[owner.path][0] - owner.rect.left, places[owner.path][1] - owner.rect.top)
-        taken.append(rect.raised_above(taken))
-        followed[path] = taken[-1].corner
-    return followed

@@ -17,7 +17,7 @@ class Monitor:
         self._scorer = RestingScorer()
         self._document = self.session.document
         self._structure: object = None
-        self._has_dataset = False
+        self._has_node = self._has_dataset = False
 
     @property
     def is_current(self) -> bool:
@@ -32,8 +32,8 @@ class Monitor:
             self._structure, self._has_dataset = None, False
         if document.structure_version is not self._structure:
             self._structure = document.structure_version
-            has_node = any(node.op == "dataset" for node in document.nodes.values())
-            self._has_dataset = has_node and (self._has_dataset or self.session.trace.loss is not None)
+            self._has_node = any(node.op == "dataset" for node in document.nodes.values())
+        self._has_dataset = self._has_node and (self._has_dataset or self.session.trace.loss is not None)
         return self._has_dataset
 
     def layer_name(self, path: str) -> str:
@@ -49,8 +49,9 @@ class Monitor:
         if curve is not self.runs.current.batch:
             self.runs.follow(curve, document.header.step, chains.summary(document.header.optimizer))
         run, outcomes = self.runs.current, self.trainer.take_assessments()
-        data = [feed.dataset.preprocessing for feed in self.session.trace.lowered.datasets.values()]
-        if outcome := self._scorer.poll(document, data, has_dataset and not self.trainer.is_running):
+        if outcome := self._scorer.poll(
+            document, self.session.data_version, has_dataset and not self.trainer.is_running
+        ):
             outcomes.append(outcome)
         for outcome in outcomes:
             if isinstance(outcome, str):

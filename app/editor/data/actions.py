@@ -41,7 +41,7 @@ class DataActions:
         own_data = next(entry for entry in catalog.entries() if entry.key == catalog.OWN_DATA)
 
         def can_predict() -> bool:
-            return not self._predicting and bool(self._session.trace.has_data and find_head(self._session.document))
+            return not self._predicting and find_head(self._session.document) is not None
 
         return [
             Command("Add", "Table or file…", ("Ctrl+T",), partial(add, own_data), help=own_data.help),

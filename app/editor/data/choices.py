@@ -14,7 +14,7 @@ def configure(document: Document, path: str, changes: Mapping[str, Any]) -> Edit
     settings = document.nodes[path].settings
     if all(settings.get(name) == value for name, value in changes.items()):
         return Edit()
-    return edits.configure(document, path, **({} if set(changes) == {"batch"} else {FITTED: None}) | dict(changes))
+    return edits.configure(document, path, **changes, **({} if set(changes) == {"batch"} else {FITTED: None}))
 
 
 def change_source(document: Document, path: str, source: str) -> Edit:

@@ -1,5 +1,6 @@
 """A student's way through the lessons: which page is open, and which tasks are done."""
 
+import time
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import TOP, scope_of
 
 SUFFIXES = (".lesson.toml", ".toml")
+_KEEP_EVERY_SECONDS = 2.0
 
 
 class Course:
@@ -38,6 +40,7 @@ class Course:
         self.shows_hint = False
         self._document: Document | None = None
         self._checked: object = None
+        self._keep_at = 0.0
         files.keep_elsewhere = self._keep
 
     @cached_property
@@ -79,7 +82,7 @@ class Course:
             [
                 Command("Learn", "Open a lesson file…", (), self.choose_file),
                 Command("Learn", "Restore the lesson's graph", (), self.restore_graph, in_lesson),
-                Command("Learn", "Start the lesson over", (), self.start_over, in_lesson),
+                Command("Learn", "Start the lesson over…", (), self.start_over, in_lesson),
                 Command("Learn", "Close the lesson", (), self.close, in_lesson),
             ],
         ]
@@ -122,12 +125,15 @@ class Course:
             self._files.leave(partial(self._open, number))
 
     def start_over(self) -> None:
-        if lesson := self.lesson:
-            self._files.settle()
-            self._files.versions.keep_discarded(self._session.document, self._files.origin)
+        def forget(lesson: Lesson) -> None:
             self._notebooks[lesson] = Notebook()
             self.done = {task: answer for task, answer in self.done.items() if task not in lesson.tasks}
             self._open(0)
+
+        if self.lesson:
+            message = "This clears its ticks, and your changes to all of its graphs."
+            start = partial(self._files.leave, partial(forget, self.lesson))
+            self._prompts.ask("Start the lesson over?", message, {"Start over": start})
 
     def restore_graph(self) -> None:
         if self.page:
@@ -169,6 +175,8 @@ class Course:
         session = self._session
         if self.lesson and session.document is not self._document:
             self.close()
+        if self.lesson and session.has_unsaved_work and time.monotonic() >= self._keep_at:
+            self._keep()
         task, document = self.task, session.document
         state = task, session.trace, document.header
         if task and isinstance(task.check, Goal) and state != self._checked and not session.is_stale:
@@ -204,7 +212,10 @@ class Course:
         notebook = self._notebook(lesson)
         notebook.page = self.page_number
         notebook.keep_graph(lesson, page, session.document)
-        return notebook.write(self._folder, lesson) and session.path is None
+        self._keep_at = time.monotonic() + _KEEP_EVERY_SECONDS
+        if is_safe := notebook.write(self._folder, lesson) and session.path is None:
+            session.mark_kept()
+        return is_safe
 
     def _open(self, number: int) -> None:
         lesson = self.lesson

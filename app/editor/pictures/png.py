@@ -7,16 +7,18 @@ from dataclasses import replace
 from PIL import Image, ImageDraw
 
 from wiregrad.editor.canvas.camera import Camera
+from wiregrad.editor.canvas.geometry import Curve
+from wiregrad.editor.canvas.routes import Route
 from wiregrad.editor.canvas.shapes import CENTRE, LEFT, RIGHT, Box, Cells, Disc, Line, Shape, Stroke, Text, Triangle
 from wiregrad.editor.canvas.text import BASELINE, EM, font
 from wiregrad.editor.pictures.page import Page, printable
-from wiregrad.editor.theme import THEME, shown
+from wiregrad.editor.theme import THEME, Colour, shown
 
 MOST_PIXELS = 12_000_000
 _PIXELS_PER_POINT = 2
 # Pillow does not smooth the edges of shapes, so they are drawn larger and then reduced.
 _OVERSIZE = 2
-_CURVE_PIECES = 48
+_BAND_PIECES = 160
 _ANCHORS = {LEFT: "ls", CENTRE: "ms", RIGHT: "rs"}
 
 
@@ -46,10 +48,12 @@ def _draw(image: Image.Image, shape: Shape, camera: Camera) -> None:
         case Disc(centre, radius, fill):
             (x, y), reach = place(centre), radius * zoom
             pen.ellipse((x - reach, y - reach, x + reach, y + reach), shown(fill))
+        case Line(points, colour, thickness) if colour[3] < 255 and len(points) > 2:
+            _draw_band(pen, Route(points), colour, thickness, camera)
         case Line(points, colour, thickness):
             pen.line([*map(place, points)], shown(colour), math.ceil(thickness * zoom), "curve")
-        case Stroke():
-            _draw_band(pen, shape, camera)
+        case Stroke(curve, colour, thickness):
+            _draw_band(pen, curve, colour, thickness, camera)
         case Triangle(points, fill):
             pen.polygon([*map(place, points)], shown(fill))
         case Text((x, y), text, size, colour, align, bold) if size * zoom >= 2 * _OVERSIZE:
@@ -65,11 +69,11 @@ def _whole(camera: Camera, box: Box, margin: float) -> list[int]:
     return [round(edge) for edge in camera.rect_to_screen(box.rect.grown(margin))]
 
 
-def _draw_band(pen: ImageDraw.ImageDraw, stroke: Stroke, camera: Camera) -> None:
+def _draw_band(pen: ImageDraw.ImageDraw, way: Curve | Route, colour: Colour, width: float, camera: Camera) -> None:
     """One polygon, since the pieces of a see-through line would show where they overlap."""
-    reach, left, right = stroke.thickness / 2, [], []
-    for piece in range(_CURVE_PIECES + 1):
-        (x, y), (dx, dy) = stroke.curve.point(piece / _CURVE_PIECES), stroke.curve.direction(piece / _CURVE_PIECES)
+    reach, left, right = width / 2, [], []
+    for t in (piece / _BAND_PIECES for piece in range(_BAND_PIECES + 1)):
+        (x, y), (dx, dy) = way.point(t), way.direction(t)
         left.append(camera.to_screen((x - dy * reach, y + dx * reach)))
         right.append(camera.to_screen((x + dy * reach, y - dx * reach)))
-    pen.polygon(left + right[::-1], shown(stroke.colour))
+    pen.polygon(left + right[::-1], shown(colour))

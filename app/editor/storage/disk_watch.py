@@ -1,4 +1,4 @@
-"""Notices when another program changes the open file."""
+"""Notices when another program changes or removes the open file."""
 
 import time
 from contextlib import suppress
@@ -21,8 +21,16 @@ class DiskWatch:
 
     def look(self) -> None:
         session, path = self._session, self._session.path
+        if path is None:
+            return
+        changed_at = None
         with suppress(OSError):
-            if path and (seen := (path, path.stat().st_mtime_ns)) != self._seen:
-                self._seen = seen
-                if session.is_changed_on_disk:
-                    session.complain(f"{path.name} has been changed by another program. File ▸ Reload opens it anew.")
+            changed_at = path.stat().st_mtime_ns
+        if (path, changed_at) == self._seen:
+            return
+        self._seen = path, changed_at
+        if changed_at is None:
+            session.mark_unsaved(session.fingerprint)
+            session.complain(f"{path.name} is no longer on the disk. Save writes it again.")
+        elif session.is_changed_on_disk:
+            session.complain(f"{path.name} has been changed by another program. File ▸ Reload opens it anew.")

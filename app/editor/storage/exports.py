@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from concurrent import futures
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,8 @@ from wiregrad.engine.weight_files import load_weights
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
+
+_LATEX_HEAD = "\\documentclass{article}\n\\usepackage{amsmath}\n\\begin{document}\n"
 
 
 class Exports:
@@ -53,9 +56,9 @@ class Exports:
     def latex(self) -> None:
         def write(path: Path) -> str:
             self._session.catch_up()
-            steps = written_out(walk_of(self._session), latex=True)
-            write_atomically(path, "".join(f"{step}\n" for step in steps).encode())
-            return f"Exported {path}, for a document that loads amsmath"
+            steps = "\n".join(written_out(walk_of(self._session), latex=True))
+            write_atomically(path, f"{_LATEX_HEAD}{steps}\n\\end{{document}}\n".encode())
+            return f"Exported {path}"
 
         self._save("Export to LaTeX", "Export", self._files.stem, (".tex",), write)
 
@@ -105,6 +108,11 @@ class Exports:
             self._series = None
             self._session.tell(series.result())
         return series is not None
+
+    def finish(self) -> None:
+        """Wait for the rest of a series of pictures."""
+        if self._series:
+            futures.wait([self._series])
 
     def _start(self) -> Path:
         return self._folder[1] if self._folder and self._folder[0] is self._session.document else self._files.folder()

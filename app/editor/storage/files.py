@@ -88,8 +88,15 @@ class Files:
             self.leave(replace_work)
 
     def reload(self) -> None:
-        """Unsaved changes go to the earlier versions. To offer to save them first would defeat the purpose."""
+        """To offer to save first would defeat the purpose."""
         self.settle()
+        if self._session.has_unsaved_work:
+            message = f"The changes to {self.name} that are not saved will go to File ▸ Earlier versions."
+            self._prompts.ask("Reload the file?", message, {"Reload": self._reload})
+        else:
+            self._reload()
+
+    def _reload(self) -> None:
         session = self._session
         if (path := session.path) and (document := self._read(path)):
             news = f"Reloaded {path}"
@@ -163,7 +170,7 @@ class Files:
         if path == self._session.path and self._session.is_changed_on_disk:
             message = f"{path.name} has changed since it was opened or saved here."
             answers = {"Save as…": lambda: self.save_as(then), "Replace": lambda: self._overwrite(path, then)}
-            self._prompts.ask("The file has changed on disk", message, answers | {"Reload": self.reload})
+            self._prompts.ask("The file has changed on disk", message, answers | {"Reload": self._reload})
         else:
             self._overwrite(path, then)
 

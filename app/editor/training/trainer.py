@@ -27,6 +27,7 @@ class BackgroundTrainer:
         self._thread: TrainingThread | None = None
         self._applied: Report | None = None
         self._gesture = object()
+        self._data: object = None
         self._history = session.history
         self._position = session.history.position
         self._basis = self._current_basis()
@@ -88,6 +89,8 @@ class BackgroundTrainer:
         self._follow_user()
         if not (self.is_busy and self._thread):
             return
+        if self.session.data_version != self._data:
+            self._launch()
         report = self._thread.report
         if report.snapshot and not (self._applied and self._applied.snapshot is report.snapshot):
             self._apply(report)
@@ -138,6 +141,7 @@ class BackgroundTrainer:
         if self._thread:
             self._thread.cancel()
         self._basis, self._given = self._current_basis(), dict(self.session.document.nodes)
+        self._data = self.session.data_version
         pace = self.pace if self.is_running else None
         self._thread = TrainingThread(self.session.document, self.curve, pace, after=self._thread)
         self._thread.start()

@@ -70,6 +70,7 @@ class MainWindow:
             self._autosave.close(keep=not has_quit)
             self.views.training.close()
             dpg.destroy_context()
+        self._exports.finish()
 
     def frame(self) -> bool:
         """Draw, then act on the input that the frame brought. True if another frame is needed soon."""

@@ -176,11 +176,34 @@ def test_the_error_of_a_quantity_is_the_root_of_its_mean_squared_loss():
     assert scores.test.error == pytest.approx(math.sqrt(scores.test.loss))
 
 
-def test_the_scores_follow_a_table_that_changes_on_disk(tmp_path):
-    (table := tmp_path / "t.csv").write_text("size,kind\n" + "1,a\n2,b\n" * 10)
+def on_table(table):
+    table.write_text("size,kind\n" + "1,a\n2,b\n" * 10)
     document = Document(catalog.new_dataset(str(table)))
     document.apply(starter_network(document, "data", status_of(document, "data").dataset))
-    monitor = watch(document)
+    return document
+
+
+def test_the_scores_follow_a_table_that_changes_on_disk(tmp_path):
+    monitor = watch(on_table(table := tmp_path / "t.csv"))
     table.write_text("size,kind\n" + "1,low\n2,tall\n" * 10)
     monitor.session.recompute()
     assert settle(monitor).assessment.dataset.classes == ("low", "tall")
+
+
+def test_training_stops_when_its_table_no_longer_suits_the_weights(tmp_path):
+    monitor = train(watch(on_table(tmp_path / "t.csv")), 2)
+    monitor.trainer.pace.stop_after = None
+    monitor.trainer.start()
+    (tmp_path / "t.csv").write_text("size,kind\n" + "1,a\n2,new\n" * 10)
+    monitor.session.recompute()
+    assert "the class 'new' is new" in settle(monitor).trainer.fault
+
+
+def test_the_cards_appear_when_a_missing_table_comes_back(tmp_path):
+    document = on_table(table := tmp_path / "t.csv")
+    table.rename(tmp_path / "away")
+    monitor = watch(document)
+    assert not monitor.has_dataset
+    (tmp_path / "away").rename(table)
+    monitor.session.recompute()
+    assert settle(monitor).assessment

@@ -220,8 +220,20 @@ def test_a_later_sitting_has_the_ticks_the_page_and_the_graphs_until_the_lesson_
     course.turn_to(0)
     assert later.session.document.nodes["x"].value == 7
     course.start_over()
+    assert course.progress(course.lesson) == (1, 5)
+    later.answer("Start over")
     assert (later.session.document.nodes["x"].value, course.progress(course.lesson)) == (2, (0, 5))
     assert sitting(tmp_path).course.progress(course.lesson) == (0, 5)
+
+
+def test_an_edit_is_kept_though_the_editor_never_closes(desk, tmp_path, monkeypatch):
+    monkeypatch.setattr("wiregrad.editor.lessons.course._KEEP_EVERY_SECONDS", 0)
+    desk.course.start(desk.course.bundled[0])
+    attempt(desk, put("x", 7))
+    assert not desk.session.has_unsaved_work
+    later = sitting(tmp_path)
+    later.course.start(later.course.bundled[0])
+    assert later.session.document.nodes["x"].value == 7
 
 
 def test_where_no_notebook_can_be_kept_the_student_is_asked_to_save(desk, tmp_path):

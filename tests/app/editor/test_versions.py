@@ -81,3 +81,13 @@ def test_a_change_by_another_program_is_told_once_and_reloading_keeps_what_was_u
     desk.answer("Reload")
     assert ([*desk.session.document.nodes], desk.session.has_unsaved_work) == (["theirs"], False)
     assert "unsaved" in read_copy(desk.files.versions.listed[0].file).nodes
+
+
+def test_work_whose_file_is_deleted_is_unsaved_again(tmp_path):
+    desk, path = Desk(tmp_path), tmp_path / "mine.wg.json"
+    desk.save_as(path)
+    path.unlink()
+    DiskWatch(desk.session).look()
+    assert (desk.session.has_unsaved_work, desk.session.notice.is_error) == (True, True)
+    desk.files.reload()
+    assert "Reload" in desk.answers

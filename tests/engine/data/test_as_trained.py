@@ -95,3 +95,4 @@ def test_predictions_can_skip_bad_rows_and_keep_the_ids(trained, tmp_path):
     ]
     assert "serial" not in found.columns
     assert found.notes == ["Skipped 2 rows with a bad cell."]
+    assert predict_file(trained, new, {"problems": "fill"}).columns["row"] == [2, 3, 5]

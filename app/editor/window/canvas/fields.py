@@ -50,7 +50,7 @@ class Fields:
 
     def write_note(self, path: str) -> None:
         def commit(text: str) -> None:
-            session.apply(rewrite(session.document, path, text))
+            session.apply(rewrite(session.document, path, text), commit)
 
         session, box = self._session, self._workspace.board.boxes[path]
         self._note.open_within(

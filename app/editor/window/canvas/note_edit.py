@@ -1,5 +1,6 @@
 """Where a note is written: in a field laid over it, or in the inspector."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -15,6 +16,7 @@ from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.node import NOTE
 
 _LEAST_SIZE = (380, 130)
+_HAND_IN_SECONDS = 1.0
 
 
 def rewrite(document: Document, path: str, text: str) -> Edit:
@@ -29,6 +31,14 @@ class NoteEdit(InlineEdit):
 
     tag = "canvas.note"
     is_multiline = True
+    _hand_in_at = 0.0
+
+    def update(self) -> None:
+        """What is typed goes into the note every so often, so that autosave has it."""
+        super().update()
+        if self._commit and time.monotonic() >= self._hand_in_at:
+            self._hand_in_at = time.monotonic() + _HAND_IN_SECONDS
+            self._commit(self._typed)
 
     def open_within(self, room: Rect, over: Rect, text: str, commit: Callable[[str], None]) -> None:
         # The toolkit's fields do not wrap, so this one is as wide as the longest line where there is room.

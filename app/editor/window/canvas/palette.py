@@ -9,6 +9,7 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.commands import Command
+from wiregrad.editor.data.status import dataset_paths
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.library import CATEGORY
 from wiregrad.editor.theme import CLEAR
@@ -30,6 +31,8 @@ class Palette:
     def __init__(self, session: Session, canvas: CanvasView) -> None:
         self._session, self._canvas, self._library = session, canvas, canvas.library
         self._query = ""
+        self._structure: object = None
+        self._has_dataset = False
         self._filled_for: object = None
         self._reported: list[str] = []
         self._menu = ContextMenu()
@@ -49,8 +52,10 @@ class Palette:
 
     def update(self) -> bool:
         session, self._query = self._session, dpg.get_value(self._field).strip()
+        if self._structure is not (document := session.document).structure_version:
+            self._structure, self._has_dataset = document.structure_version, bool(dataset_paths(document))
         body = session.scope and session.document.nodes[session.scope].op
-        wanted = self._query, body, self._library.entries, session.trace.has_data
+        wanted = self._query, body, self._library.entries, self._has_dataset
         if wanted != self._filled_for:
             self._filled_for = wanted
             self._fill()
@@ -110,7 +115,7 @@ class Palette:
                 f"⚠ {counted(len(problems), 'saved group')} skipped", THEME.warning, style.SMALL, parent=self._list
             )
             widgets.tooltip(skipped, "\n".join(problems))
-        if self._session.trace.has_data:
+        if self._has_dataset:
             offered.sort(key=lambda entry: _FOR_NETWORKS.get(entry.category, len(_FOR_NETWORKS)))
         for category, entries in groupby(_edge_first(offered), lambda entry: entry.category):
             section = dpg.add_collapsing_header(label=category.upper(), default_open=True, parent=self._list)

@@ -14,6 +14,7 @@ from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.building import Building
 from wiregrad.editor.canvas.controller import Button, Controller
 from wiregrad.editor.canvas.gestures import AskForMenu, AskForNode, AskForNumber, AskForText, Pointer, Request
+from wiregrad.editor.canvas.placing import vacant_spot
 from wiregrad.editor.canvas.structure_actions import StructureActions
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.commands import Command
@@ -86,7 +87,7 @@ class CanvasView:
         self._still_since = math.inf
 
     def add(self, entry: Entry) -> None:
-        self._place(entry, self._actions.vacant_spot())
+        self._place(entry, vacant_spot(self.workspace))
 
     def fit_all(self) -> None:
         self._actions.fit_all()
@@ -199,7 +200,7 @@ class CanvasView:
         camera = self.workspace.camera
         if self._menu_at:
             return self._menu_at
-        return self._pointer.at if self._is_hovered else camera.to_screen(self._actions.vacant_spot())
+        return self._pointer.at if self._is_hovered else camera.to_screen(vacant_spot(self.workspace))
 
     def _world_target(self) -> Point:
         return self.workspace.camera.to_world(self._target())

@@ -16,6 +16,8 @@ from wiregrad.editor.window.kit.form import NodeForm, section
 from wiregrad.editor.window.kit.settings_form import SettingRows
 from wiregrad.editor.window.kit.style import THEME
 from wiregrad.editor.window.kit.widgets import Item
+from wiregrad.engine import sources
+from wiregrad.engine.data.as_trained import RESET
 from wiregrad.engine.data.bundled import BUNDLED
 from wiregrad.engine.data.loading import settings_of
 from wiregrad.engine.data.problems import Remedy
@@ -63,6 +65,8 @@ class DataForm(NodeForm):
             self.button(label, partial(self._follow, remedy), remedy.title, tag=f"{tag}.{number}", width=-1)
 
     def _follow(self, remedy: Remedy) -> Edit:
+        if remedy is RESET:
+            return sources.reset(self.document)
         return choices.configure(self.document, self.node_path, remedy.settings)
 
 

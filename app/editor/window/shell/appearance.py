@@ -29,7 +29,14 @@ class Appearance:
         theme.use(preferences.theme)
         self._leave = Command("", "Leave presentation", ("Esc",), self._toggle, lambda: self.is_presenting)
         self.commands = [
-            Command("View", "Hide the panels", ("Ctrl+Space",), self._toggle_panels, checked=lambda: self._is_bare),
+            Command(
+                "View",
+                "Hide the panels",
+                ("Ctrl+Space",),
+                self._toggle_panels,
+                lambda: not self.is_presenting,
+                lambda: self._is_bare,
+            ),
             Command("View", "Presentation", ("F11",), self._toggle, checked=lambda: self.is_presenting),
             *(
                 Command("View/Theme", name.title(), (), partial(self._use, name), checked=partial(_is_on, name))

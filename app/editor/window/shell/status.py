@@ -40,6 +40,7 @@ class StatusBar:
         self._width = 0
         self._notice: Notice | None = None
         self._expiry = 0.0
+        self._had_problems = False
         self._revision = session.revision
         self._shown: object = None
 
@@ -54,7 +55,8 @@ class StatusBar:
             self._expiry = time.monotonic() + seconds
         elif session.revision != self._revision:
             # The user has moved on, so the notice may no longer be true.
-            self._expiry = min(self._expiry, time.monotonic() + _SECONDS_TO_READ)
+            is_mended = self._had_problems and self._notice and self._notice.is_error and not self._problems()
+            self._expiry = 0 if is_mended else min(self._expiry, time.monotonic() + _SECONDS_TO_READ)
         self._revision = session.revision
         notice = self._notice if time.monotonic() < self._expiry else None
         state = (notice, session.revision, self._width)
@@ -70,6 +72,7 @@ class StatusBar:
     def _show_summary(self) -> float:
         """Fill the right end of the bar, and return where that begins."""
         document, problems = self._session.document, self._problems()
+        self._had_problems = bool(problems)
         is_loading = STILL_LOADING in self._session.trace.faults.values()
         calm, reason = (
             ("Loading…", "The data is on its way.") if is_loading else ("✓ No problems", "Every node computes.")
