@@ -32,6 +32,8 @@ def test_only_the_window_layer_knows_the_toolkit():
     users = [file for file in files if any(name.startswith("dearpygui") for name in imports(file))]
     assert users
     assert [file for file in users if not file.is_relative_to(ROOT / "app/editor/window")] == []
+    callers = [file for file in files if any(name.startswith("wiregrad.editor.window") for name in imports(file))]
+    assert [file.name for file in callers if not file.is_relative_to(ROOT / "app/editor/window")] == ["launch.py"]
 
 
 def test_the_wheel_runs_outside_the_checkout_beside_modules_of_the_same_names(tmp_path):

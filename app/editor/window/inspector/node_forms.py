@@ -40,7 +40,8 @@ class AboutNode(NodeForm):
         path, op = self.node_path, catalog.op_of(self.node)
         name = id_of(path).removeprefix(OUTPUT_PREFIX)
         widgets.text(op.title[:80], font=style.TITLE, wrap=0, tag="inspector.title")
-        self.text(lambda: op.formula, THEME.link)
+        # A source's formula calls it x or w, which beside its real name would mislead.
+        self.text(lambda: "" if op.name in sources.SOURCE_OPS else op.formula, THEME.link)
         self.text(lambda: op.help, THEME.muted, style.SMALL)
         # A dataset's own sections show its fault beside the remedies.
         if self.node.op != DATASET:

@@ -12,7 +12,7 @@ from wiregrad.editor.window.kit import system
 
 _FRAME_SECONDS = 1 / 60
 _AWAKE_SECONDS = 0.7  # Long enough after the last input for a tooltip to appear.
-_SLEEP_SECONDS = 1.0
+_SLEEP_SECONDS = 2.0
 
 
 class Heartbeat:
