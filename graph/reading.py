@@ -54,6 +54,8 @@ def loads(text: str | bytes) -> Document:
     if not isinstance(content, dict) or "wiregrad" not in content:
         raise WiregradError('not a Wiregrad graph: it lacks the format version, "wiregrad": 1')
     version = content["wiregrad"]
+    if isinstance(version, str):
+        raise WiregradError(f"the format version must be a number with no quotes, not the text {quote(version)}")
     if isinstance(version, bool) or version != FORMAT_VERSION:
         advice = "; upgrade Wiregrad to open it" if isinstance(version, int) and version > FORMAT_VERSION else ""
         raise WiregradError(f"format version {quote(version)}, but this release reads version {FORMAT_VERSION}{advice}")

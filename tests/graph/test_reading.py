@@ -73,3 +73,16 @@ def test_the_tensor_limit_is_adjustable(monkeypatch):
         limits.check_tensor((2**28,))
     monkeypatch.setenv(limits.TENSOR_LIMIT_VARIABLE, "2")
     limits.check_tensor((2**28,))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"wiregrad": "1", "nodes": {}}', "no quotes, not the text '1'"),
+        ('{"wiregrad": 1, "nodes": {}, "about": null}', "'about' must be text, not null"),
+        ('{"wiregrad": 1}', "'nodes' must be an object, but it is missing"),
+    ],
+)
+def test_a_wrong_type_is_told_from_a_missing_key(text, cause):
+    with pytest.raises(WiregradError, match=cause):
+        reading.loads(text)
