@@ -14,7 +14,6 @@ from wiregrad.engine.check import check_gradients
 from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.destinations import refuse_to_overwrite
 from wiregrad.engine.export import TARGETS
-from wiregrad.engine.export.verify import verify
 from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.ops.data import PROBLEMS, READING
 from wiregrad.engine.predictions import predict_file
@@ -22,7 +21,7 @@ from wiregrad.engine.profile import profile
 from wiregrad.engine.teaching.explain import written_out
 from wiregrad.engine.teaching.walk import Walk
 from wiregrad.engine.trace import Plan, Trace
-from wiregrad.engine.weight_files import load_weights
+from wiregrad.export_command import export_command, load_weights_command
 from wiregrad.formula_command import assignment, formula_command
 from wiregrad.graph import limits, reading
 from wiregrad.graph.document import Document
@@ -105,7 +104,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     render.add_argument("--theme", choices=theme.NAMES, default="light", help="the colours (default: light)")
     render.add_argument("--step", metavar="N", type=_count, help="show only as far as step N of `wiregrad explain`")
 
-    export = on_graph("export", "write standalone Python", _export)
+    export = on_graph("export", "write standalone Python", export_command)
     export.add_argument("--verify", action="store_true", help="run the export, and compare it with the canvas")
     export.add_argument("--to", choices=list(TARGETS), default="numpy", help="the library that the code uses")
     export.add_argument("-o", "--out", metavar="OUT.py", required=True, help="the file to write")
@@ -118,7 +117,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     formula.add_argument("-o", "--out", metavar="FILE", help="write the graph here, rather than print its numbers")
     formula.set_defaults(command=formula_command)
 
-    load = on_graph("load-weights", "take weights that an exported script has trained", _load_weights)
+    load = on_graph("load-weights", "take weights that an exported script has trained", load_weights_command)
     load.add_argument("weights", metavar="WEIGHTS.npz", help="what the script wrote with --save")
     load.add_argument("-o", "--out", metavar="FILE", required=True, help="save the graph here")
 
@@ -197,24 +196,6 @@ def _render(document: Document, options: argparse.Namespace) -> None:
     from wiregrad.render_command import render_command
 
     render_command(document, options)
-
-
-def _export(document: Document, options: argparse.Namespace) -> None:
-    refuse_to_overwrite("the export", Path(options.out), document, api.locate(options.file))
-    api.export(api.Graph(document), options.out, to=options.to)
-    if options.verify:
-        verdict = verify(document, options.to)
-        if not verdict.agrees:
-            raise WiregradError(str(verdict))
-        print(verdict)
-
-
-def _load_weights(document: Document, options: argparse.Namespace) -> None:
-    refuse_to_overwrite("the graph", Path(options.out), document, Path(options.weights))
-    edit = load_weights(document, Path(options.weights))
-    document.apply(edit)
-    api.save(api.Graph(document), options.out)
-    print(f"loaded {', '.join(edit.nodes)}; saved to {options.out}")
 
 
 def _examples(options: argparse.Namespace) -> None:

@@ -8,8 +8,8 @@ from wiregrad.engine.export import script
 from wiregrad.engine.export.code import INDENT, Module, dict_text, quoted
 from wiregrad.engine.export.framework import Scope
 from wiregrad.engine.export.model import Model
-from wiregrad.engine.export.torch_scope import Found, TorchScope
-from wiregrad.engine.export.torch_training import HELPERS, training
+from wiregrad.engine.export.torch_scope import HELPERS, Found, TorchScope
+from wiregrad.engine.export.torch_training import training
 from wiregrad.engine.kernels import EXPORT_HELPERS
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.graph.node import OPS_WITH_BODY, TOP, node_of

@@ -7,15 +7,6 @@ from wiregrad.engine.export.code import INDENT, dict_text, quoted
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.optimizers import Link, trained_chains
 
-HELPERS = {
-    "while_running": '''def while_running(running, value, after):
-    """`value` in the rows that are still running, and `after` in those past their length."""
-    return torch.where(running.reshape(-1, *[1] * (value.ndim - 1)), value, after)''',
-    "stand_in": '''def stand_in(sequence, lengths, axis):
-    """A frame of real data to compute on in place of padding, which could put NaN into the gradients."""
-    rows = torch.where(lengths > 0, torch.arange(len(lengths), device=lengths.device), lengths.argmax())
-    return sequence.detach().select(axis, 0)[rows].nan_to_num()''',
-}
 _PART_OF = '''def part_of(inputs, rank, processes):
     """One process's rows of a batch, and the factor that makes the mean over processes the mean over all rows."""
     rows = len(next(iter(inputs.values())))
