@@ -1,46 +1,104 @@
-"""Replacing a file safely."""
+"""Replacing files safely: a draft is written beside each, and then renamed over it."""
 
+import errno
 import os
-import secrets
-import shutil
+import stat
 import time
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from wiregrad.graph import drafts, streams
 from wiregrad.graph.errors import WiregradError
 
-# No save takes this long, so a draft of this age has no writer.
-_ABANDONED_SECONDS = 600
+# A virus scanner or a syncing program holds a new file for a moment.
+_BLOCKED = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ETXTBSY)
+_PAUSES = (0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 1.0)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, *, private: bool = False) -> None:
     """Afterwards the file is wholly new, or wholly as it was."""
+    write_together({path: content}, private=private)
+
+
+def write_together(files: Mapping[Path, bytes], *, private: bool = False) -> None:
+    """Afterwards the files are all new, or all as they were. A `private` one is for its owner's eyes only.
+
+    A pipe or a device is written to, not replaced, once nothing but a rename can fail.
+    """
+    targets = {path: _target(path) for path in files if not streams.is_stream(path)}
+    all_but_last = list(targets)[:-1]  # Only these may have to be put back.
+    with ExitStack() as litter:
+        new, old = {}, {}
+        for path, target in targets.items():
+            with _blaming(path):
+                new[path] = litter.enter_context(drafts.draft_of(target, files[path], private))
+                if path in all_but_last and target.exists():
+                    old[path] = litter.enter_context(drafts.draft_of(target, target.read_bytes(), private))
+        for path in [path for path in files if path not in targets]:
+            with _blaming(path):
+                streams.write(path, files[path])
+        with ExitStack() as undoing:
+            for path, target in targets.items():
+                with _blaming(path):
+                    _rename(new[path], target)
+                if path in all_but_last:
+                    undoing.callback(_put_back, path, old.get(path), target)
+            undoing.pop_all()
+
+
+def try_writing(path: Path, content: bytes = b"") -> None:
+    """Fail as writing this would, and change nothing."""
+    with _blaming(path):
+        if streams.is_stream(path):
+            streams.check(path)
+        else:
+            with drafts.draft_of(_target(path), content, private=True):
+                pass
+
+
+def _target(path: Path) -> Path:
+    """The file that `path` leads to, if it may be replaced."""
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".wiregrad-{secrets.token_hex(6)}.tmp"
-    try:
-        if target.exists() and not target.is_file():
+    with _blaming(path), suppress(FileNotFoundError):
+        file, folder = target.stat(), target.parent.stat()
+        if not stat.S_ISREG(file.st_mode):
             raise WiregradError(f"{path}: cannot be written: it is not a regular file")
         # Replacing a file takes only the folder's permission. And to root, every file is writable.
-        if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+        if not (os.access(target, os.W_OK) and file.st_mode & 0o222):
             raise WiregradError(f"{path}: cannot be written: it is read-only")
+        if folder.st_mode & stat.S_ISVTX and os.geteuid() not in (0, file.st_uid, folder.st_uid):
+            raise WiregradError(f"{path}: cannot be written: in this folder only its owner may replace it")
+    return target
+
+
+def _rename(draft: Path, target: Path) -> None:
+    for pause in _PAUSES:
         try:
-            with draft.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+            return
+        except OSError as error:
+            if error.errno not in _BLOCKED:
+                raise
+        time.sleep(pause)
+    draft.replace(target)
+
+
+def _put_back(path: Path, old: Path | None, target: Path) -> None:
+    try:
+        if old:
+            _rename(old, target)
+        else:
+            target.unlink()
     except OSError as error:
-        raise WiregradError(f"{path}: cannot be written: {error.strerror}") from None
-    _remove_abandoned_drafts(target.parent)
+        raise WiregradError(
+            f"{path}: is new, but the files that go with it are not, and it cannot be put back: {error.strerror}"
+        ) from None
 
 
-def _remove_abandoned_drafts(folder: Path) -> None:
-    """A process that is killed while it saves leaves one."""
-    with suppress(OSError):
-        for draft in folder.glob(f".wiregrad-{'[0-9a-f]' * 12}.tmp"):
-            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
-                draft.unlink()
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WiregradError(f"{path}: cannot be written: {error.strerror or error}") from None

@@ -1,0 +1,86 @@
+"""The hidden file that is written first, and takes another's place once it is whole."""
+
+import errno
+import os
+import platform
+import re
+import secrets
+import stat
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+# A draft's name says which process on which machine writes it.
+_MACHINE = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
+_NAME = re.compile(r"\.wiregrad-(?:(?P<machine>[0-9a-f]{8})-(?P<process>[0-9]{1,9})-)?[0-9a-f]{12}\.tmp")
+# No save takes this long, so a draft of this age has no writer on any machine.
+_ABANDONED_SECONDS = 600
+_NOT_OFFERED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM, errno.EACCES)
+
+
+@contextmanager
+def draft_of(target: Path, content: bytes, private: bool) -> Iterator[Path]:
+    """A file beside `target`, at no moment more readable than it. It goes at the end, unless it was renamed."""
+    remove_abandoned(target.parent)
+    draft = target.parent / f".wiregrad-{_MACHINE}-{os.getpid()}-{secrets.token_hex(6)}.tmp"
+    old = target.stat() if target.exists() and not private else None
+    mode = _for_another_group(old.st_mode) if old else 0o600 if private else 0o666
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if old:
+                _take_permissions(draft, old)
+            file.write(content)
+            file.flush()
+            _sync(file.fileno())
+        yield draft
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def remove_abandoned(folder: Path) -> None:
+    """A process that is killed while it saves leaves its draft."""
+    with suppress(OSError):
+        for name in filter(None, map(_NAME.fullmatch, os.listdir(folder))):
+            with suppress(OSError):
+                draft = folder / name[0]
+                is_orphan = name["machine"] == _MACHINE and _has_ended(int(name["process"]))
+                if is_orphan or time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                    draft.unlink()
+
+
+def _has_ended(process: int) -> bool:
+    if os.name != "posix":  # Only there is signal 0 a mere question.
+        return False
+    try:
+        os.kill(process, 0)
+    except OSError as error:
+        return error.errno == errno.ESRCH
+    return False
+
+
+def _for_another_group(mode: int) -> int:
+    """These permissions, with no more for the group than for everybody."""
+    return mode & (0o707 | (mode & 0o007) << 3)
+
+
+def _take_permissions(draft: Path, old: os.stat_result) -> None:
+    """As far as that is allowed: many shares refuse both calls."""
+    made = draft.stat()
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        if (made.st_uid, made.st_gid) != (old.st_uid, old.st_gid):
+            with suppress(OSError):
+                os.chown(draft, owner, group)
+    with suppress(OSError):
+        same_group = draft.stat().st_gid == old.st_gid
+        draft.chmod(stat.S_IMODE(old.st_mode) if same_group else _for_another_group(old.st_mode))
+
+
+def _sync(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in _NOT_OFFERED:
+            raise
