@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from wiregrad.engine.lanes import Lanes
 from wiregrad.engine.settings import Setting
 from wiregrad.engine.shapes import Shape, broadcast
 
@@ -31,6 +32,9 @@ class Op:
     other ops; None where there is no derivative. A variadic op has one rule, which returns a list of all shares."""
     shape: Callable[..., Shape] = broadcast
     """The output's shape from the inputs' shapes and the settings. It says in plain words why they do not fit."""
+    lanes: Callable[..., list[Lanes]] | None = None
+    """`lanes(output shape, *input shapes, **settings)` says which axes stay apart, and where they go. Left out, an op
+    that broadcasts works element by element, and any other mixes all."""
     settings: tuple[Setting, ...] = ()
     variadic: bool = False
     """Its one port stands for any number of inputs."""

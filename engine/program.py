@@ -13,8 +13,9 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from wiregrad.engine.kernels import kernel_function
+from wiregrad.engine.lanes import Lanes, aligned, mixed
 from wiregrad.engine.op import OPS, Op
-from wiregrad.engine.shapes import Shape
+from wiregrad.engine.shapes import Shape, broadcast
 from wiregrad.graph import limits
 
 
@@ -117,6 +118,11 @@ class Apply:
     @property
     def outputs(self) -> tuple[Var, ...]:
         return (self.output,)
+
+    @property
+    def lanes(self) -> list[Lanes]:
+        rule = self.op.lanes or (aligned if self.op.shape is broadcast else mixed)
+        return rule(self.output.shape, *(var.shape for var in self.inputs), **self.settings)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from wiregrad.engine.kernels import helper
+from wiregrad.engine.lanes import across, aligned
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import ONE_INPUT, apply, declare, first_shape, sample
 from wiregrad.engine.ops.functions import exp
@@ -52,7 +53,7 @@ declare(Op(
 ))
 declare(Op(
     "leaky_relu", ("x",), "np.where(x > 0, x, slope * x)",
-    rules=(lambda g, out, x, slope: where(x > 0, g, slope * g),), shape=first_shape,
+    rules=(lambda g, out, x, slope: where(x > 0, g, slope * g),), shape=first_shape, lanes=aligned,
     settings=(Setting("slope", "float", 0.01, "The slope at and below 0."),),
     torch="F.leaky_relu(x, slope)", samples=(*ONE_INPUT, sample((4,), slope=0.3)),
     category="Activations", title="Leaky ReLU", symbol="leaky", formula="x if x > 0, else slope · x",
@@ -123,7 +124,7 @@ _SCORES = (sample((4,)), sample((2, 3)), sample((2, 3, 2), axis=1))
 declare(Op(
     "softmax", ("x",), "softmax(x, axis=axis)",
     rules=(lambda g, out, x, axis: out * (g - apply("sum", g * out, axis=axis, keepdims=True)),),
-    shape=_scores_shape, settings=(_CLASS_AXIS,),
+    shape=_scores_shape, lanes=across, settings=(_CLASS_AXIS,),
     torch="torch.softmax(x, dim=axis)", samples=_SCORES,
     jax="jax.nn.softmax(x, axis=axis)",
     category="Activations", title="Softmax", symbol="softmax", formula="exp(x) / Σ exp(x)", keywords="probabilities",
@@ -132,7 +133,7 @@ declare(Op(
 declare(Op(
     "log_softmax", ("x",), "log_softmax(x, axis=axis)",
     rules=(lambda g, out, x, axis: g - exp(out) * apply("sum", g, axis=axis, keepdims=True),),
-    shape=_scores_shape, settings=(_CLASS_AXIS,),
+    shape=_scores_shape, lanes=across, settings=(_CLASS_AXIS,),
     torch="torch.log_softmax(x, dim=axis)", samples=_SCORES,
     jax="jax.nn.log_softmax(x, axis=axis)",
     category="Activations", title="Log softmax", symbol="logsm", formula="x − log Σ exp(x)", keywords="probabilities",

@@ -3,12 +3,13 @@
 import numpy as np
 
 from wiregrad.engine.kernels import helper
+from wiregrad.engine.lanes import Lanes
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import TWO_INPUTS, apply, declare, sample
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.shape import expand, reshape, swap_last
 from wiregrad.engine.program import Var
-from wiregrad.engine.shapes import Shape, broadcast, shape_text
+from wiregrad.engine.shapes import Shape, broadcast, is_free, shape_text
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import Array
 
@@ -108,6 +109,13 @@ def _product_shape(a: Shape, b: Shape) -> Shape:
     return (*broadcast(a[:-2], b[:-2]), *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
 
 
+def _product_lanes(out: Shape, a: Shape, b: Shape) -> list[Lanes]:
+    batch = len(out) - (len(a) > 1) - (len(b) > 1)
+    left = (*range(batch - len(a) + 2, batch + 1), None) if len(a) > 1 else (None,)
+    right = (*range(batch - len(b) + 2, batch), None, len(out) - 1) if len(b) > 1 else (None,)
+    return [left, right]
+
+
 def _left_share(g: Var, out: Var, a: Var, b: Var) -> Var:
     if b.ndim == 1:
         return g * b if a.ndim == 1 else expand(g, axes=(-1,)) * b
@@ -121,14 +129,14 @@ def _right_share(g: Var, out: Var, a: Var, b: Var) -> Var:
         return g * a if b.ndim == 1 else expand(a, axes=(-1,)) * (g if b.ndim == 2 else expand(g, axes=(-2,)))
     if b.ndim == 1:
         return g @ a if a.ndim == 2 else expand(g, axes=(-1,)) * a
-    if a.ndim > 2 and b.ndim == 2 and 0 not in b.shape:
+    if a.ndim > 2 and b.ndim == 2 and 0 not in b.shape and not is_free(b.shape):
         # One product over all rows, not a matrix for each batch entry and then their sum.
         a, g = reshape(a, shape=(-1, int(b.shape[0]))), reshape(g, shape=(-1, int(b.shape[1])))
     return swap_last(a) @ g
 
 
 declare(Op(
-    "matmul", ("a", "b"), "a @ b", rules=(_left_share, _right_share), shape=_product_shape,
+    "matmul", ("a", "b"), "a @ b", rules=(_left_share, _right_share), shape=_product_shape, lanes=_product_lanes,
     torch="a @ b",
     samples=tuple(
         sample(a, b) for a in [(3,), (2, 3), (4, 2, 3), (2, 1, 2, 3)] for b in [(3,), (3, 2), (4, 3, 2)]

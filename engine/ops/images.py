@@ -7,11 +7,12 @@ derivatives.
 import numpy as np
 
 from wiregrad.engine.kernels import export_helper, helper
+from wiregrad.engine.lanes import Lanes
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import apply, declare, first_shape, sample, second_shape
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.settings import Setting
-from wiregrad.engine.shapes import Shape, shape_text
+from wiregrad.engine.shapes import Shape, derived, shape_text
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import Array
@@ -81,10 +82,14 @@ def _convolved(image: Shape, kernel: Shape, stride: int, padding: int) -> Shape:
     padded = tuple(size + 2 * padding for size in image[2:])
     if padded[0] < kernel[2] or padded[1] < kernel[3]:
         raise WiregradError(f"a {shape_text(kernel[2:])} kernel does not fit in a {shape_text(padded)} image")
-    places = tuple((size - span) // stride + 1 for size, span in zip(padded, kernel[2:], strict=True))
+    places = tuple(derived((padded[i - 2] - kernel[i]) // stride + 1, [image[i], kernel[i]]) for i in (2, 3))
     limits.check_tensor((*image[:2], *padded))
     limits.check_tensor((image[0], *kernel[1:], *places))
     return (image[0], kernel[0], *places)
+
+
+def _by_image(out: Shape, *inputs: Shape, **settings: int) -> list[Lanes]:
+    return [(0, 1, None, None)] * len(inputs)
 
 
 _conv2d = declare(Op(
@@ -93,7 +98,8 @@ _conv2d = declare(Op(
         lambda g, out, image, kernel, **how: apply("image_gradient", g, image, kernel, **how),
         lambda g, out, image, kernel, **how: apply("kernel_gradient", g, kernel, image, **how),
     ),
-    shape=_convolved, settings=(STRIDE, PADDING),
+    shape=_convolved, lanes=lambda *shapes, **how: [(0, None, None, None), (1, None, None, None)],
+    settings=(STRIDE, PADDING),
     torch="F.conv2d(image, kernel, stride=stride, padding=padding)",
     samples=(sample((1, 1, 3, 3), (1, 1, 2, 2)), sample((2, 2, 4, 5), (3, 2, 3, 2), stride=2, padding=1)),
     jax="jax.lax.conv(pad(image, padding), kernel, (stride, stride), 'VALID')",
@@ -107,7 +113,8 @@ declare(Op(
         None,
         lambda gg, out, g, like, kernel, **how: apply("kernel_gradient", g, kernel, gg, **how),
     ),
-    shape=second_shape, samples=(sample((1, 2, 2, 2), (1, 1, 3, 3), (2, 1, 2, 2), stride=1, padding=0),),
+    shape=second_shape, lanes=lambda *shapes, **how: [(0, None, None, None), None, (None, 1, None, None)],
+    samples=(sample((1, 2, 2, 2), (1, 1, 3, 3), (2, 1, 2, 2), stride=1, padding=0),),
 ))
 declare(Op(
     "kernel_gradient", ("g", "like", "image"),
@@ -159,23 +166,24 @@ def _pooled(image: Shape, size: int) -> Shape:
     _require_images(image)
     if size > min(image[2:]):
         raise WiregradError(f"a {size}×{size} window does not fit in a {shape_text(image[2:])} image")
-    return (*image[:2], image[2] // size, image[3] // size)
+    return (*image[:2], *(derived(side // size, [side]) for side in image[2:]))
 
 
 _WINDOW = (Setting("size", "int", 2, "The side of each window. Leftover rows and columns are dropped.", least=1),)
 _POOLS = (sample((1, 1, 2, 2)), sample((2, 2, 3, 5)), sample((1, 1, 4, 3), size=3))
 _first_in_window = declare(Op(
     "first_in_window", ("image", "largest"), "first_in_window(image, largest, size=size)", shape=first_shape,
+    lanes=_by_image,
 ))
 _unpool = declare(Op(
     "unpool", ("x", "like"), "unpool(x, like, size=size)",
     rules=(lambda g, out, x, like, size: apply("avg_pool2d", g, size=size) * size**2, None),
-    shape=second_shape, samples=(sample((1, 1, 1, 2), (1, 1, 3, 4), size=2),),
+    shape=second_shape, lanes=_by_image, samples=(sample((1, 1, 1, 2), (1, 1, 3, 4), size=2),),
 ))
 declare(Op(
     "max_pool2d", ("image",), "max_pool2d(image, size=size)",
     rules=(lambda g, out, image, **size: where(_first_in_window(image, out, **size), _unpool(g, image, **size), 0),),
-    shape=_pooled, settings=_WINDOW,
+    shape=_pooled, lanes=_by_image, settings=_WINDOW,
     torch="F.max_pool2d(image, size)", samples=_POOLS,
     jax="pool(image, size, -jnp.inf, jax.lax.max)",
     category="Layers", title="Max pooling", symbol="max▦", formula="max of each window", keywords="maxpool shrink",
@@ -184,7 +192,7 @@ declare(Op(
 declare(Op(
     "avg_pool2d", ("image",), "sum(window_pixels(image, size=size)) / size**2",
     rules=(lambda g, out, image, size: _unpool(g / size**2, image, size=size),),
-    shape=_pooled, settings=_WINDOW,
+    shape=_pooled, lanes=_by_image, settings=_WINDOW,
     torch="F.avg_pool2d(image, size)", samples=_POOLS,
     jax="pool(image, size, 0.0, jax.lax.add) / size**2",
     category="Layers", title="Average pooling", symbol="avg▦", formula="mean of each window",

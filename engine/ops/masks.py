@@ -1,8 +1,11 @@
 """Ops that hide part of a tensor."""
 
+from functools import partial
+
 import numpy as np
 
 from wiregrad.engine.kernels import export_helper, helper
+from wiregrad.engine.lanes import across, aligned
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import apply, declare, first_shape, sample
 from wiregrad.engine.ops.shape import require_matrices
@@ -29,7 +32,8 @@ def dropout(x, key, rate, seed):
 """)
 declare(Op(
     "dropout", ("x", "key"), "dropout(x, key, rate=rate, seed=seed)",
-    rules=(lambda g, out, x, key, **how: apply("dropout", g, key, **how), None), shape=first_shape, random=True,
+    rules=(lambda g, out, x, key, **how: apply("dropout", g, key, **how), None),
+    shape=first_shape, lanes=aligned, random=True,
     settings=(Setting("rate", "float", 0.5, "The share of numbers that is dropped.", least=0, below=1), SEED),
     torch="F.dropout(x, rate, self.training)",
     samples=(sample((3, 4)), sample((5,), rate=0.25, seed=3)),
@@ -42,7 +46,7 @@ declare(Op(
     "causal_softmax", ("scores",),
     "softmax(np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf), axis=-1)",
     rules=(lambda g, out, scores: out * (g - apply("sum", g * out, axis=-1, keepdims=True)),),
-    shape=require_matrices,
+    shape=require_matrices, lanes=partial(across, axis=-1),
     torch="torch.softmax(scores.masked_fill(torch.ones_like(scores).tril() == 0, -torch.inf), -1)",
     samples=(sample((3, 3)), sample((2, 2, 3))),
     jax="jax.nn.softmax(jnp.where(jnp.tri(*scores.shape[-2:], dtype=bool), scores, -jnp.inf))",

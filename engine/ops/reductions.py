@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from wiregrad.engine.kernels import export_helper, helper
+from wiregrad.engine.lanes import across, aligned_with_like, folded, shape_only
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import declare, first_shape, sample, scalar, second_shape
 from wiregrad.engine.ops.logic import where
@@ -89,17 +90,19 @@ def _torch_reduction(method: str, axis: Axes, keepdims: bool) -> str:
 
 spread = declare(Op(
     "spread", ("x", "like"), "np.broadcast_to(x, np.shape(like))",
-    rules=(lambda g, out, x, like: g, None), shape=second_shape, samples=(sample((3, 1), (2, 3, 4)),),
+    rules=(lambda g, out, x, like: g, None), shape=second_shape, lanes=aligned_with_like,
+    samples=(sample((3, 1), (2, 3, 4)),),
 ))
 element_count = declare(Op(
     "count", ("x",), lambda axis: "x.size" if axis is None else "count(x, axis=axis)", shape=scalar,
+    lanes=shape_only,
 ))
-_first_largest = declare(Op("first_largest", ("x",), "first_largest(x, axis=axis)", shape=first_shape))
+_first_largest = declare(Op("first_largest", ("x",), "first_largest(x, axis=axis)", shape=first_shape, lanes=across))
 
 total = declare(Op(
     "sum", ("x",), "x.sum(axis=axis, keepdims=keepdims)",
     rules=(lambda g, out, x, axis, keepdims: spread(_unfolded(g, x, axis, keepdims), x),),
-    shape=_folded, settings=_SETTINGS,
+    shape=_folded, lanes=folded, settings=_SETTINGS,
     torch=partial(_torch_reduction, "sum"), samples=_SAMPLES,
     category="Reductions", title="Sum", symbol="Σ", formula="Σ x", keywords="total",
     help="Adds up the elements. Each of them gets the gradient as it came.",
@@ -107,7 +110,7 @@ total = declare(Op(
 declare(Op(
     "mean", ("x",), "x.mean(axis=axis, keepdims=keepdims)",
     rules=(lambda g, out, x, axis, keepdims: spread(_unfolded(g, x, axis, keepdims) / element_count(x, axis=axis), x),),
-    shape=_folded, settings=_SETTINGS,
+    shape=_folded, lanes=folded, settings=_SETTINGS,
     torch=partial(_torch_reduction, "mean"), samples=_SAMPLES,
     category="Reductions", title="Mean", symbol="mean", formula="Σ x / n", keywords="average",
     help="The average of the elements.",
@@ -115,7 +118,7 @@ declare(Op(
 declare(Op(
     "max", ("x",), "x.max(axis=axis, keepdims=keepdims)",
     rules=(lambda g, out, x, axis, keepdims: where(_first_largest(x, axis=axis), _unfolded(g, x, axis, keepdims), 0),),
-    shape=_folded_to_largest, settings=_SETTINGS,
+    shape=_folded_to_largest, lanes=folded, settings=_SETTINGS,
     torch="first_max(x, axis=axis, keepdims=keepdims)", samples=_SAMPLES,
     jax="first_max(x, axis=axis, keepdims=keepdims)",
     category="Reductions", title="Largest element", symbol="max", formula="max x", keywords="maximum",
@@ -123,7 +126,8 @@ declare(Op(
 ))
 declare(Op(
     "argmax", ("x",), "x.argmax(axis=axis).astype(x.dtype)",
-    shape=_folded_to_largest, settings=(Setting("axis", "int", None, "The axis to search. Empty means all."),),
+    shape=_folded_to_largest, lanes=folded,
+    settings=(Setting("axis", "int", None, "The axis to search. Empty means all."),),
     torch="x.argmax(dim=axis).to(x.dtype)", samples=(sample((2, 3)), sample((2, 3), axis=-1)),
     category="Reductions", title="Argmax", symbol="argmax", formula="position of max x", keywords="index class",
     help="The position of the largest element. No gradient passes.",

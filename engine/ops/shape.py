@@ -6,6 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from wiregrad.engine.kernels import helper
+from wiregrad.engine.lanes import Lanes, across, all_but, regrouped, shape_only
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import apply, declare, sample, scalar, second_shape
 from wiregrad.engine.program import Var
@@ -22,16 +23,19 @@ def _reshaped(x: Shape, shape: int | Shape) -> Shape:
         raise WiregradError("only one size of the new shape can be -1")
     if (known == 0 or have % known) if -1 in sizes else have != known:
         raise WiregradError(f"shape {shape_text(x)} holds {counted(have, 'number')}, which do not fill {list(sizes)}")
-    return tuple(derived(have // known, x) if size == -1 else size for size in sizes)
+    free = [size for size in x if is_free([size])]
+    rest = free[0] if free == [have // max(known, 1)] else derived(have // max(known, 1), x)
+    return tuple(rest if size == -1 else size for size in sizes)
 
 
 _reshape_like = declare(Op(
     "reshape_like", ("x", "like"), "x.reshape(np.shape(like))",
     rules=(lambda g, out, x, like: apply("reshape_like", g, x), None),
-    shape=second_shape, samples=(sample((2, 3), (6,)),),
+    shape=second_shape, lanes=regrouped, samples=(sample((2, 3), (6,)),),
 ))
 reshape = declare(Op(
-    "reshape", ("x",), "x.reshape(shape)", rules=(lambda g, out, x, shape: _reshape_like(g, x),), shape=_reshaped,
+    "reshape", ("x",), "x.reshape(shape)", rules=(lambda g, out, x, shape: _reshape_like(g, x),),
+    shape=_reshaped, lanes=regrouped,
     settings=(Setting("shape", "ints", (-1,), "The new sizes. One may be -1, for the rest.", least=-1, required=True),),
     torch="x.reshape(shape)", samples=(sample((2, 3), shape=(3, -1)), sample((1,), shape=()), sample((), shape=1)),
     category="Shape", title="Reshape", symbol="⇄", formula="the same numbers, in a new shape", keywords="view",
@@ -51,7 +55,8 @@ def _expansion(axes: tuple[int, ...]) -> str:
 
 # New axes of size 1, all counted from the front or all from the back.
 expand = declare(Op(
-    "expand", ("x",), _expansion, rules=(lambda g, out, x, axes: _reshape_like(g, x),), shape=_expanded,
+    "expand", ("x",), _expansion, rules=(lambda g, out, x, axes: _reshape_like(g, x),),
+    shape=_expanded, lanes=regrouped,
     samples=(sample((2, 3), axes=(0, 2)), sample((2, 3), axes=(-2,)), sample((), axes=(-1,))),
 ))
 
@@ -71,6 +76,7 @@ transpose = declare(Op(
     "transpose", ("x",), lambda axes: "x.T" if axes is None else "x.transpose(axes)",
     rules=(lambda g, out, x, axes: apply("transpose", g, axes=_inverse(x, axes)),),
     shape=lambda x, axes: tuple(x[axis] for axis in _order(x, axes)),
+    lanes=lambda out, x, axes: [tuple(map(_order(x, axes).index, range(len(x))))],
     settings=(Setting("axes", "ints", None, "The new order of the axes. Empty reverses them."),),
     torch=lambda axes: "x.permute(axes)" if axes is not None else "x.permute(list(reversed(range(x.ndim))))",
     samples=(sample((2, 3)), sample((2, 3, 4)), sample((2, 3, 4), axes=(1, -1, 0))),
@@ -88,6 +94,7 @@ def require_matrices(x: Shape) -> Shape:
 _matrix_transpose = declare(Op(
     "matrix_transpose", ("x",), "x.mT", rules=(lambda g, out, x: apply("matrix_transpose", g),),
     shape=lambda x: (*require_matrices(x)[:-2], x[-1], x[-2]),
+    lanes=lambda out, x: [(*range(len(x) - 2), len(x) - 1, len(x) - 2)],
     torch="x.mT", samples=(sample((2, 3)), sample((2, 3, 4))),
     category="Shape", title="Transpose matrices", symbol="ᵀ", formula="xᵀ", keywords="swap batch",
     help="Swaps the last two axes, and leaves a batch's axes in front as they are.",
@@ -122,11 +129,11 @@ def unslice(part: Array, like: Array, axis: int, start: int | None = None, stop:
 _unslice = declare(Op(
     "unslice", ("part", "like"), "unslice(part, like, axis=axis, start=start, stop=stop)",
     rules=(lambda g, out, part, like, **span: apply("slice", g, **span), None),
-    shape=second_shape, samples=(sample((2, 2), (2, 4), axis=1, start=1, stop=-1),),
+    shape=second_shape, lanes=across, samples=(sample((2, 2), (2, 4), axis=1, start=1, stop=-1),),
 ))
 cut = declare(Op(
     "slice", ("x",), lambda **span: f"x[{_subscript(**span)}]",
-    rules=(lambda g, out, x, **span: _unslice(g, x, **span),), shape=_sliced,
+    rules=(lambda g, out, x, **span: _unslice(g, x, **span),), shape=_sliced, lanes=across,
     settings=(
         Setting("axis", "int", 0, "The axis to cut along."),
         Setting("start", "int", None, "The first position kept. Negative counts from the end."),
@@ -151,12 +158,12 @@ def _joined(*parts: Shape, axis: int) -> Shape:
     return resized(first, axis, derived(sum(sizes), sizes))
 
 
-_seams = declare(Op("seams", ("parts",), "seams(parts, axis=axis)", shape=scalar, variadic=True))
+_seams = declare(Op("seams", ("parts",), "seams(parts, axis=axis)", shape=scalar, lanes=shape_only, variadic=True))
 _piece = declare(Op(
     "piece", ("whole", "like", "seams"),
     lambda axis, index: f"whole[{_subscript(axis, f'seams[{index}]', f'seams[{index + 1}]')}]",
     rules=(lambda g, out, whole, like, seams, **place: apply("unpiece", g, whole, seams, **place), None, None),
-    shape=second_shape,
+    shape=second_shape, lanes=lambda out, whole, like, seams, axis, index: [all_but(whole, axis), None, None],
 ))
 declare(Op(
     "unpiece", ("part", "like", "seams"),
@@ -181,7 +188,8 @@ def _pieces(g: Var, out: Var, *parts: Var, axis: int) -> list[Var]:
 
 
 declare(Op(
-    "concat", ("parts",), "np.concatenate(parts, axis=axis)", rules=(_pieces,), shape=_joined, variadic=True,
+    "concat", ("parts",), "np.concatenate(parts, axis=axis)", rules=(_pieces,),
+    shape=_joined, lanes=across, variadic=True,
     settings=(Setting("axis", "int", 0, "The axis to join along."),),
     torch="torch.cat(parts, dim=axis)",
     samples=(sample((2,)), sample((2, 3), (1, 3)), sample((2, 1), (2, 3), (2, 2), axis=-1)),
@@ -215,6 +223,12 @@ def scatter_add(rows: Array, table: Array, indices: Array, axis: int) -> Array:
     return sums
 
 
+def _taken_lanes(out: Shape, table: Shape, indices: Shape, axis: int) -> list[Lanes]:
+    start = axis_of(table, axis)
+    end = start + len(indices)
+    return [(*range(start), None, *range(end, len(out))), tuple(range(start, end))]
+
+
 _scatter_add = declare(Op(
     "scatter_add", ("rows", "table", "indices"), "scatter_add(rows, table, indices, axis=axis)",
     rules=(lambda g, out, rows, table, indices, axis: apply("take", g, indices, axis=axis), None, None),
@@ -223,7 +237,7 @@ _scatter_add = declare(Op(
 declare(Op(
     "take", ("table", "indices"), "take(table, indices, axis=axis)",
     rules=(lambda g, out, table, indices, axis: _scatter_add(g, table, indices, axis=axis), None),
-    shape=lambda table, indices, axis: resized(table, axis, *indices),
+    shape=lambda table, indices, axis: resized(table, axis, *indices), lanes=_taken_lanes,
     settings=(Setting("axis", "int", 0, "The axis that the indices count along."),),
     torch=lambda axis: f"table[{_along(axis, 'indices.long()')}]",
     samples=(sample((4, 3), [2, 0, 2]), sample((4,), 1), sample((2, 4, 2), [[0, -1], [3, 3]], axis=-2)),

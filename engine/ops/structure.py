@@ -3,6 +3,7 @@
 import numpy as np
 
 from wiregrad.engine.kernels import helper
+from wiregrad.engine.lanes import aligned_with_like, folded, shape_only
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import declare, scalar, second_shape
 from wiregrad.engine.ops.shape import positions
@@ -106,17 +107,18 @@ all_true = declare(Op("all_true", ("x",), "np.all(x)", shape=scalar))
 either = declare(Op("either", ("a", "b"), "a or b"))
 number = declare(Op("number", (), lambda number, dtype: f"np.{dtype}(number)", shape=scalar))
 integer = declare(Op("integer", (), "number", shape=scalar))
-size_of = declare(Op("size_of", ("x",), "x.shape[axis]", shape=scalar))
+size_of = declare(Op("size_of", ("x",), "x.shape[axis]", shape=scalar, lanes=shape_only))
 sizes = declare(Op("sizes", ("each",), "each", shape=lambda *each, shape: shape, variadic=True))
 broadcast_to = declare(Op(
     "broadcast_to", ("x", "sizes"), "np.broadcast_to(x, sizes)",
-    rules=(lambda g, out, x, sizes: g, None), shape=second_shape,
+    rules=(lambda g, out, x, sizes: g, None), shape=second_shape, lanes=aligned_with_like,
 ))
 time_mask = declare(Op(
     "time_mask", ("lengths", "steps"), "within_lengths(lengths, steps)",
-    shape=lambda lengths, steps, count: (count, *lengths),
+    shape=lambda lengths, steps, count: (count, *lengths), lanes=lambda *shapes, count: [(1,), None],
 ))
 padding_stand_in = declare(Op(
     "stand_in", ("sequence", "lengths"), "stand_in(sequence, lengths, axis=axis)",
     shape=lambda sequence, lengths, axis: resized(sequence, axis),
+    lanes=lambda out, sequence, lengths, axis: [*folded(out, sequence, axis), (0,)],
 ))

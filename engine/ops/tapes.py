@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.kernels import helper
+from wiregrad.engine.lanes import Lanes, aligned
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import declare, first_shape
 from wiregrad.engine.program import Var
@@ -32,7 +33,8 @@ ones_like = declare(Op("ones_like", ("x",), "np.ones_like(x)"))
 _zeros_like = declare(Op("zeros_like", ("x",), "np.zeros_like(x)"))
 _zeros_for = declare(Op("zeros_for", ("x",), "zeros_for(x)"))
 _add_up = declare(Op(
-    "add_up", ("a", "b"), "add_up(a, b)", rules=(lambda g, out, a, b: g, lambda g, out, a, b: g), shape=first_shape,
+    "add_up", ("a", "b"), "add_up(a, b)", rules=(lambda g, out, a, b: g, lambda g, out, a, b: g),
+    shape=first_shape, lanes=aligned,
 ))
 _absent = declare(Op("absent", (), "None", shape=lambda shape: shape))
 
@@ -54,14 +56,22 @@ def _stacked(tape: Shape, axis: int) -> Shape:
     return (*tape[1 : axis + 1], tape[0], *tape[axis + 1 :])
 
 
+def _moved(rank: int, origin: int, destination: int) -> list[Lanes]:
+    order = [axis for axis in range(rank) if axis != origin % rank]
+    order.insert(destination % rank, origin % rank)
+    return [tuple(map(order.index, range(rank)))]
+
+
 _unstack = declare(Op(
     "unstack", ("x",), lambda axis: "list(x)" if axis == 0 else "list(np.moveaxis(x, axis, 0))",
     rules=(lambda g, out, x, axis: stack(g, axis=axis),),
     shape=lambda x, axis: (x[axis_of(x, axis)], *resized(x, axis)),
+    lanes=lambda out, x, axis: _moved(len(x), axis, 0),
 ))
 stack: Callable[..., Var] = declare(Op(
     "stack", ("tape",), lambda axis: "np.array(tape)" if axis == 0 else "np.stack(tape, axis=axis)",
     rules=(lambda g, out, tape, axis: unstack(g, axis),), shape=_stacked,
+    lanes=lambda out, tape, axis: _moved(len(tape), 0, axis),
 ))
 
 

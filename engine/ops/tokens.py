@@ -5,6 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from wiregrad.engine.kernels import export_helper, helper
+from wiregrad.engine.lanes import aligned, folded
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import declare, first_shape, sample, scalar
 from wiregrad.engine.ops.shape import positions
@@ -55,7 +56,7 @@ def _one_a_row(logits: Shape, key: Shape, temperature: float, seed: int) -> Shap
 
 declare(Op(
     "sample", ("logits", "key"), "sample_classes(logits, key, temperature=temperature, seed=seed)",
-    shape=_one_a_row, random=True,
+    shape=_one_a_row, lanes=lambda out, logits, key, **how: [*folded(out, logits, -1), None], random=True,
     settings=(Setting("temperature", "float", 1.0, "0 always picks the best class; more is bolder.", least=0), SEED),
     torch="sample_classes(logits, key, temperature=temperature, seed=seed)",
     samples=(sample((3,)), sample((2, 3), temperature=0.5)),
@@ -73,6 +74,7 @@ def to_one_hot(x: Array, classes: int) -> Array:
 
 declare(Op(
     "one_hot", ("x",), "to_one_hot(x, classes=classes)", shape=lambda x, classes: (*x, classes),
+    lanes=lambda out, x, classes: [tuple(range(len(x)))],
     settings=(Setting("classes", "int", 10, "How many classes there are.", least=1, required=True),),
     torch="F.one_hot(x.long(), classes).to(x.dtype)", samples=(sample(1, classes=2), sample([[0, 2]], classes=3)),
     jax="jax.nn.one_hot(x.astype(int), classes, dtype=x.dtype)",
@@ -80,7 +82,7 @@ declare(Op(
     help="Turns each class number into a row with a single 1. No gradient passes.",
 ))
 declare(Op(
-    "text", ("x",), "x", shape=first_shape,
+    "text", ("x",), "x", shape=first_shape, lanes=aligned,
     settings=(Setting("alphabet", "text", " abcdefghijklmnopqrstuvwxyz", "The character of each class number."),),
     torch="x.detach()", samples=(sample([1, 2]),),
     jax="jax.lax.stop_gradient(x)",

@@ -46,6 +46,25 @@ def test_rules_match_finite_differences_at_orders_one_and_two(op, sample):
     assert_right_to_second_order(scalarised(block, block.results), wanted, arguments)
 
 
+@pytest.mark.parametrize(("op", "sample"), SAMPLES)
+def test_a_change_in_one_lane_stays_in_it(op, sample):
+    block, _, arguments = build(op, sample)
+    (before,) = evaluate(block, arguments)
+    for (value, is_drawn), var, lanes in zip(sample_inputs(sample), arguments, block.steps[-1].lanes, strict=False):
+        other = value[..., ::-1] * 3 + 1 if is_drawn and value.ndim else np.zeros_like(value)
+        if lanes is None:
+            np.testing.assert_array_equal(evaluate(block, arguments | {var: other})[0], before)
+            continue
+        assert len(lanes) == value.ndim
+        for axis, lane in enumerate(lanes):
+            if lane is not None and value.shape[axis] > 1:
+                changed = value.copy()
+                changed.swapaxes(0, axis)[0] = other.swapaxes(0, axis)[0]
+                (after,) = evaluate(block, arguments | {var: changed})
+                assert after.shape[lane] == value.shape[axis]
+                np.testing.assert_allclose(np.delete(after, 0, lane), np.delete(before, 0, lane), rtol=1e-12)
+
+
 @pytest.mark.parametrize(
     ("op", "sample"), [case for case in SAMPLES if case.values[0].torch and not case.values[0].random]
 )
