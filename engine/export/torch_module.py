@@ -82,9 +82,9 @@ def torch_module(model: Model) -> str:
         params = network.take(arguments)
         network.compute()
         network.write(f"return {network.texts[model.head.source]}")
-        network.define_class("Model", [*params, *key_param])
-        rest.depth, rest.is_method = 1, False
-        rest.texts[model.head.source] = rest.names.fresh("prediction")
+        network.define_class("Model", network.method("forward", [*params, *key_param]))
+        rest.depth = 1
+        rest.beside = rest.texts[model.head.source] = rest.names.fresh("prediction")
         params = [rest.texts[model.head.source], *rest.take(targets)]
         rest.finish_with_loss()
         module.definitions.append(rest.under(f"def criterion({', '.join(params)}):"))
@@ -96,7 +96,7 @@ def torch_module(model: Model) -> str:
         arguments = given(network)
         params = network.take(arguments)
         network.finish_with_loss()
-        network.define_class("Model", [*params, *key_param])
+        network.define_class("Model", network.method("forward", [*params, *key_param]))
         loss = f"model({', '.join([*passed(arguments), *key])})"
     model.prediction = model.prediction if is_split else None
 

@@ -38,6 +38,9 @@ class Found:
     parameters: dict[str, tuple[str, str]] = field(default_factory=dict)
     """For each weight: its name in the model, and what turns that layout into ours."""
     constants: dict[str, Var] = field(default_factory=dict)
+    attributes: dict[str, str] = field(default_factory=dict)
+    """What each node is called in its module."""
+    classes: dict[str, str] = field(default_factory=dict)
 
 
 class TorchScope(Scope):
@@ -47,40 +50,52 @@ class TorchScope(Scope):
     def __init__(self, model: Model, module: Module, found: Found, scope: str = TOP, prefix: str = "") -> None:
         super().__init__(model, module, scope, depth=2)
         self._found, self._prefix = found, prefix
-        self._attributes = Names(set(_MODULE_ATTRIBUTES.split()))
-        self.setup: list[str] = []
-        self.is_method = True
+        self._attributes = Names({*_MODULE_ATTRIBUTES.split(), "loss"})
+        self.setup: dict[str, None] = {}
+        self.beside = ""
+        """In a function that is no method: a tensor whose device the constants share."""
+
+    def another_method(self, model: Model) -> "TorchScope":
+        """One that shares this method's attributes."""
+        other = TorchScope(model, self.module, self._found, self.scope, self._prefix)
+        other._attributes, other.setup = self._attributes, self.setup
+        return other
+
+    def _attribute(self, path: str) -> str:
+        if path not in self._found.attributes:
+            self._found.attributes[path] = self._attributes.fresh(self.label(path))
+        return self._found.attributes[path]
 
     def _hold(self, path: str, line: str) -> None:
-        self.setup.append(marked(f"{INDENT * 2}{line}", path))
+        self.setup[marked(f"{INDENT * 2}{line}", path)] = None
 
     def _freeze(self, path: str, parameter: str) -> None:
         if self.nodes[path].settings.get("frozen"):
             self._hold(path, f"self.{parameter}.requires_grad_(False)")
 
     def held_value(self, path: str) -> str:
-        name = self._attributes.fresh(self.label(path))
+        name = self._attribute(path)
         if path in self.model.weights:
             self._found.parameters[path] = self._prefix + name, ""
             self._hold(path, f"self.{name} = nn.Parameter(torch.zeros({tuple(self.model.weights[path].shape)}))")
             self._freeze(path, name)
             return f"self.{name}"
         self._found.constants[path] = self.model.given[path]
-        tensor = f"torch.tensor(CONSTANTS[{quoted(path)}])"
-        if not self.is_method:
-            return self.assign(path, tensor)
-        self._hold(path, f'self.register_buffer("{name}", {tensor})')
+        if self.beside:
+            return self.assign(path, f"{self.beside}.new_tensor(CONSTANTS[{quoted(path)}])")
+        self._hold(path, f'self.register_buffer("{name}", torch.tensor(CONSTANTS[{quoted(path)}]))')
         return f"self.{name}"
 
     def call(self, path: str, outputs: dict[str, str]) -> None:
-        name = self._attributes.fresh(self.label(path))
+        name = self._attribute(path)
         if stock := stock_module(self.model, path):
             self._call_stock(path, name, stock, {source.rpartition(".")[2]: text for source, text in outputs.items()})
             return
-        inner = TorchScope(self.model, self.module, self._found, path, f"{self._prefix}{name}.")
-        kind = self.module.global_name(class_name(self.label(path)))
-        inner.define_class(kind, inner.write_body())
-        self._hold(path, f"self.{name} = {kind}()")
+        if path not in self._found.classes:
+            inner = TorchScope(self.model, self.module, self._found, path, f"{self._prefix}{name}.")
+            kind = self._found.classes[path] = self.module.global_name(class_name(self.label(path)))
+            inner.define_class(kind, inner.method("forward", inner.write_body()))
+            self._hold(path, f"self.{name} = {kind}()")
         self.write(f"{', '.join(outputs.values())} = self.{name}({', '.join(self.arguments(path))})")
 
     def _call_stock(self, path: str, name: str, stock: StockModule, outputs: dict[str, str]) -> None:
@@ -171,14 +186,17 @@ class TorchScope(Scope):
             self.texts[inner] = leafwise(self.values[inner], stacked, "each")
         return [self.texts[inner] for inner in self.results()]
 
-    def define_class(self, name: str, params: Sequence[str]) -> None:
+    def method(self, name: str, params: Sequence[str]) -> str:
+        return self.under(f"    def {name}({', '.join(['self', *params])}):")
+
+    def define_class(self, name: str, *methods: str) -> None:
         # A weight that the loss does not read is a parameter all the same, and gets a gradient of zero.
         for path in self.model.document.inside(self.scope):
             if path in self.model.weights and path not in self._found.parameters:
                 self.held_value(path)
         setup = ["    def __init__(self):", "        super().__init__()", *self.setup, ""] * bool(self.setup)
         head = marked(f"class {name}(nn.Module):", self.scope)
-        self.module.definitions.append(self.under(head, *setup, f"    def forward({', '.join(['self', *params])}):"))
+        self.module.definitions.append("\n".join([head, *setup, "\n\n".join(methods)]))
 
     def take(self, sources: Sequence[str]) -> list[str]:
         """Make parameters of top-level sources."""
