@@ -75,7 +75,20 @@ def assign(document: Document, path: str, value: ArrayLike) -> Edit:
     array = frozen_array(value)
     # A constant that is named after its number must not keep a name that has become false.
     label = number_label(array) if node.op == "const" and node.label == number_label(node.value) != "" else node.label
-    return Edit({path: replace(node, value=array, label=label, settings=settings, state={})})
+    return Edit({path: replace(node, value=array, label=label, settings=settings, state=_way_back(node, array))})
+
+
+def _way_back(node: Node, given: Array) -> dict[str, Array]:
+    """Cells that the user left as training made them are still undone by a reset."""
+    start = _start(node) if node.op == "weight" and given.ndim else None
+    if start is None or node.value is None or not start.shape == given.shape == node.value.shape:
+        return {}
+    mixed = frozen_array(np.where(given == node.value, start, given))
+    return {} if np.array_equal(mixed, given, equal_nan=True) else {START: mixed}
+
+
+def _start(node: Node) -> Array | None:
+    return node.state[START] if START in node.state else initial_value(node)
 
 
 def number_label(value: Array | None) -> str:
@@ -114,14 +127,18 @@ def initial_value(node: Node) -> Array | None:
         return None
 
 
+def is_trained(document: Document) -> bool:
+    return document.header.step > 0 or any(node.state or FITTED in node.settings for node in document.nodes.values())
+
+
 def reset(document: Document) -> Edit:
     """Weights back to where training began, and datasets free of what they were fitted to."""
-    if not document.header.step and not any(node.state or FITTED in node.settings for node in document.nodes.values()):
+    if not is_trained(document):
         return Edit()
     nodes = {}
     for path, node in document.nodes.items():
         if node.op == "weight":
-            start = node.state[START] if START in node.state else initial_value(node)
+            start = _start(node)
             nodes[path] = replace(node, value=node.value if start is None else start, state={})
         elif node.op == DATASET and FITTED in node.settings:
             nodes[path] = replace(node, settings={key: s for key, s in node.settings.items() if key != FITTED})

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.data.as_trained import RESET
+from wiregrad.engine.data.as_trained import RESET, split_as_trained, split_notes
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import Remedy
 from wiregrad.engine.data.samples import Samples
+from wiregrad.engine.data.split import Dealing, Split, permutation
+from wiregrad.engine.data.unseen import unseen_features, without_unseen
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array
-
-CHANGED_ROWS = "The rows have changed since training, so some test rows may be ones that it learned from."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -50,15 +50,17 @@ class Dataset:
         rows = len(samples.y)
         if not rows:
             raise WiregradError("there are no rows to learn from")
-        first, notes, remedies = rows, samples.notes, samples.remedies
-        if saved and saved.rows and saved.rows <= rows and saved.checksum == samples.checksum(saved.rows):
-            first = saved.rows
-        elif saved and saved.rows:
-            notes, remedies = (*notes, CHANGED_ROWS), (*remedies, RESET)
-        order, kept = _split(first, rows, test, seed if shuffle else None)
+        dealing = Dealing(test, seed, shuffle, standardize)
+        split = split_as_trained(samples, saved, dealing) if saved else Split.draw(samples, dealing, rows)
+        train, tests = split.sides(rows, dealing)
+        # A record without a split may name what only test rows have.
+        samples = without_unseen(samples, train, saved if saved and (saved.split or split.is_lost) else None)
+        order, kept, held = np.concatenate([train, tests]), len(train), split_notes(split, dealing)
         x, y = (np.asarray(array[order], np.float64) for array in (samples.x, samples.y))
-        preprocessing = saved or Preprocessing.fit(samples, x[:kept], standardize)
+        scaling = saved or Preprocessing.fit(samples, x[:kept], standardize)
+        preprocessing = replace(scaling, categories=samples.categories, classes=samples.classes, split=split)
         preprocessing.apply_in_place(x)
+        x[kept:, unseen_features(preprocessing)] = 0  # Their weights have learned nothing.
         x.flags.writeable = y.flags.writeable = False
         return cls(
             train_x=x[:kept],
@@ -68,8 +70,8 @@ class Dataset:
             preprocessing=preprocessing,
             target=samples.target,
             image_shape=samples.image_shape,
-            notes=notes,
-            remedies=remedies,
+            notes=(*samples.notes, *held),
+            remedies=(*samples.remedies, RESET) if held else samples.remedies,
             batch_size=batch,
             seed=seed,
             shuffle=shuffle,
@@ -91,6 +93,7 @@ class Dataset:
 
     @cached_property
     def fitted(self) -> dict[str, Any]:
+        """All that a trained graph keeps of its data. Only the training rows' cells have a part in it."""
         return self.preprocessing.as_json()
 
     @property
@@ -103,20 +106,5 @@ class Dataset:
         span = slice(number * self.batch_size, (number + 1) * self.batch_size)
         if not (self.shuffle and epoch):
             return self.train_x[span], self.train_y[span]
-        rows = _order(len(self.train_y), self.seed, epoch)[span]
+        rows = permutation(len(self.train_y), self.seed, epoch)[span]
         return self.train_x.take(rows, 0), self.train_y.take(rows, 0)
-
-
-def _split(first: int, rows: int, test: float, seed: int | None) -> tuple[Array, int]:
-    """The training rows and then the test rows, and how many the former are. Rows after the `first` move no other."""
-    order = np.arange(first) if seed is None else _order(first, seed, 0)
-    kept = max(1, first - max(round(first * test), test > 0))
-    later = np.arange(rows - first)
-    is_test = np.floor((later + 1) * test) > np.floor(later * test)
-    train = np.concatenate([order[:kept], first + later[~is_test]])
-    return np.concatenate([train, order[kept:], first + later[is_test]]), len(train)
-
-
-@lru_cache(maxsize=4)
-def _order(rows: int, seed: int, epoch: int) -> Array:
-    return np.random.default_rng([seed, epoch, rows]).permutation(rows)

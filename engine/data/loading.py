@@ -30,7 +30,7 @@ _MOST_KEPT = 16
 _FEWEST_KEPT = 3
 _BYTES_KEPT = 100 * 10**6
 
-_loads: OrderedDict[object, Load] = OrderedDict()
+_loads: OrderedDict[tuple[object, str], Load] = OrderedDict()
 _guard = threading.Lock()
 _patience: ContextVar[float | None] = ContextVar("patience", default=None)
 
@@ -62,6 +62,9 @@ class Load:
         finally:
             self.finished.set()
 
+    def has_given(self, fitted: object) -> bool:
+        return isinstance(self.outcome, Dataset) and self.outcome.fitted == fitted
+
     @property
     def size(self) -> int:
         return self.outcome.train_x.nbytes + self.outcome.test_x.nbytes if isinstance(self.outcome, Dataset) else 0
@@ -83,20 +86,35 @@ def begin(document: Document, path: str) -> Load:
     """The load for a node as it stands, started on a thread of its own if it is new."""
     settings = settings_of(document.nodes[path])
     file = _find(settings["source"], document.folder)
-    work, saved = _begin(settings, file, None), document.nodes[path].settings.get(FITTED)
-    # Mostly the data is as training left it, and then it need not be prepared again.
-    if saved is None or not isinstance(work.outcome, Dataset) or _agrees(saved, work.outcome.fitted):
-        return work
-    return _begin(settings, file, saved)
+    work, saved = _begin(settings, file, None), _record(document, path)
+    return _begin(settings, file, saved) if saved is not None and isinstance(work.outcome, Dataset) else work
 
 
-def _agrees(saved: object, fitted: Mapping[str, Any]) -> bool:
-    return isinstance(saved, dict) and {"rows": fitted["rows"], "checksum": fitted["checksum"], **saved} == fitted
+def _record(document: Document, path: str) -> object:
+    """What training saved of this dataset; or else of another that reads the same rows, as a copy of it does."""
+    node = document.nodes[path]
+    if FITTED in node.settings or not document.header.step:
+        return node.settings.get(FITTED)
+    for other in document.nodes.values():
+        if other.op == DATASET.name and FITTED in other.settings:
+            with suppress(WiregradError):
+                if _rows_key(other, document.folder) == _rows_key(node, document.folder):
+                    return other.settings[FITTED]
+    return None
+
+
+def _rows_key(node: Node, folder: Path | None) -> dict[str, Any]:
+    settings = settings_of(node)
+    source = data_file(settings["source"], folder) or settings["source"]
+    return settings | {"source": source} | {setting.name: None for setting in BATCHING}
 
 
 def _begin(settings: dict[str, Any], file: DataFile | None, saved: object) -> Load:
-    key = (file, json.dumps(saved), *(settings | {"batch": None}).values())
+    source = (file, *(settings | {"batch": None}).values())
     with _guard:
+        # Mostly the data is as training left it, and then it need not be prepared again.
+        alike = (key for key, work in _loads.items() if key[0] == source and work.has_given(saved))
+        key = next(alike, None) or (source, json.dumps(saved))
         if is_new := key not in _loads:
             _make_room()
             _loads[key] = Load(settings, file, saved)

@@ -15,6 +15,7 @@ from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import DataProblem, Remedy
 from wiregrad.engine.data.table_samples import EMPTY, encode, finder
 from wiregrad.engine.data.tables import Table, read_table
+from wiregrad.engine.data.unseen import is_stand_in, unseen_features
 from wiregrad.engine.data.user_files import channels_first, table_options
 from wiregrad.graph.errors import counted, quote, suggestion
 from wiregrad.graph.node import Array
@@ -50,6 +51,10 @@ def read_new_rows(path: Path, saved: Preprocessing, options: Mapping[str, Any], 
     gaps, dropped = int(np.isnan(x).sum()), table.rows - len(x)
     notes = table.notes + [f"Filled in {counted(gaps, 'cell')} with the training mean."] * (gaps > 0)
     notes += [f"Skipped {counted(dropped, 'row')} with a bad cell."] * (dropped > 0)
+    if unseen := unseen_features(saved):
+        if rare := int(x[:, unseen].any(axis=1).sum()):
+            notes.append(f"Left a category that training never saw out of {counted(rare, 'row')}.")
+        x[:, unseen] = 0
     others = partial(_other_columns, table, saved, np.flatnonzero(kept).tolist())
     return NewRows(saved.apply_in_place(x), table.row_numbers[kept].tolist(), notes, others)
 
@@ -82,8 +87,10 @@ def _numbers(column: Column, allows_gaps: bool) -> Array:
 def _codes(column: Column, categories: tuple[str, ...], skips: bool) -> Array:
     places = {fold(name): place for place, name in enumerate(categories)}
     codes, names = column.classes()
+    # Where the test rows had categories of their own, a strange name is to be expected, and is treated as they were.
+    strange = next((place for place, name in enumerate(categories) if is_stand_in(name)), -1)
     # An empty cell has the code -1, which picks the last.
-    found = np.array([places.get(fold(name), -1) for name in (*names, EMPTY)])[codes]
+    found = np.array([*(places.get(fold(name), strange) for name in names), places.get(EMPTY, -1)])[codes]
     if (found < 0).any() and not skips:
         text = column.text(index := int(np.argmax(found < 0)))
         hint = suggestion(text, categories) or f"; there were {', '.join(map(quote, categories[:8]))}"

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.data.samples import Samples
+from wiregrad.engine.data.split import Split
 from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.node import Array
 
@@ -24,8 +25,9 @@ class Preprocessing:
     """For each feature, what stands in for a gap."""
     shift: Array
     scale: Array
+    split: Split | None = None
     rows: int | None = None
-    """How many there were, training and test rows together."""
+    """In a record that has no `split`: how many there were, training and test rows together."""
     checksum: int | None = None
     """Of those rows, if they came from a file."""
 
@@ -46,8 +48,6 @@ class Preprocessing:
             fill=fill,
             shift=shift,
             scale=scale,
-            rows=len(samples.y),
-            checksum=samples.checksum(len(samples.y)),
         )
 
     @property
@@ -72,8 +72,7 @@ class Preprocessing:
             "classes": self.classes and list(self.classes),
             "is_text": self.is_text,
             **{name: getattr(self, name).tolist() for name in ("fill", "shift", "scale")},
-            "rows": self.rows,
-            "checksum": self.checksum,
+            **({"split": self.split.as_json()} if self.split else {"rows": self.rows, "checksum": self.checksum}),
         }
 
     @classmethod
@@ -89,6 +88,7 @@ class Preprocessing:
                 fill=fill,
                 shift=shift,
                 scale=scale,
+                split=Split.from_json(saved["split"]) if "split" in saved else None,
                 rows=rows and max(1, rows),
                 checksum=checksum,
             )

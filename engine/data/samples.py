@@ -35,7 +35,7 @@ class Samples:
     is_from_file: bool = False
 
     def checksum(self, rows: int) -> int | None:
-        """Of the first rows. Generated ones have none, since their last digits vary between computers."""
+        """Of the first rows, to compare with a record that has no split. A bundled set has none."""
         if not self.is_from_file:
             return None
         return reduce(_checksum, (self.x[:rows], self.y[:rows]), 0)

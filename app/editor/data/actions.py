@@ -15,7 +15,7 @@ from wiregrad.editor.data.status import dataset_paths, status_of
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.browsing import FileRequest
 from wiregrad.editor.storage.files import Action, Files, Prompts
-from wiregrad.engine import catalog
+from wiregrad.engine import catalog, sources
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.problems import DataProblem
 from wiregrad.engine.data.user_files import SUFFIXES
@@ -25,6 +25,7 @@ from wiregrad.engine.predict import find_head
 from wiregrad.engine.predictions import Predictions, predict_file
 from wiregrad.graph import edits
 from wiregrad.graph.data_paths import data_file
+from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import WiregradError, counted
 
 BUILD = "Build a network for this data"
@@ -59,8 +60,15 @@ class DataActions:
         )
 
     def browse(self, path: str) -> None:
-        session = self._session
-        self._choose("Choose your data", lambda f: session.apply(choices.change_source(session.document, path, str(f))))
+        def change_source(file: Path) -> None:
+            self._session.apply(self.announced(choices.change_source(self._session.document, path, str(file))))
+
+        self._choose("Choose your data", change_source)
+
+    def announced(self, edit: Edit) -> Edit:
+        if news := choices.news(edit):
+            self._session.tell(news)
+        return edit
 
     def locate(self, path: str) -> None:
         """Unlike `browse`, this keeps all that was chosen for the file."""
@@ -85,6 +93,10 @@ class DataActions:
     def _build(self, path: str, dataset: Dataset, replaced: list[str]) -> None:
         session, gesture = self._session, object()
         session.apply(edits.delete(session.document, replaced), gesture)
+        if not any(node.op == "weight" for node in session.document.nodes.values()):
+            # Nothing is left that has learned from the data.
+            session.apply(sources.reset(session.document), gesture)
+            dataset = status_of(session.document, path).dataset or dataset
         if session.apply(starter_network(session.document, path, dataset), gesture):
             session.tell("Added a network with its loss, and chose Adam. Press Train.")
             self.show_all()

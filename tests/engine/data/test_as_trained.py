@@ -5,7 +5,7 @@ import pytest
 
 from wiregrad.editor.data.starter import starter_network
 from wiregrad.engine import catalog, sources
-from wiregrad.engine.data.dataset import CHANGED_ROWS
+from wiregrad.engine.data.as_trained import NO_TEST_ROWS
 from wiregrad.engine.data.loading import load
 from wiregrad.engine.export import export
 from wiregrad.engine.predictions import predict_file
@@ -58,11 +58,11 @@ def test_other_spellings_and_another_order_of_columns_are_the_same_data(trained,
     assert np.array_equal(after.train_x, before.train_x)
 
 
-def test_a_class_that_is_gone_keeps_the_others_numbers_and_the_scores_are_put_in_doubt(trained, table):
+def test_a_class_that_is_gone_keeps_the_others_numbers_and_no_row_is_fit_for_testing(trained, table):
     table.write_text("".join(line for line in TEXT.splitlines(True) if "failed" not in line))
     after = load(trained, "data")
     assert (after.classes, {*after.train_y}) == (("failed", "ok", "worn"), {1, 2})
-    assert Trace(Plan(trained), trained).lowered.warnings == {"data": CHANGED_ROWS}
+    assert Trace(Plan(trained), trained).lowered.warnings == {"data": NO_TEST_ROWS}
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ class DataForm(NodeForm):
         return status_of(self.session.document, path or self.node_path)
 
     def configure(self, name: str, value: Any) -> Edit:
-        return choices.configure(self.document, self.node_path, {name: value})
+        return self.actions.announced(choices.configure(self.document, self.node_path, {name: value}))
 
     def add_rows(self, settings: Sequence[Setting]) -> None:
         SettingRows(self, TAG, lambda: self.node.settings, self.configure).add(settings)
@@ -67,7 +67,7 @@ class DataForm(NodeForm):
     def _follow(self, remedy: Remedy) -> Edit:
         if remedy is RESET:
             return sources.reset(self.document)
-        return choices.configure(self.document, self.node_path, remedy.settings)
+        return self.actions.announced(choices.configure(self.document, self.node_path, remedy.settings))
 
 
 class Source(DataForm):
@@ -91,7 +91,7 @@ class Source(DataForm):
         return BUNDLED[source].help if isinstance(source, str) and source in BUNDLED else ""
 
     def _change(self, source: str) -> Edit:
-        return choices.change_source(self.document, self.node_path, source)
+        return self.actions.announced(choices.change_source(self.document, self.node_path, source))
 
 
 class Trouble(DataForm):
@@ -168,7 +168,7 @@ class Columns(DataForm):
         return self.status().outline.target
 
     def _set_target(self, name: str) -> Edit:
-        return choices.change_target(self.document, self.node_path, self.status().outline, name)
+        return self.actions.announced(choices.change_target(self.document, self.node_path, self.status().outline, name))
 
     def _task(self) -> str:
         if dataset := self.status().dataset:

@@ -9,6 +9,7 @@ from wiregrad.editor.dashboard.monitor import Monitor
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.window.kit import style, widgets
 from wiregrad.editor.window.kit.style import THEME
+from wiregrad.engine import sources
 
 SPEEDS = (1, 2, 5, 10, 30, 100, 300, 1000, math.inf)
 """In steps a second."""
@@ -33,7 +34,7 @@ class TrainingControls:
             "Reset weights",
             ("R",),
             self._trainer.reset,
-            enabled=lambda: self._session.document.header.step > 0,
+            enabled=lambda: sources.is_trained(self._session.document),
             help="Put the weights back to where training began, and keep the curves for comparison",
         )
         self.commands = [

@@ -7,11 +7,13 @@ from wiregrad.editor.data import choices, status
 from wiregrad.editor.data.pictures import preview
 from wiregrad.editor.data.starter import starter_network
 from wiregrad.editor.session import Session
-from wiregrad.engine import catalog
+from wiregrad.engine import catalog, sources
 from wiregrad.engine.data import loading, user_files
+from wiregrad.engine.data.as_trained import RESET
 from wiregrad.engine.data.bundled import BUNDLED
 from wiregrad.engine.predict import Predictor
 from wiregrad.engine.training import Trainer
+from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
 
 
@@ -58,11 +60,47 @@ def test_a_preview_keeps_within_its_room(name):
     assert ((places >= 0) & (places <= (280, height))).all()
 
 
-def test_saved_preprocessing_outlives_a_new_batch_size_but_not_a_new_split():
+@pytest.mark.parametrize(
+    "change", [{"batch": 5}, {"seed": 3}, {"test": 0.5}, {"shuffle": False}, {"standardize": False}]
+)
+@pytest.mark.parametrize("has_split", [True, False], ids=["", "older record"])
+def test_trained_weights_keep_their_test_rows_through_a_change_of_settings(change, has_split):
     session = session_with("iris")
-    trained_outputs(session, build(session), 1)
-    assert "fitted" in choices.configure(session.document, "data", {"batch": 5}).nodes["data"].settings
-    assert "fitted" not in choices.configure(session.document, "data", {"test": 0.5}).nodes["data"].settings
+    before = build(session)
+    outputs = trained_outputs(session, before, 1)
+    if not has_split:
+        older = {name: part for name, part in before.fitted.items() if name != "split"}
+        session.apply(edits.configure(session.document, "data", fitted=older))
+    session.apply(choices.configure(session.document, "data", change))
+    after = loading.load(session.document, "data")
+    assert sorted(Predictor(session.document).outputs(after.test_x).flat) == pytest.approx(sorted(outputs.flat))
+    assert [remedy.title for remedy in after.remedies] == ([] if "batch" in change else [RESET.title])
+
+
+def test_other_data_resets_the_weights_in_the_same_edit():
+    session = session_with("moons")
+    dataset, document = build(session), session.document
+    start = document.nodes["hidden/W"].value
+    trained_outputs(session, dataset, 3)
+    edit = choices.change_source(document, "data", "circles")
+    assert "they are reset" in choices.news(edit)
+    session.apply(edit)
+    assert (document.header.step, "fitted" in document.nodes["data"].settings) == (0, False)
+    assert np.array_equal(document.nodes["hidden/W"].value, start)
+    session.undo()
+    assert (document.header.step, document.nodes["data"].settings["source"]) == (3, "moons")
+
+
+def test_reset_undoes_the_training_of_a_weight_in_which_one_cell_was_typed():
+    session = session_with("moons")
+    dataset, document = build(session), session.document
+    start = document.nodes["hidden/W"].value.copy()
+    trained_outputs(session, dataset, 3)
+    typed = document.nodes["hidden/W"].value.copy()
+    typed[0, 0] = start[0, 0] = 7
+    session.apply(sources.assign(document, "hidden/W", typed))
+    session.apply(sources.reset(document))
+    assert np.array_equal(document.nodes["hidden/W"].value, start)
 
 
 def test_the_editor_goes_on_during_a_load_and_refits_to_a_changed_file(tmp_path, monkeypatch):

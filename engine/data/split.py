@@ -1,0 +1,155 @@
+"""Which rows are test rows. Once weights have learned from a row, it never becomes one."""
+
+from __future__ import annotations
+
+import base64
+import operator
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.data.samples import Samples
+from wiregrad.graph.node import Array
+
+_ROWS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Dealing:
+    """The settings of a dataset that decide its split and its scaling."""
+
+    test: float
+    seed: int
+    shuffle: bool
+    standardize: bool
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Split:
+    """It holds places and a checksum for each column, from which no row can be worked out."""
+
+    is_test: Array
+    """For each row, in the order of the source."""
+    first: int
+    """How many rows there were at first. Rows that are added later move no other."""
+    dealing: Dealing
+    checksums: tuple[int, ...] | None = None
+    """Of each feature and target over the training rows. A bundled set needs none, since nobody edits it."""
+    is_lost: bool = False
+    """Whether the weights have learned from rows that cannot be found any more, so that any row may be one."""
+
+    @classmethod
+    def draw(cls, samples: Samples, dealing: Dealing, first: int) -> Split:
+        is_test = np.concatenate([np.zeros(first, bool), _every_nth(len(samples.y) - first, dealing.test)])
+        is_test[_order(first, first, dealing)[first - _test_count(first, dealing.test) :]] = True
+        return cls(is_test=is_test, first=first, dealing=dealing, checksums=_checksums(samples, ~is_test))
+
+    @classmethod
+    def lost(cls, rows: int, dealing: Dealing) -> Split:
+        return cls(is_test=np.zeros(rows, bool), first=rows, dealing=dealing, is_lost=True)
+
+    def carried_over(self, samples: Samples, dealing: Dealing) -> Split:
+        """For the rows and settings as they are today. A row may leave the test rows; only a new one may join them."""
+        rows, known = len(samples.y), len(self.is_test)
+        # Counted from the first added row, so that it does not matter how many are added at a time.
+        added = _every_nth(max(rows, known) - self.first, dealing.test)[known - self.first :]
+        is_test = np.concatenate([self.is_test, added])
+        suspects = self._suspects(samples)
+        if suspects is None:
+            return Split.lost(rows, self.dealing)
+        is_test[:rows] &= ~suspects
+        if dealing.test < self.dealing.test:
+            tests = self._sides(is_test, rows, dealing)[1]
+            is_test[tests[: max(0, len(tests) - _test_count(rows, dealing.test))]] = False
+        held = replace(self.dealing, test=min(dealing.test, self.dealing.test))
+        return replace(self, is_test=is_test, dealing=held, checksums=_checksums(samples, ~is_test[:rows]))
+
+    def sides(self, rows: int, dealing: Dealing) -> tuple[Array, Array]:
+        """The training rows in the order of the first epoch, and the test rows."""
+        return self._sides(self.is_test, rows, dealing)
+
+    def _sides(self, is_test: Array, rows: int, dealing: Dealing) -> tuple[Array, Array]:
+        order = _order(min(self.first, rows), rows, dealing)
+        return order[~is_test[order]], order[is_test[order]]
+
+    def _suspects(self, samples: Samples) -> Array | None:
+        """The rows that may be training rows in another place. None if that could be most of them."""
+        rows, was_trained = len(samples.y), ~self.is_test
+        is_cut_short = was_trained[rows:].any() if samples.is_from_file else not was_trained[:rows].any()
+        if self.is_lost or is_cut_short:
+            return None
+        checksums = _checksums(samples, was_trained[:rows])
+        if checksums == self.checksums:
+            return np.zeros(rows, bool)
+        if not (checksums and self.checksums and len(checksums) == len(self.checksums)):
+            return None
+        # The columns that were not edited still show each training row, so a row that differs there is none of them.
+        unedited = np.equal(checksums, self.checksums)
+        marks = np.array([zlib.crc32(row.tobytes()) for cells in _cells(samples) for row in cells[:, unedited]])
+        suspects = np.isin(marks, marks[np.flatnonzero(was_trained)])
+        of_tests = suspects[np.flatnonzero(self.is_test[:rows])]
+        return suspects if 2 * of_tests.sum() < len(of_tests) else None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "rows": len(self.is_test),
+            "first": self.first,
+            **asdict(self.dealing),
+            "is_test": base64.b64encode(np.packbits(self.is_test).tobytes()).decode(),
+            "checksums": self.checksums and list(self.checksums),
+            "is_lost": self.is_lost,
+        }
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Split:
+        rows, first, seed = (operator.index(saved[name]) for name in ("rows", "first", "seed"))
+        bits = np.unpackbits(np.frombuffer(base64.b64decode(saved["is_test"], validate=True), np.uint8))
+        if not (0 < first <= rows <= len(bits) and 0 <= saved["test"] < 1):
+            raise ValueError
+        return cls(
+            is_test=bits[:rows].astype(bool),
+            first=first,
+            dealing=Dealing(saved["test"], seed, bool(saved["shuffle"]), bool(saved["standardize"])),
+            checksums=None if saved["checksums"] is None else tuple(map(operator.index, saved["checksums"])),
+            is_lost=bool(saved["is_lost"]),
+        )
+
+
+@lru_cache(maxsize=4)
+def permutation(rows: int, seed: int, epoch: int) -> Array:
+    return np.random.default_rng([seed, epoch, rows]).permutation(rows)
+
+
+def _order(first: int, rows: int, dealing: Dealing) -> Array:
+    start = permutation(first, dealing.seed, 0) if dealing.shuffle else np.arange(first)
+    return np.concatenate([start, np.arange(first, rows)])
+
+
+def _test_count(rows: int, share: float) -> int:
+    """At least one if any are wanted, and never all."""
+    return min(max(round(rows * share), 1 if share else 0), rows - 1)
+
+
+def _every_nth(rows: int, share: float) -> Array:
+    return np.asarray(np.diff(np.floor(np.arange(rows + 1) * share)), bool)
+
+
+def _checksums(samples: Samples, chosen: Array) -> tuple[int, ...] | None:
+    if not samples.is_from_file:
+        return None
+    sums = [0] * (samples.x[0].size + samples.y[0].size)
+    for cells in _cells(samples, np.flatnonzero(chosen)):
+        sums = [zlib.crc32(column.tobytes(), so_far) for column, so_far in zip(cells.T, sums, strict=True)]
+    return tuple(sums)
+
+
+def _cells(samples: Samples, rows: Array | None = None) -> Iterator[Array]:
+    """Features beside targets, a part at a time: a large array of bytes would take eight times its size as floats."""
+    rows = np.arange(len(samples.y)) if rows is None else rows
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        part = rows[start : start + _ROWS_AT_ONCE]
+        yield np.column_stack([samples.x[part], samples.y[part]]).astype("<f8")
