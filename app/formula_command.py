@@ -23,7 +23,9 @@ def assignment(word: str) -> tuple[str, str]:
 
 def formula_command(options: argparse.Namespace) -> None:
     formula = Formula(options.text, {name: _value(name, text) for name, text in options.set})
-    document, trace = whole_graph(formula)
+    document, trace, remarks = whole_graph(formula)
+    for remark in remarks:
+        print(f"wiregrad: {remark}", file=sys.stderr)
     if formula.unset:
         names = ", ".join(term.name for term in formula.unset[:10]) + ", …" * (len(formula.unset) > 10)
         print(f"wiregrad: no value was set for {names}, so defaults are used", file=sys.stderr)

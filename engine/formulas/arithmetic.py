@@ -14,8 +14,9 @@ _MOST_CHARACTERS = 200
 def worked_out(text: str) -> float | None:
     """None unless it is a formula with no free name, which comes to one finite number."""
     with suppress(WiregradError):
-        if len(text) <= _MOST_CHARACTERS and "=" not in text and not (formula := Formula(text)).free:
-            document, trace = whole_graph(formula)
+        formula = Formula(text) if len(text) <= _MOST_CHARACTERS else None
+        if formula and not formula.free and [line.is_named for line in formula.lines] == [False]:
+            document, trace, _ = whole_graph(formula)
             value = trace.node(str(document.header.loss)).value
             if isinstance(value, np.ndarray) and not value.ndim and np.isfinite(value):
                 return float(value)

@@ -2,11 +2,16 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from wiregrad.engine import catalog, sources
 from wiregrad.engine.formulas import terms
 from wiregrad.engine.formulas.formula import Formula
+from wiregrad.engine.formulas.misreadings import reviewed
 from wiregrad.engine.formulas.terms import Output, Term
+from wiregrad.engine.lowering import Lowered, lower
+from wiregrad.engine.program import Var
+from wiregrad.engine.shapes import Shape
 from wiregrad.engine.step_names import names_in, step_names
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.graph import edits, grouping
@@ -25,20 +30,23 @@ class Addition:
     """The names of existing nodes that the formula reads or sets."""
     renamed: dict[str, str]
     """What each existing node is now called, whose name the formula has taken."""
+    remarks: list[str]
+    """On what may not mean what the user thinks."""
 
 
-def whole_graph(formula: Formula) -> tuple[Document, Trace]:
-    """A graph that runs. A fault, such as shapes that do not fit, is blamed on its place in the text."""
+def whole_graph(formula: Formula) -> tuple[Document, Trace, list[str]]:
+    """A graph that runs, and remarks. A fault, such as shapes that do not fit, is blamed on its place in the text."""
     _name_steps(formula, ())
     new = formula.terms
     ids = terms.choose_ids(new)
     document = Document(terms.to_nodes(new, ids), Header(loss=terms.source_of(formula.result, ids)))
     trace = Trace(Plan(document), document)
+    remarks = reviewed(formula, partial(_shape, trace.lowered, TOP, ids))
     for term in new:
         if fault := trace.faults.get(ids[term]):
             raise formula.error_at(term, fault)
     trace.require_sound()
-    return document, trace
+    return document, trace, remarks
 
 
 def add_formula(document: Document, trace: Trace, scope: str, text: str) -> Addition:
@@ -70,13 +78,15 @@ def add_formula(document: Document, trace: Trace, scope: str, text: str) -> Addi
     nodes = {join(scope, name): node for name, node in terms.to_nodes(new, ids).items()}
     is_loss = scope == TOP and (formula.result.term.inputs or draft.header.loss is None)
     header = replace(draft.header, loss=terms.source_of(formula.result, ids)) if is_loss else None
-    return Addition(edit.then(Edit(nodes, header)), list(nodes), list(dict.fromkeys(reused)), renamed)
+    edit = edit.then(Edit(nodes, header))
+    remarks = _remarks(formula, document, edit, scope, ids)
+    return Addition(edit, list(nodes), list(dict.fromkeys(reused)), renamed, remarks)
 
 
 def add_as_group(document: Document, trace: Trace, scope: str, text: str) -> Addition:
     """The free names are its ports. Each is fed by the existing node of that name, or else by a new source."""
     known, ids = _existing(document, trace, scope)
-    formula = Formula(text)
+    formula = Formula(text, outside=known)
     title = formula.result.term.name or "formula"
     _name_steps(formula, names_in(document))
     inner = terms.choose_ids(formula.terms)
@@ -96,7 +106,25 @@ def add_as_group(document: Document, trace: Trace, scope: str, text: str) -> Add
     needs_loss = scope == TOP and document.header.loss is None
     header = replace(document.header, loss=f"{ids[shell]}.{_RESULT}") if needs_loss else None
     edit = Edit({join(scope, path): node for path, node in nodes.items()}, header)
-    return Addition(edit, added, [name for name in formula.free if name in known], {})
+    remarks = _remarks(formula, document, edit, join(scope, ids[shell]), inner)
+    return Addition(edit, added, [name for name in formula.free if name in known], {}, remarks)
+
+
+def _remarks(formula: Formula, document: Document, edit: Edit, scope: str, ids: Mapping[Term, str]) -> list[str]:
+    @cache
+    def lowered() -> Lowered:
+        """Few formulas have anything that turns on a shape."""
+        draft = document.copy()
+        draft.apply(edit)
+        return lower(draft)
+
+    return reviewed(formula, lambda output: _shape(lowered(), scope, ids, output))
+
+
+def _shape(lowered: Lowered, scope: str, ids: Mapping[Term, str], output: Output) -> Shape:
+    """A tuple, or what a fault keeps from having a shape, counts as a number."""
+    value = lowered.values.get(join(scope, terms.source_of(output, ids)))
+    return value.shape if isinstance(value, Var) else ()
 
 
 def _name_steps(formula: Formula, taken: Collection[str]) -> None:

@@ -1,6 +1,7 @@
 """Reads one expression with two stacks, so that no length or depth of brackets can exhaust Python's own."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from wiregrad.engine.formulas.tokens import FormulaError, Token, tokens
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError, quote
 
-_COMPARISON, _SUM, _PRODUCT, _PREFIX, _POWER = range(1, 6)
+_CHOICE, _COMPARISON, _SUM, _PRODUCT, _PREFIX, _POWER = range(6)
 _INFIX = {
     "<": (_COMPARISON, "less"),
     ">": (_COMPARISON, "greater"),
@@ -25,9 +26,15 @@ _INFIX = {
     "^": (_POWER, "pow"),
 }
 _CLOSERS = {"(": ")", "[": "]"}
+_DECIMAL_COMMA = re.compile(r"\( *[-−]?[0-9]+,[0-9]+ *\)")
 _SEVERAL_OUTPUTS = ("dataset", "unpack", "group", "recurrent")
 _WORDS = {"true": True, "false": False, "none": None}
-CONSTANTS = {"pi": math.pi, "π": math.pi, "inf": math.inf, "∞": math.inf, "nan": math.nan}
+CONSTANTS = {
+    "e": math.e,
+    **dict.fromkeys(("pi", "Pi", "PI", "π"), math.pi),
+    **dict.fromkeys(("inf", "Inf", "∞"), math.inf),
+    **dict.fromkeys(("nan", "NaN"), math.nan),
+}
 
 
 @dataclass
@@ -47,6 +54,10 @@ class _Bracket:
 class Parser:
     def __init__(self, formula: str, look_up: Callable[[Token], Output]) -> None:
         self._formula, self._look_up = formula, look_up
+        self.declared: set[str] = set()
+        """The names that the user has given a meaning, which comes before any that e, T or pi would have."""
+        self.defined: set[str] = set()
+        """Those that earlier lines define as `f(x) = …`."""
         self._tokens, self._at = list(tokens(formula)), 0
         self._open: list[_Bracket] = []
         self.origins: dict[Term, Token] = {}
@@ -54,6 +65,13 @@ class Parser:
 
     def peek(self, ahead: int = 0) -> Token:
         return self._tokens[min(self._at + ahead, len(self._tokens) - 1)]
+
+    def _comes(self, *texts: str) -> bool:
+        return all(self.peek(ahead).text == text for ahead, text in enumerate(texts))
+
+    def line_starts(self) -> list[int]:
+        """How far ahead each line begins."""
+        return [0, *(ahead + 1 for ahead, token in enumerate(self._tokens[self._at :]) if token.kind == "end")]
 
     def skip(self, count: int = 1) -> None:
         self._at += count
@@ -73,25 +91,40 @@ class Parser:
             return self.note(token, terms.call(name, arguments, keywords))
 
     def note(self, token: Token, made: Output) -> Output:
-        for output in (*made.term.inputs, made):
+        numbers = (output for output in made.term.inputs if output.term.value is not None)
+        for output in (*numbers, made):
             self.origins.setdefault(output.term, token)
         if len(self.origins) > limits.NODES:
             raise WiregradError(f"the formula needs more than the limit of {limits.NODES:,} nodes")
         return made
 
     def expression(self) -> Argument:
-        """Read to the end of the line; it goes on to the next after an operator or within brackets."""
+        """Read to the end of the line; it goes on within brackets, and where an operator ends it or begins the next."""
         self._open, wants_operand = [_Bracket(self.peek())], True
         while True:
             token, is_nested = self.peek(), len(self._open) > 1
+            if token.text == "\n" and self._goes_on(wants_operand, is_nested):
+                continue
             if token.kind == "end" and not wants_operand and not is_nested:
                 return self._finished_operand()
             self.skip()
-            if token.text == "\n" and self.peek().text:
-                continue
             if token.kind == "end" and is_nested and not wants_operand:
                 raise self.error(self._open[-1].opener, f"this '{self._open[-1].opener.text}' is never closed")
             wants_operand = self._before_operand(token) if wants_operand else self._after_operand(token)
+
+    def _goes_on(self, wants_operand: bool, is_nested: bool) -> bool:
+        """Pass over line ends, if the expression goes on after them."""
+        ahead = next(count for count in range(len(self._tokens)) if self.peek(count).text != "\n")
+        first = self.peek(ahead)
+        if wants_operand and first.text == self.peek(-1).text == "-":
+            raise self.error(first, "the minus both ends a line and begins the next; write it once")
+        # After `x = 3`, a line such as `-x^2` is a formula of its own.
+        is_value = not any(isinstance(operand, Output) for operand in self._open[-1].operands)
+        is_negation = is_value and first.text == "-" and self.peek(ahead + 1).start == first.stop
+        goes_on = bool(first.text) and (wants_operand or is_nested or (first.text in _INFIX and not is_negation))
+        if goes_on:
+            self.skip(ahead)
+        return goes_on
 
     def _before_operand(self, token: Token) -> bool:
         """Both this and `_after_operand` return whether an operand must come next."""
@@ -121,10 +154,18 @@ class Parser:
 
     def _after_operand(self, token: Token) -> bool:
         inner = self._open[-1]
+        if token.text == "^" and self._read_raised_t():
+            inner.operands[-1] = self.call(token, "transpose", inner.operands[-1])
+            return False
+        if token.text == "," and self._comes("else") and any(sign.text == "if" for _, sign in inner.operators):
+            return False
+        if token.text in ("if", "else") and token.kind == "name":
+            self._push_choice(token)
+            return True
         if token.text in _INFIX:
             self._push_infix(token)
         elif token.kind == "raised":
-            inner.operands[-1] = self.call(token, "pow", inner.operands[-1], self._number(token))
+            inner.operands[-1] = self._infix(token, "pow", inner.operands[-1], self._number(token))
         elif token.kind == "output":
             inner.operands[-1] = self._output(token, inner.operands[-1])
         elif token.text == "," and len(self._open) > 1:
@@ -137,8 +178,19 @@ class Parser:
             raise self.error(token, self._why_misplaced(token))
         return token.text in (*_INFIX, ",")
 
+    def _read_raised_t(self) -> bool:
+        """Pass over the T of X^T, if it stands for the transpose. A plain number has none, so 0.9^T is a power."""
+        is_sign = self.peek().kind == "output"
+        if not is_sign and ("T" in self.declared or not isinstance(self._open[-1].operands[-1], Output | list)):
+            return False
+        if self._comes("-", "T") or self._comes("(", "-", "T", ")"):
+            raise self.error(self.peek(-1), "a matrix cannot be inverted; for a power, give T a value")
+        length = 1 if self._comes("T") else 3 if self._comes("(", "T", ")") else 0
+        self.skip(length)
+        return length > 0
+
     def _why_misplaced(self, token: Token) -> str:
-        previous = self._tokens[self._at - 2]
+        previous = self.peek(-2)
         if previous.text == "\n":
             opener = self._open[-1].opener
             raise self.error(opener, f"this '{opener.text}' is never closed")
@@ -160,6 +212,8 @@ class Parser:
         return quote(self._formula[token.start : token.stop])
 
     def _check_function(self, token: Token) -> None:
+        if token.text in self.defined:
+            raise self.error(token, f"{token.text}(…) = … names one value, and cannot be called; write {token.text}")
         try:
             terms.function(token.text)
         except WiregradError as error:
@@ -170,10 +224,17 @@ class Parser:
         inner = self._open[-1]
         if token.kind != "name":
             return token.text[1:-1] if token.kind == "text" else self._number(token)
-        if token.text.lower() in _WORDS and inner.function:
-            return _WORDS[token.text.lower()]
-        if token.text in CONSTANTS and inner.opener.text == "[":
-            return CONSTANTS[token.text]
+        name = token.text
+        if name.lower() in _WORDS and inner.function and (inner.keyword or name not in self.declared):
+            return _WORDS[name.lower()]
+        if name in self.declared:
+            return self._look_up(token)
+        if name in CONSTANTS and inner.opener.text == "[":
+            return CONSTANTS[name]
+        if name == "e" and (self._comes("^") or self.peek().kind == "raised"):
+            return math.e
+        if name[-1] in "'′" and "@" in (self.peek(-2).text, self.peek().text):
+            return self.call(token, "transpose", self._look_up(token._replace(text=name[:-1])))
         return self._look_up(token)
 
     def _number(self, token: Token) -> float:
@@ -192,6 +253,8 @@ class Parser:
 
     def _push_infix(self, token: Token) -> None:
         level, waiting = _INFIX[token.text][0], self._open[-1].operators
+        if self._formula.startswith("<- ", token.start):
+            raise self.error(token, "to assign, write =; to compare with a negative number, write < -…")
         # Nothing binds tighter than a power, and a power waits for the one to its right.
         while waiting and level != _POWER and waiting[-1][0] >= level:
             if waiting[-1][0] == _COMPARISON:
@@ -199,11 +262,29 @@ class Parser:
             self._reduce()
         waiting.append((level, token))
 
+    def _push_choice(self, token: Token) -> None:
+        """In `a if c else b`, the `if` waits until its `else` takes its place."""
+        waiting = self._open[-1].operators
+        while waiting and waiting[-1][0] != _CHOICE:
+            self._reduce()
+        if token.text == "else" and (not waiting or waiting.pop()[1].text != "if"):
+            raise self.error(token, "this 'else' has no 'if'; write a if x > 0 else b")
+        waiting.append((_CHOICE, token))
+
+    def _infix(self, token: Token, op: str, left: Argument, right: Argument) -> Output:
+        if op == "pow" and left is math.e:
+            return self.call(token, "exp", right)
+        return self.call(token, op, left, right)
+
     def _reduce(self) -> None:
         operands = self._open[-1].operands
         (level, token), right = self._open[-1].operators.pop(), operands.pop()
-        if level != _PREFIX:
-            result = self.call(token, _INFIX[token.text][1], operands.pop(), right)
+        if token.text == "if":
+            raise self.error(token, "this 'if' has no 'else'; write a if x > 0 else b")
+        if token.text == "else":
+            operands.append(self.call(token, "where", operands.pop(), operands.pop(), right))
+        elif level != _PREFIX:
+            result = self._infix(token, _INFIX[token.text][1], operands.pop(), right)
             operands.append(self.call(token, "sub", 1, result) if token.text in ("<=", ">=") else result)
         elif token.text == "-" and type(right) in (int, float):
             operands.append(-right)
@@ -240,6 +321,8 @@ class Parser:
             if not inner.items:
                 raise self.error(inner.opener, "there is nothing in these brackets")
             result = inner.items[0]
+        elif not self._open[-1].function and _DECIMAL_COMMA.fullmatch(self._formula, inner.opener.start, token.stop):
+            raise self.error(inner.opener, "write decimals with a point, and a vector in square brackets")
         elif any(isinstance(item, Output) for item in inner.items):
             raise self.error(inner.opener, "a list holds only plain numbers; to join tensors, write concat(a, b)")
         else:

@@ -19,6 +19,7 @@ from wiregrad.graph.node import NOTE, Array, Node, frozen_array, is_identifier
 _ON_THE_CANVAS = (*BODY_OPS, *BODY_OPS["recurrent"], NOTE)
 FUNCTIONS = {name: op for name, op in OPS.items() if op.category and name not in _ON_THE_CANVAS}
 _OTHER_NAMES = {"ln": "log", "σ": "sigmoid", "min": "minimum"}
+_FILLS = {"ones": 1.0, "zeros": 0.0}
 _serials = count()
 
 
@@ -58,7 +59,7 @@ def as_output(argument: Argument) -> Output:
 
 
 def function(name: str) -> Op:
-    if op := FUNCTIONS.get(_OTHER_NAMES.get(name, name)):
+    if op := FUNCTIONS.get("const" if name in _FILLS else _OTHER_NAMES.get(name, name)):
         return op
     if name in _ON_THE_CANVAS:
         raise WiregradError(f"{quote(name)} is no function; it is made on the canvas")
@@ -68,6 +69,8 @@ def function(name: str) -> Op:
 def call(name: str, arguments: Sequence[Argument], keywords: Mapping[str, Argument] | None = None) -> Output:
     """Apply an op. Arguments beyond its inputs are its settings, in the order of the op reference."""
     keywords = keywords or {}
+    if name in _FILLS:
+        return _filled(name, [*arguments, *keywords.items()])
     op = function("maximum" if name == "max" and len(arguments) == 2 and not keywords else name)
     if op.name == "pow" and len(arguments) == 2 and type(arguments[1]) in (int, float) and arguments[1] == 2:
         op, arguments = OPS["square"], arguments[:1]
@@ -88,6 +91,15 @@ def call(name: str, arguments: Sequence[Argument], keywords: Mapping[str, Argume
     if is_source:
         return Output(Term(op.name, (), settings, as_array(given["value"])))
     return Output(Term(op.name, [as_output(given[port]) for port in ports], settings))
+
+
+def _filled(name: str, sizes: Sequence[Argument]) -> Output:
+    """ones(2, 3), or ones([2, 3])."""
+    sizes = sizes[0] if len(sizes) == 1 and isinstance(sizes[0], list) else sizes
+    if not all(type(size) is int and size >= 0 for size in sizes):
+        raise WiregradError(f"{name} takes the size of each axis, as in {name}(2, 3)")
+    limits.check_tensor(tuple(sizes))
+    return as_output(np.full(sizes, _FILLS[name]))
 
 
 def _settings(op: Op, given: Mapping[str, Argument]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ _SIGNS = {sign: plain for signs, plain in _PASTED.items() for sign in signs} | {
 _TOKEN = re.compile(
     rf"""(?P<blank>[^\S\n]+|[\u200b\ufeff]|\#.*)
     |(?P<end>[\n;])
-    |(?P<output>(?<=[^\W\d]|[)\]])\.[0-9]+|\.[A-Za-z_][A-Za-z0-9_]*|[ᵀ⊤])
+    |(?P<output>(?<=[^\W\d]|[)\]])\.[0-9]+|\.[A-Za-z_][A-Za-z0-9_]*|[ᵀ⊤]|(?<=[)\]])['′])
     |(?P<number>(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
     |(?P<raised>[⁻⁺]?[{_RAISED}]+)
     |(?P<name>[^\W\d{_RAISED}¼-¾⅐-⅞](?:[^\W{_RAISED}ᵀ]|[\u0300-\u036f'′])*|∞)
@@ -80,7 +80,7 @@ def tokens(formula: str) -> Iterator[Token]:
 
 def plain_name(name: str) -> str:
     """One spelling for names that look alike: a typeset 𝑥 is x, and the micro sign is μ."""
-    letters = (unicodedata.normalize("NFKC", c) if c in "µℎ" or "𝐀" <= c <= "𝟿" else c for c in name)
+    letters = (unicodedata.normalize("NFKC", c) if c in "µℎℯⅇ" or "𝐀" <= c <= "𝟿" else c for c in name)
     return unicodedata.normalize("NFC", "".join(letters))
 
 

@@ -15,7 +15,7 @@ from wiregrad.graph.node import display_name, frozen_array
 
 
 def built(text, **values):
-    return whole_graph(Formula(text, {name: frozen_array(value) for name, value in values.items()}))
+    return whole_graph(Formula(text, {name: frozen_array(value) for name, value in values.items()}))[:2]
 
 
 @pytest.mark.parametrize(

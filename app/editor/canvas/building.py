@@ -47,7 +47,16 @@ class Building:
         session.history.end_gesture()
         session.selection = frozenset(addition.added[-1:] if as_node else ())
         self._workspace.frame(addition.added and [*addition.added, *read])
-        session.tell(_group_report(addition) if as_node else _formula_report(addition, session.document))
+        report = _group_report(addition) if as_node else _formula_report(addition, session.document)
+        session.tell(" ".join([*_sentences(addition.remarks), report]))
+
+    def remarks(self, text: str) -> list[str]:
+        """On a formula that is being typed. One that cannot be built yet has none."""
+        session = self._session
+        try:
+            return _sentences(add_formula(session.document, session.trace, session.scope, text).remarks)
+        except WiregradError:
+            return []
 
     def expand_backward(self) -> None:
         session, gesture = self._session, object()
@@ -90,6 +99,10 @@ class Building:
         session.apply(edits.move(session.document, {p: (left + x, top + y) for p, (x, y) in places.items()}), gesture)
 
 
+def _sentences(remarks: list[str]) -> list[str]:
+    return [f"Note: {remark}." for remark in remarks]
+
+
 def _formula_report(addition: Addition, document: Document) -> str:
     if not addition.added:
         return f"Set {_listed(addition.reused)}" if addition.reused else "That exists already"
@@ -97,8 +110,7 @@ def _formula_report(addition: Addition, document: Document) -> str:
     renamed = "".join(f" The earlier {old} is now {new}." for old, new in addition.renamed.items())
     free = [display_name(p, document.nodes[p]) for p in addition.added if document.nodes[p].op in ("input", "weight")]
     made = f" New inputs and weights: {_listed(free)}." if free else ""
-    euler = " Here e is a name like any other; for powers of Euler's number, write exp(…)." * ("e" in free)
-    return f"Built {counted(len(addition.added), 'node')}{reused}.{made}{euler}{renamed}"
+    return f"Built {counted(len(addition.added), 'node')}{reused}.{made}{renamed}"
 
 
 def _group_report(addition: Addition) -> str:

@@ -17,6 +17,8 @@ from wiregrad.graph.errors import WiregradError, capitalised
 _FIELD, _REMARK = "formula.text", "formula.remark"
 _WIDEST, _MARGIN = 720, 12
 _MOST_LINES, _LINE_HEIGHT = 8, 18
+_MOST_CHECKED_LIVE = 2000
+"""Characters. A longer formula gets its remarks once it is built."""
 _EXAMPLE = "For example  L = (w*x + b - y)^2   or   h = tanh(x @ W); L = mse(h, y)"
 
 
@@ -27,6 +29,7 @@ class FormulaBar:
         self._building = building
         self._is_open = self._just_opened = False
         self._text = self._error = self._last_built = ""
+        self._remarks: list[str] = []
         self._width = _WIDEST
         self.commands = [Command("Teach", "Type a formula…", ("Ctrl+E",), self.open)]
         self._window = dpg.add_window(
@@ -79,7 +82,7 @@ class FormulaBar:
         return True
 
     def probe(self) -> dict[str, Any] | None:
-        return {"text": self._text, "error": self._error} if self._is_open else None
+        return {"text": self._text, "error": self._error, "remarks": self._remarks} if self._is_open else None
 
     def _build(self, as_node: bool = False) -> None:
         try:
@@ -104,8 +107,10 @@ class FormulaBar:
         self._error = error.heading if isinstance(error, FormulaError) else str(error or "")
         if isinstance(error, FormulaError) and self._text.strip():
             self._point_at(error, width)
-        remark = capitalised(self._error) or _EXAMPLE
-        widgets.text(remark, THEME.error if error else THEME.muted, wrap=width, parent=_REMARK)
+        self._remarks = [] if error or len(self._text) > _MOST_CHECKED_LIVE else self._building.remarks(self._text)
+        colour = THEME.error if error else THEME.warning if self._remarks else THEME.muted
+        for line in self._remarks or [capitalised(self._error) or _EXAMPLE]:
+            widgets.text(line, colour, wrap=width, parent=_REMARK)
 
     def _point_at(self, error: FormulaError, width: int) -> None:
         before = error.before
