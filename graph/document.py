@@ -56,6 +56,7 @@ class Document:
         # Replaced by new objects on a change, so that results can be cached against them.
         self.structure_version = object()
         self.value_version = object()
+        self.label_version = object()
         self.apply(Edit(nodes or {}, header))
 
     @property
@@ -161,6 +162,8 @@ class Document:
 
     def _note_change(self, undo: Edit) -> None:
         pairs = [(old, self._nodes.get(path)) for path, old in undo.nodes.items()]
+        if any(old and new and old.label != new.label for old, new in pairs):
+            self.label_version = object()
         header = undo.header or self.header
         if (header.dtype, header.loss) != (self.header.dtype, self.header.loss) or any(
             _structure(old) != _structure(new) for old, new in pairs
