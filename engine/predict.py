@@ -22,7 +22,7 @@ Kind: TypeAlias = Literal["classes", "binary", "number"]
 
 _KINDS: dict[str, Kind] = {"cross_entropy": "classes", "binary_cross_entropy": "binary", "mse": "number"}
 _RESHAPING = ("reshape", "one_hot")
-_CHUNK_ROWS = 512
+CHUNK_ROWS = 512
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ class Predictor:
         feeds, dtype = self._lowered.feeds, self._lowered.dtype
         arguments = self._arguments | {feeds[path]: np.asarray(w, dtype) for path, w in (weights or {}).items()}
         parts = []
-        for start in range(0, max(len(x), 1), _CHUNK_ROWS):
-            rows = np.asarray(x[start : start + _CHUNK_ROWS], dtype)
+        for start in range(0, max(len(x), 1), CHUNK_ROWS):
+            rows = np.asarray(x[start : start + CHUNK_ROWS], dtype)
             run = Run(self._block, arguments | {feeds[self.head.dataset]: rows})
             run.require_success()
             if np.shape(run.results[0])[:1] != (len(rows),):
@@ -102,7 +102,7 @@ def _with_input(document: Document, dataset: str, features: int) -> Document:
         for path, node in document.children().items()
     }
     # Two rows at least, because an axis of one would broadcast.
-    rows = min(max(settings_of(document.nodes[dataset])["batch"], 2), _CHUNK_ROWS)
+    rows = min(max(settings_of(document.nodes[dataset])["batch"], 2), CHUNK_ROWS)
     nodes[dataset] = Node("const", value=np.zeros((rows, features)))
     twin = document.copy()
     twin.apply(Edit(nodes, replace(document.header, loss=None)))
