@@ -8,6 +8,7 @@ import numpy as np
 from wiregrad.editor.numbers import format_number
 from wiregrad.engine.norms import norm
 from wiregrad.engine.shapes import shape_text
+from wiregrad.engine.trace import Flow, Reading
 from wiregrad.engine.trees import Tree
 from wiregrad.graph.node import Array
 
@@ -47,10 +48,17 @@ def _listed(members: tuple[Tree[Array], ...], describe: Callable[[Tree[Array]], 
     return f"({', '.join([*map(describe, members[:_MOST_LISTED]), *'…' * (len(members) > _MOST_LISTED)])})"
 
 
-def gradient_text(grad: Tree[Array], is_tangent: bool = False, digits: int = 3) -> str:
+def gradient_text(reading: Reading) -> str:
+    """For a node. The sign ∇ is kept for the sum of all its shares."""
+    word = "norm" if reading.is_tangent else "so far" if reading.flow is Flow.PARTIAL else "‖∇‖"
+    return share_text(reading.grad, word=word)
+
+
+def share_text(grad: Tree[Array], digits: int = 3, word: str = "norm") -> str:
+    """What one wire carries: a signed number, or the norm of a tensor after a word for it."""
     if not isinstance(grad, tuple) and grad.ndim == 0:
         return format_number(float(grad), signed=True, digits=digits)
-    return f"{'norm' if is_tangent else '‖∇‖'} {format_number(magnitude(grad), digits=digits)}"
+    return f"{word} {format_number(magnitude(grad), digits=digits)}"
 
 
 def summary(array: Tree[Array], signed: bool = False) -> str:

@@ -7,11 +7,12 @@ from typing import Any
 
 from wiregrad.editor import figures
 from wiregrad.editor.session import Session
-from wiregrad.engine import catalog
+from wiregrad.engine import catalog, layers
+from wiregrad.engine.teaching.names import source_name as source_name
 from wiregrad.engine.trace import Reading, Trace
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import counted
-from wiregrad.graph.node import Port, display_name, id_of, join, node_of, scope_of
+from wiregrad.graph.node import Port, id_of, join, node_of, scope_of
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,16 @@ def selected_node(session: Session) -> str | None:
     return next(iter(session.selection)) if len(session.selection) == 1 else None
 
 
-def source_name(document: Document, source_path: str) -> str:
-    path = node_of(source_path)
-    return display_name(path, document.nodes[path]) + source_path.removeprefix(path)
-
-
 def full_name(document: Document, path: str) -> str:
     """The node's name after those of the groups around it."""
     name = source_name(document, path)
     return f"{full_name(document, scope_of(path))} › {name}" if scope_of(path) else name
+
+
+def formula_of(document: Document, path: str) -> str:
+    """Nothing for a layer whose nodes were changed, since its formula would be false."""
+    node = document.nodes[path]
+    return "" if layers.layer_of(node) and not layers.is_as_built(document, path) else catalog.op_of(node).formula
 
 
 def wires_in(document: Document, path: str) -> list[Wire]:
@@ -59,7 +61,7 @@ def far_end(document: Document, wire: Wire, path: str) -> str:
 
 
 def share_text(reading: Reading) -> str:
-    return str(reading.flow) if reading.grad is None else figures.gradient_text(reading.grad, digits=4)
+    return str(reading.flow) if reading.grad is None else figures.share_text(reading.grad, digits=4)
 
 
 def reading(session: Session, path: str, source: str = "") -> Reading:

@@ -157,7 +157,10 @@ class Parser:
         if token.text == "^" and self._read_raised_t():
             inner.operands[-1] = self.call(token, "transpose", inner.operands[-1])
             return False
-        if token.text == "," and self._comes("else") and any(sign.text == "if" for _, sign in inner.operators):
+        if token.text == "," and self._comes("else") and self._is_in_condition():
+            return False
+        if token.text == "!=" and self._comes("0") and self.peek(1).text in (",", "else") and self._is_in_condition():
+            self.skip()
             return False
         if token.text in ("if", "else") and token.kind == "name":
             self._push_choice(token)
@@ -177,6 +180,10 @@ class Parser:
         else:
             raise self.error(token, self._why_misplaced(token))
         return token.text in (*_INFIX, ",")
+
+    def _is_in_condition(self) -> bool:
+        """Between `if` and `else`, where a closing `≠ 0` or comma adds nothing."""
+        return any(sign.text == "if" for _, sign in self._open[-1].operators)
 
     def _read_raised_t(self) -> bool:
         """Pass over the T of X^T, if it stands for the transpose. A plain number has none, so 0.9^T is a power."""

@@ -12,7 +12,7 @@ from wiregrad.engine.formulas.arithmetic import worked_out
 from wiregrad.engine.interpret import Times
 from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.teaching.explain import explain
-from wiregrad.engine.teaching.notation import source_name
+from wiregrad.engine.teaching.names import source_name
 from wiregrad.engine.teaching.walk import Moment, Walk
 from wiregrad.graph.errors import WiregradError, counted, quote
 from wiregrad.graph.node import Array

@@ -13,7 +13,7 @@ from wiregrad.engine.program import Apply, Block, Var, recording
 from wiregrad.engine.prune import prune
 from wiregrad.engine.shapes import Shape
 from wiregrad.engine.step_names import names_in, step_names
-from wiregrad.engine.teaching.notation import source_name
+from wiregrad.engine.teaching.names import gradient_symbol
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.engine.trees import leaves, mapped
 from wiregrad.engine.unroll import unroll
@@ -136,7 +136,7 @@ class _Writer:
             if total not in self._nodes or (self._nodes[total].label and is_sought):
                 total = self._add("mul", Node("mul", {0: total, 1: self._number(1)}))
             if not self._nodes[total].label:
-                label = f"∂{source_name(self._document, self._loss)}/∂{source_name(self._document, source)}"
+                label = gradient_symbol(self._document, source).text
                 self._nodes[total] = replace(self._nodes[total], label=label)
                 self._named.add(total)
             self.gradients[source] = total

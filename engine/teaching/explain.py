@@ -1,7 +1,9 @@
 """Explains a value or a share. The op's real rule is run on symbols for the formula, and on arrays for the figures."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,12 @@ from wiregrad.engine.interpret import Run, Times
 from wiregrad.engine.program import Apply, Block, Var, recording
 from wiregrad.engine.prune import prune
 from wiregrad.engine.shapes import shape_text
+from wiregrad.engine.step_names import step_names
+from wiregrad.engine.teaching import names
 from wiregrad.engine.teaching.notation import (
     ONE,
     Term,
     about,
-    as_drawn,
     derivative,
     equation,
     figure,
@@ -23,13 +26,13 @@ from wiregrad.engine.teaching.notation import (
     name,
     plus,
     sentence,
-    spelled,
     times,
     words,
 )
+from wiregrad.engine.teaching.spelling import MEANINGS, as_drawn, spelled
 from wiregrad.engine.teaching.walk import Moment, Walk
 from wiregrad.graph.errors import counted
-from wiregrad.graph.node import LENGTHS, NEXT, Array, Port, display_name, join, node_of, scope_of
+from wiregrad.graph.node import LENGTHS, NEXT, Array, Port, id_of, join, node_of, scope_of
 
 _LARGEST_JACOBIAN = 8
 _MOST_TERMS = 8
@@ -102,21 +105,22 @@ class _Teller:
         self._loss = self._name(walk.document.header.loss) if walk.document.header.loss else name("L")
 
     def _name(self, source: str) -> Term:
-        path = node_of(source)
-        output = source.removeprefix(path)
-        return name(display_name(path, self._nodes[path]) + output.replace(".", "_"))
+        return name(names.source_name(self._walk.document, source))
 
     def _gradient(self, source: str) -> Term:
-        return derivative(self._loss, self._name(source))
+        return names.gradient_symbol(self._walk.document, source, self._when)
+
+    def _upstream_letter(self) -> Term:
+        letters = chain(["g"], step_names("g", ()))
+        return name(next(letter for letter in letters if not names.is_taken(self._walk.document, letter)))
 
     def _heading(self, path: str, *parts: Term | str) -> Term:
-        places = [f"in {scope_of(path)}"] * bool(scope_of(path))
+        places = [f"in {names.unique_name(self._walk.document, scope)}"] if (scope := scope_of(path)) else []
         places += [f"at step {', '.join(map(str, self._when))}"] * bool(self._when)
         return sentence(*parts, *[f" ({' '.join(places)})"] * bool(places))
 
-    def _operands(self, path: str, step: Apply) -> dict[Var, Term]:
-        sources = [join(scope_of(path), source) for _, source in sorted(self._nodes[path].wires())]
-        return dict.fromkeys(step.inputs, name("key")) | dict(zip(step.inputs, map(self._name, sources), strict=False))
+    def _operands(self, path: str) -> list[Term]:
+        return [self._name(join(scope_of(path), source)) for _, source in sorted(self._nodes[path].wires())]
 
     def value(self, path: str) -> Explanation:
         heading, step = self._heading(path, "Forward: ", self._name(path)), self._trace.lowered.applications.get(path)
@@ -129,14 +133,14 @@ class _Teller:
             how = _HOW_IT_GETS_ITS_VALUE.get(self._nodes[path].op)
             return Explanation(heading, (*lines, *([words(how)] if how else [])))
         values = self._trace.values_at(self._when)
-        sides = [self._name(path), as_drawn(step, self._operands(path, step))]
+        sides = [self._name(path), as_drawn(step, self._operands(path))]
         if not any(var.ndim for var in step.inputs) and not step.op.random:
-            sides.append(as_drawn(step, {var: figure(values[var]) for var in step.inputs}))
+            sides.append(as_drawn(step, [figure(values[var]) for var in step.inputs]))
         return Explanation(heading, (equation(*sides, figure(readings[path].value)),))
 
     def seed(self) -> Explanation:
         source = str(self._walk.document.header.loss)
-        lines = [equation(self._gradient(source), ONE)]
+        lines = [equation(self._gradient(source), figure(self._walk.amount(Moment("seed", node_of(source)))))]
         if isinstance(value := self._trace.node(source).value, tuple) or value.ndim:
             lines.append(words("The loss is not a scalar, so it counts as its sum: each of its numbers starts with 1."))
         return Explanation(sentence("Backward: start at the loss ", self._loss), tuple(lines))
@@ -163,35 +167,62 @@ class _Teller:
         inputs = self._nodes[path].inputs
         return [other for other in inputs if inputs[other] == inputs[port]]
 
+    def _detour(self, path: str, source: str) -> str | None:
+        """Another input of the node that is computed from this source, if it has one."""
+        scope, seen = scope_of(path), {node_of(source)}
+        arrivals = self._walk.arrivals(source, self._when)
+        readers = {moment.path for moment in arrivals if moment.port != NEXT} - {path}
+        for _, other in self._nodes[path].wires() if readers else ():
+            pending = deque([join(scope, node_of(other))])
+            while pending:
+                if (earlier := pending.popleft()) in readers:
+                    return join(scope, other)
+                if earlier not in seen:
+                    seen.add(earlier)
+                    pending += (join(scope, name) for name in self._walk.document.wiring(scope).pred[id_of(earlier)])
+        return None
+
+    def _slope(self, path: str, port: int, source: str) -> tuple[Term, list[Term]]:
+        """The symbol of the local derivative, and why it is not the whole derivative where it is not."""
+        out, twins, why = self._name(path), self._twins(path, port), []
+        slope = derivative(out, names.variable(self._walk.document, source, self._when))
+        if len(twins) > 1:
+            held = f" enters {len(twins)} times. Each wire counts one of them, as if the rest stood still."
+            why = [sentence(self._name(source), held)]
+        elif detour := self._detour(path, source):
+            route = sentence(self._name(source), " also reaches ", out, " through ", through := self._name(detour))
+            why = [sentence(route, ". This wire counts the direct effect, as if ", through, " stood still.")]
+        elif out != self._loss:
+            return slope, why
+        wire = f"wire {twins.index(port) + 1}" if len(twins) > 1 else "this wire"
+        return sentence(slope, f" along {wire}").in_brackets(), why
+
     def _chain_rule(self, path: str, step: Apply, port: int, source: str) -> Explanation:
         values, upstream = self._trace.values_at(self._when), self._trace.node(path, self._when).grad
-        rule = _Rule(step, port, values)
-        share, operand = rule.run(upstream), step.inputs[port]
-        symbols = self._operands(path, step) | {step.output: self._name(path)}
+        rule, operands = _Rule(step, port, values), self._operands(path)
+        share = rule.run(upstream)
         out, gradient, share_is = self._name(path), self._gradient(path), words("share")
-        lines = [about("forward", equation(out, as_drawn(step, symbols)))]
-        slope = derivative(out, self._name(source))
-        if (count := len(self._twins(path, port))) > 1:
-            # Unqualified, it would say that the slope of x·x is x.
-            slope = sentence(slope, " along this wire").bracketed()
-            held = f" enters {count} times. Each wire counts one of them, as if the rest stood still."
-            lines.append(sentence(self._name(source), held))
+        wired = dict(zip(step.inputs, operands, strict=False))
+        symbols = dict.fromkeys(step.inputs, name("key")) | wired | {step.output: out}
+        slope, why = self._slope(path, port, source)
+        lines = [about("forward", equation(out, as_drawn(step, operands))), *why]
         if not step.output.ndim:
             local = rule.run(np.ones_like(upstream))
             sides = [slope, rule.term(symbols, ONE)]
             if not any(var.ndim for var in step.inputs) and not step.op.random:
                 sides.append(rule.term({var: figure(values[var]) for var in symbols}, ONE))
-            lines.append(about("local", equation(*sides, figure(local)), labelled=True))
+            lines += [about("local", equation(*sides, figure(local)), labelled=True), *rule.meanings()]
             lines.append(about("upstream", equation(gradient, figure(upstream)), labelled=True))
             in_numbers = times(figure(upstream), figure(local))
             in_words = times(words("upstream"), words("local"))
             lines.append(about("share", equation(share_is, in_words, times(gradient, slope))))
             lines.append(about("share", equation(share_is, in_numbers, figure(share))))
             return Explanation(out, tuple(lines), share, upstream, local)
-        lines.append(about("upstream", equation(name("g"), gradient, figure(upstream)), labelled=True))
-        lines.append(about("share", equation(share_is, rule.term(symbols, name("g")), figure(share))))
-        shapes = [f"{symbols[var].text} is {_form(var.shape)}" for var in list(dict.fromkeys(step.inputs))[:4]]
-        sizes = f"g is {_form(upstream.shape)}, {', '.join(shapes)}; the share is {_form(operand.shape)}"
+        g = self._upstream_letter()
+        lines.append(about("upstream", equation(g, gradient, figure(upstream)), labelled=True))
+        lines += [about("share", equation(share_is, rule.term(symbols, g), figure(share))), *rule.meanings()]
+        shapes = [f"{term.text} is {_form(np.shape(values[var]))}" for var, term in [*wired.items()][:4]]
+        sizes = f"{g.text} is {_form(upstream.shape)}, {', '.join(shapes)}; the share is {_form(share.shape)}"
         lines.append(about("shapes", words(sizes), labelled=True))
         if axes := rule.summed_axes():
             along = f"{'axis' if len(axes) == 1 else 'axes'} {', '.join(map(str, axes))}"
@@ -217,8 +248,8 @@ class _Teller:
             return [sentence(equation(self._gradient(source), total[-1]), note)]
         if len(arrived) == len(expected):
             return [equation(self._gradient(source), *total)]
-        waiting = f"; {self._name(source).text} waits for {counted(len(expected) - len(arrived), 'more share')}"
-        return [sentence(self._gradient(source), " so far: ", equation(*total), waiting)]
+        waiting = f" waits for {counted(len(expected) - len(arrived), 'more share')}"
+        return [sentence("so far: ", equation(*total), "; ", self._name(source), waiting)]
 
     def _stands_still(self, source: str) -> bool:
         path = node_of(source)
@@ -244,14 +275,20 @@ class _Rule:
     def term(self, symbols: dict[Var, Term], upstream: Term) -> Term:
         return spelled(self._block.steps, symbols | {self._g: upstream}, self._values)[self._block.results[0]]
 
+    def meanings(self) -> list[Term]:
+        used = dict.fromkeys(step.op.name for step in self._block.steps if isinstance(step, Apply))
+        return [words(f"{op} {MEANINGS[op]}") for op in used if op in MEANINGS]
+
     def summed_axes(self) -> list[int]:
         used, own = self._unsummed.shape, self._step.inputs[self._port].shape
         padded = (0,) * (len(used) - len(own)) + own
-        return [axis for axis, size in enumerate(used) if size != padded[axis]]
+        return [axis for axis, size in enumerate(used) if size not in (1, padded[axis])]
 
     def jacobian(self, upstream: Array) -> Array | None:
         sizes = upstream.size, np.size(self._known[self._step.inputs[self._port]])
         if not 0 < min(sizes) <= max(sizes) <= _LARGEST_JACOBIAN:
             return None
         basis = np.eye(upstream.size, dtype=upstream.dtype)
-        return np.array([self.run(row.reshape(upstream.shape)).ravel() for row in basis])
+        rows = np.array([self.run(row.reshape(upstream.shape)).ravel() for row in basis])
+        # An infinite slope times the zeros of a row would put NaN where the slope is 0.
+        return None if np.isnan(rows).any() else rows

@@ -13,11 +13,12 @@ from wiregrad.engine.differentiate import Ledger, backpropagate
 from wiregrad.engine.interpret import Run, Times
 from wiregrad.engine.ops.tapes import ones_like
 from wiregrad.engine.program import Block, Var, recording
+from wiregrad.engine.teaching.names import unique_name
 from wiregrad.engine.trace import Flow, Reading, Trace
 from wiregrad.engine.trees import leaves, mapped
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Port, display_name, join, scope_of
+from wiregrad.graph.node import Port, join, scope_of
 
 
 class Tangents:
@@ -29,7 +30,7 @@ class Tangents:
         moved = lowered.feeds.get(path)
         if moved is None or moved.constant:
             raise WiregradError("forward mode starts from an input or a weight")
-        self._note = f"It does not change with {display_name(path, document.nodes[path])}."
+        self._note = f"It does not change with {unique_name(document, path)}."
         made = {var for step in lowered.block.steps for var in step.outputs if not var.loose} | {moved}
         shown = [var for tree in lowered.values.values() for var in leaves(tree) if var in made]
         direction, self._first, self._second = moved.like(), Ledger(), Ledger()

@@ -43,9 +43,9 @@ def test_the_circuit_in_symbols_and_then_in_numbers():
     graph, _ = case("circuit")
     assert text(walk_of(graph), "n4", 0) == [
         "n4 = n3·z",
-        "local: ∂n4/∂n3 = z = -4",
+        "local: (∂n4/∂n3 along this wire) = z = -4",
         "upstream: ∂n4/∂n4 = 1",
-        "share = upstream × local = ∂n4/∂n4 × ∂n4/∂n3",
+        "share = upstream × local = ∂n4/∂n4 × (∂n4/∂n3 along this wire)",
         "share = 1 × (-4) = -4",
         "∂n4/∂n3 = -4",
     ]
@@ -63,7 +63,7 @@ def test_explanations_give_the_figures_of_the_worked_examples(name):
 def test_a_tensor_rule_has_its_formula_shapes_broadcast_and_jacobian():
     nodes = {"x": given([[1, 2], [3, 4]]), "W": weight([[1], [-1]]), "b": weight([0]), "m": op("matmul", "x", "W")}
     walk = walk_of(document(nodes | {"L": op("add", "m", "b")}))
-    assert {"share = xᵀ·g = [[4], [6]]", "Jacobian: ∂m/∂W = [[1, 2], [3, 4]]"} <= set(text(walk, "m", 1))
+    assert {"share = xᵀ @ g = [[4], [6]]", "Jacobian: ∂m/∂W = [[1, 2], [3, 4]]"} <= set(text(walk, "m", 1))
     assert "b was broadcast along axis 0, so its share is summed along that" in text(walk, "L", 1)
 
 
@@ -88,7 +88,7 @@ def test_a_shared_node_waits_for_its_last_share():
         (None, None, Flow.PENDING), (9, None, Flow.PENDING), (9, 1, Flow.PARTIAL), (9, 4, Flow.ARRIVES),
     ]  # fmt: skip
     assert (walk.wire(last, "a", 0).grad, walk.wire(last + 1, "a", 0).grad) == (None, 24)
-    assert text(walk, "L", 0)[-1] == "∂L/∂a so far: 1; a waits for 1 more share"
+    assert text(walk, "L", 0)[-1] == "so far: 1; a waits for 1 more share"
     assert text(walk, "b", 1)[-1] == "∂L/∂a = 1 + 3 = 4"
 
 
@@ -174,7 +174,7 @@ def test_the_command_explains_every_example_and_keeps_labels_text_in_latex(tmp_p
     file.write_text(file_text({"w": weight(2, label="\\input{secret}$%\n"), "L": op("square", "w")}))
     assert main(["explain", str(file), "--latex"]) == 0
     printed = capsys.readouterr().out
-    assert ("\\input" in printed, "\\textbackslash{}input\\{secret\\}\\$\\% " in printed) == (False, True)
+    assert ("\\input" in printed, "\\textbackslash{}input\\{secret\\}\\$\\%" in printed) == (False, True)
 
 
 def test_every_input_and_weight_gets_a_gradient_node_under_its_own_name():
@@ -206,14 +206,14 @@ def test_latex_has_commands_for_greek_letters_and_subscripts():
     nodes = {"a": weight(2, label="λ₁"), "b": weight(1, label="big Θ₂"), "L": op("sub", "a", "b", label="u₁₀")}
     lines = explain(walk_of(document(nodes)), Moment("share", "L", (), 1)).lines
     assert lines[0].latex == r"u_{10} = {\lambda}_{1} - \left(\text{big $\Theta$${}_2$}\right)"
-    assert lines[1].text == "local: ∂u₁₀/∂(big Θ₂) = −1"
+    assert lines[1].text == "local: (∂u₁₀/∂(big Θ₂) along this wire) = −1"
 
 
 def test_a_source_that_enters_twice_is_explained_one_wire_at_a_time():
     walk = walk_of(document({"x": given(3), "L": op("mul", "x", "x")}))
     assert explain(walk, Moment("share", "L", (), 1)).heading.text == "Backward: from L to x, wire 2 of 2"
     forward, caveat, local, *_ = text(walk, "L", 1)
-    assert (forward, local) == ("L = x·x", "local: (∂L/∂x along this wire) = x = 3")
+    assert (forward, local) == ("L = x·x", "local: (∂L/∂x along wire 2) = x = 3")
     assert caveat.startswith("x enters 2 times")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wiregrad.editor import figures
+from wiregrad.editor import figures, inspection
 from wiregrad.editor.canvas import look, readouts
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.boxes import Face, output_name
@@ -15,7 +15,7 @@ from wiregrad.editor.canvas.text import clipped, text_width, wrapped
 from wiregrad.editor.theme import Colour
 from wiregrad.engine import catalog
 from wiregrad.engine.trace import Flow, Reading
-from wiregrad.graph.node import Point, display_name
+from wiregrad.graph.node import Point
 
 _TEXT_WIDTH, _KEY_WIDTH, _LINE, _PADDING = 300, 66, 19, 11
 _MOST_OUTPUTS = 6
@@ -34,7 +34,7 @@ def describe(board: Board, hit: Hit) -> Card | None:
     box = board.boxes[hit.path]
     if box.face is Face.NOTE:
         return None
-    name = display_name(box.path, box.node)
+    name = inspection.source_name(board.document, box.path)
     if isinstance(hit, Wire):
         title = f"{readouts.source_name(board, hit.source)}  →  {name}"
         reading = board.carried(hit)
@@ -43,7 +43,7 @@ def describe(board: Board, hit: Hit) -> Card | None:
             footer = "Going forwards, every wire carries the whole tangent of its source."
         elif box.node.is_delayed(hit.port):
             footer = "The memory holds this value at the next step, and the gradient comes back from there."
-        return Card(title, _rows(reading), footer)
+        return Card(title, _rows(reading, "share"), footer)
     if isinstance(hit, OnInput):
         wired = box.node.inputs.get(hit.port) is not None
         return Card(
@@ -58,17 +58,17 @@ def describe(board: Board, hit: Hit) -> Card | None:
         shown = zip(box.outputs[:_MOST_OUTPUTS], box.readings, strict=False)
         rows = tuple((output_name(s), r.note if r.value is None else figures.summary(r.value)) for s, r in shown)
     elif box.node.op == "weight" and board.times and (total := board.trace.weight_gradient(box.path)) is not None:
-        rows = (*rows, ("all steps", figures.summary(total, True)))
+        rows = (*_rows(box.reading, "this step"), ("all steps", figures.summary(total, True)))
     trouble = readouts.trouble(board, box.path)
     rows = tuple(row for row in rows if row[1] != trouble)
-    if box.inputs and op.formula:
-        rows = (("formula", readouts.formula(board, box)), *rows)
+    if box.inputs and (formula := readouts.formula(board, box)):
+        rows = (("formula", formula), *rows)
     advice = "Drag sideways to change it, or click to type." if isinstance(hit, OnNumber) else op.help
     advice += " Double-click to go inside." * box.has_body
     return Card(f"{name}  ·  {op.title}", rows, trouble or advice)
 
 
-def _rows(reading: Reading) -> tuple[tuple[str, str], ...]:
+def _rows(reading: Reading, word: str = "gradient") -> tuple[tuple[str, str], ...]:
     if reading.value is None:
         return (("value", reading.note or "none"),)
     gradient = reading.note or str(reading.flow) if reading.grad is None else figures.summary(reading.grad, True)
@@ -77,7 +77,7 @@ def _rows(reading: Reading) -> tuple[tuple[str, str], ...]:
     return (
         ("shape", figures.form(reading.value)),
         ("value", figures.summary(reading.value)),
-        ("tangent" if reading.is_tangent else "gradient", gradient),
+        ("tangent" if reading.is_tangent else "so far" if reading.flow is Flow.PARTIAL else word, gradient),
     )
 
 

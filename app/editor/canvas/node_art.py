@@ -88,7 +88,7 @@ def note(board: Board, box: NodeBox) -> tuple[Rect, list[Shape]] | None:
 def _face(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
     match box.face:
         case Face.SCALAR:
-            return _scalar_body(box, board.is_stale)
+            return _scalar_body(board, box)
         case Face.TENSOR:
             return _tensor_body(board, box, zoom)
         case Face.TUPLE:
@@ -156,14 +156,14 @@ def _header(board: Board, box: NodeBox) -> Iterator[Shape]:
         yield Text((rect.right - 9, y), kind, 15, faded(THEME.on_accent, 220), RIGHT)
 
 
-def _scalar_body(box: NodeBox, is_stale: bool) -> Iterator[Shape]:
+def _scalar_body(board: Board, box: NodeBox) -> Iterator[Shape]:
     reading, x, top = box.reading, box.rect.centre[0], box.rect.top + HEADER_HEIGHT
     if field := box.number_field:
         y = field.centre[1]
         yield Box(field, THEME.field, 5)
         for tip, base in ((field.left + 5, field.left + 10), (field.right - 5, field.right - 10)):
             yield Triangle(((tip, y), (base, y - 4), (base, y + 4)), THEME.faint)
-    value = box.node.value if reading.value is None or (field and is_stale) else reading.value
+    value = box.node.value if reading.value is None or (field and board.is_stale) else reading.value
     if value is None:
         word = str(reading.flow) if reading.state == "skipped" else "no value"
         yield Text((x, top + 25), word, 14, THEME.faint, CENTRE)
@@ -176,10 +176,19 @@ def _scalar_body(box: NodeBox, is_stale: bool) -> Iterator[Shape]:
             (x, top + 39), "no grad yet" if reading.flow is Flow.PENDING else str(reading.flow), 14, THEME.faint, CENTRE
         )
         return
-    word, number = "tangent" if reading.is_tangent else "grad", figures.gradient_text(reading.grad)
+    word, number = _gradient_word(board, box), figures.gradient_text(reading)
     left = x - (text_width(word + " ", 13) + text_width(number, 17)) / 2
     yield Text((left, top + 39), word, 13, THEME.muted)
     yield Text((left + text_width(word + " ", 13), top + 39), number, 17, _gradient_ink(reading.grad))
+
+
+def _gradient_word(board: Board, box: NodeBox) -> str:
+    """Only the whole gradient is called grad. A weight in a loop gets a part of it at each time step."""
+    if box.reading.is_tangent:
+        return "tangent"
+    if box.reading.flow is Flow.PARTIAL:
+        return "so far"
+    return "part" if board.times and box.node.op == "weight" else "grad"
 
 
 def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
@@ -201,7 +210,8 @@ def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
         caption = "tangent" if reading.is_tangent else caption
         yield Text((right.centre[0], caption_y), caption, 13, THEME.faint, CENTRE)
     else:
-        caption = figures.gradient_text(reading.grad, reading.is_tangent)
+        word = _gradient_word(board, box)
+        caption = figures.share_text(reading.grad, word=word) if word == "part" else figures.gradient_text(reading)
         yield Text((right.centre[0], caption_y), caption, 13, _gradient_ink(reading.grad), CENTRE)
 
 

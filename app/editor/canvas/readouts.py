@@ -7,16 +7,21 @@ from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.engine import catalog
 from wiregrad.engine.layers import parameter_count
+from wiregrad.engine.ops import Op
+from wiregrad.engine.teaching.notation import name
+from wiregrad.engine.teaching.spelling import as_drawn
 from wiregrad.engine.trace import Flow, Reading
 from wiregrad.graph.errors import counted
 from wiregrad.graph.grouping import BOUNDARY_OPS
 from wiregrad.graph.node import PORT_OPS, id_of, join
 
+_WORD = re.compile(r"[A-Za-z_]+")
+
 
 def wire_text(reading: Reading) -> str:
     """Nothing where the graph as a whole is unfinished, since every wire would say the same."""
     if reading.grad is not None:
-        return figures.gradient_text(reading.grad, reading.is_tangent)
+        return figures.share_text(reading.grad)
     if reading.flow is Flow.HIDDEN:
         return "?"
     return "" if reading.value is None or reading.flow in (Flow.NO_LOSS, Flow.PENDING) else str(reading.flow)
@@ -28,12 +33,23 @@ def source_name(board: Board, source: str) -> str:
 
 def formula(board: Board, box: NodeBox) -> str:
     """The op's formula, written with the names of the nodes that feed it."""
-    names = {box.inputs[port]: source_name(board, source) for port, source in box.node.wires()}
-    names = {port: name if re.fullmatch(r"[\w.[\]]+", name) else f"({name})" for port, name in names.items()}
+    op, step = catalog.op_of(box.node), board.trace.lowered.applications.get(box.path)
+    wired = ((title, source) for port, title in box.inputs.items() if (source := box.node.inputs.get(port)))
+    terms = {title: name(source_name(board, source)) for title, source in wired}
+    if step and not _says_it_all(op):
+        return as_drawn(step, [*terms.values()]).text
+    if box.node.op == "pack" and terms:
+        return f"({', '.join(term.text for term in terms.values())})"
     # Left as it is, an open port b would be taken for a node of that name.
-    names = dict.fromkeys(box.inputs.values() if names else (), "?") | names
-    written = re.sub(r"[A-Za-z_]+", lambda word: names.get(word[0], word[0]), catalog.op_of(box.node).formula)
+    names = dict.fromkeys(box.inputs.values() if terms else (), "?") | {port: term.text for port, term in terms.items()}
+    general = inspection.formula_of(board.document, box.path)
+    written = _WORD.sub(lambda word: names.get(word[0], word[0]), general)
     return re.sub(r"\((\([^()]*\))\)", r"\1", written)
+
+
+def _says_it_all(op: Op) -> bool:
+    """Whether the palette's formula holds for every node of this op, once the names of its inputs are put in."""
+    return not op.settings and {*op.ports} <= {*_WORD.findall(op.formula)} and "ᵀ" not in op.formula
 
 
 def role(board: Board, box: NodeBox) -> str:
@@ -43,7 +59,7 @@ def role(board: Board, box: NodeBox) -> str:
     if box.node.op not in PORT_OPS:
         return ""
     if box.node.op == "memory":
-        return "from the last step"
+        return "from the step before"
     outer = board.document.nodes[board.scope].inputs.get(id_of(box.path)) if board.scope else None
     return "" if outer is None else f"a frame of {outer}" if box.node.op == "step" else f"from {outer}"
 

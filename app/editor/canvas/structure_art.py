@@ -68,7 +68,7 @@ def tuple_face(box: NodeBox) -> Iterator[Shape]:
         rest = f"and {counted(len(members) - len(shown), 'other')}" if members else "empty"
         yield Text((rect.centre[0], top + PORT_PITCH * len(shown)), rest, 13, THEME.muted, CENTRE)
     grad = box.reading.grad
-    caption = str(box.reading.flow) if grad is None else figures.gradient_text(grad, box.reading.is_tangent)
+    caption = str(box.reading.flow) if grad is None else figures.gradient_text(box.reading)
     ink = THEME.faint if grad is None else look.gradient_ink(figures.magnitude(grad))
     yield Text((rect.centre[0], rect.bottom - 14), caption, 14, ink, CENTRE)
 

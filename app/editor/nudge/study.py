@@ -10,9 +10,10 @@ from wiregrad.editor.nudge.paths import Trail, forecast
 from wiregrad.editor.nudge.survey import Samples, survey
 from wiregrad.editor.session import Session
 from wiregrad.editor.tensor_page import parse_cell
+from wiregrad.engine.teaching.names import unique_name
 from wiregrad.engine.teaching.nudge import Knob, Nudged, Section
 from wiregrad.engine.trace import Flow
-from wiregrad.graph.node import Array, display_name
+from wiregrad.graph.node import Array
 
 _SLICE_SECONDS = 0.015
 _FARTHEST_AHEAD = 4
@@ -63,7 +64,7 @@ class Study:
         return ""
 
     def name(self, knob: Knob) -> str:
-        name = display_name(knob.path, self.session.document.nodes[knob.path])
+        name = unique_name(self.session.document, knob.path)
         return f"{name}{list(knob.cell)}" if knob.cell else name
 
     def shape(self, path: str) -> tuple[int, ...]:

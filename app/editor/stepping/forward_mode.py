@@ -3,10 +3,10 @@
 from wiregrad.editor.lens import TraceView
 from wiregrad.editor.session import Session
 from wiregrad.editor.tensor_page import has_cell, parse_cell
+from wiregrad.engine.teaching.names import unique_name
 from wiregrad.engine.teaching.tangents import Tangents
 from wiregrad.engine.trace import Trace
 from wiregrad.graph.errors import WiregradError, quote
-from wiregrad.graph.node import display_name
 
 Cell = tuple[int, ...]
 _ALL = "all"
@@ -88,7 +88,7 @@ class ForwardMode:
             raise WiregradError(f"{quote(self.path)} is gone")
         if self._cell is not None and not has_cell(self.shape, self._cell):
             self._cell = None if 0 in self.shape else (0,) * len(self.shape)
-        name = display_name(self.path, document.nodes[self.path]) + (f"[{self.cell_text}]" if self.shape else "")
+        name = unique_name(document, self.path) + (f"[{self.cell_text}]" if self.shape else "")
         return TangentView(trace, Tangents(document, trace, self.path, self._cell), name)
 
     def _show(self, cell: Cell | None) -> None:

@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from wiregrad.editor.inspection import source_name
 from wiregrad.editor.lens import TraceView
 from wiregrad.editor.session import Session
 from wiregrad.editor.stepping.walks import follow, walk_of
 from wiregrad.engine.interpret import Times
 from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.teaching.answers import check_gradient
-from wiregrad.engine.teaching.notation import derivative, figure, name
+from wiregrad.engine.teaching.names import gradient_symbol
+from wiregrad.engine.teaching.notation import figure
 from wiregrad.engine.teaching.walk import Moment, Walk
 from wiregrad.engine.trace import Flow, Reading, Trace
 from wiregrad.graph.errors import WiregradError, counted
@@ -129,9 +129,7 @@ class Practice:
         return f"Done. Of {counted(total, 'gradient')}: {parts}." if total else "There is no gradient left to ask for."
 
     def symbol(self, question: Question) -> str:
-        document = self._session.document
-        loss, by = (name(source_name(document, source)) for source in (str(document.header.loss), question.source))
-        return derivative(loss, by).text + f" at t = {', '.join(map(str, question.times))}" * bool(question.times)
+        return gradient_symbol(self._session.document, *question).text
 
     def advice(self, question: Question) -> str:
         grad = self._session.trace.node(*question).grad

@@ -20,7 +20,7 @@ from wiregrad.editor.window.kit.style import THEME
 from wiregrad.editor.window.kit.widgets import Item
 from wiregrad.engine import sources
 from wiregrad.engine.shapes import shape_text
-from wiregrad.engine.trace import Reading
+from wiregrad.engine.trace import Flow, Reading
 from wiregrad.graph.document import Edit
 from wiregrad.graph.node import NOTE, Array
 
@@ -56,7 +56,8 @@ class Grids(NodeForm):
         members = inspection.members(self.session, path)
         value, has_none = self._value(path), (self._gradient(path) is None, self._total(path) is None)
         shape = None if value is None else value.shape
-        return members, self._member(path), shape, has_none, self.width, tangent_start(self.session.shown)
+        mode = tangent_start(self.session.shown), self._is_partial(path)
+        return members, self._member(path), shape, has_none, self.width, mode
 
     def build(self) -> None:
         path = self.node_path
@@ -74,6 +75,7 @@ class Grids(NodeForm):
         self._add_array("value", lambda: self._value(path), editable=self.node.value is not None)
         has_total = self._total(path) is not None
         title = "Gradient: this step's part" if has_total else "Gradient of the loss"
+        title = "The shares so far" if self._is_partial(path) else title
         self._add_heading("Tangent" if tangent_start(self.session.shown) else title)
         if self._gradient(path) is None:
             self.text(lambda: self._why_none(path), THEME.muted, tag="inspector.grad")
@@ -180,6 +182,9 @@ class Grids(NodeForm):
 
     def _reading(self, path: str) -> Reading:
         return inspection.reading(self.session, path, self._member(path).source)
+
+    def _is_partial(self, path: str) -> bool:
+        return self._reading(path).flow is Flow.PARTIAL
 
     def _value(self, path: str) -> Array | None:
         """A source shows what it holds, even while it is at fault."""

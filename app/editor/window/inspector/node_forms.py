@@ -41,7 +41,8 @@ class AboutNode(NodeForm):
         name = id_of(path).removeprefix(OUTPUT_PREFIX)
         widgets.text(op.title[:80], font=style.TITLE, wrap=0, tag="inspector.title")
         # A source's formula calls it x or w, which beside its real name would mislead.
-        self.text(lambda: "" if op.name in sources.SOURCE_OPS else op.formula, THEME.link)
+        if op.name not in sources.SOURCE_OPS:
+            self.text(partial(inspection.formula_of, self.document, path), THEME.link, tag="inspector.formula")
         self.text(lambda: op.help, THEME.muted, style.SMALL)
         # A dataset's own sections show its fault beside the remedies.
         if self.node.op != DATASET:
@@ -180,8 +181,8 @@ class WireShares(NodeForm):
     def build(self) -> None:
         document, path = self.document, self.node_path
         for name, title, wires in (
-            ("out", "Gradient arrives from", inspection.wires_out(document, path)),
-            ("in", "Gradient goes on to", inspection.wires_in(document, path)),
+            ("out", "Shares arrive from", inspection.wires_out(document, path)),
+            ("in", "Shares go on to", inspection.wires_in(document, path)),
         ):
             if wires:
                 section(title)

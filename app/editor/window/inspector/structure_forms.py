@@ -46,7 +46,7 @@ class LayerSettings(NodeForm):
     def _caveat(self) -> str:
         if layers.is_as_built(self.document, self.node_path):
             return ""
-        return "The nodes inside differ from these settings and this formula. The nodes are what runs."
+        return "The nodes inside differ from these settings. The nodes are what runs."
 
     def _reconfigure(self, name: str, value: Any) -> Edit:
         refit = layers.reconfigure(self.document, self.node_path, **{name: value})
