@@ -2,15 +2,17 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from wiregrad import assets
 from wiregrad.engine import catalog
+from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.export import write_export
 from wiregrad.engine.metrics import Scorer
+from wiregrad.engine.schedules import spent_note
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.engine.training import Trainer
 from wiregrad.graph import reading, writing
@@ -48,6 +50,8 @@ class TrainResult:
     seconds: float
     metrics: Mapping[str, float]
     """With a dataset, those that apply of train_loss, test_loss, train_accuracy and test_accuracy."""
+    notes: tuple[str, ...]
+    """What the command would say of the data, of a schedule that has reached 0, or of scoring that failed."""
 
 
 def load(file: str | os.PathLike[str]) -> Graph:
@@ -77,15 +81,26 @@ def run(graph: Graph) -> RunResult:
 
 
 def train(graph: Graph, steps: int) -> TrainResult:
-    """Update the weights `steps` times with the graph's optimizer."""
+    """Update the weights `steps` times with the graph's optimizer.
+
+    If a step fails or is interrupted, the exception's `graph` has the weights from before it.
+    """
     if steps < 0:
         raise WiregradError(f"the number of steps cannot be negative: {steps}")
-    sound_trace(graph._document)
-    trainer = Trainer(graph._document)
-    start = time.perf_counter()
-    losses = [trainer.step() for _ in range(steps)]
-    seconds = time.perf_counter() - start
-    return train_result(trained_graph(graph._document, trainer), losses, seconds)
+    document = graph._document
+    sound_trace(document)
+    trainer, notes = Trainer(document), list(data_notes(document))
+    try:
+        start = time.perf_counter()
+        losses = [trainer.step() for _ in range(steps)]
+        seconds = time.perf_counter() - start
+        result = trained(document, trainer)
+        metrics, failure = scores(result)
+    except BaseException as error:
+        vars(error)["graph"] = Graph(trained(document, trainer))
+        raise
+    notes += filter(None, [spent_note(document, trainer.steps_done - 1) if steps else "", failure])
+    return train_result(result, losses, seconds, metrics, notes)
 
 
 def export(graph: Graph, file: str | os.PathLike[str], *, to: str = "numpy") -> None:
@@ -117,16 +132,32 @@ def top_sources(document: Document, trace: Trace) -> list[str]:
     return [source for name in document.schedule() for source in catalog.output_sources(document, trace, name)]
 
 
-def trained_graph(document: Document, trainer: Trainer) -> Graph:
-    trained = document.copy()
-    trained.apply(trainer.snapshot().edit(trained))
-    return Graph(trained)
+def trained(document: Document, trainer: Trainer) -> Document:
+    copy = document.copy()
+    copy.apply(trainer.snapshot().edit(copy))
+    return copy
 
 
-def train_result(graph: Graph, losses: list[float], seconds: float) -> TrainResult:
-    document = graph._document
+def scores(document: Document) -> tuple[dict[str, float], str]:
+    """The metrics, or else why there are none. No failure here may cost the weights."""
+    has_data = any(node.op == "dataset" for node in document.nodes.values())
+    try:
+        return Scorer(document).scores().by_name() if has_data else {}, ""
+    except Exception as error:
+        return {}, f"the graph is trained, but cannot be scored: {cause(error)}"
+
+
+def cause(error: Exception) -> str:
+    if isinstance(error, WiregradError | MemoryError):
+        return str(error) or "there is not enough memory"
+    return f"an error inside Wiregrad, {error!r}"
+
+
+def train_result(
+    document: Document, losses: list[float], seconds: float, metrics: Mapping[str, float], notes: Sequence[str] = ()
+) -> TrainResult:
     values = {path: node.value for path, node in document.nodes.items() if node.op == "weight"}
     weights = {path: value.astype(document.header.dtype) for path, value in values.items() if value is not None}
-    has_data = any(node.op == "dataset" for node in document.nodes.values())
-    metrics = Scorer(document).scores().by_name() if has_data else {}
-    return TrainResult(graph=graph, losses=losses, weights=weights, seconds=seconds, metrics=metrics)
+    return TrainResult(
+        graph=Graph(document), losses=losses, weights=weights, seconds=seconds, metrics=metrics, notes=tuple(notes)
+    )

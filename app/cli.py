@@ -1,15 +1,16 @@
 """The `wiregrad` command."""
 
 import argparse
-import io
-import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
+from typing import TypeAlias, cast
 
-from wiregrad import api, assets, report
+from wiregrad import api, assets, console, report, stopping
 from wiregrad.editor import theme
+from wiregrad.engine import sources
 from wiregrad.engine.check import check_gradients
 from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.destinations import refuse_to_overwrite
@@ -23,38 +24,55 @@ from wiregrad.engine.teaching.walk import Walk
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.export_command import export_command, load_weights_command
 from wiregrad.formula_command import assignment, formula_command
-from wiregrad.graph import limits, reading
+from wiregrad.graph import limits, reading, streams
+from wiregrad.graph.disk import try_writing
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.train_command import train_command
+
+_Act: TypeAlias = Callable[[Document, argparse.Namespace], int | None]
+"""A command on a graph. It may return an exit status."""
 
 _FILE_HELP = "a graph file (*.wg.json), or the name of a bundled example"
 _MOST_FAULTS_LISTED = 20
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    with console.guarded():
+        try:
+            try:
+                return _dispatch(_options(list(sys.argv[1:] if argv is None else argv)))
+            finally:
+                sys.stdout.flush()
+        except (WiregradError, console.OutputFailed, MemoryError) as error:
+            console.say(str(error) or "there is not enough memory")
+            return 1
+        except KeyboardInterrupt as stop:
+            return stop.status if isinstance(stop, stopping.Stopped) else 130
+
+
+def _options(words: list[str]) -> argparse.Namespace:
     parser, commands = _parser()
     if not words or (words[0] not in commands and not words[0].startswith("-")):
         words.insert(0, "edit")
     if words[0] == "formula" and words[1:] and words[1][:1] == "-" and words[1][:2] not in ("--", "-h", "-o"):
         words = [words[0], *words[2:], "--", words[1]]  # Otherwise a formula such as -x^2 is taken for an option.
-    options = parser.parse_args(words)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        limits.tensor_gib()
-        options.command(options)
-        sys.stdout.flush()
-    except (WiregradError, MemoryError) as error:
-        print(f"wiregrad: {str(error) or 'there is not enough memory'}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        # The reader has seen enough, as `head` does. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return 0
+    return parser.parse_args(words)
+
+
+def _dispatch(options: argparse.Namespace) -> int:
+    limits.tensor_gib()
+    with ExitStack() as stack:
+        if getattr(options, "out", None):
+            out = Path(options.out)
+            try_writing(out)
+            # Taken before the graph is read, which may be the same file.
+            options.fingerprint_of_out = reading.fingerprint(out)
+            # A signal then ends the command by an exception, so that no draft or half of an export is left.
+            stack.enter_context(stopping.handling(stopping.stop_at_once))
+            if streams.descriptor_of(out) == 1:
+                stack.enter_context(redirect_stdout(sys.stderr))
+        return options.command(options) or 0
 
 
 def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
@@ -66,7 +84,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     parser.add_argument("--version", action="version", version=f"wiregrad {version('wiregrad')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def on_graph(name: str, help: str, act: Callable[[Document, argparse.Namespace], None]) -> argparse.ArgumentParser:
+    def on_graph(name: str, help: str, act: _Act) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=help, description=help, allow_abbrev=False)
         command.add_argument("file", metavar="FILE", help=_FILE_HELP)
         command.set_defaults(command=_with_graph, act=act)
@@ -85,6 +103,8 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     length.add_argument("--steps", metavar="N", type=_count, help="how many updates to make")
     length.add_argument("--epochs", metavar="N", type=_count, help="or how many times to go through the dataset")
     train.add_argument("--out", metavar="FILE", help="save the trained graph here")
+    train.add_argument("--reset", action="store_true", help="first put the weights back to where training began")
+    train.set_defaults(fingerprint_of_out=None)
     train.add_argument("--json", action="store_true", help="print the losses and weights as JSON")
 
     predict = on_graph("predict", "predict for the rows of a table", _predict)
@@ -131,12 +151,14 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _with_graph(options: argparse.Namespace) -> None:
+def _with_graph(options: argparse.Namespace) -> int | None:
     document = reading.read(api.locate(options.file))
+    if options.act is train_command and options.reset:
+        document.apply(sources.reset(document))
     for note in () if options.act is _predict else data_notes(document):
-        print(f"wiregrad: {note}", file=sys.stderr)
+        console.say(note)
     try:
-        options.act(document, options)
+        return cast(_Act, options.act)(document, options)
     except WiregradError as error:
         raise WiregradError(f"{options.file}: {error}") from None
 
@@ -160,7 +182,7 @@ def _predict(document: Document, options: argparse.Namespace) -> None:
         refuse_to_overwrite("the predictions", options.out, document, options.table, api.locate(options.file))
     predictions = predict_file(document, options.table, vars(options))
     for note in predictions.notes:
-        print(f"wiregrad: {note}", file=sys.stderr)
+        console.say(note)
     if options.out:
         predictions.write(options.out)
     else:

@@ -1,68 +1,95 @@
-"""`wiregrad train`: a progress bar, and nothing learned is lost to Ctrl+C or to a step that fails."""
+"""`wiregrad train`: a progress bar, and nothing learned is lost to a signal, a step that fails or a full disk."""
 
 import argparse
 import json
-import signal
 import sys
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from wiregrad import api, report
+from wiregrad import api, report, stopping
+from wiregrad.console import OutputFailed, say
 from wiregrad.engine.destinations import refuse_to_overwrite
-from wiregrad.engine.training import Trainer, TrainingStopped
-from wiregrad.graph import edits
+from wiregrad.engine.schedules import spent_note
+from wiregrad.engine.training import Trainer
+from wiregrad.graph import writing
+from wiregrad.graph.disk import try_writing
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
+from wiregrad.keeping import Keeper
 
 _SECONDS_BETWEEN_REDRAWS = 0.1
+SECONDS_BETWEEN_SAVES = 120
 
 
-def train_command(document: Document, options: argparse.Namespace) -> None:
-    out = options.out
-    if out and (Path(out).is_dir() or not Path(out).resolve().parent.is_dir()):
-        raise WiregradError(f"{out}: cannot be written: it is a folder, or its folder does not exist")
+def train_command(document: Document, options: argparse.Namespace) -> int:
+    out = Path(options.out) if options.out else None
     if out:
-        refuse_to_overwrite("the trained graph", Path(out), document)
+        refuse_to_overwrite("the trained graph", out, document)
     api.sound_trace(document)
     trainer = Trainer(document)
     if options.epochs is not None and trainer.steps_per_epoch is None:
         raise WiregradError("--epochs needs a dataset in the graph; give --steps")
     steps = options.steps if options.epochs is None else options.epochs * trainer.steps_per_epoch
-    with _deferred_interrupt() as interrupted:
+    if out:
+        try_writing(out, writing.content_for(api.trained(document, trainer), out))
+    if steps and (note := spent_note(document, trainer.steps_done + steps - 1)):
+        say(note)
+
+    keeper, signals, place = Keeper(options.file, out, options.fingerprint_of_out), list[int](), None
+    # A signal is only noted, so that it cannot land in the middle of an update or of saving.
+    with stopping.handling(signals.append):
         try:
-            losses, seconds = _train_with_bar(trainer, steps, interrupted)
-        except TrainingStopped as stop:
-            if not out or trainer.steps_done == document.header.step:
+            losses, seconds = _train(trainer, steps, signals, _saver(keeper, lambda: api.trained(document, trainer)))
+        except Exception as error:
+            if trainer.steps_done == document.header.step or not (out or keeper.copy):
                 raise
-            api.save(api.trained_graph(document, trainer), out)
-            raise WiregradError(f"{stop}; the weights from before that step are in {out}") from None
-        if interrupted.is_set() and not out:
-            out = _unused_name(Path(options.file).name.removesuffix(".wg.json") + "_interrupted")
-        graph = api.trained_graph(document, trainer)
-        if out:
-            api.save(graph, out)
-    if interrupted.is_set():
-        print(f"interrupted after {counted(len(losses), 'step')}; saved to {out}", file=sys.stderr)
-    _print(api.train_result(graph, losses, seconds), out, options.json)
-    if interrupted.is_set():
-        raise KeyboardInterrupt
+            place = keeper.save(api.trained(document, trainer), is_final=True)
+            where = f"the weights from before that step are in {place}"
+            raise WiregradError(_joined(api.cause(error), keeper.trouble, where)) from None
+        trained = api.trained(document, trainer)
+        if out or signals or keeper.copy:
+            place = keeper.save(trained, is_final=True, is_complete=len(losses) == steps)
+        # Said before the scoring, which may take long enough to be killed.
+        if signals and place:
+            say(_joined(keeper.trouble, f"interrupted after {counted(len(losses), 'step')}", f"saved to {place}"))
+        elif keeper.copy:
+            say(_joined(keeper.trouble, f"the weights are in {place}"))
+    metrics, failure = api.scores(trained)
+    with suppress(OutputFailed) if signals else nullcontext():  # The terminal may be what has gone.
+        _print(api.train_result(trained, losses, seconds, metrics), place, options.json)
+        sys.stdout.flush()
+    if signals:
+        raise stopping.Stopped(signals[0])
+    if failure:
+        raise WiregradError(f"{failure}; the weights are in {place}" if place else failure)
+    return 1 if keeper.trouble else 0
 
 
-@contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Ctrl+C only sets a flag, so that it cannot land in the middle of an update or of saving."""
-    interrupted = threading.Event()
-    earlier = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, earlier)
+def _joined(*clauses: str) -> str:
+    return "; ".join(filter(None, clauses))
 
 
-def _train_with_bar(trainer: Trainer, steps: int, interrupted: threading.Event) -> tuple[list[float], float]:
+def _saver(keeper: Keeper, trained: Callable[[], Document]) -> Callable[[], None]:
+    """Saves in mid-run. Whatever goes wrong the run goes on, and each piece of news is given once."""
+    said = set[str]()
+
+    def save() -> None:
+        try:
+            place = keeper.save(trained(), is_final=False)
+            news = _joined(keeper.trouble, f"the weights so far are in {place}") if keeper.copy else ""
+        except (WiregradError, MemoryError) as error:
+            news = f"{api.cause(error)}; training goes on"
+        if news and news not in said:
+            said.add(news)
+            say(news)
+
+    return save
+
+
+def _train(trainer: Trainer, steps: int, signals: list[int], save: Callable[[], None]) -> tuple[list[float], float]:
+    """The losses, and the seconds that the steps took."""
     # Imported here, because the other commands should not wait for it.
     from rich.console import Console
     from rich.progress import Progress
@@ -71,21 +98,21 @@ def _train_with_bar(trainer: Trainer, steps: int, interrupted: threading.Event) 
     with Progress(console=console, transient=True, auto_refresh=False, disable=not console.is_terminal) as bar:
         task = bar.add_task("training", total=steps)
         start = next_redraw = time.perf_counter()
-        while len(losses) < steps and not interrupted.is_set():
+        next_save = start + SECONDS_BETWEEN_SAVES
+        while len(losses) < steps and not signals:
             losses.append(trainer.step())
-            if time.perf_counter() >= next_redraw:
+            if (now := time.perf_counter()) >= next_save:
+                save()
+                start += time.perf_counter() - now
+                next_save = time.perf_counter() + SECONDS_BETWEEN_SAVES
+            if now >= next_redraw:
                 text = f"step {len(losses):,} of {steps:,}, loss {losses[-1]:<9.4g}"
                 bar.update(task, completed=len(losses), description=text, refresh=True)
                 next_redraw = time.perf_counter() + _SECONDS_BETWEEN_REDRAWS
         return losses, time.perf_counter() - start
 
 
-def _unused_name(stem: str) -> str:
-    taken = {path.name.removesuffix(".wg.json") for path in Path().glob("*.wg.json")}
-    return f"{edits.free_id(stem, taken)}.wg.json"
-
-
-def _print(result: api.TrainResult, out: str | None, as_json: bool) -> None:
+def _print(result: api.TrainResult, place: Path | None, as_json: bool) -> None:
     if as_json:
         weights, metrics = (
             {k: report.as_json(v) for k, v in each.items()} for each in (result.weights, result.metrics)
@@ -97,4 +124,4 @@ def _print(result: api.TrainResult, out: str | None, as_json: bool) -> None:
         print(f"loss {result.losses[0]:.6g} → {result.losses[-1]:.6g} in {steps} ({result.seconds:.2f} s)")
     for name, figure in result.metrics.items():
         print(f"{name.replace('_', ' ')} {figure:{'.1%' if 'accuracy' in name else '.6g'}}")
-    print(f"saved to {out}" if out else "not saved; give --out FILE to keep the weights")
+    print(f"saved to {place}" if place else "not saved; give --out FILE to keep the weights")

@@ -17,6 +17,7 @@ from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array
+from wiregrad.graph.streams import is_stream
 
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?(e[+-]?[0-9]+)?")
 # A spreadsheet may split a line at semicolons and tabs too, whatever the quotes say.
@@ -39,8 +40,8 @@ class Predictions:
         return text.getvalue()
 
     def write(self, path: Path) -> None:
-        # The mark at the start tells spreadsheets that this is UTF-8.
-        write_atomically(path, self.as_csv().encode("utf-8-sig", "backslashreplace"))
+        # The mark at the start tells spreadsheets that this is UTF-8. In a stream, this may not be the start.
+        write_atomically(path, self.as_csv().encode("utf-8" if is_stream(path) else "utf-8-sig", "backslashreplace"))
 
 
 def predict_file(document: Document, path: Path, options: Mapping[str, Any] | None = None) -> Predictions:

@@ -61,9 +61,12 @@ def _target(path: Path) -> Path:
     """The file that `path` leads to, if it may be replaced."""
     target = Path(os.path.realpath(path))
     with _blaming(path), suppress(FileNotFoundError):
+        if not target.parent.is_dir():
+            raise WiregradError(f"{path}: cannot be written: its folder does not exist")
         file, folder = target.stat(), target.parent.stat()
         if not stat.S_ISREG(file.st_mode):
-            raise WiregradError(f"{path}: cannot be written: it is not a regular file")
+            kind = "a folder" if stat.S_ISDIR(file.st_mode) else "not a regular file"
+            raise WiregradError(f"{path}: cannot be written: it is {kind}")
         # Replacing a file takes only the folder's permission. And to root, every file is writable.
         if not (os.access(target, os.W_OK) and file.st_mode & 0o222):
             raise WiregradError(f"{path}: cannot be written: it is read-only")

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from wiregrad.graph import data_paths, limits, values
+from wiregrad.graph import data_paths, limits, streams, values
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -15,10 +15,16 @@ from wiregrad.graph.reading import FORMAT_VERSION
 
 
 def write(document: Document, path: Path) -> None:
-    content = encoded(data_paths.moved_to(document, Path(os.path.realpath(path)).parent))
+    write_atomically(path, content_for(document, path))
+
+
+def content_for(document: Document, path: Path) -> bytes:
+    """With data files named from that file's folder. A pipe may lead anywhere, so there they are named in full."""
+    folder = None if streams.is_stream(path) else Path(os.path.realpath(path)).parent
+    content = encoded(data_paths.moved_to(document, folder))
     if len(content) > limits.FILE_BYTES:
         raise WiregradError(f"{path}: not saved: over the limit of {limits.FILE_BYTES // 10**6} MB, it would not open")
-    write_atomically(path, content)
+    return content
 
 
 def encoded(document: Document) -> bytes:

@@ -14,6 +14,7 @@ from wiregrad.engine.teaching.walk import Walk
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.streams import is_stream
 
 FORMATS = {".svg": as_svg, ".png": as_png}
 MOST_STEPS = 200
@@ -21,7 +22,7 @@ MOST_STEPS = 200
 
 def save_picture(session: Session, path: Path) -> None:
     """Of the scope that is open, as far as the stepper has come."""
-    encode = FORMATS.get(path.suffix.lower())
+    encode = FORMATS.get(path.suffix.lower(), as_svg if is_stream(path) else None)
     if encode is None:
         raise WiregradError(f"{path}: the name of a picture must end in {' or '.join(FORMATS)}")
     session.catch_up()

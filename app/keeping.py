@@ -1,0 +1,101 @@
+"""Where a run's weights go: to the file that was asked for, or else to the first place that works."""
+
+import io
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wiregrad import stopping
+from wiregrad.editor.storage.folders import data_folder
+from wiregrad.graph import limits, reading, streams, writing
+from wiregrad.graph.disk import write_atomically
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError
+
+
+class Keeper:
+    """It replaces only what was in `out` at the start, and what it has written itself."""
+
+    def __init__(self, name: str, out: Path | None, fingerprint: str | None) -> None:
+        """A copy is called after `out`, or else after `name`. The `fingerprint` is of `out`, before the run."""
+        self._out = out
+        self._file = out if out and not streams.is_stream(out) else None
+        self._stem = Path(self._file or name).name.removesuffix(".json").removesuffix(".wg")[:48]
+        self._fingerprints = {out: fingerprint}
+        self.copy: Path | None = None
+        """The file that has the weights, while `out` has not."""
+        self.trouble = ""
+        """Why the last save did not go to `out`."""
+
+    def save(self, document: Document, is_final: bool, is_complete: bool = False) -> Path:
+        """Returns where. A pipe is written only once, so until `is_final` it gets a copy in its place."""
+        earlier, self.trouble = self.copy, ""
+        if not self._wrote_out(document, self._out if is_final else self._file):
+            self.copy = self._write_copy(document, "trained" if is_complete else "interrupted")
+        else:
+            self.copy = None
+        if earlier and earlier != self.copy and self._is_mine(earlier):
+            with suppress(OSError):
+                earlier.unlink()
+        place = self.copy or self._out
+        assert place
+        return place
+
+    def _wrote_out(self, document: Document, out: Path | None) -> bool:
+        if out is None:
+            return False
+        try:
+            content = writing.content_for(document, out)
+            if self._file and not self._is_mine(out):
+                raise WiregradError(f"{out} has changed since the run began, so it is left as it is")
+            with nullcontext() if self._file else stopping.handling(stopping.give_up_waiting):
+                write_atomically(out, content)
+        except WiregradError as error:
+            self.trouble = str(error)
+            return False
+        self._fingerprints[out] = reading.fingerprint(out)
+        return True
+
+    def _is_mine(self, path: Path) -> bool:
+        return not os.path.lexists(path) or reading.fingerprint(path) == self._fingerprints.get(path, "")
+
+    def _write_copy(self, document: Document, word: str) -> Path:
+        # No graph file could hold these, so they are kept in the form that an exported script saves.
+        is_too_large = len(writing.encoded(document)) > limits.FILE_BYTES
+        suffix, failures = ".npz" if is_too_large else ".wg.json", []
+        for folder in self._folders():
+            names = (f"{self._stem}_{word}{number if number > 1 else ''}{suffix}" for number in count(1))
+            path = next(folder / name for name in names if self._is_mine(folder / name))
+            try:
+                content = _weights(document) if is_too_large else writing.content_for(document, path)
+                write_atomically(path, content, private=True)
+            except WiregradError as error:
+                failures.append(str(error))
+            else:
+                self._fingerprints[path] = reading.fingerprint(path)
+                return path
+        raise WiregradError(f"the weights cannot be saved anywhere: {self.trouble or failures[0]}")
+
+    def _folders(self) -> Iterator[Path]:
+        """Nearest first. Each is made only if all before it have failed."""
+        yield from [self._file.parent, Path()] if self._file else [Path()]
+        with suppress(OSError):
+            (own := data_folder() / "runs").mkdir(mode=0o700, parents=True, exist_ok=True)
+            yield own
+        if self.copy:
+            yield self.copy.parent
+        with suppress(OSError):
+            yield Path(tempfile.mkdtemp(prefix="wiregrad-"))
+
+
+def _weights(document: Document) -> bytes:
+    archive = io.BytesIO()
+    weights: dict[str, Any] = {f"./{path}": node.value for path, node in document.nodes.items() if node.op == "weight"}
+    np.savez(archive, **{name: value for name, value in weights.items() if value is not None})
+    return archive.getvalue()

@@ -1,0 +1,33 @@
+"""Notices a schedule that has brought the rate to 0, so that further steps learn nothing."""
+
+import sys
+from bisect import bisect_left
+from contextlib import suppress
+from functools import partial
+
+from wiregrad.engine.optimizers import Link, trained_chains
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError
+
+# A step decay never quite reaches 0, but below this its updates are lost in rounding.
+_NEGLIGIBLE = 1e-16
+
+
+def spent_note(document: Document, step: int) -> str:
+    """What to say of the update that follows `step` others; nothing, unless a schedule scales it to 0."""
+    weights = [path for path, node in document.nodes.items() if node.op == "weight"]
+    with suppress(WiregradError):  # A faulty chain has a message of its own.
+        chains = trained_chains(document, weights)
+        spent = {path: link for path, chain in chains.items() for link in chain if _is_spent(link, step)}
+        for path, link in spent.items():
+            end = bisect_left(range(min(step, sys.maxsize)), True, key=partial(_is_spent, link))
+            who = "the weights learn" if len(spent) == len(chains) else f"'{path}' learns"
+            return (
+                f"the schedule ({link.rule.title.lower()}) has reached 0 at step {end:,}, "
+                f"and from there {who} nothing. Lengthen it or remove it"
+            )
+    return ""
+
+
+def _is_spent(link: Link, step: int) -> bool:
+    return "step" in link.rule.asks_for and bool(link.rule.apply(1.0, step, **link.settings) < _NEGLIGIBLE)
