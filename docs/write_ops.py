@@ -69,7 +69,9 @@ def page() -> str:
                 *rows,
                 "",
             ]
-    layers = [row(f"`{kind.name}`", kind.formula, kind.help, settings_text(kind.settings)) for kind in LAYERS.values()]
+    layers = [
+        row(f"`{kind.name}`", kind.formula_for(), kind.help, settings_text(kind.settings)) for kind in LAYERS.values()
+    ]
     rules = [row(f"`{rule.name}`", rule.help, settings_text(rule.settings)) for rule in RULES.values()]
     return "\n".join([*lines, LAYERS_HEAD, *layers, "", RULES_HEAD, *rules, ""])
 

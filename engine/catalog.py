@@ -148,7 +148,7 @@ def _rank(entry: Entry, query: str) -> int | None:
 
 def op_of(node: Node) -> Op:
     if layer := layers.layer_of(node):
-        return _layer_op(layer, layers.layer_settings(node).get("activation", "none"))
+        return _layer_op(layer, layer.formula_for(**layers.layer_settings(node)))
     op = OPS.get(node.op)
     if op and op.category:
         return op
@@ -156,11 +156,9 @@ def op_of(node: Node) -> Op:
 
 
 @cache
-def _layer_op(layer: layers.Layer, activation: str = "none") -> Op:
-    words = {name: getattr(layer, name) for name in ("title", "symbol", "formula", "help", "keywords")}
-    if activation != "none":
-        words["formula"] = f"{activation}({layer.formula})"
-    return replace(OPS[layer.op], category="Layers", **words)
+def _layer_op(layer: layers.Layer, formula: str = "") -> Op:
+    words = {name: getattr(layer, name) for name in ("title", "symbol", "help", "keywords")}
+    return replace(OPS[layer.op], category="Layers", formula=formula or layer.formula_for(), **words)
 
 
 def input_ports(document: Document, path: str) -> dict[Port, str]:

@@ -77,7 +77,7 @@ def learning_rate(d: Array, rate: float) -> Array:
 
 @_rule("L1 penalty", "d ← d + {strength:g} · sign(w)", _STRENGTH)
 def l1(d: Array, w: Array, strength: float) -> Array:
-    """Pulls each weight towards 0 by a fixed amount, so that unneeded ones end there."""
+    """Pulls each weight towards 0 by a fixed amount. An unneeded one then swings about 0, within a step of it."""
     result: Array = d + strength * np.sign(w)
     return result
 
@@ -126,8 +126,8 @@ def rmsprop(d: Array, memory: Memory, beta: float, eps: float) -> Array:
 @_rule(
     "Adam",
     lambda beta1, beta2, eps: (
-        f"m ← {beta1:g} · m + {1 - beta1:g} · d\ns ← {beta2:g} · s + {1 - beta2:g} · d²\n"
-        f"d ← m/(1 − {beta1:g}ᵗ) / (√(s/(1 − {beta2:g}ᵗ)) + {eps:g})"
+        f"n ← n + 1\nm ← {beta1:g} · m + {1 - beta1:g} · d\ns ← {beta2:g} · s + {1 - beta2:g} · d²\n"
+        f"d ← m/(1 − {beta1:g}ⁿ) / (√(s/(1 − {beta2:g}ⁿ)) + {eps:g})"
     ),
     _decay("beta1", 0.9, "the mean"),
     _decay("beta2", 0.999, "the mean square"),
@@ -173,7 +173,9 @@ def step_decay(d: Array, step: int, every: int, factor: float) -> Array:
     return d * factor ** (step // every)
 
 
-@_rule("Cosine decay", "d ← d · (1 + cos(π · t / {steps})) / 2", _steps("steps", 2000, "When the rate reaches 0."))
+@_rule(
+    "Cosine decay", "d ← d · (1 + cos(π · min(1, t / {steps}))) / 2", _steps("steps", 2000, "When the rate reaches 0.")
+)
 def cosine_decay(d: Array, step: int, steps: int) -> Array:
     """A schedule: the rate falls along half a cosine wave, and stays at 0."""
     return d * ((1 + math.cos(math.pi * min(step / steps, 1))) / 2)

@@ -60,7 +60,12 @@ def _gru(inputs: int, units: int) -> Body:
 
 
 for _name, _body, _formula, _help in (
-    ("rnn", _rnn, "h ← tanh(x @ W + h @ U + b)", "The plainest recurrent cell. Its gradient fades over many steps."),
+    (
+        "rnn",
+        _rnn,
+        "h ← tanh(x @ W + h @ U + b)",
+        "The plainest recurrent cell. Over many steps, its gradient tends to fade or to explode.",
+    ),
     ("gru", _gru, "h ← z · h + (1 − z) · candidate", "A recurrent cell whose gates choose what of its state to keep."),
     (
         "lstm",

@@ -23,7 +23,8 @@ class Layer:
     name: str
     title: str
     symbol: str
-    formula: str
+    formula: str | Callable[..., str]
+    """Or `formula(**settings)`, where the settings change it. An activation is put round it."""
     help: str
     body: Callable[..., Body]
     """`body(inputs, **settings)`, where `inputs` is the input size."""
@@ -31,6 +32,11 @@ class Layer:
     input_size: Callable[[Shape], int | None] = lambda shape: shape[-1] if shape else None
     op: str = "group"
     keywords: str = ""
+
+    def formula_for(self, **given: Any) -> str:
+        settings = {setting.name: setting.default for setting in self.settings} | given
+        text = self.formula if isinstance(self.formula, str) else self.formula(**settings)
+        return text if (activation := settings.get("activation", "none")) == "none" else f"{activation}({text})"
 
 
 LAYERS: dict[str, Layer] = {}

@@ -34,6 +34,11 @@ def _conv(inputs: int, channels: int, size: int, stride: int, padding: int, acti
     return _finished(body, "z", activation)
 
 
+def _conv_formula(stride: int, padding: int, **_: object) -> str:
+    how = (f", stride={stride}" if stride != 1 else "") + (f", padding={padding}" if padding else "")
+    return f"conv2d(x, K{how}) + b"
+
+
 def _flatten(inputs: int) -> Body:
     return _finished({"flat": node("reshape", "x", shape=[-1, inputs] if inputs > 1 else [-1])}, "flat")
 
@@ -49,6 +54,10 @@ def _embedding(inputs: int, tokens: int, units: int, positions: bool, init: str)
     if not positions:
         return _finished(body, "rows")
     return _finished(body | {"places": weight(init, inputs, units), "placed": node("add", "rows", "places")}, "placed")
+
+
+def _embedding_formula(positions: bool, **_: object) -> str:
+    return "table[x] + places" if positions else "table[x]"
 
 
 def _layer_norm(inputs: int, eps: float) -> Body:
@@ -99,12 +108,17 @@ def _attention(inputs: int, heads: int, causal: bool, init: str) -> Body:
     return _finished(body | _projection("out", "mixed", heads * width, inputs, init), "out")
 
 
+def _attention_formula(heads: int, causal: bool, **_: object) -> str:
+    mixed = f"{'causal_softmax' if causal else 'softmax'}(q @ kᵀ / √d) @ v"
+    return f"{mixed if heads == 1 else f'({mixed}, for {heads} heads side by side)'} @ W_out + b_out"
+
+
 declare(Layer(
     "dense", "Dense", "xW+b", "x @ W + b", "Connects every input to every unit.", _dense,
     (_size("units", 16, "How many outputs it has."), _ACTIVATION, _INIT), keywords="linear fully connected",
 ))
 declare(Layer(
-    "conv", "Conv2d", "∗", "x ∗ K + b", "Learns small filters, and slides them over each image.", _conv,
+    "conv", "Conv2d", "∗", _conv_formula, "Learns small filters, and slides them over each image.", _conv,
     (
         _size("channels", 8, "How many filters it has."), _size("size", 3, "The side of each filter."),
         STRIDE, PADDING, _ACTIVATION, _INIT,
@@ -122,7 +136,7 @@ declare(Layer(
     (_size("channels", 1, "1 for grey, 3 for colour."),), keywords="unflatten picture",
 ))
 declare(Layer(
-    "embedding", "Embedding", "[i]", "table[x]", "Learns a vector for each token number.", _embedding,
+    "embedding", "Embedding", "[i]", _embedding_formula, "Learns a vector for each token number.", _embedding,
     (
         _size("tokens", 32, "How many different tokens there are."), _size("units", 16, "The size of each vector."),
         Setting("positions", "bool", False, "Also learn a vector for each position, and add it."), _INIT,
@@ -130,12 +144,12 @@ declare(Layer(
     keywords="lookup token",
 ))
 declare(Layer(
-    "layer_norm", "LayerNorm", "norm", "gain · (x − mean) / spread + b",
+    "layer_norm", "LayerNorm", "norm", "gain · (x − mean) / √(variance + eps) + b",
     "Brings each row to mean 0 and spread 1, then learns a gain and a shift.", _layer_norm,
     (Setting("eps", "float", 1e-5, "Added to the variance, so that it is never 0.", least=0),), keywords="normalise",
 ))
 declare(Layer(
-    "attention", "Self-attention", "qkᵀ", "softmax(q @ kᵀ / √d) @ v",
+    "attention", "Self-attention", "qkᵀ", _attention_formula,
     "Lets each position of a sequence gather from the others. Time is the axis before the last.", _attention,
     (
         Setting("heads", "int", 1, "How many attentions run side by side.", least=1, below=65),

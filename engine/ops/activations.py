@@ -128,7 +128,7 @@ declare(Op(
     torch="torch.softmax(x, dim=axis)", samples=_SCORES,
     jax="jax.nn.softmax(x, axis=axis)",
     category="Activations", title="Softmax", symbol="softmax", formula="exp(x) / Σ exp(x)", keywords="probabilities",
-    help="Turns scores into probabilities.",
+    help="Turns scores into probabilities. The sum runs along one axis.",
 ))
 declare(Op(
     "log_softmax", ("x",), "log_softmax(x, axis=axis)",

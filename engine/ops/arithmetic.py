@@ -18,7 +18,7 @@ declare(Op(
     rules=(lambda g, out, a, b: g, lambda g, out, a, b: g),
     torch="a + b", samples=TWO_INPUTS,
     category="Arithmetic", title="Add", symbol="+", formula="a + b", keywords="plus",
-    help="Adds. Both inputs get the gradient as it came.",
+    help="Adds. Each input gets the gradient as it came, summed if that input was broadcast.",
 ))
 declare(Op(
     "sub", ("a", "b"), "a - b",

@@ -104,7 +104,7 @@ _conv2d = declare(Op(
     samples=(sample((1, 1, 3, 3), (1, 1, 2, 2)), sample((2, 2, 4, 5), (3, 2, 3, 2), stride=2, padding=1)),
     jax="jax.lax.conv(pad(image, padding), kernel, (stride, stride), 'VALID')",
     category="Arithmetic", title="Convolution", symbol="∗", formula="image ∗ kernel", keywords="filter correlate",
-    help="Slides a kernel over each image. The Conv2d layer brings its own kernel.",
+    help="Slides a kernel over each image, without flipping it. The Conv2d layer brings its own kernel.",
 ))
 declare(Op(
     "image_gradient", ("g", "like", "kernel"), "image_gradient(g, like, kernel, stride=stride, padding=padding)",

@@ -81,7 +81,7 @@ transpose = declare(Op(
     torch=lambda axes: "x.permute(axes)" if axes is not None else "x.permute(list(reversed(range(x.ndim))))",
     samples=(sample((2, 3)), sample((2, 3, 4)), sample((2, 3, 4), axes=(1, -1, 0))),
     category="Shape", title="Transpose", symbol="ᵀ", formula="xᵀ", keywords="permute swap",
-    help="Reorders the axes; for a matrix, rows become columns.",
+    help="Reorders the axes, by default to the reverse order; for a matrix, rows become columns.",
 ))
 
 

@@ -43,7 +43,7 @@ declare(Op(
         Setting("reverse", "bool", False, "Go from the last step to the first."),
         Setting("steps", "int", None, "How many steps to take, if there is no step input.", least=1),
     ),
-    category="Structure", title="Recurrent group", symbol="↻", formula="memory[t] = body(memory[t−1], step[t])",
+    category="Structure", title="Recurrent group", symbol="↻", formula="next = body(memory, step), at each time step",
     keywords="loop repeat scan", help="A graph that is run once for each time step. All steps share its weights.",
 ))
 declare(Op(
@@ -59,7 +59,8 @@ declare(Op(
 declare(Op(
     "memory", (),
     settings=(Setting("start", "float", None, "The first value, if its port outside is not wired."),),
-    category="Structure", title="Memory", symbol="t−1", formula="start, then next[t−1]", keywords="state carry hidden",
+    category="Structure", title="Memory", symbol="t−1", formula="start, then next of the step before",
+    keywords="state carry hidden",
     help="Starts as its source, and then holds what was wired to 'next' in the step before.",
 ))
 declare(Op(

@@ -61,7 +61,7 @@ declare(Op(
     torch="sample_classes(logits, key, temperature=temperature, seed=seed)",
     samples=(sample((3,)), sample((2, 3), temperature=0.5)),
     jax="sample_classes(logits, key, temperature=temperature, seed=seed)",
-    category="Logic", title="Sample", symbol="⚄", formula="a class drawn from softmax(logits)",
+    category="Logic", title="Sample", symbol="⚄", formula="a class drawn from softmax(logits / temperature)",
     keywords="random draw categorical", help="Draws a class number, anew at each time step. No gradient passes.",
 ))
 
