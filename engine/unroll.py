@@ -16,7 +16,7 @@ from wiregrad.engine.sources import SOURCE_OPS
 from wiregrad.engine.trace import Trace
 from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
-from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.errors import WiregradError, capitalised
 from wiregrad.graph.node import (
     LENGTHS,
     NEXT,
@@ -52,6 +52,12 @@ def _require_unrollable(document: Document, trace: Trace, path: str, times: Time
         raise WiregradError("the loop must run, with no fault, before it can be unrolled")
     if trace.step_count(path, times) > MOST_STEPS:
         raise WiregradError(f"{trace.step_count(path, times):,} steps are too many to unroll; the most is {MOST_STEPS}")
+    # The copies take their shapes from these values, which a fault before the loop or an arm not taken leaves out.
+    given = [(join(scope_of(path), source), times) for _, source in document.nodes[path].wires()]
+    ends = [inner for inner, node in document.children(path).items() if node.op in (*PORT_OPS, "output")]
+    for source, at in (*given, *((end, (*times, t)) for t in range(trace.step_count(path, times)) for end in ends)):
+        if (reading := trace.node(source, at)).value is None:
+            raise WiregradError(f"the loop must run first, but '{source}' has no value. {capitalised(reading.note)}")
     for inner in document.inside(path):
         node = document.nodes[inner]
         if OPS[node.op].random or (node.op == "until" and scope_of(inner) == path):
@@ -74,7 +80,8 @@ class _Unrolling:
         self._outer = {str(port): source for port, source in loop.wires()}
         self._body = {name: document.nodes[join(path, name)] for name in document.schedule(path)}
         self._lengths = None if LENGTHS in self._body else self._outer.get(LENGTHS)
-        self._running = ""
+        self._running = self._donors = self._any_running = ""
+        self._stand_ins: dict[tuple[str, bool], str] = {}
         self._zero = self._constant("zero", 0) if self._lengths else ""
 
         shared = {
@@ -83,6 +90,7 @@ class _Unrolling:
         shared |= {name: self._outer[name] for name in self._having("port")}
         steps = list(range(trace.step_count(path, times)))[:: -1 if settings["reverse"] else 1]
         held = {name: self._start(name, node, steps[0]) for name, node in self._having("memory").items()}
+        self._starts = held
         frames: dict[int, dict[str, str]] = {}
         for t in steps:
             held, frames[t] = self._step(t, shared, held)
@@ -97,6 +105,9 @@ class _Unrolling:
 
     def _value(self, name: str, t: int = 0) -> Any:
         return self._trace.node(join(self._path, name), (*self._times, t)).value
+
+    def _outer_value(self, source: str) -> Any:
+        return self._trace.node(join(scope_of(self._path), source), self._times).value
 
     def _add(self, stem: str, node: Node) -> str:
         name = stem
@@ -134,7 +145,7 @@ class _Unrolling:
         value = self._value(name, first)
         if name not in self._outer:
             return self._constant(f"{name} start", value)
-        given = self._trace.node(join(scope_of(self._path), self._outer[name]), self._times).value
+        given = self._outer_value(self._outer[name])
         if not isinstance(value, tuple) and given.shape == value.shape:
             return self._outer[name]
 
@@ -152,9 +163,19 @@ class _Unrolling:
 
         def frame(stem: str, shape: Shape, sequence: str) -> str:
             taken = self._op(stem, "take", sequence, self._constant(f"{stem} time", t), axis=self._axis)
-            return self._masked(f"{stem} clean", shape, taken)
+            if not self._lengths:
+                return taken
+            return self._masked(f"{stem} clean", shape, taken, self._stand_in(sequence, is_sequence=True))
+
+        def memory(stem: str, shape: Shape, now: str, start: str) -> str:
+            return self._masked(stem, shape, now, self._stand_in(start))
 
         here = {**shared, **held}
+        if self._lengths:
+            here |= {
+                n: self._leafwise(f"{n} clean[{t}]", self._value(n, t), memory, now, self._starts[n])
+                for n, now in held.items()
+            }
         here |= {n: self._leafwise(f"{n}[{t}]", self._value(n, t), frame, self._outer[n]) for n in self._having("step")}
 
         def local(source: str) -> str:
@@ -180,9 +201,27 @@ class _Unrolling:
             }
         return following, outputs
 
+    def _stand_in(self, source: str, is_sequence: bool = False) -> str:
+        """What a row computes on past its length: its first frame or its memory's start, or an empty row the longest's.
+
+        The results are dropped, but the slope of a logarithm at some made-up 0 would still put NaN into the gradients.
+        """
+        assert self._lengths
+        if not self._donors:
+            own = self._constant("row numbers", np.arange(len(self._outer_value(self._lengths))))
+            longest = self._op("longest row", "argmax", self._lengths, axis=0)
+            self._donors = self._op("stand-in rows", "where", self._lengths, own, longest)
+            self._any_running = self._op("greatest length", "max", self._lengths)
+        if (source, is_sequence) not in self._stand_ins:
+            stem, first = f"{source} stand-in", source
+            if is_sequence:
+                first = self._op(f"{stem} frame", "take", source, self._zero, axis=self._axis)
+            rows = self._op(f"{stem} rows", "take", first, self._donors, axis=0)
+            real = self._op(f"{stem} real", "where", self._any_running, rows, self._zero)
+            self._stand_ins[source, is_sequence] = self._op(stem, "stop_gradient", real)
+        return self._stand_ins[source, is_sequence]
+
     def _masked(self, stem: str, shape: Shape, source: str, after: str = "") -> str:
-        if not self._lengths:
-            return source
         rows = self._op(f"{stem} rows", "reshape", self._running, shape=[-1] + [1] * (len(shape) - 1))
         return self._op(stem, "where", rows, source, after or self._zero)
 
