@@ -61,7 +61,7 @@ def _options(words: list[str]) -> argparse.Namespace:
 
 
 def _dispatch(options: argparse.Namespace) -> int:
-    limits.tensor_gib()
+    limits.chosen()
     with ExitStack() as stack:
         if getattr(options, "out", None):
             out = Path(options.out)

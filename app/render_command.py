@@ -16,6 +16,8 @@ def render_command(document: Document, options: argparse.Namespace) -> None:
     refuse_to_overwrite("the picture", options.out, document, api.locate(options.file))
     session = Session()
     session.open(document)
+    if session.trace.refusal:
+        raise session.trace.refusal
     if options.step is not None:
         stepper = Stepper(session)
         if options.step > (count := len(stepper.walk.moments)):

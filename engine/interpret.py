@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from wiregrad.engine.footprint import require_room
 from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.program import Apply, Block, Branch, Call, Loop, Origin, Var
 from wiregrad.graph.errors import WiregradError
@@ -20,6 +21,7 @@ class Run:
     """One execution. A kernel that fails leaves its value out, and so does every step that needed it."""
 
     def __init__(self, block: Block, arguments: Mapping[Var, Any], hook: Hook | None = None) -> None:
+        require_room(block, next((value.itemsize for value in arguments.values() if hasattr(value, "itemsize")), 8))
         self.values: dict[Times, Values] = {(): dict(arguments)}
         self.failures: dict[Origin, str] = {}
         self._hook = hook

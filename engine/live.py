@@ -11,7 +11,7 @@ class Evaluator:
         self._trace: tuple[object, Trace] | None = None
 
     def plan(self, document: Document) -> Plan:
-        structure = (document, document.structure_version, limits.tensor_gib())
+        structure = (document, document.structure_version, limits.chosen())
         if self._plan is None or self._plan[0] != structure:
             self._plan = structure, Plan(document)
         return self._plan[1]

@@ -12,13 +12,14 @@ import numpy as np
 
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.differentiate import BackwardFault, Ledger, differentiate
+from wiregrad.engine.footprint import PassTooLarge, require_room
 from wiregrad.engine.interpret import Run, Times
 from wiregrad.engine.lowering import Lowered, Slot, lower
 from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.non_finite import NonFinite, find_non_finite, non_finite_kind
 from wiregrad.engine.norms import norm
 from wiregrad.engine.optimizers import check_chain
-from wiregrad.engine.program import Var
+from wiregrad.engine.program import Block, Var
 from wiregrad.engine.trees import leaves, mapped
 from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document
@@ -78,6 +79,12 @@ class Plan:
                 self.block, self.ledger = differentiate(self.block, [], self.lowered.dtype.itemsize)
             except BackwardFault as fault:
                 self.lowered.faults[fault.path] = fault.cause
+        self.refusal: PassTooLarge | None = None
+        """Why nothing at all is computed."""
+        try:
+            require_room(self.block, self.lowered.dtype.itemsize)
+        except PassTooLarge as refusal:
+            self.block, self.refusal = Block((), (), ()), refusal
 
     @cached_property
     def shown(self) -> set[Var]:
@@ -99,6 +106,9 @@ class Trace:
         self._arguments = arguments or self.lowered.arguments(document)
         self._run = Run(plan.block, self._arguments)
         self.faults: dict[str, str] = dict(self.lowered.faults)
+        self.refusal = plan.refusal
+        if plan.refusal:
+            self.faults.setdefault(plan.refusal.path or min(document.nodes), str(plan.refusal))
         for origin, cause in self._run.failures.items():
             self.faults.setdefault(origin.path, f"in the backward pass, {cause}" if origin.backward else cause)
             _log.error("%s", fault_text(origin.path, self.faults[origin.path]), extra={"path": origin.path})

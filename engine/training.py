@@ -11,6 +11,7 @@ import numpy as np
 from wiregrad.engine import optimizers, sources
 from wiregrad.engine.compiler import compile_step
 from wiregrad.engine.differentiate import differentiate
+from wiregrad.engine.footprint import require_room
 from wiregrad.engine.interpret import Run
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.lowered import fault_text
@@ -73,6 +74,7 @@ class Trainer:
         chains = optimizers.trained_chains(document, lowered.weights(document))
         self._weights = {path: lowered.feeds[path] for path in chains}
         self._block = prune(differentiate(lowered.block, list(self._weights.values()), lowered.dtype.itemsize)[0])
+        require_room(self._block, lowered.dtype.itemsize)
         self._arguments = lowered.arguments(document)
         values = {path: self._arguments[var] for path, var in self._weights.items()}
         self._updater = Updater(values, chains, {path: nodes[path].state for path in values})

@@ -25,18 +25,37 @@ DATA_VALUES = 64_000_000  # in a table or an array; MNIST has 47 million
 TEXT_BYTES = 20 * 10**6
 DECODED_BYTES = 40 * 10**6  # the start of a file that decides its encoding; even, for UTF-16
 TENSOR_LIMIT_VARIABLE = "WIREGRAD_TENSOR_GIB"
+PASS_LIMIT_VARIABLE = "WIREGRAD_PASS_GIB"
 
 
 def tensor_gib() -> float:
     """The most that one tensor may take."""
-    text = os.environ.get(TENSOR_LIMIT_VARIABLE, "1")
+    return _chosen_limit(TENSOR_LIMIT_VARIABLE, "1")
+
+
+def pass_gib() -> float:
+    """The most that all the values and gradients of one pass may take."""
+    return _chosen_limit(PASS_LIMIT_VARIABLE, "8")
+
+
+def chosen() -> tuple[float, float]:
+    """The limits that a user can set. Raises if one is set to nonsense."""
+    return tensor_gib(), pass_gib()
+
+
+def _chosen_limit(variable: str, default: str) -> float:
+    text = os.environ.get(variable, default)
     try:
         limit = float(text)
     except ValueError:
         limit = math.nan
     if not limit > 0:
-        raise WiregradError(f"{TENSOR_LIMIT_VARIABLE} must be a positive number, not {quote(text)}")
+        raise WiregradError(f"{variable} must be a positive number, not {quote(text)}")
     return limit
+
+
+def in_gib(size: int) -> str:
+    return f"{size / 2**30:,.4g}" if size < 10**30 else "countless"
 
 
 def check_tensor(shape: tuple[int, ...], itemsize: int = 8) -> None:
@@ -44,8 +63,7 @@ def check_tensor(shape: tuple[int, ...], itemsize: int = 8) -> None:
         raise WiregradError(f"{len(shape)} axes are over the limit of {RANK}")
     size = math.prod(shape) * itemsize
     if size > 1024 and size > tensor_gib() * 2**30:
-        need = f"{size / 2**30:,.4g}" if size < 10**30 else "countless"
         raise WiregradError(
-            f"a tensor of shape {'×'.join(map(str, shape))} needs {need} GiB, over the limit of "
+            f"a tensor of shape {'×'.join(map(str, shape))} needs {in_gib(size)} GiB, over the limit of "
             f"{tensor_gib():g} GiB (set {TENSOR_LIMIT_VARIABLE} to raise it)"
         )

@@ -17,7 +17,7 @@ _WITHOUT_WINDOW = "The commands run, train, check, render and export need no win
 
 
 def open_editor(path: Path | None) -> None:
-    limits.tensor_gib()  # Refuses a bad setting now, rather than in the window.
+    limits.chosen()  # Refuses a bad setting now, rather than in the window.
     session, preferences = Session(), Preferences.load()
     if path is None:
         session.open(first_example())

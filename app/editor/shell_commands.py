@@ -1,7 +1,9 @@
 """The commands that belong to the editor as a whole rather than to one of its views."""
 
 import os
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from wiregrad import assets
 from wiregrad.editor.commands import Command
@@ -11,8 +13,23 @@ from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.graph import edits, limits, reading
 
 RECENT_MENU, VERSIONS_MENU = "File/Open recent", "File/Earlier versions"
-_TENSOR_LIMITS_GIB = (0.25, 1, 4, 16, 64)
 _PRECISIONS = {"float64": "About 16 digits.", "float32": "About 7 digits, in half the memory."}
+
+
+class _Limit(NamedTuple):
+    menu: str
+    subject: str
+    variable: str
+    in_force: Callable[[], float]
+    choices: tuple[float, ...]
+
+
+_LIMITS = (
+    _Limit(
+        "Options/Tensor size limit", "one tensor", limits.TENSOR_LIMIT_VARIABLE, limits.tensor_gib, (0.25, 1, 4, 16, 64)
+    ),
+    _Limit("Options/Memory limit of a pass", "a pass", limits.PASS_LIMIT_VARIABLE, limits.pass_gib, (2, 4, 8, 32, 128)),
+)
 
 
 def opening(files: Files, preferences: Preferences) -> list[Command]:
@@ -61,7 +78,7 @@ def history(session: Session) -> list[Command]:
 def options(session: Session) -> list[Command]:
     return [
         *(_precision(session, dtype) for dtype in reading.DTYPES),
-        *(_tensor_limit(session, gib) for gib in _TENSOR_LIMITS_GIB),
+        *(_limit(session, limit, gib) for limit in _LIMITS for gib in limit.choices),
     ]
 
 
@@ -76,10 +93,10 @@ def _precision(session: Session, dtype: str) -> Command:
     return Command("Options/Precision", dtype, (), choose, checked=is_chosen, help=_PRECISIONS[dtype])
 
 
-def _tensor_limit(session: Session, gib: float) -> Command:
+def _limit(session: Session, limit: _Limit, gib: float) -> Command:
     def choose() -> None:
-        os.environ[limits.TENSOR_LIMIT_VARIABLE] = f"{gib:g}"
+        os.environ[limit.variable] = f"{gib:g}"
         session.recompute()
-        session.tell(f"Until the editor closes, one tensor may take {gib:g} GiB")
+        session.tell(f"Until the editor closes, {limit.subject} may take {gib:g} GiB")
 
-    return Command("Options/Tensor size limit", f"{gib:g} GiB", (), choose, checked=lambda: limits.tensor_gib() == gib)
+    return Command(limit.menu, f"{gib:g} GiB", (), choose, checked=lambda: limit.in_force() == gib)
