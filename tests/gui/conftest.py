@@ -9,4 +9,8 @@ from support.window import Editor
 def open_editor(tmp_path):
     """Starts editors that work in `tmp_path`. The test fails if one of them logs an exception."""
     with ExitStack() as editors:
-        yield lambda file=None, **options: editors.enter_context(Editor(tmp_path, file, **options))
+
+        def open_editor(file=None, frame_by_frame=True, **options):
+            return editors.enter_context(Editor(tmp_path, file, frame_by_frame=frame_by_frame, **options))
+
+        yield open_editor

@@ -23,7 +23,7 @@ def pixels(editor, rect):
 
 
 def test_a_slow_graph_stays_live_and_a_pan_slides_the_picture(open_editor):
-    editor = open_editor()
+    editor = open_editor(frame_by_frame=False)
     before = editor.state()
     name, node = next((name, node) for name, node in before["canvas"]["nodes"].items() if node["number"])
     left, top, _, height = before["canvas"]["rect"]

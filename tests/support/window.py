@@ -8,6 +8,9 @@ Tests get one from the `open_editor` fixture. In a script, with tests/ on PYTHON
 
 A *target* is a widget's tag, a point (x, y), or a rectangle (x, y, width, height), which stands for its centre.
 Each action returns once the editor has drawn the frames that act on it.
+
+With `frame_by_frame`, as in the fixture, the editor draws a frame only when it is asked something, and its clock and
+its threads go by frames. Then the same actions give the same states, however busy the computer is.
 """
 
 import json
@@ -16,7 +19,6 @@ import select
 import shutil
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
@@ -24,12 +26,13 @@ from PIL import ImageGrab
 
 from support.window_display import Display
 
-PATIENCE_SECONDS = 60
+PATIENCE_FRAMES = 3000
+SECONDS_TO_HANG = 180
 LEFT, MIDDLE, RIGHT, WHEEL_UP, WHEEL_DOWN = range(1, 6)
 
 
 class Editor:
-    def __init__(self, folder, file=None, size=(1440, 860), config=None, display=None):
+    def __init__(self, folder, file=None, size=(1440, 860), config=None, display=None, frame_by_frame=False):
         """`folder` is the editor's home and working folder. It holds the log and, by default, `config`.
 
         Given another editor's `display`, it opens on top of that one.
@@ -43,7 +46,7 @@ class Editor:
             cleanup.callback(shutil.rmtree, self.folder / ".config" / "autosave", ignore_errors=True)
             self.display = display or cleanup.enter_context(closing(Display(size)))
             others = set(self._windows()) if display else set()
-            self._start(file, size, cleanup)
+            self._start(file, size, frame_by_frame, cleanup)
             self.settle()
             self.window = next(window for window in reversed(self._windows()) if window not in others)
             self.display.xdotool("windowfocus", self.window)
@@ -53,7 +56,7 @@ class Editor:
     def _windows(self):
         return [*map(int, self.display.xdotool("search", "--name", "Wiregrad").split())]
 
-    def _start(self, file, size, cleanup):
+    def _start(self, file, size, frame_by_frame, cleanup):
         (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
         self._requests = cleanup.enter_context(os.fdopen(requests, "wb", buffering=0))
         self._replies = cleanup.enter_context(os.fdopen(replies))
@@ -64,6 +67,9 @@ class Editor:
             "DRIVER_REQUESTS": str(their_requests),
             "DRIVER_REPLIES": str(their_replies),
             "DRIVER_SIZE": f"{size[0]}x{size[1]}",
+            "DRIVER_PACE": "frame by frame" if frame_by_frame else "real time",
+            "PYTHONHASHSEED": "0",
+            "PYTHONPATH": str(Path(__file__).parents[1]),
         }
         driver = Path(__file__).with_name("window_driver.py")
         command = [sys.executable, "-P", "-X", "faulthandler", driver, *([Path(file).absolute()] if file else [])]
@@ -133,16 +139,17 @@ class Editor:
 
     def wait_for(self, predicate, what="the expected state"):
         """Wait until `predicate(state)` holds, and return that state."""
-        deadline = time.monotonic() + PATIENCE_SECONDS / 2
-        while not predicate(state := self.state()):
-            assert time.monotonic() < deadline, f"never saw {what}; the notice is {state['notice']!r}\n{self.log}"
-        return state
+        for _ in range(PATIENCE_FRAMES):
+            if predicate(state := self.state()):
+                return state
+        raise AssertionError(f"never saw {what}; the notice is {state['notice']!r}\n{self.log}")
 
     def wait_for_dialog(self, title):
         return self.wait_for(lambda state: state["dialog"] and title in state["dialog"]["title"], title)["dialog"]
 
     def screenshot(self, path=None):
         self.settle()
+        self._ask("paint")
         image = ImageGrab.grab(xdisplay=self.display.name)
         if path:
             image.save(path)
@@ -157,6 +164,9 @@ class Editor:
 
     def settle(self):
         self._ask("settle")
+
+    def draw_frame(self):
+        self._ask("frame")
 
     def move(self, target):
         self._input("mousemove", *self.point(target))
@@ -227,11 +237,14 @@ class Editor:
         self.display.ask_to_close(self.window)
 
     def wait_for_exit(self):
-        return self.process.wait(PATIENCE_SECONDS)
+        self.settle()
+        return self.process.wait(SECONDS_TO_HANG)
 
     def _visible(self, tag):
-        self.wait_for(lambda _: (widget := self.widget(tag)) and widget["visible"], f"the widget {tag}")
-        return self.widget(tag)
+        for _ in range(PATIENCE_FRAMES):
+            if (widget := self.widget(tag)) and widget["visible"]:
+                return self.widget(tag)  # A frame later, when one that has just appeared has found its place.
+        raise AssertionError(f"never saw the widget {tag}\n{self.log}")
 
     def _input(self, *arguments):
         self.display.xdotool(*arguments)
@@ -241,11 +254,11 @@ class Editor:
         line = ""
         with suppress(BrokenPipeError):
             self._requests.write(json.dumps({"do": action, "arguments": arguments}).encode() + b"\n")
-            assert select.select([self._replies], [], [], PATIENCE_SECONDS)[0], f"the editor hangs:\n{self.log}"
+            assert select.select([self._replies], [], [], SECONDS_TO_HANG)[0], f"the editor hangs:\n{self.log}"
             line = self._replies.readline()
         if not line:
             # Input may end the editor, as Quit does.
-            assert self.wait_for_exit() == 0, f"the editor crashed:\n{self.log}"
+            assert self.process.wait(SECONDS_TO_HANG) == 0, f"the editor crashed:\n{self.log}"
             assert action == "settle", f"the editor has ended:\n{self.log}"
             return None
         reply = json.loads(line)

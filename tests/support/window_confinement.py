@@ -1,6 +1,5 @@
 """Run inside an editor that is about to get random input: it can no longer quit, or reach out of its working folder."""
 
-import ctypes
 import os
 import sys
 import tempfile
@@ -14,7 +13,6 @@ from wiregrad.graph.errors import WiregradError
 FOLDER = Path.cwd().resolve()
 # How many of each event's first arguments are paths that it changes.
 CHANGES = {"os.mkdir": 1, "os.rename": 2, "os.chmod": 1}
-GL_RASTERIZER_DISCARD = 0x8C89
 
 
 def is_inside(path):
@@ -47,8 +45,6 @@ def refuse_writing_outside(event, arguments):
 
 
 Browser.enter, Browser.submit, Browser.make_folder = enter_only_inside, submit_only_inside, make_only_inside
-# Filling in pixels, which nobody looks at, is most of the cost of a frame.
-ctypes.CDLL("libGL.so.1").glEnable(GL_RASTERIZER_DISCARD)
 dpg.stop_dearpygui = lambda: None
 tempfile.tempdir = os.environ["TMPDIR"] = str(FOLDER)
 os.environ["PYTHONDONTWRITEBYTECODE"], sys.dont_write_bytecode = "1", True

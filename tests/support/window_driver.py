@@ -12,17 +12,21 @@ from pathlib import Path
 import dearpygui.dearpygui as dpg
 from dearpygui import _dearpygui
 
+from support.window_clock import Clock
 from wiregrad.editor import launch
 from wiregrad.editor.window import main
-from wiregrad.editor.window.kit import style, widgets
+from wiregrad.editor.window.kit import style, system, widgets
 from wiregrad.graph import writing
 
 # ImGui spreads a burst of input over several frames. After this many with no change, all of it has been acted on.
 QUIET_FRAMES = 3
 # ImGui's clock counts frames here, so that a slow machine neither splits a double click nor repeats a key.
 FRAME_SECONDS = 0.06
-GLFW = ctypes.CDLL(_dearpygui.__file__)
+GLFW, GL, X11 = map(ctypes.CDLL, (_dearpygui.__file__, "libGL.so.1", "libX11.so.6"))
+GLFW.glfwGetX11Display.restype = ctypes.c_void_p
+GL_RASTERIZER_DISCARD = 0x8C89
 KEYS = range(dpg.mvKey_Tab, dpg.mvKey_NumPadEqual + 1)
+CLOCK = Clock() if os.environ["DRIVER_PACE"] == "frame by frame" else None
 
 
 class DrivenWindow(main.MainWindow):
@@ -46,19 +50,32 @@ class DrivenWindow(main.MainWindow):
         os._exit(0)  # The test has gone.
 
     def frame(self):
-        if self.request is None and not self.requests.empty():
-            self.request, self.quiet_frames = self.requests.get(), 0
+        if self.request is None:
+            self.take_request()
+        action = self.request and self.request["do"]
+        # Filling in pixels is most of the cost of a frame, so it is done only when somebody is about to look.
+        (GL.glDisable if action == "paint" else GL.glEnable)(GL_RASTERIZER_DISCARD)
         GLFW.glfwSetTime(ctypes.c_double(self.frames * FRAME_SECONDS))
         busy = super().frame()
         self.frames += 1
+        if CLOCK:
+            CLOCK.advance(FRAME_SECONDS)
         now = (dpg.get_mouse_pos(local=False), [*map(dpg.is_mouse_button_down, range(3)), *map(dpg.is_key_down, KEYS)])
         self.quiet_frames = self.quiet_frames + 1 if now == self.input else 0
         self.input = now
-        if self.is_catching_up() and self.request and self.request["do"] != "evaluate":
+        if self.is_catching_up() and action not in (None, "evaluate", "frame", "paint"):
             self.quiet_frames = 0
-        elif self.request and (self.request["do"] != "settle" or self.quiet_frames >= QUIET_FRAMES):
+        elif action and (action != "settle" or self.quiet_frames >= QUIET_FRAMES):
             self.answer()
         return busy or self.request is not None or not self.requests.empty()
+
+    def take_request(self):
+        while CLOCK and self.requests.empty():
+            # Input only queues up meanwhile. But another program may be waiting for the clipboard.
+            GLFW.glfwWaitEventsTimeout(ctypes.c_double(0.1))
+        if not self.requests.empty():
+            self.request, self.quiet_frames = self.requests.get(), 0
+            catch_up_with_the_display()
 
     def is_catching_up(self):
         """Tests read a slow graph's numbers only once they are current, which they never are while it trains."""
@@ -74,6 +91,12 @@ class DrivenWindow(main.MainWindow):
 
     def do_settle(self):
         return self.frames
+
+    def do_frame(self):
+        return self.frames
+
+    def do_paint(self):
+        catch_up_with_the_display()
 
     def do_state(self):
         session = self.session
@@ -110,6 +133,11 @@ class DrivenWindow(main.MainWindow):
         return eval(expression, {"window": self, "session": self.session, "dpg": dpg})
 
 
+def catch_up_with_the_display():
+    """After this round trip, all input so far has arrived, and all that was drawn is on the screen."""
+    X11.XSync(ctypes.c_void_p(GLFW.glfwGetX11Display()), False)
+
+
 def rectangle(tag):
     state = dpg.get_item_state(tag)
     if "mvMenu" in dpg.get_item_type(tag):
@@ -136,5 +164,8 @@ def plain(thing):
 
 
 if __name__ == "__main__":
+    if CLOCK:
+        CLOCK.install()
+        system.wait_for_input = lambda seconds: None
     main.MainWindow = DrivenWindow
     launch.open_editor(Path(sys.argv[1]) if sys.argv[1:] else None)
