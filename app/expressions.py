@@ -16,9 +16,10 @@ from wiregrad import api
 from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.engine.formulas import terms
 from wiregrad.engine.formulas.terms import Argument, Output, Term
-from wiregrad.graph import data_paths
+from wiregrad.graph import data_paths, reading
 from wiregrad.graph.document import Document, Header
 from wiregrad.graph.errors import WiregradError, quote
+from wiregrad.keeping import Keeper
 
 
 class Expression:
@@ -119,13 +120,18 @@ def edit(graph: api.Graph) -> api.Graph:
     with tempfile.TemporaryDirectory(prefix="wiregrad-") as folder:
         file = Path(folder) / "graph.wg.json"
         api.save(graph, file)
+        given = reading.fingerprint(file)
         # The toolkit allows one window in the life of a process. -P keeps the working folder off the import path.
         command = [sys.executable, "-P", "-m", "wiregrad", "edit", str(file)]
         editor = subprocess.run(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace")
         Preferences.load().forget(file)
         if editor.returncode:
             said = editor.stderr.strip().rpartition("\n")[2].removeprefix("wiregrad: ")
-            raise WiregradError(said or f"the editor ended with status {editor.returncode}")
+            said = said or f"the editor ended with status {editor.returncode}"
+            if reading.fingerprint(file) not in (given, None):
+                kept = Keeper("edited", None, None).save(api.load(file)._document, is_final=True)
+                said += f"; what you saved is in {kept}"
+            raise WiregradError(said)
         return api.Graph(data_paths.moved_to(api.load(file)._document, None))
 
 

@@ -15,16 +15,20 @@ _NEGLIGIBLE = 1e-16
 
 def spent_note(document: Document, step: int) -> str:
     """What to say of the update that follows `step` others; nothing, unless a schedule scales it to 0."""
-    weights = [path for path, node in document.nodes.items() if node.op == "weight"]
+    weights = [path for path, node in document.nodes.items() if node.op == "weight" and not node.settings.get("frozen")]
+    own = [path for path in weights if document.nodes[path].settings.get("optimizer") is not None]
+    # One weight stands for all that share the file's chain.
+    shared = sorted({*weights} - {*own})[:1]
     with suppress(WiregradError):  # A faulty chain has a message of its own.
-        chains = trained_chains(document, weights)
+        chains = trained_chains(document, shared + own)
         spent = {path: link for path, chain in chains.items() for link in chain if _is_spent(link, step)}
-        for path, link in spent.items():
+        if spent:
+            path, link = next(iter(spent.items()))
             end = bisect_left(range(min(step, sys.maxsize)), True, key=partial(_is_spent, link))
-            who = "the weights learn" if len(spent) == len(chains) else f"'{path}' learns"
+            who = "the weights" if len(spent) == len(chains) else f"weights such as '{path}'"
             return (
                 f"the schedule ({link.rule.title.lower()}) has reached 0 at step {end:,}, "
-                f"and from there {who} nothing. Lengthen it or remove it"
+                f"and from there {who} learn nothing. Lengthen it or remove it"
             )
     return ""
 

@@ -12,9 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-# A draft's name says which process on which machine writes it.
 _MACHINE = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
-_NAME = re.compile(r"\.wiregrad-(?:(?P<machine>[0-9a-f]{8})-(?P<process>[0-9]{1,9})-)?[0-9a-f]{12}\.tmp")
+_NAME = re.compile(r"\.wiregrad-(?:(?P<writer>[0-9a-f]{8}-[0-9]+)-)?[0-9a-f]{12}\.tmp")
 # No save takes this long, so a draft of this age has no writer on any machine.
 _ABANDONED_SECONDS = 600
 _NOT_OFFERED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM, errno.EACCES)
@@ -24,7 +23,7 @@ _NOT_OFFERED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, err
 def draft_of(target: Path, content: bytes, private: bool) -> Iterator[Path]:
     """A file beside `target`, at no moment more readable than it. It goes at the end, unless it was renamed."""
     remove_abandoned(target.parent)
-    draft = target.parent / f".wiregrad-{_MACHINE}-{os.getpid()}-{secrets.token_hex(6)}.tmp"
+    draft = target.parent / f".wiregrad-{this_process()}-{secrets.token_hex(6)}.tmp"
     old = target.stat() if target.exists() and not private else None
     mode = _for_another_group(old.st_mode) if old else 0o600 if private else 0o666
     try:
@@ -46,16 +45,22 @@ def remove_abandoned(folder: Path) -> None:
         for name in filter(None, map(_NAME.fullmatch, os.listdir(folder))):
             with suppress(OSError):
                 draft = folder / name[0]
-                is_orphan = name["machine"] == _MACHINE and _has_ended(int(name["process"]))
-                if is_orphan or time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                if has_ended(name["writer"] or "") or time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
                     draft.unlink()
 
 
-def _has_ended(process: int) -> bool:
-    if os.name != "posix":  # Only there is signal 0 a mere question.
+def this_process() -> str:
+    """Names it among those of all the machines that may share a folder."""
+    return f"{_MACHINE}-{os.getpid()}"
+
+
+def has_ended(process: str) -> bool:
+    """False if that cannot be known: for another machine, or where signal 0 is more than a question."""
+    here = re.fullmatch(rf"{_MACHINE}-([0-9]{{1,9}})", process)
+    if not here or os.name != "posix":
         return False
     try:
-        os.kill(process, 0)
+        os.kill(int(here[1]), 0)
     except OSError as error:
         return error.errno == errno.ESRCH
     return False

@@ -1,5 +1,6 @@
 import inspect
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,18 @@ def test_edit_says_why_there_is_no_window(monkeypatch):
     monkeypatch.setenv("DISPLAY", "")
     with pytest.raises(WiregradError, match=r"^the editor needs a display"):
         wiregrad.edit(build(variable("x", 1)))
+
+
+def test_what_was_saved_in_an_editor_that_is_then_killed_is_kept(monkeypatch, tmp_path):
+    def save_and_die(command, **_):
+        wiregrad.save(build(variable("x", 7)), command[-1])
+        return subprocess.CompletedProcess(command, 143, stderr="")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(subprocess, "run", save_and_die)
+    with pytest.raises(WiregradError, match=r"status 143; what you saved is in edited_interrupted\.wg\.json"):
+        wiregrad.edit(build(variable("x", 1)))
+    assert wiregrad.run(wiregrad.load("edited_interrupted.wg.json")).loss == 7
 
 
 def test_the_manual_s_example_prints_what_it_says(capsys):

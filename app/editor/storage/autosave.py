@@ -95,18 +95,25 @@ class Autosave:
         """`keep` leaves unsaved work to be recovered, for an end that the user did not choose."""
         if keep:
             self.update()
-            self.flush()
+            self.hand_over()
+        else:
+            self._end(self._copy.remove)
+
+    def hand_over(self) -> None:
+        """Leave the work of the last `update`, with all the training since, to the next editor. For any thread."""
+        self.flush()
+        self._end(self._copy.release)
+
+    def _end(self, leave_copy: Callable[[], None]) -> None:
         with self._writing:
             self._is_closed = True
             self._wake.set()
-            if keep:
-                self._copy.release()
-            else:
-                self._copy.remove()
+            leave_copy()
 
     def _run(self) -> None:
         while not self._is_closed:
             self._wake.clear()
             began = time.monotonic()
             self.flush()
+            self._copy.show_life()
             self._wake.wait(pause_after(time.monotonic() - began))

@@ -25,7 +25,7 @@ class Origin:
 
 
 def write_copy(file: Path, origin: Origin, graph: bytes) -> None:
-    write_atomically(file, json.dumps(asdict(origin)).encode() + b"\n" + graph)
+    write_atomically(file, json.dumps(asdict(origin)).encode() + b"\n" + graph, private=True)
 
 
 def read_origin(file: Path) -> Origin:

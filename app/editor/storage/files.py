@@ -16,6 +16,7 @@ from wiregrad.graph import reading, writing
 from wiregrad.graph.data_paths import DATASET, data_file
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.streams import is_stream
 
 Action: TypeAlias = Callable[[], object]
 
@@ -123,7 +124,7 @@ class Files:
 
     def save(self, then: Action | None = None) -> None:
         path = self._session.path
-        if path is None or _is_bundled(path):
+        if path is None or _is_bundled(path) or is_stream(path):
             self.save_as(then)
         else:
             self._write(path, then)
@@ -150,6 +151,8 @@ class Files:
         def confirm(path: Path) -> None:
             if _is_bundled(path):
                 self.fail("Not saved", WiregradError(f"{path}: this folder belongs to Wiregrad; choose another"))
+            elif is_stream(path):  # The window would stand still until something read it.
+                self.fail("Not saved", WiregradError(f"{path}: this is a pipe or a device; choose a file"))
             elif os.path.exists(path) and path != self._session.path:
                 message = f"{path.name} already exists in {path.parent}. What it holds now would be lost."
                 self._prompts.ask("Replace the file?", message, {"Replace": lambda: write(path)})

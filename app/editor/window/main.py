@@ -19,6 +19,7 @@ from wiregrad.editor.storage.files import Files
 from wiregrad.editor.storage.folders import data_folder
 from wiregrad.editor.storage.preferences import Preferences
 from wiregrad.editor.storage.recovery import Recovery
+from wiregrad.editor.storage.signals import keep_work_on_signals
 from wiregrad.editor.storage.versions import Versions
 from wiregrad.editor.theme import THEME
 from wiregrad.editor.window.canvas.formula_bar import FormulaBar
@@ -60,6 +61,7 @@ class MainWindow:
         # A matrix product waits for its slowest thread, so it must keep off the cores that the window needs.
         threadpool_limits(max(1, (os.cpu_count() or 1) // 2), user_api="blas")
         self._autosave.start()
+        keep_work_on_signals(self._autosave)
         self._guard.run(self._recovery.offer)
         has_quit = False
         try:

@@ -1,4 +1,7 @@
+import errno
+import fcntl
 import math
+import os
 import time
 
 import pytest
@@ -182,3 +185,42 @@ def test_the_cost_is_bounded(start, tmp_path):
     desk.rest()
     assert copy.read_text() == "not written again"
     assert (pause_after(0.001), pause_after(3)) == (2, 60)
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP])
+@pytest.mark.parametrize("end", ["closed", "killed", "silent on another machine"])
+def test_without_locks_work_is_kept_and_offered_once_its_editor_has_gone(start, tmp_path, monkeypatch, number, end):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    first = start("w")
+    assert first.rest()
+    assert not start().recovery.offer()
+    owner = copies(tmp_path)[0].with_name("owner")
+    if end == "closed":
+        first.crash()
+    elif end == "killed":
+        owner.write_text(owner.read_text().replace(f"-{os.getpid()}", "-999999999"))
+    else:
+        owner.write_text("00000000-1")
+        assert not start().recovery.offer()
+        os.utime(owner, (0, 0))
+    assert list(start().recover().document.nodes) == ["w"]
+
+
+def test_copies_and_earlier_versions_are_for_their_owner_only(start, tmp_path):
+    desk = start("w")
+    desk.save_as(tmp_path / "mine.wg.json")
+    desk.add("b")
+    desk.files.save()
+    desk.add("c")
+    desk.rest()
+    assert [file.stat().st_mode & 0o777 for file in (*copies(tmp_path), *tmp_path.glob("versions/*"))] == [0o600] * 2
+
+
+def test_the_editor_does_not_wait_for_the_reader_of_a_pipe(start, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    desk = start("w")
+    desk.save_as(tmp_path / "pipe")
+    assert ("pipe or a device" in desk.message, desk.session.has_unsaved_work) == (True, True)

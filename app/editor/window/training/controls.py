@@ -10,6 +10,8 @@ from wiregrad.editor.numbers import format_number
 from wiregrad.editor.window.kit import style, widgets
 from wiregrad.editor.window.kit.style import THEME
 from wiregrad.engine import sources
+from wiregrad.engine.schedules import spent_note
+from wiregrad.graph.errors import sentence
 
 SPEEDS = (1, 2, 5, 10, 30, 100, 300, 1000, math.inf)
 """In steps a second."""
@@ -54,6 +56,7 @@ class TrainingControls:
                 for name, _, indent in _FIGURES:
                     widgets.text("", font=style.TITLE, tag=f"training.{name}", indent=indent)
         dpg.bind_item_theme(figures, style.make_theme(metrics={"ItemSpacing": (0, 2), "FramePadding": (0, 0)}))
+        widgets.text("", THEME.warning, style.SMALL, tag="training.schedule", wrap=WIDTH)
 
     def update(self) -> bool:
         monitor, trainer = self._monitor, self._trainer
@@ -71,6 +74,8 @@ class TrainingControls:
         dpg.set_value("training.loss", "–" if loss is None else format_number(loss))
         for tag in ("training.epoch", "training.epoch.title"):
             dpg.configure_item(tag, show=monitor.assessment is not None)
+        note = spent_note(self._session.document, step)
+        dpg.configure_item("training.schedule", default_value=note and sentence(note), show=bool(note))
         if not monitor.has_dataset:
             dpg.set_value("training.stop.unit", _STEPS)
         dpg.configure_item("training.stop.unit", items=[_STEPS, _EPOCHS] if monitor.has_dataset else [_STEPS])
