@@ -106,7 +106,8 @@ def train(graph: Graph, steps: int) -> TrainResult:
 def export(graph: Graph, file: str | os.PathLike[str], *, to: str = "numpy") -> None:
     """Write a Python module that computes the loss and its gradients without Wiregrad.
 
-    `to` is "numpy", "torch" or "jax". Large arrays go into a file beside it, `<name>.arrays.npz`.
+    `to` is "numpy", "torch" or "jax". Large arrays go into `<name>.arrays.npz` beside it, and a dataset's rows into
+    `<name>.data.npz` alone.
     """
     sound_trace(graph._document)
     write_export(graph._document, to, Path(file))

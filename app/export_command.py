@@ -1,21 +1,29 @@
 """`wiregrad export`, and `wiregrad load-weights`, which brings back what an export has learned."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from wiregrad import api
+from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.destinations import refuse_to_overwrite
+from wiregrad.engine.export import write_export
+from wiregrad.engine.export.files import purposes
 from wiregrad.engine.export.verify import verify
 from wiregrad.engine.weight_files import load_weights
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.streams import is_stream
 
 
 def export_command(document: Document, options: argparse.Namespace) -> None:
-    refuse_to_overwrite("the export", Path(options.out), document, api.locate(options.file))
-    api.export(api.Graph(document), options.out, to=options.to)
+    script = Path(options.out)
+    refuse_to_overwrite("the export", script, document, api.locate(options.file))
+    api.sound_trace(document)
+    for purpose in purposes(write_export(document, options.to, script)):
+        print(purpose)
     if options.verify:
-        verdict = verify(document, options.to)
+        verdict = verify(document, options.to, None if is_stream(script) else script)
         if not verdict.agrees:
             raise WiregradError(str(verdict))
         print(verdict)
@@ -23,7 +31,10 @@ def export_command(document: Document, options: argparse.Namespace) -> None:
 
 def load_weights_command(document: Document, options: argparse.Namespace) -> None:
     refuse_to_overwrite("the graph", Path(options.out), document, Path(options.weights))
-    edit = load_weights(document, Path(options.weights))
-    document.apply(edit)
+    loaded, earlier = load_weights(document, Path(options.weights)), set(data_notes(document))
+    document.apply(loaded.edit)
     api.save(api.Graph(document), options.out)
-    print(f"loaded {', '.join(edit.nodes)}; saved to {options.out}")
+    for note in data_notes(document):
+        if note not in earlier:
+            print(f"wiregrad: {note}", file=sys.stderr)
+    print(f"loaded {loaded.summary}; saved to {options.out}")

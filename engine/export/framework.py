@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from wiregrad.engine.export.code import Lines, Module, tuple_text
-from wiregrad.engine.export.model import Model
+from wiregrad.engine.export.model import Part
 from wiregrad.engine.export.names import identifier
 from wiregrad.engine.kernels import kernel_source
 from wiregrad.engine.lowering.arms import ELSE, THEN, Arm, Placement
@@ -31,7 +31,7 @@ class Scope(Lines, ABC):
     keyed_ops: tuple[str, ...]
     """The ops that take the random key in this framework."""
 
-    def __init__(self, model: Model, module: Module, scope: str, depth: int) -> None:
+    def __init__(self, model: Part, module: Module, scope: str, depth: int) -> None:
         super().__init__(module, depth)
         self.model, self.scope = model, scope
         self.nodes, self.values = model.document.nodes, model.lowered.values

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from wiregrad.engine.export.code import Module, marked, quoted, tuple_text
 from wiregrad.engine.export.framework import Scope, leafwise
 from wiregrad.engine.export.framework_loops import LoopParts
-from wiregrad.engine.export.model import Model
+from wiregrad.engine.export.model import Part
 from wiregrad.engine.program import Var
 from wiregrad.graph.node import TOP, id_of
 
@@ -32,7 +32,7 @@ class JaxScope(Scope):
     target, library = "jax", "jnp"
     keyed_ops = ("sample", "dropout")
 
-    def __init__(self, model: Model, module: Module, constants: dict[str, Var], scope: str = TOP) -> None:
+    def __init__(self, model: Part, module: Module, constants: dict[str, Var], scope: str = TOP) -> None:
         super().__init__(model, module, scope, depth=1)
         self._constants = constants
         self.functions: dict[str, str] = {}

@@ -1,29 +1,34 @@
 """What every export starts from: the graph's arrays, sorted into weights, inputs and constants."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
+import networkx as nx
 import numpy as np
 
 from wiregrad.engine.export.code import INDENT, dict_text, list_text, quoted
 from wiregrad.engine.lowering import lower
-from wiregrad.engine.predict import find_head
+from wiregrad.engine.optimizers import trained_chains
+from wiregrad.engine.predict import Head, find_head
 from wiregrad.engine.program import Block, Var, free_variables
 from wiregrad.engine.prune import prune
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import Array, scope_of
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Array, node_of, scope_of
 
-ARRAYS_SUFFIX = ".arrays.npz"
 MOST_NUMBERS_INLINE = 60
 
 
-class Model:
+class Part:
+    """A graph as far as its loss."""
+
     def __init__(self, document: Document) -> None:
         self.document, self.lowered = document, lower(document)
         lowered = self.lowered
         lowered.require_loss(document)
         self.dtype = f"np.{lowered.dtype.name}"
-        self.values = lowered.arguments(document)
         self.forward = prune(lowered.block)
         self.weights = lowered.weights(document)
         read = set(free_variables(self.forward.steps, self.forward.results))
@@ -32,37 +37,75 @@ class Model:
             path: var for path, var in (lowered.feeds | lowered.data_feeds).items() if path not in self.weights
         }
         self.inputs = {path: var for path, var in self.given.items() if var in read}
-        self.datasets = {path: feed for path, feed in lowered.datasets.items() if {feed.x, feed.y} & read}
-        self.head = find_head(document)
-        prediction = lowered.values.get(self.head.source) if self.head and self.head.dataset in self.datasets else None
-        self.prediction: Block | None = None
-        """The program for the network's answer alone, if that needs no input but the dataset's x."""
-        if self.head and isinstance(prediction, Var):
-            block = prune(Block(lowered.block.params, lowered.block.steps, (prediction,)))
-            needs = set(free_variables(block.steps, block.results))
-            if [path for path, var in lowered.data_feeds.items() if var in needs] == [f"{self.head.dataset}.x"]:
-                self.prediction = block
-        self.arrays: dict[str, Array] = {}
-        """Those too large to write into the script."""
+        self.row_sources = [source for source in lowered.data_feeds if source in self.inputs]
+        """The outputs of datasets that it depends on."""
 
     def is_argument(self, path: str) -> bool:
         """Whether a framework's forward pass takes it as an argument, rather than holding it as a constant."""
         var = self.given[path]
         return not scope_of(path) and (bool(var.ndim) or not var.constant)
 
-    def table(self, name: str, feeds: dict[str, Var]) -> str:
-        return f"{name} = {dict_text({path: self.literal(path, self.values[var]) for path, var in feeds.items()})}"
 
-    def literal(self, key: str, array: Any) -> str:
-        """Source for exactly this array."""
-        array = np.asarray(array, self.lowered.dtype)
-        dtype = "" if array.dtype == np.float64 else f", {self.dtype}"
+class Network(Part):
+    """The nodes that lead to the prediction. Without the others, it lies in no arm of an `if`."""
+
+    def __init__(self, whole: Document, head: Head) -> None:
+        needed = {node_of(head.source), *nx.ancestors(whole.wiring(), node_of(head.source))}
+        nodes = {path: node for path, node in whole.nodes.items() if path.partition("/")[0] in needed}
+        document = Document(nodes, replace(whole.header, loss=head.source))
+        document.folder = whole.folder
+        super().__init__(document)
+        self.head, self.x = head, f"{head.dataset}.x"
+        answer, rows = self.lowered.values[head.source], self.inputs.get(self.x)
+        if not (isinstance(answer, Var) and rows and answer.shape[:1] == rows.shape[:1]):
+            raise WiregradError("it does not give one answer for each row")
+        if f"{head.dataset}.y" in self.inputs:
+            raise WiregradError("its answer depends on the target")
+        self.answer = prune(Block(self.lowered.block.params, self.lowered.block.steps, (answer,)))
+
+
+class Model(Part):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.chains = trained_chains(document, self.weights)
+        head = find_head(document)
+        self.network = _network(document, head) if head else None
+        read = {node_of(source) for part in (self, self.network) if part for source in part.row_sources}
+        self.datasets = {path: feed.dataset for path, feed in self.lowered.datasets.items() if path in read}
+        self.main_dataset = head.dataset if head and head.dataset in read else next(iter(self.datasets), None)
+        """The one whose rows are scored, preprocessed and predicted for."""
+        self.arrays: dict[str, Array] = {}
+        """Those too large to write into the script."""
+
+    def table(self, name: str, paths: Iterable[str]) -> str:
+        """The nodes' values. A dataset's rows are not among them."""
+        nodes = self.document.nodes
+        text = dict_text({path: self.literal(path, nodes[path].value) for path in paths if path in nodes})
+        return f"{name} = {text}"
+
+    def inputs_table(self, paths: Iterable[str]) -> str:
+        return self.table("INPUTS", paths) + "  # The first batch joins these, from the data file." * bool(
+            self.datasets
+        )
+
+    def literal(self, key: str, array: Any, dtype: type | None = None, indent: str = INDENT) -> str:
+        """Source for exactly this array, in the graph's precision unless another is given."""
+        with np.errstate(over="ignore"):
+            array = np.asarray(array, dtype or self.lowered.dtype)
+        precision = "" if array.dtype == np.float64 else f", {self.dtype}"
         if array.size > MOST_NUMBERS_INLINE:
             self.arrays[key] = array
             return f"ARRAYS[{quoted(key)}]"
         if array.size == 0:
-            return f"np.zeros({array.shape}{dtype})"
-        return f"np.array({_numbers(array, INDENT)}{dtype})"
+            return f"np.zeros({array.shape}{precision})"
+        return f"np.array({_numbers(array, indent)}{precision})"
+
+
+def _network(document: Document, head: Head) -> Network | None:
+    try:
+        return Network(document, head)
+    except WiregradError:
+        return None  # The graph makes no prediction for new rows, but its loss can be exported.
 
 
 def _numbers(array: Any, indent: str) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from wiregrad.engine import layers
-from wiregrad.engine.export.model import Model
+from wiregrad.engine.export.model import Part
 from wiregrad.engine.program import Var
 from wiregrad.graph.node import join, scope_of
 
@@ -19,7 +19,7 @@ class StockModule:
     """A parameter that we lack. It stays at zero."""
 
 
-def stock_module(model: Model, path: str) -> StockModule | None:
+def stock_module(model: Part, path: str) -> StockModule | None:
     node = model.document.nodes[path]
     layer = layers.layer_of(node)
     if layer is None or [port for port, _ in node.wires()] != ["x"] or not layers.is_as_built(model.document, path):

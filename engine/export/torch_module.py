@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-import networkx as nx
-
 from wiregrad.engine.export import script
 from wiregrad.engine.export.code import INDENT, Module, dict_text, quoted
+from wiregrad.engine.export.data_code import beside_new_rows, given_arrays
 from wiregrad.engine.export.framework import Scope
-from wiregrad.engine.export.model import Model
+from wiregrad.engine.export.model import Model, Network
 from wiregrad.engine.export.torch_scope import HELPERS, Found, TorchScope
-from wiregrad.engine.export.torch_training import training
+from wiregrad.engine.export.torch_training import OWN_NAMES, training
 from wiregrad.engine.kernels import EXPORT_HELPERS
 from wiregrad.engine.ops.tokens import EVALUATING
+from wiregrad.engine.predict import CHUNK_ROWS
 from wiregrad.graph.node import OPS_WITH_BODY, TOP, node_of
 
 _IMPORTS = (
@@ -20,12 +20,8 @@ _IMPORTS = (
     "import torch.distributed as dist",
     "import torch.nn.functional as F",
     "from torch import nn",
-    "from torch.nn.parallel import DistributedDataParallel",
 )
-_OWN_NAMES = (
-    *("torch", "dist", "F", "nn", "self", "DistributedDataParallel", "DTYPE", "Model"),
-    *("build", "by_id", "loss_of", "criterion", "each", "part_of"),
-)
+_OWN_NAMES = ("torch", "dist", "F", "nn", "self", "DTYPE", "Model", "build", "by_id", "loss_of", "criterion", "each")
 _BUILD = '''def build(weights=WEIGHTS):
     model = Model().to(DTYPE)
     with torch.no_grad():
@@ -44,81 +40,113 @@ def loss_and_grads(weights=None, inputs=None):
     grads = {{name: torch.zeros_like(p) if p.grad is None else p.grad for name, p in model.named_parameters()}}
     return loss.detach(), by_id(grads)'''
 _PREDICT = '''def predict(weights, rows):
-    """The network's answer for preprocessed rows."""
+    """The network's answer for preprocessed rows, which it takes {chunk} at a time, as Wiregrad does."""
+    model, chunks = build(weights).eval(), torch.tensor(np.asarray(rows), dtype=DTYPE).split({chunk})
     with torch.no_grad():
-        return build(weights).eval()(torch.tensor(rows, dtype=DTYPE))'''
+        return torch.cat([model({arguments}) for rows in chunks])'''
 
 
-def _splits_at_prediction(model: Model, rest: Scope) -> bool:
-    """Whether the graph is a network from a dataset's x to a prediction, and then a loss without weights."""
-    if not model.head or not model.prediction:
-        return False
-    document, head = model.document, model.head
-    network = nx.ancestors(document.wiring(), node_of(head.source)) | {node_of(head.source)}
-    after = rest.plan([str(document.header.loss)], given=[head.source])
-    plain = all(
-        document.nodes[path].op not in ("weight", "if", *OPS_WITH_BODY, *rest.keyed_ops, "dropout") for path in after
-    )
-    only_x = all(path == head.dataset or path not in model.given or not model.is_argument(path) for path in network)
-    return plain and only_x and after & network <= {head.dataset} and node_of(head.source) != head.dataset
-
-
-def torch_module(model: Model) -> str:
-    module, found = Module([*script.OWN_NAMES, *_OWN_NAMES, *HELPERS, *EXPORT_HELPERS["torch"]]), Found()
-    network, rest = (TorchScope(model, module, found) for _ in range(2))
-    keyed = network.needs_key(TOP)
-    key_param, key = [f"key={EVALUATING}"] * keyed, ["key"] * keyed
-
-    def given(code: Scope) -> list[str]:
-        return [path for path in model.given if path in code.read and model.is_argument(path)]
-
-    def passed(sources: Sequence[str]) -> list[str]:
-        return [f"inputs[{quoted(source)}]" for source in sources]
-
-    if is_split := _splits_at_prediction(model, rest):
-        assert model.head
-        network.plan([model.head.source])
-        arguments, targets = given(network), given(rest)
-        params = network.take(arguments)
-        network.compute()
-        network.write(f"return {network.texts[model.head.source]}")
-        network.define_class("Model", network.method("forward", [*params, *key_param]))
-        rest.depth = 1
-        rest.beside = rest.texts[model.head.source] = rest.names.fresh("prediction")
-        params = [rest.texts[model.head.source], *rest.take(targets)]
-        rest.finish_with_loss()
-        module.definitions.append(rest.under(f"def criterion({', '.join(params)}):"))
-        prediction = f"model({', '.join([*passed(arguments), *key])})"
-        loss = f"criterion({', '.join([prediction, *passed(targets)])})"
-        arguments += targets
-    else:
-        network.plan([str(model.document.header.loss)])
-        arguments = given(network)
-        params = network.take(arguments)
-        network.finish_with_loss()
-        network.define_class("Model", network.method("forward", [*params, *key_param]))
-        loss = f"model({', '.join([*passed(arguments), *key])})"
-    model.prediction = model.prediction if is_split else None
-
+def torch_module(model: Model) -> script.Export:
+    names = [*script.OWN_NAMES, *_OWN_NAMES, *OWN_NAMES, *HELPERS, *EXPORT_HELPERS["torch"]]
+    module, found = Module(names), Found()
+    writer = _ModelWriter(model, module, found)
+    loss = writer.write()
     layouts = {path: f"parameters[{quoted(name)}]{layout}" for path, (name, layout) in found.parameters.items()}
     about = '    """The model\'s parameters, or their gradients, under the graph\'s ids and in its layout."""'
+    functions, settings, dialect = training(
+        model, {path: name for path, (name, _) in found.parameters.items()}, writer.keyed
+    )
     code = [
         *module.definitions,
-        f"def loss_of({', '.join(['model', 'inputs', *key_param])}):\n    return {loss}",
+        f"def loss_of({', '.join(['model', 'inputs', *writer.key_param])}):\n    return {loss}",
         f"def by_id(parameters):\n{about}\n    return {dict_text(layouts, INDENT)}",
-        _BUILD.format(given=script.given_arrays(model, "weights", "inputs")),
-        *[_PREDICT] * is_split,
-        *training(model, {path: name for path, (name, _) in found.parameters.items()}, keyed),
+        _BUILD.format(given=given_arrays(model, writer.loss_reads)),
+        *([_predict(model.network, writer.answer_reads)] if model.network else []),
+        *functions,
     ]
-    inputs = {path: model.given[path] for path in arguments}
     tables = [
+        *settings,
         f"DTYPE = torch.{model.lowered.dtype.name}",
         model.table("WEIGHTS", model.weights),
-        model.table("INPUTS", inputs),
+        model.inputs_table(dict.fromkeys([*writer.loss_reads, *writer.answer_reads])),
     ]
     tables += [model.table("CONSTANTS", found.constants)] * bool(found.constants)
     helpers = script.constant_sources(HELPERS | EXPORT_HELPERS["torch"])
     title = "a PyTorch model, and how to train it, alone or under torchrun"
-    return script.assemble(
-        model, title, _IMPORTS, tables, code, helpers, silent_if='os.environ.get("RANK", "0") != "0"'
-    )
+    return script.assemble(model, title, _IMPORTS, tables, code, helpers, dialect)
+
+
+def _predict(network: Network, sources: Sequence[str]) -> str:
+    def passed(source: str) -> str:
+        if source == network.x:
+            return "rows"
+        is_data = source in network.lowered.data_feeds
+        return f"torch.tensor({beside_new_rows(network, source) if is_data else f'INPUTS[{quoted(source)}]'})"
+
+    return _PREDICT.format(chunk=CHUNK_ROWS, arguments=", ".join(map(passed, sources)))
+
+
+class _ModelWriter:
+    """Writes `Model`, whose forward pass gives the prediction if the graph makes one, and otherwise the loss."""
+
+    def __init__(self, model: Model, module: Module, found: Found) -> None:
+        self._model, self._module = model, module
+        self._whole, self._rest = (TorchScope(model, module, found) for _ in range(2))
+        self.keyed = self._whole.needs_key(TOP)
+        self.key_param = [f"key={EVALUATING}"] * self.keyed
+        self.loss_reads: list[str] = []
+        self.answer_reads: list[str] = []
+
+    def write(self) -> str:
+        """Returns the expression for the loss of `model` on `inputs`."""
+        whole, network = self._whole, self._model.network
+        if network and self._ends_in_plain_loss(network):
+            return self._with_criterion(network)
+        whole.plan([str(self._model.document.header.loss)])
+        self.loss_reads = self._given(whole)
+        params = whole.take(self.loss_reads)
+        whole.finish_with_loss()
+        methods = [whole.method("loss" if network else "forward", [*params, *self.key_param])]
+        if network:
+            methods.insert(0, self._forward(whole.another_method(network), network))
+        whole.define_class("Model", *methods)
+        return self._call("model.loss" if network else "model", self.loss_reads)
+
+    def _ends_in_plain_loss(self, network: Network) -> bool:
+        """Whether the loss is a function of the prediction and the inputs, with no weight or module of its own."""
+        nodes, head = self._model.document.nodes, network.head
+        after = self._rest.plan([str(self._model.document.header.loss)], given=[head.source])
+        plain = all(
+            nodes[path].op not in ("weight", "if", *OPS_WITH_BODY, *self._rest.keyed_ops, "dropout") for path in after
+        )
+        apart = after & network.document.nodes.keys() <= {head.dataset} and node_of(head.source) != head.dataset
+        return plain and apart and head.source in self._rest.read
+
+    def _with_criterion(self, network: Network) -> str:
+        self._whole.define_class("Model", self._forward(self._whole, network))
+        rest, targets = self._rest, self._given(self._rest)
+        rest.depth = 1
+        rest.beside = rest.texts[network.head.source] = rest.names.fresh("prediction")
+        params = [rest.beside, *rest.take(targets)]
+        rest.finish_with_loss()
+        self._module.definitions.append(rest.under(f"def criterion({', '.join(params)}):"))
+        self.loss_reads = [*self.answer_reads, *targets]
+        return f"criterion({', '.join([self._call('model', self.answer_reads), *map(_passed, targets)])})"
+
+    def _forward(self, scope: TorchScope, network: Network) -> str:
+        scope.plan([network.head.source])
+        self.answer_reads = sorted(self._given(scope), key=lambda source: source != network.x)
+        params = scope.take(self.answer_reads)
+        scope.compute()
+        scope.write(f"return {scope.texts[network.head.source]}")
+        return scope.method("forward", [*params, *self.key_param])
+
+    def _given(self, scope: Scope) -> list[str]:
+        return [path for path in self._model.given if path in scope.read and self._model.is_argument(path)]
+
+    def _call(self, function: str, sources: Sequence[str]) -> str:
+        return f"{function}({', '.join([*map(_passed, sources), *['key'] * self.keyed])})"
+
+
+def _passed(source: str) -> str:
+    return f"inputs[{quoted(source)}]"

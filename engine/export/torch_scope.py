@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from wiregrad.engine.export.code import INDENT, Module, class_name, marked, quoted
 from wiregrad.engine.export.framework import Scope, leafwise
 from wiregrad.engine.export.framework_loops import LoopParts
-from wiregrad.engine.export.model import Model
+from wiregrad.engine.export.model import Part
 from wiregrad.engine.export.names import Names
 from wiregrad.engine.export.torch_layers import StockModule, stock_module
 from wiregrad.engine.program import Var
@@ -47,7 +47,7 @@ class TorchScope(Scope):
     target = library = "torch"
     keyed_ops = ("sample",)
 
-    def __init__(self, model: Model, module: Module, found: Found, scope: str = TOP, prefix: str = "") -> None:
+    def __init__(self, model: Part, module: Module, found: Found, scope: str = TOP, prefix: str = "") -> None:
         super().__init__(model, module, scope, depth=2)
         self._found, self._prefix = found, prefix
         self._attributes = Names({*_MODULE_ATTRIBUTES.split(), "loss"})
@@ -55,7 +55,7 @@ class TorchScope(Scope):
         self.beside = ""
         """In a function that is no method: a tensor whose device the constants share."""
 
-    def another_method(self, model: Model) -> "TorchScope":
+    def another_method(self, model: Part) -> "TorchScope":
         """One that shares this method's attributes."""
         other = TorchScope(model, self.module, self._found, self.scope, self._prefix)
         other._attributes, other.setup = self._attributes, self.setup

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from wiregrad.editor.theme import THEME, Colour, themed
 from wiregrad.engine.export import Export
+from wiregrad.engine.export.companions import ARRAYS_SUFFIX, DATA_SUFFIX
 from wiregrad.graph.node import enclosing
 
 MOST_COLUMNS = 300
@@ -31,13 +32,20 @@ _TOKEN = re.compile(
 _DOCSTRING = re.compile(r'^ *"""(?:\\.|[^\\])*?"""', re.MULTILINE | re.DOTALL)
 
 
+def kept_beside(exported: Export) -> str:
+    """A sentence on what the code does not hold, if anything."""
+    contents = {ARRAYS_SUFFIX: "large arrays", DATA_SUFFIX: "dataset's rows"}
+    parts = [f"the {contents[suffix]} in a {suffix} file" for suffix in exported.companions]
+    return f"Save puts {' and '.join(parts)} beside the script." if parts else ""
+
+
 class Listing:
     """Rows count from 0."""
 
     def __init__(self, exported: Export) -> None:
         source = exported.source
         self.lines = source.removesuffix("\n").split("\n")
-        self.needs_arrays = bool(exported.arrays)
+        self.beside = kept_beside(exported)
         self.columns = min(max(map(len, self.lines)), MOST_COLUMNS)
         self.node_at = {number - 1: path for path, numbers in exported.lines.items() for number in numbers}
         self._prose: set[int] = set()

@@ -15,7 +15,9 @@ from wiregrad.editor.stepping.stepper import Stepper
 from wiregrad.editor.stepping.walks import walk_of
 from wiregrad.editor.storage.browsing import FileRequest
 from wiregrad.editor.storage.files import Files, Prompts
+from wiregrad.engine.destinations import refuse_to_overwrite
 from wiregrad.engine.export import TARGETS, write_export
+from wiregrad.engine.export.files import purposes
 from wiregrad.engine.teaching.explain import written_out
 from wiregrad.engine.weight_files import load_weights
 from wiregrad.graph.disk import write_atomically
@@ -46,8 +48,8 @@ class Exports:
 
     def code(self, target: str) -> None:
         def write(path: Path) -> str:
-            _, *beside = write_export(self._session.document, target, path)
-            return f"Exported {path}" + "".join(f" and {file.name}, which it needs beside it" for file in beside)
+            beside = write_export(self._session.document, target, path)
+            return ". ".join([f"Exported {path}", *purposes(beside)]) + "." * bool(beside)
 
         # Not the bare stem: a graph named `numpy` or `random` would shadow the module that the export imports.
         name = f"{self._files.stem.replace('-', '_')}_{target}"
@@ -93,12 +95,12 @@ class Exports:
         def load(path: Path) -> None:
             self._files.settle()
             try:
-                edit = load_weights(self._session.document, path)
+                loaded = load_weights(self._session.document, path)
             except WiregradError as error:
                 self._files.fail("These weights cannot be loaded", error)
             else:
-                if self._session.apply(edit):
-                    self._session.tell(f"Loaded {counted(len(edit.nodes), 'weight')} from {path}")
+                if self._session.apply(loaded.edit):
+                    self._session.tell(f"Loaded {loaded.summary} from {path}")
 
         self._files.settle()
         self._prompts.choose_file(FileRequest("Load weights", "Load", self._start(), (".npz",), must_exist=True), load)
@@ -123,6 +125,7 @@ class Exports:
         def attempt(path: Path) -> None:
             self._folder = self._session.document, path.parent
             try:
+                refuse_to_overwrite("this file", path, self._session.document, self._session.path)
                 if news := write(path):
                     self._session.tell(news)
             except WiregradError as error:

@@ -6,6 +6,7 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.code.following import Follower, Verifier
+from wiregrad.editor.code.listing import kept_beside
 from wiregrad.editor.commands import Command
 from wiregrad.editor.session import Session
 from wiregrad.editor.storage.exports import Exports
@@ -14,11 +15,9 @@ from wiregrad.editor.window.code.view import CodeView
 from wiregrad.editor.window.kit import clipboard, style, widgets
 from wiregrad.editor.window.shell.side import Side
 from wiregrad.engine.export import TARGETS, export
-from wiregrad.engine.export.model import ARRAYS_SUFFIX
 
 TITLE = "Code"
 _HINT = "Select a node to see its lines, or click a line to find its node."
-_ARRAYS = f"The large arrays are in a {ARRAYS_SUFFIX} file, which Save writes beside the script."
 _ACTIONS_WIDTH = 171
 _FRAME_HEIGHT = style.ROW_HEIGHT + 34  # The buttons, the padding and the gaps.
 
@@ -86,8 +85,8 @@ class CodePage:
         # The listing may be a moment behind the graph.
         exported = export(self._session.document, self._follower.target)
         clipboard.write(exported.source)
-        warning = f" It needs its {ARRAYS_SUFFIX} file beside it, which only Save writes." if exported.arrays else ""
-        self._session.tell(f"Copied the {TARGETS[self._follower.target]} code.{warning}")
+        beside = kept_beside(exported)
+        self._session.tell(f"Copied the {TARGETS[self._follower.target]} code{f' alone. {beside}' if beside else '.'}")
 
     def _follow_selection(self) -> bool:
         listing, selection = self._follower.listing, self._session.selection
@@ -127,5 +126,4 @@ class CodePage:
             return f"There is nothing to export yet. {follower.reason}", THEME.text
         if follower.listing is None:
             return "Writing the code…", THEME.muted
-        hint = _ARRAYS if follower.listing.needs_arrays else _HINT
-        return self._verifier.report(follower.target) or (hint, THEME.muted)
+        return self._verifier.report(follower.target) or (follower.listing.beside or _HINT, THEME.muted)

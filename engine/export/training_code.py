@@ -1,0 +1,99 @@
+"""A script's optimizer and its training loop, which goes on from where Wiregrad left off."""
+
+from wiregrad.engine.export.code import INDENT, dict_text, list_text, quoted, source_of
+from wiregrad.engine.export.data_code import inputs_at_step
+from wiregrad.engine.export.model import Model
+from wiregrad.engine.optimizers import Link
+from wiregrad.engine.updating import Updater
+
+ABOUT_UPDATES = (
+    '"""Yields the loss before each update, and the state after it: the step, the weights and the memory."""'
+)
+_REQUIRE_FINITE = """def require_finite(step, loss, weights):
+    stop = f"training stopped at step {{step + 1}}"
+    if not math.isfinite(loss):
+        raise FloatingPointError(f"{{stop}}: the loss is {{loss}}")
+    for name in TRAINED:
+        if not {library}.isfinite(weights[name]).all():
+            raise FloatingPointError(f"{{stop}}: the update of '{{name}}' is not finite")"""
+_PLAIN_UPDATES = """def updates(steps):
+    {about}
+    weights, memory = WEIGHTS, MEMORY
+    for step in range(FIRST_STEP, FIRST_STEP + steps):
+        loss, grads = {gradients}(weights, {inputs}{key})
+        memory = {{place: dict(parts) for place, parts in memory.items()}}  # The last state stays whole.
+        with np.errstate(all="ignore"):
+            changes = {{name: update(name, grads[name], weights[name], memory, step) for name in TRAINED}}
+            weights = weights | {{name: weights[name] - change for name, change in changes.items()}}
+        require_finite(step, float(loss), weights)
+        yield float(loss), (step + 1, weights, memory)"""
+_TRAIN = '''def train(steps):
+    """Returns the weights by id, and the loss before each update."""
+    weights, losses = WEIGHTS, []
+    for loss, state in updates(steps):
+        _, weights, _ = state
+        losses.append(loss)
+    return {weights}, losses'''
+
+
+def training_tables(model: Model) -> list[str]:
+    names = list_text([*map(quoted, model.chains)]) if len(model.chains) < len(model.weights) else "list(WEIGHTS)"
+    return [
+        f"TRAINED = {names}  # the weights that are not frozen",
+        f"FIRST_STEP = {model.document.header.step}  # updates made so far",
+        "# What the optimizer's rules remember of those updates, by weight and rule.",
+        f"MEMORY = {_memory(model)}",
+    ]
+
+
+def _memory(model: Model) -> str:
+    nodes = model.document.nodes
+    trained = {path: node.value for path in model.chains if (node := nodes[path]).state and node.value is not None}
+    remembered: dict[tuple[str, str], dict[str, str]] = {}
+    # The updater leaves out what does not fit the present chain or shape, as it does for training.
+    for path, state in Updater(trained, model.chains, {path: nodes[path].state for path in trained}).states().items():
+        for key, array in state.items():
+            rule, _, part = key.partition(".")
+            text = str(int(array)) if part == "count" else model.literal(f"{path} {key}", array, indent=INDENT * 2)
+            remembered.setdefault((path, rule), {})[part] = text
+    lines = [
+        f"{INDENT}({quoted(path)}, {quoted(rule)}): {dict_text(parts, INDENT)},\n"
+        for (path, rule), parts in remembered.items()
+    ]
+    return "{\n" + "".join(lines) + "}" if lines else "{}"
+
+
+def update_function(model: Model, library: str) -> list[str]:
+    """`update(name, d, w, memory, step)`: what to subtract from a weight."""
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for path, chain in model.chains.items():
+        alike.setdefault(tuple(map(_rule_call, chain)), []).append(path)
+    lines = [
+        "def update(name, d, w, memory, step):",
+        '    """What to subtract from the weight w, whose gradient is d."""',
+    ]
+    *special, common = sorted(alike, key=lambda calls: len(alike[calls])) or [()]
+    for calls in special:
+        lines.append(f"    if name in [{', '.join(map(quoted, alike[calls]))}]:")
+        lines += [f"{INDENT * 2}{line}" for line in (*calls, "return d")]
+    lines += [f"{INDENT}{line}" for line in (*common, "return d")]
+    rules = dict.fromkeys(link.rule.apply for chain in model.chains.values() for link in chain)
+    return [*(source_of(rule).replace("np.", f"{library}.") for rule in rules), "\n".join(lines)]
+
+
+def _rule_call(link: Link) -> str:
+    known = {"w": "w", "step": "step", "memory": f'memory.setdefault((name, "{link.key}"), {{}})'}
+    arguments = ["d", *(known[name] for name in link.rule.asks_for), *(f"{k}={v!r}" for k, v in link.settings.items())]
+    return f"d = {link.rule.name}({', '.join(arguments)})"
+
+
+def plain_training(model: Model, library: str, gradients: str) -> list[str]:
+    """For a target whose weights are a dict of arrays."""
+    key = ", key=(step + 1,)" * model.is_random
+    updates = _PLAIN_UPDATES.format(about=ABOUT_UPDATES, gradients=gradients, inputs=inputs_at_step(model), key=key)
+    return [*update_function(model, library), *training_loop(library, updates, "dict(weights)")]
+
+
+def training_loop(library: str, updates: str, weights: str) -> list[str]:
+    """`updates` is the source of that function, and `weights` what `train` returns them as."""
+    return [_REQUIRE_FINITE.format(library=library), updates, _TRAIN.format(weights=weights)]
