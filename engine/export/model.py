@@ -84,9 +84,8 @@ class Model(Part):
         return f"{name} = {text}"
 
     def inputs_table(self, paths: Iterable[str]) -> str:
-        return self.table("INPUTS", paths) + "  # The first batch joins these, from the data file." * bool(
-            self.datasets
-        )
+        remark = "  # The first batch joins these, from the data file." * bool(self.datasets)
+        return self.table("INPUTS", paths) + remark
 
     def literal(self, key: str, array: Any, dtype: type | None = None, indent: str = INDENT) -> str:
         """Source for exactly this array, in the graph's precision unless another is given."""

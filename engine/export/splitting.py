@@ -26,6 +26,7 @@ _FOLDS: dict[str, Term] = {
     "cross_entropy": "mean",
     "binary_cross_entropy": "mean",
 }
+_FIXED: frozenset[Term] = frozenset(["fixed"])
 _ADDITIVE = ("add", "sub", "neg", "identity", "sum", "mean", "reshape")
 
 
@@ -117,7 +118,7 @@ class _Proof:
             return self._terms[step.inputs[totals.index(True)]]
         if name not in _ADDITIVE:
             raise _Obstacle(path, "it is not linear in a figure of the whole batch")
-        terms = frozenset[Term]().union(*(self._terms.get(var, ["fixed"]) for var in step.inputs))
+        terms = frozenset[Term]().union(*(self._terms.get(var, _FIXED) for var in step.inputs))
         if "sum" in terms and len(terms) > 1:
             raise _Obstacle(path, "it adds a sum over the rows to a term that does not grow with their number")
         return terms
