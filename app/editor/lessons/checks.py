@@ -9,7 +9,9 @@ import numpy as np
 from wiregrad.editor.tensor_page import has_cell
 from wiregrad.engine import sources
 from wiregrad.engine.optimizers import check_chain
+from wiregrad.engine.teaching.answers import check_gradient
 from wiregrad.engine.teaching.calls import backward_calls, paths_to_loss
+from wiregrad.engine.teaching.walk import Walk
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.engine.training import Trainer
 from wiregrad.graph import edits
@@ -49,6 +51,14 @@ class Quantity:
         if not has_cell(shape, self.cell):
             raise WiregradError(f"{what} has shape {list(shape)}, which cell = {list(self.cell)} does not fit")
         return float(np.asarray(found)[self.cell])
+
+    def slip_in(self, text: str, document: Document) -> str:
+        """The hint, if a typed answer is what one of the usual mistakes makes of a gradient."""
+        if self.kind != "grad" or self.cell:
+            return ""
+        document = self._imagined(document)
+        verdict = check_gradient(Walk(document, Trace(Plan(document), document)), self.source, text, self.times)
+        return verdict.hint if verdict.slip else ""
 
     def _imagined(self, document: Document) -> Document:
         document = document.copy()

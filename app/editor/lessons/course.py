@@ -151,6 +151,10 @@ class Course:
                 case Number(quantity) as check:
                     self._session.catch_up()
                     is_right = check.accepts(read_number(text), self._measure(quantity))
+                    # A lesson that sets its own tolerance has said what it will accept.
+                    if is_right and check.within is None and (slip := quantity.slip_in(text, self._session.document)):
+                        self.feedback, self.shows_hint = slip, True
+                        return False
                 case Choice(_, correct):
                     is_right = text == correct
                 case Goal():

@@ -307,3 +307,13 @@ def test_the_lesson_in_the_manual_can_be_taken(desk, tmp_path):
 
 def test_prose_is_reflowed_and_formulas_are_not():
     assert list(paragraphs("One\ntwo.\n\n    a = 1\n    b = 2\n")) == [("One two.", False), ("a = 1\nb = 2", True)]
+
+
+def test_an_answer_may_have_a_decimal_comma_but_may_not_miss_a_small_branch(desk, tmp_path):
+    nodes = {"x": given(1), "k": given(2.5), "small": given(0.01), "u": op("mul", "x", "k")}
+    graph = file_text(nodes | {"v": op("mul", "x", "small"), "L": op("add", "u", "v")})
+    (path := tmp_path / "own.lesson.toml").write_text(TASK.replace(GRAPH, graph) + "answer = { grad = 'x' }")
+    desk.course.open_path(path)
+    assert not desk.course.answer("2,5")
+    assert "missed the branch through v" in desk.course.feedback
+    assert desk.course.answer("2,51")
