@@ -26,10 +26,7 @@ def spent_note(document: Document, step: int) -> str:
             path, link = next(iter(spent.items()))
             end = bisect_left(range(min(step, sys.maxsize)), True, key=partial(_is_spent, link))
             who = "the weights" if len(spent) == len(chains) else f"weights such as '{path}'"
-            return (
-                f"the schedule ({link.rule.title.lower()}) has reached 0 at step {end:,}, "
-                f"and from there {who} learn nothing. Lengthen it or remove it"
-            )
+            return f"the schedule has reached 0 at step {end:,}. Lengthen it, or {who} learn no more"
     return ""
 
 

@@ -40,12 +40,12 @@ def without_unseen(samples: Samples, train: Array, learned: Preprocessing | None
             used[samples.x[train].astype(int)] = True
         classes = _hidden(classes, used.tolist(), learned.classes or () if learned else (), samples.is_text)
     notes = [
-        f"{counted(number, 'category', 'categories')} of {quote(column)} cannot be learned, being in no training row."
+        f"Only test rows have {counted(number, 'category', 'categories')} of {quote(column)}, which cannot be learned."
         for column, names in categories.items()
         if (number := sum(map(is_stand_in, names)))
     ]
     if not samples.is_text and (number := sum(map(is_stand_in, classes or ()))):
-        notes.append(f"{counted(number, 'class', 'classes')} cannot be learned, being in no training row.")
+        notes.append(f"Only test rows have {counted(number, 'class', 'classes')}, which cannot be learned.")
     return replace(samples, categories=categories, classes=classes, notes=(*samples.notes, *notes))
 
 

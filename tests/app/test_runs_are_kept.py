@@ -202,6 +202,6 @@ def test_an_interrupted_library_call_hands_its_weights_over(before_step):
 def test_a_schedule_that_has_reached_0_is_pointed_out(train, rule):
     parabola({"rule": "warmup", "steps": 3}, rule)
     assert train("--out", "g.wg.json", steps=8) == (0, "")
-    assert "has reached 0 at step 8, and from there the weights learn nothing" in train(steps=100)[1]
+    assert "has reached 0 at step 8. Lengthen it, or the weights learn no more" in train(steps=100)[1]
     assert "has reached 0 at step 8" in wiregrad.train(wiregrad.load("g.wg.json"), 1).notes[0]
     assert train("--reset", steps=8) == (0, "")
