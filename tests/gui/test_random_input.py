@@ -1,16 +1,25 @@
-"""Random mouse and keys on the real window. WIREGRAD_SEEDS=2,3,4 tries other sequences."""
+"""Random mouse and keys on the real window, given frame by frame, so that a seed always leads through the same states.
 
+WIREGRAD_SEEDS=2,3,4 tries other sequences, and `pytest -s` prints a digest of each one's states.
+"""
+
+import hashlib
+import json
 import os
 import random
+import secrets
+import shutil
 import string
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from support import window
 from wiregrad import assets
+from wiregrad.editor.pacing import SLOW_PASS_SECONDS
 
-EVENTS = 2000
+EVENTS, EVENTS_REPEATED = 2000, 300
 SIZE = (1280, 720)
 GRAPHS = ("circuit", "xor", "iris", "experts", "shared", "newton", "char_rnn")
 KEYS = [
@@ -77,26 +86,60 @@ def without_pause(event):
     return ("mousedown", event[1], "mouseup", event[1]) if event[0] == "click" else event
 
 
-@pytest.mark.parametrize("seed", [int(seed) for seed in os.environ.get("WIREGRAD_SEEDS", "1").split(",")])
-def test_random_input_crashes_nothing(open_editor, tmp_path, seed):
-    chance = random.Random(seed)
-    file = tmp_path / "mine.wg.json"
-    file.write_bytes(assets.examples()[GRAPHS[seed % len(GRAPHS)]].read_bytes())
-    editor = open_editor(file, size=SIZE)
-    confinement = Path(window.__file__).with_name("window_confinement.py")
-    editor.evaluate(f"bool(__import__('runpy').run_path({str(confinement)!r}))")
+def bursts(chance, events):
+    """What arrives between one frame and the next: mostly one event, but a quick hand or a slow frame brings more."""
+    while events:
+        count = chance.choice([1, 1, 1, 2, 4, 12])
+        yield events[:count]
+        events = events[count:]
 
-    sent, documents = 0, set()
-    while sent < EVENTS:
-        state = editor.state()
-        documents.add(str(state["document"]))
-        on_canvas, widgets = centres(state["canvas"]), centres(editor.evaluate(WIDGETS))
-        batch = [("key", "Escape")] if state["dialog"] and chance.random() < 0.7 else []
-        while len(batch) < 25:
-            batch += gesture(chance, on_canvas, widgets)
-        editor.display.xdotool(*(word for event in batch for word in without_pause(event)))
-        editor.settle()
-        sent += len(batch)
-        assert "Traceback" not in editor.log, f"after {sent} events, the last being {batch}:\n{editor.log}"
-    assert editor.process.poll() is None
-    assert len(documents) > 5, "the input hardly reached the graph"
+
+def play(folder, seed, events):
+    """Send that many events, and return the state after each batch of them."""
+    chance = random.Random(seed)
+    (file := folder / "mine.wg.json").write_bytes(assets.examples()[GRAPHS[seed % len(GRAPHS)]].read_bytes())
+    with window.Editor(folder, file, SIZE, frame_by_frame=True) as editor:
+        confinement = Path(window.__file__).with_name("window_confinement.py")
+        editor.evaluate(f"bool(__import__('runpy').run_path({str(confinement)!r}))")
+        sent, states = 0, [editor.state()]
+        while sent < events:
+            # Now and then every graph counts as slow, so that input also meets numbers that are out of date.
+            editor.evaluate(f"setattr(session.live, 'patience', {chance.choice([SLOW_PASS_SECONDS] * 3 + [0])})")
+            on_canvas, widgets = centres(states[-1]["canvas"]), centres(editor.evaluate(WIDGETS))
+            batch = [("key", "Escape")] if states[-1]["dialog"] and chance.random() < 0.7 else []
+            while len(batch) < 25:
+                batch += gesture(chance, on_canvas, widgets)
+            for burst in bursts(chance, batch):
+                editor.display.xdotool(*(word for event in burst for word in without_pause(event)))
+                editor.draw_frame()
+            editor.settle()
+            sent += len(batch)
+            assert "Traceback" not in editor.log, f"after {sent} events, the last being {batch}:\n{editor.log}"
+            states.append(editor.state())
+        assert editor.process.poll() is None
+    return states
+
+
+def digest(states, folder):
+    return hashlib.sha256(json.dumps(states).replace(folder.name, "").encode()).hexdigest()[:16]
+
+
+@pytest.fixture
+def folder():
+    """The editor shows its path, so that must be equally wide each time; and all digits are."""
+    folder = Path(tempfile.gettempdir(), f"wiregrad-{secrets.randbelow(10**12):012}")
+    folder.mkdir(mode=0o700)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("seed", [int(seed) for seed in os.environ.get("WIREGRAD_SEEDS", "1").split(",")])
+def test_random_input_crashes_nothing_and_repeats_exactly(folder, seed):
+    states = play(folder, seed, EVENTS)
+    assert len({str(state["document"]) for state in states}) > 5, "the input hardly reached the graph"
+    print(f"seed {seed}: {states[-1]['frames']} frames, digest {digest(states, folder)}")
+
+    shutil.rmtree(folder)
+    folder.mkdir(mode=0o700)
+    again = play(folder, seed, EVENTS_REPEATED)
+    assert again == states[: len(again)]
