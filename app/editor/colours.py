@@ -64,12 +64,6 @@ def gradient_colour(level: float) -> Colour:
     return blend(_GRADIENT_STOPS[index], _GRADIENT_STOPS[index + 1], position - index)
 
 
-def as_matrix(array: Array) -> Array:
-    """The last axis as columns, and all the others as rows."""
-    array = np.asarray(array)
-    return array.reshape(math.prod(array.shape[:-1]), array.shape[-1] if array.ndim else 1)
-
-
 def heat_colours(matrix: Array) -> NDArray[np.uint8]:
     """RGBA for each cell under the current theme: blue below zero, orange above, strongest at the largest size."""
     finite = np.isfinite(matrix)

@@ -11,7 +11,7 @@ from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.node_art import RADIUS
 from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Shape, Text
 from wiregrad.editor.canvas.text import clipped
-from wiregrad.editor.canvas.wire_art import stroke
+from wiregrad.editor.canvas.wire_art import outline, wire_art
 from wiregrad.editor.colours import faded
 from wiregrad.editor.theme import CLEAR
 from wiregrad.engine.catalog import Entry
@@ -22,8 +22,9 @@ def hover(board: Board, hit: Hit, labels: Mapping[Wire, Rect]) -> list[Shape]:
     """Shows what a press would take hold of."""
     match hit:
         case Wire():
+            art = wire_art(board, hit)
             ring = [Box(labels[hit], CLEAR, labels[hit].height / 2, THEME.text, 1.5)] if hit in labels else []
-            return [stroke(board.curve(hit), faded(THEME.text, 36), 10), *ring]
+            return [*outline(art.curve, faded(THEME.text, 130), art.thickness, 1), *ring]
         case OnInput(path, port):
             return [Disc(board.boxes[path].input_point(port), 7, THEME.link)]
         case OnOutput(path, source):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wiregrad.editor import figures
+from wiregrad.editor import figures, pooling
 from wiregrad.editor.canvas import data_art, look, note_art, readouts, structure_art
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.boxes import HEADER_HEIGHT, Face, NodeBox, output_name
@@ -13,7 +13,7 @@ from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Disc, Shape, Text, Triangle
 from wiregrad.editor.canvas.text import clipped, text_width, wrapped
-from wiregrad.editor.colours import NON_FINITE, as_matrix, blend, faded, heat_colours, ink_on
+from wiregrad.editor.colours import NON_FINITE, blend, faded, heat_colours, ink_on
 from wiregrad.editor.numbers import format_number
 from wiregrad.editor.theme import CLEAR, Colour
 from wiregrad.engine import catalog
@@ -22,7 +22,6 @@ from wiregrad.engine.trace import Flow
 from wiregrad.graph.node import Array, display_name
 
 RADIUS = 7
-_MOST_CELLS_ACROSS = 64
 _MOST_NUMBERED_CELLS = 32
 _LEAST_NUMBER_PIXELS = 9
 _NOTE_WIDTH = 190
@@ -203,7 +202,9 @@ def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
     right = left.shifted(width + 6, 0)
     caption_y = left.bottom + 10
     yield from _heat_map(reading.value, left, zoom, str(reading.flow) if reading.flow is Flow.PENDING else "no value")
-    yield Text((left.centre[0], caption_y), "value", 13, THEME.muted, CENTRE)
+    layers = 1 if reading.value is None else pooling.overlaid_count(reading.value.shape)
+    caption = "value" if layers <= 1 else f"peak of {layers}" if layers < 100 else "peaks"
+    yield Text((left.centre[0], caption_y), caption, 13, THEME.muted, CENTRE)
     yield from _heat_map(reading.grad, right, zoom, str(reading.flow) if reading.flow is not Flow.ARRIVES else "")
     if reading.grad is None:
         caption = "gradient" if reading.flow in (Flow.PENDING, Flow.HIDDEN) else "no grad"
@@ -224,16 +225,16 @@ def _heat_map(array: Array | None, rect: Rect, zoom: float, absence: str) -> Ite
                 (rect.centre[0], rect.centre[1] + 13 * (row - len(lines) / 2 + 0.5)), line, 13, THEME.faint, CENTRE
             )
         return
-    matrix = as_matrix(array)
+    matrix = pooling.as_matrix(array)
     rows, columns = matrix.shape
     if array.ndim == 1 and columns <= 6:
         # Upright, a short vector has room for its numbers.
         matrix, rows, columns = matrix.T, columns, rows
-    sample = matrix[:: math.ceil(rows / _MOST_CELLS_ACROSS), :: math.ceil(columns / _MOST_CELLS_ACROSS)]
-    pixels = heat_colours(sample)
+    cells = pooling.pooled(matrix, pooling.cells_within(rect.height * zoom), pooling.cells_within(rect.width * zoom))
+    pixels = heat_colours(cells)
     yield Cells(rect, pixels)
     width, height = rect.width / columns, rect.height / rows
-    if matrix.size > _MOST_NUMBERED_CELLS:
+    if array.size > _MOST_NUMBERED_CELLS or cells.shape != matrix.shape:
         return
     texts = {cell: format_number(float(matrix[cell]), digits=2) for cell in np.ndindex(rows, columns)}
     size = min(15, height * 0.95, (width - 3) / max(text_width(text, 1) for text in texts.values()))

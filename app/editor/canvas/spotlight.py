@@ -12,7 +12,7 @@ from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.node_art import RADIUS
 from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Shape, Text
 from wiregrad.editor.canvas.text import text_width
-from wiregrad.editor.canvas.wire_art import WireArt, stroke
+from wiregrad.editor.canvas.wire_art import WireArt, outline
 from wiregrad.editor.colours import faded
 from wiregrad.editor.lens import TraceView, whole
 from wiregrad.editor.theme import CLEAR
@@ -62,9 +62,9 @@ def glows(
     active = active_wires(board)
     for art in arts:
         if art.wire in active or art.wire[:2] == chosen:
-            yield stroke(art.curve, faded(THEME.link, 130), art.thickness + 13)
+            yield from outline(art.curve, THEME.link, art.thickness, 2)
         elif art.wire in paths:
-            yield stroke(art.curve, faded(THEME.good, 120), art.thickness + 15)
+            yield from outline(art.curve, faded(THEME.good, 150), art.thickness, 1)
 
 
 def ring(board: Board) -> Iterator[Shape]:
@@ -90,5 +90,6 @@ def pulse(board: Board, arts: Sequence[WireArt], seconds: float, strength: float
     along = beat if moment and moment.kind == "value" else 1 - beat
     for art in arts:
         if art.wire in active:
-            yield stroke(art.curve, faded(THEME.link, round(110 * strength * math.sin(math.pi * beat))), 20)
+            throb = faded(THEME.link, round(200 * strength * math.sin(math.pi * beat)))
+            yield from outline(art.curve, throb, art.thickness + 4, 3)
             yield Disc(art.curve.point(along), 7, faded(THEME.text, round(255 * strength)))

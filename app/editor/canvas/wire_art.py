@@ -16,6 +16,7 @@ from wiregrad.editor.theme import Colour
 from wiregrad.engine.trace import Flow, Reading
 
 _DOTS_PER_SECOND = 0.8
+_OUTLINE_GAP = 6
 
 
 class WireArt(NamedTuple):
@@ -58,6 +59,15 @@ def style(board: Board, wire: Wire, reading: Reading) -> tuple[Colour, float, bo
 
 def stroke(curve: Curve | Route, colour: Colour, thickness: float) -> Shape:
     return Line(curve.points, colour, thickness) if isinstance(curve, Route) else Stroke(curve, colour, thickness)
+
+
+def outline(curve: Curve | Route, colour: Colour, thickness: float, weight: float = 1.5) -> Iterator[Shape]:
+    """A line on each side of a wire. A band would read as a thick wire, and so as a large share."""
+    reach = thickness / 2 + _OUTLINE_GAP
+    pieces = min(200, round(curve.length / 8) + 1) if isinstance(curve, Route) else 24
+    frames = [(*curve.point(piece / pieces), *curve.direction(piece / pieces)) for piece in range(pieces + 1)]
+    for side in (-reach, reach):
+        yield Line(tuple((x - dy * side, y + dx * side) for x, y, dx, dy in frames), colour, weight)
 
 
 def plain(art: WireArt, boldness: float = 1) -> Iterator[Shape]:

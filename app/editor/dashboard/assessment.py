@@ -1,7 +1,7 @@
 """How well a network does with the weights that it has. None of it is worked out on the main thread."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 
@@ -10,11 +10,14 @@ import numpy as np
 from wiregrad.editor.background import in_background
 from wiregrad.editor.dashboard.exhibits import Exhibit, exhibit_of
 from wiregrad.engine.data.dataset import Dataset
+from wiregrad.engine.layers import layer_of
 from wiregrad.engine.live import Evaluator
 from wiregrad.engine.metrics import Scorer, Scores
+from wiregrad.engine.norms import norm
 from wiregrad.engine.training import Snapshot
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import TOP, id_of, join, scope_of
 
 ROWS_WHILE_TRAINING, ROWS_AT_REST = 1000, 10_000
 
@@ -25,8 +28,31 @@ class Assessment:
     dataset: Dataset
     scores: Scores
     gradients: Mapping[str, float]
-    """The norm over the weights within each node of the top level that has any, from the first to the last."""
+    """The norm for each of `weights_by_layer`."""
     exhibit: Exhibit | None
+    most_rows: int
+    """How many rows of each split were scored at most."""
+
+
+def weights_by_layer(document: Document, scope: str = TOP) -> Iterator[tuple[str, list[str]]]:
+    """From first to last, each layer with its weights; a weight outside a layer stands alone.
+
+    A bias is left out: its gradient does not shrink with the layer's input, and would hide that the others' have.
+    """
+    for path in (join(scope, name) for name in document.schedule(scope)):
+        if layer_of(document.nodes[path]):
+            weights = [inner for inner in document.inside(path) if document.nodes[inner].op == "weight"]
+            if weights:
+                yield path, [inner for inner in weights if not _is_bias(document, inner)] or weights
+        elif document.nodes[path].op == "weight":
+            yield path, [path]
+        else:
+            yield from weights_by_layer(document, path)
+
+
+def _is_bias(document: Document, path: str) -> bool:
+    scope = scope_of(path)
+    return all(document.nodes[join(scope, reader)].op == "add" for reader in document.wiring(scope).succ[id_of(path)])
 
 
 class Assessor:
@@ -47,21 +73,19 @@ class Assessor:
                 self._scorer = scorer = self._scorer or Scorer(self._document)
                 scores = scorer.scores(weights, most_rows)
                 exhibit = exhibit_of(scorer.dataset, scorer.predictor, weights) if scorer.predictor else None
-                return Assessment(self._document.header.step, scorer.dataset, scores, self._gradients(), exhibit)
+                step = self._document.header.step
+                return Assessment(step, scorer.dataset, scores, self._gradients(), exhibit, most_rows)
         except WiregradError as error:
             return str(error)
         except MemoryError:
             return "there is not enough memory to score the network"
 
     def _gradients(self) -> dict[str, float]:
-        document, norms = self._document, {}
-        trace = self._evaluator.evaluate(document)
-        for layer in document.schedule():
-            weights = [path for path in (layer, *document.inside(layer)) if document.nodes[path].op == "weight"]
-            if weights:
-                gradients = (g for g in map(trace.weight_gradient, weights) if g is not None)
-                norms[layer] = math.hypot(*(np.hypot.reduce(g, axis=None, dtype=float, initial=0) for g in gradients))
-        return norms
+        trace = self._evaluator.evaluate(self._document)
+        return {
+            layer: math.hypot(*(norm(grad) for grad in map(trace.weight_gradient, weights) if grad is not None))
+            for layer, weights in weights_by_layer(self._document)
+        }
 
 
 class RestingScorer:

@@ -11,13 +11,13 @@ from wiregrad.editor.colours import ink_on
 from wiregrad.editor.dashboard import card
 from wiregrad.editor.dashboard.card import SMALL_TYPE, THEME
 from wiregrad.editor.dashboard.chart import legend
+from wiregrad.editor.pooling import cells_within, pooled
 from wiregrad.editor.theme import CLEAR, shown
 from wiregrad.graph.node import Array, Point
 
 _RIGHT_FILL, _WRONG_FILL = (36, 128, 98, 255), (196, 58, 76, 255)
 _LINE = SMALL_TYPE + 4
 _SMALLEST_TYPE = 10
-_MOST_CELLS_ACROSS = 256
 
 
 def class_name(classes: Sequence[str] | None, number: float) -> str:
@@ -33,7 +33,7 @@ def confusion_card(
     yield from card.frame(
         rect, "Confusion", [(f"{counts.sum() - counts.trace():,} of {counts.sum():,} wrong", THEME.muted)]
     )
-    body, counts = card.body_of(rect), counts[:_MOST_CELLS_ACROSS, :_MOST_CELLS_ACROSS]
+    body = card.body_of(rect)
     names = [class_name(classes, number) for number in range(len(counts))]
     margin = min(max(text_width(name, SMALL_TYPE) for name in names), body.width * 0.3) + 6
     grid = Rect(body.left + margin, body.top + _LINE, body.right, body.bottom - _LINE - 2)
@@ -41,10 +41,12 @@ def confusion_card(
     caption = clipped(f"{split} rows: true ↓, predicted →", SMALL_TYPE, body.width)
     yield Text((body.centre[0], body.bottom - _LINE / 2), caption, SMALL_TYPE, THEME.muted, CENTRE)
     # The root lets a single mistake show.
-    share = np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))[..., None]
-    full = np.where(np.eye(len(counts), dtype=bool)[..., None], _RIGHT_FILL, _WRONG_FILL)
-    pixels = (shown(THEME.panel) + (full - shown(THEME.panel)) * share).astype(np.uint8)
-    size = min(SMALL_TYPE, height + 1)
+    share = np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+    signed = np.where(np.eye(len(counts), dtype=bool), share, -share)
+    signed = pooled(signed, cells_within(grid.height), cells_within(grid.width))[..., None]
+    full = np.where(signed > 0, _RIGHT_FILL, _WRONG_FILL)
+    pixels = (shown(THEME.panel) + (full - shown(THEME.panel)) * np.abs(signed)).astype(np.uint8)
+    size = min(SMALL_TYPE, height + 1) if pixels.shape[:2] == counts.shape else 0
     if size < _SMALLEST_TYPE:
         yield Cells(grid, pixels)
     for row, name in enumerate(names if size >= _SMALLEST_TYPE else ()):

@@ -12,6 +12,7 @@ from wiregrad.editor.dashboard.chart import Series, chart, short
 from wiregrad.editor.dashboard.monitor import Monitor
 from wiregrad.editor.stepping.practice import HIDDEN, hides_gradients
 from wiregrad.editor.theme import Colour, themed
+from wiregrad.editor.training.loss_curve import LossCurve
 from wiregrad.graph.node import Point
 
 _EARLIER: tuple[Colour, ...] = (
@@ -31,7 +32,7 @@ def percent(share: float) -> str:
 
 
 def loss_card(rect: Rect, monitor: Monitor, pointer: Point | None, logarithmic: bool) -> Iterator[Shape]:
-    batch, loss = monitor.runs.current.batch, monitor.session.trace.loss
+    batch, loss = monitor.runs.current.batch, None if monitor.session.is_stale else monitor.session.trace.loss
     scored = _scored(monitor, "loss")
     if scored:
         own = Series("batch", batch, faded(TRAIN, 60), 1, is_current=False)
@@ -40,7 +41,7 @@ def loss_card(rect: Rect, monitor: Monitor, pointer: Point | None, logarithmic: 
             "loss", batch if loss is None else batch.extended(monitor.session.document.header.step, [loss]), TRAIN
         )
     earlier = _earlier(monitor, "loss")
-    yield from card.frame(rect, "Loss", _latest(scored, short))
+    yield from card.frame(rect, "Loss", _latest(monitor, "loss", short))
     yield from chart(card.body_of(rect), [*earlier, own, *scored], pointer, logarithmic)
     if not earlier and not len(batch.steps):
         body = card.body_of(rect)
@@ -51,40 +52,48 @@ def loss_card(rect: Rect, monitor: Monitor, pointer: Point | None, logarithmic: 
 
 def accuracy_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterator[Shape]:
     scored = _scored(monitor, "accuracy")
-    yield from card.frame(rect, "Accuracy", _latest(scored, percent))
+    yield from card.frame(rect, "Accuracy", _latest(monitor, "accuracy", percent))
     series = [*_earlier(monitor, "accuracy"), *scored]
     yield from chart(card.body_of(rect), series, pointer, spell=percent, at_least=(0, 1))
 
 
 def error_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterator[Shape]:
     scored = _scored(monitor, "error")
-    yield from card.frame(rect, "RMSE", _latest(scored, short))
+    yield from card.frame(rect, "RMSE", _latest(monitor, "error", short))
     yield from chart(card.body_of(rect), [*_earlier(monitor, "error"), *scored], pointer, logarithmic=True)
 
 
 def gradient_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterator[Shape]:
     """Each layer's norm over time; beside that, as bars that also serve as the key, its norm now."""
-    series = [
-        Series(monitor.layer_name(path), curve, card.series_colour(number + 2), 1.5)
-        for number, (path, curve) in enumerate(monitor.runs.current.gradients.items())
+    curves, norms = monitor.runs.current.gradients, monitor.assessment.gradients if monitor.assessment else {}
+    bars = [
+        (Series(monitor.layer_name(path), curves.get(path, LossCurve()), card.series_colour(number + 2), 1.5), norm)
+        for number, (path, norm) in enumerate(norms.items())
     ]
     body = card.body_of(rect)
+    nodes = monitor.session.document.nodes
+    has_layers = any(path in nodes and nodes[path].op != "weight" for path in norms)
     is_narrow = body.width < _CURVES_AND_BARS_FROM
-    yield from card.frame(rect, "Gradient norms" if is_narrow else "Gradient norm per layer")
-    if not series or hides_gradients(monitor.session):
-        yield from card.message(body, HIDDEN if series else "There are no weights")
+    yield from card.frame(
+        rect,
+        "Gradient norms" if is_narrow else "Gradient norm per layer",
+        [("no biases", THEME.muted)] if has_layers else [],
+    )
+    if not bars or hides_gradients(monitor.session):
+        absence = "There are no weights" if monitor.assessment else "Not known yet"
+        yield from card.message(body, HIDDEN if bars else absence)
         return
     left = body.left if is_narrow else body.right - min(body.width * 0.46, 190)
     if not is_narrow:
-        yield from chart(body._replace(right=left - 6), series, pointer, logarithmic=True)
+        yield from chart(body._replace(right=left - 6), [line for line, _ in bars], pointer, logarithmic=True)
     room = max(int(body.height // _ROW), 2)
-    shown = series if len(series) <= room else [*series[: room - 2], series[-1]]
-    largest = max(float(line.curve.losses[-1]) for line in series)
-    for number, line in enumerate(shown):
-        is_after_gap = len(shown) < len(series) and line is series[-1]
-        y, norm = body.top + (number + is_after_gap) * _ROW + 7, float(line.curve.losses[-1])
+    shown = bars if len(bars) <= room else [*bars[: room - 2], bars[-1]]
+    largest = max(norms.values())
+    for number, (line, norm) in enumerate(shown):
+        is_after_gap = len(shown) < len(bars) and number == len(shown) - 1
+        y = body.top + (number + is_after_gap) * _ROW + 7
         if is_after_gap:
-            yield Text((left, y - _ROW), f"{len(series) - len(shown)} more", SMALL_TYPE, THEME.faint)
+            yield Text((left, y - _ROW), f"{len(bars) - len(shown)} more", SMALL_TYPE, THEME.faint)
         figure, width = _two_digits(norm), body.right - left
         name = clipped(line.name, SMALL_TYPE, width - text_width(figure, SMALL_TYPE) - 4)
         yield Text((left, y), name, SMALL_TYPE, line.colour)
@@ -104,8 +113,11 @@ def _scored(monitor: Monitor, measure: str) -> list[Series]:
     return [Series(split, curve, colour) for split, curve, colour in curves if curve and len(curve.steps)]
 
 
-def _latest(scored: list[Series], spell: Callable[[float], str]) -> list[tuple[str, Colour]]:
-    return [(f"{line.name} {spell(line.curve.losses[-1])}", line.colour) for line in scored]
+def _latest(monitor: Monitor, measure: str, spell: Callable[[float], str]) -> list[tuple[str, Colour]]:
+    """From the assessment, like every figure of the view, so that all belong to one step."""
+    scores = monitor.assessment.scores.by_name([measure]) if monitor.assessment else {}
+    found = ((split, scores.get(f"{split}_{measure}"), colour) for split, colour in (("train", TRAIN), ("test", TEST)))
+    return [(f"{split} {spell(score)}", colour) for split, score, colour in found if score is not None]
 
 
 def _earlier(monitor: Monitor, measure: str) -> list[Series]:

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from wiregrad.editor.pooling import sampled_rows
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.predict import Predictor
 from wiregrad.graph.node import Array
@@ -95,11 +96,8 @@ def _rows(dataset: Dataset, kind: Kind) -> Rows:
     train, test = (_SEQUENCES, _SEQUENCES) if kind == "sequences" else (_TRAIN_ROWS, _TEST_ROWS)
     if kind in ("images", "sequences") and len(dataset.test_y):
         train = 0
-    # Evenly through the rows, because those that were not shuffled may be sorted by class.
-    train_rows, test_rows = (
-        np.linspace(0, len(y) - 1, min(most, len(y)), dtype=int)
-        for y, most in ((dataset.train_y, train), (dataset.test_y, test))
-    )
+    train_rows = sampled_rows(dataset.train_x, dataset.train_y, train, bool(dataset.classes))
+    test_rows = sampled_rows(dataset.test_x, dataset.test_y, test, bool(dataset.classes))
     x = np.concatenate([dataset.train_x[train_rows], dataset.test_x[test_rows]])
     y = np.concatenate([dataset.train_y[train_rows], dataset.test_y[test_rows]])
     if kind == "boundary":

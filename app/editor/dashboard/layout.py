@@ -4,19 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from wiregrad.editor.canvas.geometry import Rect
-from wiregrad.editor.canvas.shapes import Shape
+from wiregrad.editor.canvas.shapes import Shape, Text
+from wiregrad.editor.canvas.text import clipped
 from wiregrad.editor.dashboard import card, curve_cards, point_cards, sample_cards
 from wiregrad.editor.dashboard.assessment import Assessment
 from wiregrad.editor.dashboard.confusion_card import confusion_card
 from wiregrad.editor.dashboard.monitor import Monitor
+from wiregrad.editor.theme import THEME, Colour
 from wiregrad.graph.node import Point
 
 _GAP = 6
+_DATELINE = 16
+_NEARLY = 0.9
 _PLACE_IN_A_ROW = {"loss": 0, "accuracy": 2, "error": 2, "confusion": 3, "gradients": 3}
 """The picture of the predictions comes second."""
-_TWO_ROWS_FROM = 230
+_TWO_ROWS_FROM = 214
 _TALL_CONFUSION_FROM = 5
-_LEAST_WIDTH, _LEAST_HEIGHT = 130, 80
+_LEAST_WIDTH, _LEAST_HEIGHT = 130, 64
 
 
 @dataclass
@@ -30,7 +34,12 @@ class Picture:
 
 
 def picture_of(monitor: Monitor, size: Point, pointer: Point | None = None, logarithmic: bool = False) -> Picture:
-    picture = Picture(_places(_columns(monitor), *size))
+    width, height = size[0], size[1] - (_DATELINE if monitor.has_dataset else 0)
+    picture = Picture(_places(_columns(monitor), width, height))
+    if picture.places and monitor.assessment:
+        words, colour = _dateline(monitor, monitor.assessment)
+        words = clipped(words, card.SMALL_TYPE, width - 4)
+        picture.under.append(Text((2, height + _DATELINE / 2 + 1), words, card.SMALL_TYPE, colour))
     for name, rect in picture.places.items():
         if name == "loss":
             picture.under += curve_cards.loss_card(rect, monitor, pointer, logarithmic)
@@ -46,6 +55,20 @@ def picture_of(monitor: Monitor, size: Point, pointer: Point | None = None, loga
             words = f"Mend this first: {monitor.problem}" if monitor.problem else "Scoring…"
             picture.under += [*card.frame(rect, "Predictions"), *card.message(card.body_of(rect), words)]
     return picture
+
+
+def _dateline(monitor: Monitor, assessment: Assessment) -> tuple[str, Colour]:
+    """Which weights the cards speak of. Scoring a slow network falls far behind training it."""
+    step, is_running = monitor.session.document.header.step, monitor.trainer.is_running
+    words, is_old = f"Scored at step {assessment.step:,}", not monitor.is_current
+    if assessment.step != step:
+        words += f", not at step {step:,}"
+        is_old = not is_running or assessment.step < _NEARLY * step
+    if max(len(assessment.dataset.train_y), len(assessment.dataset.test_y)) > assessment.most_rows:
+        words += f" · on the first {assessment.most_rows:,} rows"
+    if not monitor.is_current:
+        words += " · scoring afresh…"
+    return words, THEME.warning if is_old else THEME.muted
 
 
 def _add_predictions(picture: Picture, name: str, assessment: Assessment, pointer: Point | None) -> None:

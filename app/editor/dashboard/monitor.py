@@ -4,7 +4,7 @@ from wiregrad.editor.dashboard.assessment import Assessment, RestingScorer
 from wiregrad.editor.dashboard.runs import Runs, noted
 from wiregrad.editor.training import chains
 from wiregrad.editor.training.trainer import BackgroundTrainer
-from wiregrad.graph.node import display_name
+from wiregrad.engine.teaching.names import unique_name
 
 
 class Monitor:
@@ -37,8 +37,19 @@ class Monitor:
         return self._has_dataset
 
     def layer_name(self, path: str) -> str:
-        node = self.session.document.nodes.get(path)
-        return display_name(path, node) if node else path
+        document = self.session.document
+        return unique_name(document, path) if path in document.nodes else path
+
+    @property
+    def latest_loss(self) -> tuple[int, float] | None:
+        """With the step that it belongs to, which in a slow network lies behind the document's."""
+        batch = self.runs.current.batch
+        if self.assessment:
+            return self.assessment.step, self.assessment.scores.train.loss
+        if self.session.is_stale and len(batch.steps):
+            return int(batch.steps[-1]), float(batch.losses[-1])
+        loss = None if self.session.is_stale else self.session.trace.loss
+        return None if loss is None else (self.session.document.header.step, loss)
 
     def clear_earlier(self) -> None:
         self.runs.earlier = []

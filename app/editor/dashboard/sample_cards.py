@@ -31,7 +31,7 @@ def images_card(rect: Rect, dataset: Dataset, exhibit: Exhibit) -> Iterator[Shap
     for number, row in enumerate(_chosen(exhibit, down * across)):
         left, top = round(body.left + number % across * pitch), body.top + number // across * (side + _CAPTION)
         tile, answer = Rect(left, top, left + side, top + side), exhibit.answers[row]
-        yield Cells(tile, image_pixels(dataset, rows.x[row]))
+        yield Cells(tile, image_pixels(dataset, rows.x[row], tile))
         words, colour = class_name(dataset.classes, answer) if exhibit.is_classes else short(answer), THEME.good
         if exhibit.is_classes and answer != rows.y[row]:
             words, colour = f"{words} ≠ {class_name(dataset.classes, rows.y[row])}", THEME.error

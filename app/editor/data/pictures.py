@@ -11,6 +11,7 @@ from wiregrad.editor.canvas.text import clipped
 from wiregrad.editor.colours import heat_colours
 from wiregrad.editor.dashboard.card import series_colour
 from wiregrad.editor.numbers import format_number
+from wiregrad.editor.pooling import cells_within, pooled, sampled_rows
 from wiregrad.editor.theme import THEME
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.graph.errors import counted
@@ -23,7 +24,6 @@ _MOST_CLASSES = 10
 _POINTS_HEIGHT = 170
 _IMAGES_ACROSS = 7
 _COLUMN_WIDTH = 68
-_MOST_PIXELS_ACROSS = 64
 
 
 def thumbnail(dataset: Dataset, rect: Rect) -> Iterator[Shape]:
@@ -35,7 +35,7 @@ def thumbnail(dataset: Dataset, rect: Rect) -> Iterator[Shape]:
     elif _has_points(dataset):
         yield from _points(dataset, rect.grown(-5), 160, 1.5)
     else:
-        yield Cells(rect.grown(-3), heat_colours(dataset.train_x[:12, :24]))
+        yield Cells(rect.grown(-3), heat_colours(pooled(dataset.train_x[:12], 12, 24)))
 
 
 def preview(dataset: Dataset, width: float) -> tuple[list[Shape], float]:
@@ -67,9 +67,9 @@ def _has_points(dataset: Dataset) -> bool:
 
 
 def _points(dataset: Dataset, rect: Rect, most: int, radius: float) -> Iterator[Shape]:
-    stride = -(-len(dataset.train_y) // most)
-    y = dataset.train_y[::stride]
-    places = np.column_stack([dataset.train_x[::stride], y])[:, :2]
+    rows = sampled_rows(dataset.train_x, dataset.train_y, most, bool(dataset.classes))
+    y = dataset.train_y[rows]
+    places = np.column_stack([dataset.train_x[rows], y])[:, :2]
     spans = np.ptp(places, axis=0)
     shares = np.where(spans > 0, (places - places.min(axis=0)) / np.where(spans > 0, spans, 1), 0.5)
     for (across, up), target in zip(shares.tolist(), y.tolist(), strict=True):
@@ -77,21 +77,23 @@ def _points(dataset: Dataset, rect: Rect, most: int, radius: float) -> Iterator[
         yield Disc((rect.left + across * rect.width, rect.bottom - up * rect.height), radius, colour)
 
 
-def image_pixels(dataset: Dataset, row: Array) -> NDArray[np.uint8]:
+def image_pixels(dataset: Dataset, row: Array, rect: Rect) -> NDArray[np.uint8]:
     """RGBA for a row of features that is an image: in colour if it has three channels, else in grey."""
     image = dataset.preprocessing.original(row).reshape(dataset.image_shape or -1)
     if image.ndim == 3 and image.shape[-1] not in (1, 3):
         image = image.transpose(1, 2, 0)
     image = image.reshape(*np.atleast_2d(image).shape[:2], -1)
-    stride = -(-max(image.shape[:2]) // _MOST_PIXELS_ACROSS)
-    image = image[::stride, ::stride] if image.shape[-1] == 3 else image[::stride, ::stride].mean(-1, keepdims=True)
+    image = image if image.shape[-1] == 3 else image.mean(-1, keepdims=True)
+    # Measured from the background, so that a thin stroke stays whether it is light or dark.
+    background = np.median(image, axis=(0, 1))
+    image = background + pooled(image - background, cells_within(rect.height), cells_within(rect.width))
     pixels = np.full((*image.shape[:2], 4), 255, np.uint8)
     pixels[..., :3] = 34 + 221 * (image - image.min()) / (np.ptp(image) or 1)
     return pixels
 
 
 def _image(dataset: Dataset, index: int, rect: Rect) -> Cells:
-    return Cells(rect, image_pixels(dataset, dataset.train_x[index]))
+    return Cells(rect, image_pixels(dataset, dataset.train_x[index], rect))
 
 
 def _images(dataset: Dataset, pitch: float) -> Iterator[Shape]:

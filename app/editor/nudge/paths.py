@@ -1,6 +1,7 @@
 """Where the optimizer has been, and where it would go next."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from wiregrad.graph.node import Array
 STEPS_AHEAD = 20
 _MOST_STOPS = 400
 _MOST_NUMBERS = 5_000_000
+_Stop: TypeAlias = tuple[int, dict[str, Array]]
 
 
 class Trail:
@@ -21,7 +23,7 @@ class Trail:
     def __init__(self) -> None:
         self._document: Document | None = None
         self._seen: object = None
-        self._stops: list[tuple[int, dict[str, Array]]] = []
+        self._stops: list[_Stop] = []
 
     def follow(self, document: Document) -> None:
         step = document.header.step
@@ -34,12 +36,24 @@ class Trail:
         size = sum(value.size for value in weights.values())
         if len(earlier) >= min(_MOST_STOPS, _MOST_NUMBERS / max(size, 1)):
             # The first steps are the longest, so it is the later ones that are thinned.
-            kept = len(earlier) // 4
-            earlier = earlier[:kept] + earlier[kept::2]
+            earlier = _halved(earlier, max(1, len(earlier) // 4))
         self._document, self._seen, self._stops = document, state, [*earlier, (step, weights)]
 
     def points(self, document: Document, knobs: Sequence[Knob]) -> list[list[float]]:
         return [_point(document, weights, knobs) for _, weights in self._stops]
+
+
+def _halved(stops: list[_Stop], first: int) -> list[_Stop]:
+    """Of each two from `first` on, the one that lies farther from the stop before, so that a zigzag stays one."""
+    kept = stops[:first]
+
+    def stretch(stop: _Stop) -> float:
+        pairs = ((now, kept[-1][1].get(path, now)) for path, now in stop[1].items())
+        return sum(float(np.abs(now - then).sum()) for now, then in pairs if now.shape == then.shape)
+
+    for start in range(first, len(stops) - 1, 2):
+        kept.append(max(stops[start : start + 2], key=stretch))
+    return kept
 
 
 def forecast(document: Document, knobs: Sequence[Knob]) -> Iterator[list[float]]:

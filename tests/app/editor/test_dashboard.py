@@ -85,7 +85,9 @@ def test_the_cards_that_apply_show_together_and_no_text_is_cut_or_covered(docume
     picture = picture_of(monitor, SIZE)
     assert set(picture.places) == {"loss", "gradients", *cards.split()}
     written = [shape for shape in picture.under if isinstance(shape, Text)]
-    for text in written:
+    assert written[0].text == "Scored at step 20"
+    assert Rect(0, max(place.bottom for place in picture.places.values()), *SIZE).holds(extent(written[0])[2:])
+    for text in written[1:]:
         box = extent(text)
         assert any(place.holds(box[:2]) and place.holds(box[2:]) for place in picture.places.values()), text
     assert [(a, b) for a, b in combinations(written, 2) if extent(a).grown(-1).meets(extent(b).grown(-1))] == []
@@ -99,8 +101,9 @@ def test_a_run_stops_after_its_epochs_and_its_last_scores_are_those_of_its_weigh
     assert document.header.step == 3 + 2 * 8
     assert {name: curve.losses[-1] for name, curve in run.scores.items()} == Scorer(document).scores().by_name()
     assert run.scores["test_loss"].steps[[0, 1, -1]].tolist() == [0, 1, 19]
-    gradients = [monitor.session.trace.weight_gradient(path) for path in ("h1/W", "h1/b")]
-    assert run.gradients["h1"].losses[-1] == pytest.approx(np.linalg.norm(np.concatenate(gradients, axis=None)))
+    assert run.gradients["h1"].losses[-1] == pytest.approx(
+        np.linalg.norm(monitor.session.trace.weight_gradient("h1/W"))
+    )
     assert texts(watch(document.copy())).count("versicolor") == 3
 
 

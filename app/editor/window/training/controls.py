@@ -18,7 +18,7 @@ SPEEDS = (1, 2, 5, 10, 30, 100, 300, 1000, math.inf)
 
 WIDTH = 284
 _STEPS, _EPOCHS = "steps", "epochs"
-_FIGURES = (("count", "Step", 0), ("epoch", "Epoch", 104), ("loss", "Loss", 190))
+_FIGURES = (("count", "Step", 0), ("epoch", "Epoch", 94), ("loss", "Loss", 166))
 
 
 class TrainingControls:
@@ -64,13 +64,15 @@ class TrainingControls:
         if state == self._seen:
             return False
         self._seen = state
-        step, loss = self._session.document.header.step, self._session.trace.loss
+        step = self._session.document.header.step
+        loss_step, loss = monitor.latest_loss or (step, None)
         dpg.set_item_label("training.train", "▮▮ Pause" if trainer.is_running else "▶ Train")
         dpg.configure_item("training.reset", enabled=self._reset.enabled())
         dpg.set_value("training.count", f"{step:,}")
         if monitor.assessment:
-            loss, epoch = monitor.assessment.scores.train.loss, step / monitor.assessment.dataset.steps_per_epoch
+            epoch = step / monitor.assessment.dataset.steps_per_epoch
             dpg.set_value("training.epoch", f"{epoch:,.{int(epoch < 1000)}f}")
+        dpg.set_value("training.loss.title", "LOSS" if loss_step == step else f"LOSS AT {loss_step:,}")
         dpg.set_value("training.loss", "–" if loss is None else format_number(loss))
         for tag in ("training.epoch", "training.epoch.title"):
             dpg.configure_item(tag, show=monitor.assessment is not None)

@@ -33,7 +33,13 @@ class DashboardView:
         width, height = dpg.get_item_rect_size(self._frame)
         (x, y), (left, top) = dpg.get_mouse_pos(local=False), dpg.get_item_rect_min(_TAG)
         pointer = (x - left, y - top) if dpg.is_item_hovered(_TAG) else None
-        shown = monitor.session.revision, monitor.assessment, monitor.problem, len(monitor.runs.earlier)
+        shown = (
+            monitor.session.revision,
+            monitor.assessment,
+            monitor.problem,
+            monitor.is_current,
+            len(monitor.runs.earlier),
+        )
         state = shown, width, height, pointer, self.is_logarithmic
         if state == self._seen:
             return False
