@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wiregrad import api
 from wiregrad.engine.data.loading import data_notes
-from wiregrad.engine.destinations import refuse_to_overwrite
+from wiregrad.engine.destinations import refuse_if_changed, refuse_to_overwrite
 from wiregrad.engine.export import write_export
 from wiregrad.engine.export.files import purposes
 from wiregrad.engine.export.verify import verify
@@ -33,6 +33,7 @@ def load_weights_command(document: Document, options: argparse.Namespace) -> Non
     refuse_to_overwrite("the graph", Path(options.out), document, Path(options.weights))
     loaded, earlier = load_weights(document, Path(options.weights)), set(data_notes(document))
     document.apply(loaded.edit)
+    refuse_if_changed(Path(options.out), options.fingerprint_of_out)
     api.save(api.Graph(document), options.out)
     for note in data_notes(document):
         if note not in earlier:

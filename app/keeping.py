@@ -13,6 +13,7 @@ import numpy as np
 
 from wiregrad import stopping
 from wiregrad.editor.storage.folders import data_folder
+from wiregrad.engine.destinations import refuse_if_changed
 from wiregrad.graph import limits, reading, streams, writing
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
@@ -52,8 +53,8 @@ class Keeper:
             return False
         try:
             content = writing.content_for(document, out)
-            if self._file and not self._is_mine(out):
-                raise WiregradError(f"{out} has changed since the run began, so it is left as it is")
+            if self._file:
+                refuse_if_changed(out, self._fingerprints[out])
             with nullcontext() if self._file else stopping.handling(stopping.give_up_waiting):
                 write_atomically(out, content)
         except WiregradError as error:

@@ -55,10 +55,8 @@ class Scorer:
     def scores(self, weights: Mapping[str, Array] | None = None, most_rows: int | None = None) -> Scores:
         """With these weights in place of the document's, and with dropout off."""
         data = self.dataset
-        train = self._split(data.train_x[:most_rows], data.train_y[:most_rows], weights or {})
-        test = (
-            self._split(data.test_x[:most_rows], data.test_y[:most_rows], weights or {}) if len(data.test_y) else None
-        )
+        train = self._split(*_sample(data.train_x, data.train_y, most_rows), weights or {})
+        test = self._split(*_sample(data.test_x, data.test_y, most_rows), weights or {}) if len(data.test_y) else None
         return Scores(train, test)
 
     def _split(self, x: Array, y: Array, weights: Mapping[str, Array]) -> Split:
@@ -89,3 +87,11 @@ class Scorer:
             run.require_success()
             total += float(run.results[0]) * len(rows[self._feed.y])
         return total / len(y)
+
+
+def _sample(x: Array, y: Array, most: int | None) -> tuple[Array, Array]:
+    """The same rows each time, from all over: the first ones of a sorted table may all be of one class."""
+    if most is None or len(y) <= most:
+        return x, y
+    rows = np.sort(np.random.default_rng(0).choice(len(y), most, replace=False))
+    return x[rows], y[rows]

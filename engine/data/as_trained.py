@@ -19,7 +19,7 @@ from wiregrad.graph.errors import quote
 RESET = Remedy("Reset the weights, to train afresh", {})
 """No setting is a way on, since the old weights would pass for a model of the new data."""
 NO_TEST_ROWS = (
-    "The rows have changed since training, and any of them may be one that the weights learned from. "
+    "The rows or their split have changed since training, and the weights may have learned from any of them. "
     "So there are no test rows until the weights are reset."
 )
 

@@ -16,7 +16,7 @@ import pytest
 
 import wiregrad
 from support.graphs import file_text, op, weight
-from wiregrad import api, train_command
+from wiregrad import api, export_command, train_command
 from wiregrad.cli import main
 from wiregrad.engine.training import Trainer
 from wiregrad.graph import drafts, limits
@@ -114,6 +114,17 @@ def test_a_file_that_changes_during_the_run_is_kept_and_so_are_the_weights(train
     before_step[2] = lambda: Path(out).write_text("edited")
     status, said = train("--out", out)
     assert (status, Path(out).read_text(), "has changed" in said, steps_in(said.split()[-1])) == (1, "edited", True, 5)
+
+
+def test_load_weights_keeps_a_graph_that_is_edited_meanwhile(monkeypatch, capsys):
+    def while_editing(document, file, load=export_command.load_weights):
+        Path("g.wg.json").write_text("edited")
+        return load(document, file)
+
+    np.savez("w.npz", w=1.0)
+    monkeypatch.setattr(export_command, "load_weights", while_editing)
+    assert main(["load-weights", "g.wg.json", "w.npz", "-o", "g.wg.json"]) == 1
+    assert ("has changed" in capsys.readouterr().err, Path("g.wg.json").read_text()) == (True, "edited")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

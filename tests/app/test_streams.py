@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import wiregrad
@@ -15,6 +16,8 @@ WRITERS = {
     "train": (["train", "iris", "--steps", "1", "--out"], '{\n  "wiregrad": 1'),
     "predict": (["predict", "iris", "new.csv", "-o"], "row,prediction"),
     "formula": (["formula", "L = x^2", "--set", "x=3", "-o"], '{\n  "wiregrad": 1'),
+    "export": (["export", "circuit", "-o"], '"""'),
+    "load-weights": (["load-weights", "line", "w.npz", "-o"], '{\n  "wiregrad": 1'),
     "render": (["render", "circuit", "-o"], "<"),
 }
 
@@ -22,6 +25,7 @@ WRITERS = {
 @pytest.fixture(autouse=True)
 def _folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    np.savez("w.npz", w=1.0)
     Path("new.csv").write_text("sepal length,sepal width,petal length,petal width\n5,3,1,0.2\n")
 
 

@@ -2,7 +2,9 @@
 
 import json
 import random
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from support.graphs import document, op, weight
 from wiregrad.engine import sources
 from wiregrad.engine.data.as_trained import NO_TEST_ROWS
 from wiregrad.engine.data.loading import begin, load
+from wiregrad.engine.metrics import Scorer
 from wiregrad.engine.predictions import predict_file
 from wiregrad.engine.training import Trainer
 from wiregrad.graph import edits, writing
@@ -65,6 +68,21 @@ def test_the_split_holds_until_a_reset(table, settings, said):
     assert f"trained with {said}." in load(graph, "d").notes[-1]
     graph.apply(sources.reset(graph))
     assert np.array_equal(load(graph, "d").test_x, load(classifier(table(ROWS), **settings), "d").test_x)
+
+
+def test_another_seed_does_not_flatter_a_model_of_noise(tmp_path):
+    shutil.copytree(Path(__file__).parents[2] / "faults" / "seed_changed", tmp_path, dirs_exist_ok=True)
+    trained = wiregrad.train(wiregrad.load(tmp_path / "g.wg.json"), 2000)
+    wiregrad.save(trained.graph, file := tmp_path / "o.wg.json")
+    file.write_text(file.read_text().replace('"source"', '"seed": 1, "source"'))
+    again = wiregrad.train(wiregrad.load(file), 0)
+    assert (again.metrics["train_accuracy"], again.metrics["test_accuracy"]) == (1, pytest.approx(2 / 3))
+    assert "trained with seed 0" in again.notes[0]
+
+
+def test_a_score_of_some_rows_stands_for_the_whole_of_a_sorted_table(table):
+    graph = classifier(table([f"1,0,{'ab'[n >= 500]}" for n in range(1000)]), shuffle=False, standardize=False, test=0)
+    assert Scorer(graph).scores(most_rows=200).train.accuracy == pytest.approx(0.5, abs=0.1)
 
 
 def test_test_rows_can_be_given_up_for_training_but_not_taken_back(table):
