@@ -13,6 +13,7 @@ import numpy as np
 from wiregrad.engine.data.new_rows import read_new_rows
 from wiregrad.engine.ops.activations import log_softmax
 from wiregrad.engine.predict import Predictor
+from wiregrad.engine.sources import is_at_start
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -59,7 +60,9 @@ def predict_file(document: Document, path: Path, options: Mapping[str, Any] | No
         answers = _classes(outputs[:, -1] if saved.is_text and outputs.ndim == 3 else outputs, saved.classes)
     else:
         answers = _quantities(outputs.reshape(len(outputs), -1))
-    untrained = ["This graph has not been trained."] * (document.header.step == 0)
+    # Weights from a file that does not count their steps have left their start, and so have been trained.
+    is_fresh = document.header.step == 0 and all(map(is_at_start, document.nodes.values()))
+    untrained = ["This graph has not been trained."] * is_fresh
     columns: dict[str, list[Any]] = {"row": rows.numbers}
     for name, cells in rows.other_columns().items() if options.get("keep") else ():
         columns[f"{name} (given)" if name in columns or name in answers else name] = cells

@@ -131,6 +131,14 @@ def is_trained(document: Document) -> bool:
     return document.header.step > 0 or any(node.state or FITTED in node.settings for node in document.nodes.values())
 
 
+def is_at_start(node: Node) -> bool:
+    """Whether Reset would leave its value as it is, but for rounding to float32."""
+    start = node.state[START] if START in node.state else initial_value(node)
+    if node.op != "weight" or start is None or start.shape != _value(node).shape:
+        return True
+    return np.allclose(start, _value(node), rtol=1e-6, atol=0, equal_nan=True)
+
+
 def reset(document: Document) -> Edit:
     """Weights back to where training began, and datasets free of what they were fitted to."""
     if not is_trained(document):

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from wiregrad.engine.export.code import quoted
 from wiregrad.engine.export.model import Model
-from wiregrad.engine.predict import CHUNK_ROWS
 from wiregrad.engine.weight_files import FITTED_ENTRY, MEMORY_ENTRY, STEP_ENTRY
 
 
@@ -14,8 +13,9 @@ class Dialect:
 
     loss: str
     """The expression for the loss of `weights` on `inputs`."""
+    answer: str = "answer_of(weights, inputs)"
     before_scoring: str = ""
-    """A line that it needs first."""
+    """A line that those two need first."""
     to_numpy: str = "np.asarray"
     before_training: str = ""
     """Lines of `main`, which may return."""
@@ -104,17 +104,16 @@ _REPORT = '''def report(weights):
     """Scores a batch at a time, so that it takes no more memory than training."""
 {before}    for split in {splits}:
         x, y = from_data_file(split)[{x}], from_data_file(split)[{y}]
-        total = 0.0
+        {counters}
         for start in range(0, len(y), {size}):
-            inputs = INPUTS | {{{x}: x[start : start + {size}], {y}: y[start : start + {size}]}}
-            loss = {loss}
-            total += float(loss) * len(inputs[{y}])
-        print(split, "loss:", total / len(y))'''
-_ACCURACY = """        right = 0
-        for start in range(0, len(y), {chunk}):
-            answers = np.asarray(predict(weights, x[start : start + {chunk}])){choice}
-            right += np.sum(answers.ravel() == np.rint(y[start : start + {chunk}]).ravel())
-        print(split, "accuracy:", right / y.size)"""
+            rows = slice(start, start + {size})
+            inputs = INPUTS | {{{x}: x[rows], {y}: y[rows]}}
+            total += float({loss}) * len(y[rows])
+{counting}        print(split, "loss:", total / len(y))'''
+_COUNTING = """            answers = np.asarray({answer}){choice}
+            right += np.sum(answers.ravel() == np.rint(y[rows]).ravel())
+"""
+_CHOICES = {"classes": ".argmax(axis=-1)", "binary": " > 0"}
 
 
 def command_functions(model: Model, dialect: Dialect) -> list[str]:
@@ -141,7 +140,10 @@ def _report(model: Model, dialect: Dialect) -> str:
     if model.main_dataset is None:
         return 'def report(weights):\n    print("loss:", float(loss_and_grads(weights)[0]))'
     data = model.datasets[model.main_dataset]
+    choice = _CHOICES.get(model.network.head.kind) if model.network else None
     text = _REPORT.format(
+        counters="total, right = 0.0, 0" if choice else "total = 0.0",
+        counting=_COUNTING.format(answer=dialect.answer, choice=choice) if choice else "",
         before=f"    {dialect.before_scoring}\n" * bool(dialect.before_scoring),
         splits='["train", "test"]' if len(data.test_y) else '["train"]',
         x=quoted(f"{model.main_dataset}.x"),
@@ -149,7 +151,4 @@ def _report(model: Model, dialect: Dialect) -> str:
         size=data.batch_size,
         loss=dialect.loss,
     )
-    if model.network is None or model.network.head.kind == "number":
-        return text
-    choice = ".argmax(axis=-1)" if model.network.head.kind == "classes" else " > 0"
-    return f"{text}\n{_ACCURACY.format(chunk=CHUNK_ROWS, choice=choice)}"
+    return text + '\n        print(split, "accuracy:", right / y.size)' * bool(choice)

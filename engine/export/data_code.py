@@ -93,12 +93,6 @@ def given_arrays(model: Model, read: Collection[str]) -> str:
     return "\n".join(f"    {line}" for line in lines)
 
 
-def beside_new_rows(network: Network, source: str) -> str:
-    """The array for a dataset's output that a prediction for `rows` reads as well.
-
-    Another dataset gives its first batch, as in Wiregrad. Zeros do for what only passes through a group or a tuple.
-    """
-    if source in network.row_sources:
-        return f'from_data_file("first")[{quoted(source)}]'
-    sizes = ", ".join(["len(rows)", *map(str, network.given[source].shape[1:])])
-    return f"np.zeros([{sizes}], {network.dtype})"
+def beside_new_rows(network: Network) -> str:
+    """The inputs that a prediction lays its rows over. Another dataset gives its first batch, as in Wiregrad."""
+    return 'from_data_file("first") | INPUTS' if len(network.lowered.datasets) > 1 else "INPUTS"

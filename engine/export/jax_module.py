@@ -3,9 +3,9 @@
 from wiregrad.engine.export import script
 from wiregrad.engine.export.code import Module, quoted
 from wiregrad.engine.export.command_code import Dialect
-from wiregrad.engine.export.data_code import beside_new_rows, given_arrays
+from wiregrad.engine.export.data_code import given_arrays
 from wiregrad.engine.export.jax_scope import HELPERS, JaxScope
-from wiregrad.engine.export.model import Model, Network
+from wiregrad.engine.export.model import Model
 from wiregrad.engine.export.training_code import plain_training
 from wiregrad.engine.kernels import EXPORT_HELPERS
 from wiregrad.engine.ops.tokens import EVALUATING
@@ -27,23 +27,16 @@ def jax_module(model: Model) -> script.Export:
     own = ("jax", "jnp", "DTYPE", "loss_of", "value_and_grad")
     module, constants = Module([*script.OWN_NAMES, *own, *HELPERS, *EXPORT_HELPERS["jax"]]), dict[str, Var]()
     whole = JaxScope(model, module, constants)
-    key = f", key={EVALUATING}" * whole.needs_key(TOP)
-    whole.plan([str(model.document.header.loss)])
-    inputs = {path: var for path, var in model.given.items() if path in whole.read and model.is_argument(path)}
-    for path in inputs:
-        whole.path, whole.texts[path] = (
-            path.partition(".")[0],
-            whole.names.fresh(path.partition(".")[2] or whole.label(path)),
-        )
-        whole.write(f"{whole.texts[path]} = inputs[{quoted(path)}]")
-    whole.compute()
+    read = _compute(whole, str(model.document.header.loss))
     whole.write(f"return {whole.loss_text()}")
-    code = [whole.under(f"def loss_of(weights, inputs{key}):")]
-    if model.network:
-        scope = JaxScope(model.network, module, constants)
+    code, inputs = [whole.under(_head(whole, "loss_of"))], list(read)
+    if network := model.network:
+        scope = JaxScope(network, module, constants)
         scope.functions = whole.functions
-        code += [_network(model.network, scope), script.plain_predict(model, "jnp")]
-    code.append(_LOSS_AND_GRADS.format(given=given_arrays(model, inputs)))
+        inputs += _compute(scope, network.head.source)
+        scope.write(f"return {scope.texts[network.head.source]}")
+        code += [scope.under("@jax.jit", _head(scope, "answer_of")), *script.plain_predict(network, "jnp")]
+    code.append(_LOSS_AND_GRADS.format(given=given_arrays(model, read)))
     code += plain_training(model, "jnp", "value_and_grad")
     tables = ['jax.config.update("jax_enable_x64", True)'] * (model.lowered.dtype.name == "float64")
     tables += [_FULL_PRECISION, "", f"DTYPE = j{model.dtype}"]
@@ -55,14 +48,17 @@ def jax_module(model: Model) -> script.Export:
     return script.assemble(model, title, imports, tables, [*module.definitions, *code], helpers, _DIALECT)
 
 
-def _network(network: Network, scope: JaxScope) -> str:
-    scope.plan([network.head.source])
-    scope.texts[network.x] = "rows"
-    for source in network.lowered.data_feeds:
-        if source in scope.read and source != network.x:
-            scope.texts[source] = scope.names.fresh(source)
-            scope.write(f"{scope.texts[source]} = jnp.asarray({beside_new_rows(network, source)})")
+def _compute(scope: JaxScope, source: str) -> list[str]:
+    """Writes the lines that lead to a source. Returns the inputs that they read."""
+    scope.plan([source])
+    read = [path for path in scope.model.given if path in scope.read and scope.model.is_argument(path)]
+    for path in read:
+        scope.path, _, output = path.partition(".")
+        scope.texts[path] = scope.names.fresh(output or scope.label(path))
+        scope.write(f"{scope.texts[path]} = inputs[{quoted(path)}]")
     scope.compute()
-    scope.write(f"return {scope.texts[network.head.source]}")
-    key = f", key={EVALUATING}" * scope.needs_key(TOP)
-    return scope.under("@jax.jit", f"def network(weights, rows{key}):")
+    return read
+
+
+def _head(scope: JaxScope, name: str) -> str:
+    return f"def {name}(weights, inputs{f', key={EVALUATING}' * scope.needs_key(TOP)}):"

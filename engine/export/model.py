@@ -59,8 +59,8 @@ class Network(Part):
         answer, rows = self.lowered.values[head.source], self.inputs.get(self.x)
         if not (isinstance(answer, Var) and rows and answer.shape[:1] == rows.shape[:1]):
             raise WiregradError("it does not give one answer for each row")
-        if f"{head.dataset}.y" in self.inputs:
-            raise WiregradError("its answer depends on the target")
+        self.predicts = all(f"{head.dataset}.y" not in node.inputs.values() for node in document.children().values())
+        """Whether it can answer for new rows, which have no target. If not, it is only scored."""
         self.answer = prune(Block(self.lowered.block.params, self.lowered.block.steps, (answer,)))
 
 
@@ -104,7 +104,7 @@ def _network(document: Document, head: Head) -> Network | None:
     try:
         return Network(document, head)
     except WiregradError:
-        return None  # The graph makes no prediction for new rows, but its loss can be exported.
+        return None  # The graph gives no answers, but its loss can be exported.
 
 
 def _numbers(array: Any, indent: str) -> str:

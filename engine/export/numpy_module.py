@@ -1,14 +1,13 @@
 """The NumPy export: both passes written out, with only the helpers that they use."""
 
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
 
 from wiregrad.engine.differentiate import differentiate
 from wiregrad.engine.export import script
 from wiregrad.engine.export.code import INDENT, Module, dict_text, quoted, source_of
 from wiregrad.engine.export.command_code import Dialect
-from wiregrad.engine.export.data_code import beside_new_rows, given_arrays
+from wiregrad.engine.export.data_code import given_arrays
 from wiregrad.engine.export.model import Model, Network, Part
 from wiregrad.engine.export.names import identifier
 from wiregrad.engine.export.numpy_code import Context, Function
@@ -33,8 +32,8 @@ def numpy_module(model: Model) -> script.Export:
     code = [_both_passes(model, Context(module, _tuples(model)))]
     code.append(_LOSS_AND_GRADS.format(given=given_arrays(model, model.inputs)))
     if network := model.network:
-        code.append(_network(network, Context(module, _tuples(network), suffix="output")))
-        code.append(script.plain_predict(model, "np"))
+        code.append(_answer_of(network, Context(module, _tuples(network), suffix="output")))
+        code += script.plain_predict(network, "np")
     code += plain_training(model, "np", "forward_and_backward")
     inputs = model.inputs | (network.inputs if network else {})
     tables = [model.table("WEIGHTS", model.weights), model.inputs_table(inputs)]
@@ -55,7 +54,7 @@ def _tuples(part: Part) -> dict[str, tuple[str, Tree[Var]]]:
 def _both_passes(model: Model, context: Context) -> str:
     wanted = model.weights | {path: var for path, var in model.inputs.items() if not var.constant}
     block = prune(differentiate(model.forward, list(wanted.values()), model.lowered.dtype.itemsize)[0])
-    function = _opened(model, block, context, lambda path: f"inputs[{quoted(path)}]")
+    function = _opened(model, block, context)
     function.write()
     function.write("# Forward")
     function.steps(block)
@@ -67,36 +66,27 @@ def _both_passes(model: Model, context: Context) -> str:
     return function.under(_QUIET, f"def forward_and_backward(weights, inputs{key}):", about)
 
 
-def _network(network: Network, context: Context) -> str:
-    def given(path: str) -> str:
-        if path == network.x:
-            return "rows"
-        return beside_new_rows(network, path) if path in network.row_sources else f"INPUTS[{quoted(path)}]"
-
-    function = _opened(network, network.answer, context, given)
+def _answer_of(network: Network, context: Context) -> str:
+    function = _opened(network, network.answer, context)
     function.steps(network.answer)
     function.write(f"return {function.text(network.answer.results[0])}")
     key = f", key={EVALUATING}" * network.is_random
-    return function.under(_QUIET, f"def network(weights, rows{key}):")
+    return function.under(_QUIET, f"def answer_of(weights, inputs{key}):")
 
 
-def _opened(part: Part, block: Block, context: Context, given: Callable[[str], str]) -> Function:
-    """A function that has taken what the block reads out of its tables. `given` spells what is no weight."""
+def _opened(part: Part, block: Block, context: Context) -> Function:
+    """A function that has taken what the block reads out of its tables."""
     function, read = Function(context), set(free_variables(block.steps, block.results))
     function.bind(part.lowered.key, "key")
     # Weights of one name in several groups are told apart by their group.
     repeats = Counter(var.name for var in read)
     for path, var in (part.weights | part.given).items():
-        if var not in read:
-            continue
-        function.path, text = node_of(path), f"weights[{quoted(path)}]" if path in part.weights else given(path)
-        if text.isidentifier():
-            function.bind(var, text)
-        else:
+        if var in read:
+            function.path, table = node_of(path), "weights" if path in part.weights else "inputs"
             name = function.names.fresh(
                 path if repeats[var.name] > 1 and scope_of(path) else identifier(var.name) or path
             )
             function.bind(var, name)
-            function.write(f"{name} = {text}")
+            function.write(f"{name} = {table}[{quoted(path)}]")
     function.path = ""
     return function

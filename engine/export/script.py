@@ -7,10 +7,10 @@ from functools import partial
 
 from wiregrad.engine import optimizers
 from wiregrad.engine.export import data_code
-from wiregrad.engine.export.code import called_helpers, unmarked
+from wiregrad.engine.export.code import called_helpers, quoted, unmarked
 from wiregrad.engine.export.command_code import Dialect, command_functions
 from wiregrad.engine.export.companions import ARRAYS_SUFFIX, DATA_SUFFIX, OPENER, companions_of, opened
-from wiregrad.engine.export.model import Model
+from wiregrad.engine.export.model import Model, Network
 from wiregrad.engine.export.training_code import training_tables
 from wiregrad.engine.predict import CHUNK_ROWS
 from wiregrad.graph.node import Array
@@ -22,8 +22,8 @@ _STANDARD_MODULES = (
 )
 OWN_NAMES = (
     *("ARRAYS", "WEIGHTS", "INPUTS", "CONSTANTS", "TRAINED", "FIRST_STEP", "MEMORY", "CLASSES", "FEATURES"),
-    *("Path", "weights", "inputs", "key", "rows", "companion", "from_data_file", "batch", "rows_at", "preprocess"),
-    *("loss_and_grads", "network", "predict", "update", "require_finite", "updates", "train"),
+    *("Path", "weights", "inputs", "key", "companion", "from_data_file", "batch", "rows_at", "preprocess"),
+    *("loss_and_grads", "answer_of", "predict", "update", "require_finite", "updates", "train"),
     *("report", "destination", "save", "save_somewhere", "train_and_save", "main"),
     *_STANDARD_MODULES,
     *optimizers.RULES,
@@ -31,8 +31,8 @@ OWN_NAMES = (
 _PREDICT = '''def predict(weights, rows):
     """The network's answer for preprocessed rows, which it takes {chunk} at a time, as Wiregrad does."""
     rows = {library}.asarray(rows, {dtype})
-    starts = range(0, max(len(rows), 1), {chunk})
-    return {library}.concatenate([network(weights, rows[start : start + {chunk}]) for start in starts])'''
+    chunks = [rows[start : start + {chunk}] for start in range(0, max(len(rows), 1), {chunk})]
+    return {library}.concatenate([answer_of(weights, {others} | {{{x}: chunk}}) for chunk in chunks])'''
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def assemble(
     helpers: Mapping[str, Callable[[], str]],
     dialect: Dialect,
 ) -> Export:
-    """`code` must define loss_and_grads, updates and train, and predict if the model has a network."""
+    """`code` must define loss_and_grads, updates and train, and for a network answer_of and predict."""
     tables = [*tables, *data_code.name_tables(model), *training_tables(model)]
     preprocess = data_code.preprocess_function(model)
     companions = companions_of(model)
@@ -70,9 +70,12 @@ def assemble(
     return Export(*unmarked("\n".join([*head, *[""] * (1 + bool(companions)), body])), companions)
 
 
-def plain_predict(model: Model, library: str) -> str:
-    """For a target that has defined `network(weights, rows)`."""
-    return _PREDICT.format(library=library, dtype=model.dtype, chunk=CHUNK_ROWS)
+def plain_predict(network: Network, library: str) -> list[str]:
+    """For a target that has defined `answer_of(weights, inputs)`."""
+    others, x = data_code.beside_new_rows(network), quoted(network.x)
+    return [
+        _PREDICT.format(library=library, dtype=network.dtype, chunk=CHUNK_ROWS, others=others, x=x)
+    ] * network.predicts
 
 
 def constant_sources(sources: Mapping[str, str]) -> dict[str, Callable[[], str]]:

@@ -21,7 +21,21 @@ _IMPORTS = (
     "import torch.nn.functional as F",
     "from torch import nn",
 )
-_OWN_NAMES = ("torch", "dist", "F", "nn", "self", "DTYPE", "Model", "build", "by_id", "loss_of", "criterion", "each")
+_OWN_NAMES = (
+    "torch",
+    "dist",
+    "F",
+    "nn",
+    "self",
+    "DTYPE",
+    "Model",
+    "build",
+    "by_id",
+    "loss_of",
+    "criterion",
+    "each",
+    "as_tensors",
+)
 _BUILD = '''def build(weights=WEIGHTS):
     model = Model().to(DTYPE)
     with torch.no_grad():
@@ -30,11 +44,15 @@ _BUILD = '''def build(weights=WEIGHTS):
     return model
 
 
+def as_tensors(arrays, device="cpu"):
+    return {{name: torch.tensor(array, device=device) for name, array in arrays.items()}}
+
+
 def loss_and_grads(weights=None, inputs=None):
     """The loss, and its gradient for each weight. Arrays given by id replace the saved ones."""
 {given}
     model = build(weights).eval().requires_grad_()
-    loss = loss_of(model, {{name: torch.tensor(array) for name, array in inputs.items()}})
+    loss = loss_of(model, as_tensors(inputs))
     if loss.requires_grad:
         loss.backward()
     grads = {{name: torch.zeros_like(p) if p.grad is None else p.grad for name, p in model.named_parameters()}}
@@ -42,8 +60,8 @@ def loss_and_grads(weights=None, inputs=None):
 _PREDICT = '''def predict(weights, rows):
     """The network's answer for preprocessed rows, which it takes {chunk} at a time, as Wiregrad does."""
     model, chunks = build(weights).eval(), torch.tensor(np.asarray(rows), dtype=DTYPE).split({chunk})
-    with torch.no_grad():
-        return torch.cat([model({arguments}) for rows in chunks])'''
+{others}    with torch.no_grad():
+        return torch.cat([model({arguments}) for chunk in chunks])'''
 
 
 def torch_module(model: Model) -> script.Export:
@@ -61,7 +79,7 @@ def torch_module(model: Model) -> script.Export:
         f"def loss_of({', '.join(['model', 'inputs', *writer.key_param])}):\n    return {loss}",
         f"def by_id(parameters):\n{about}\n    return {dict_text(layouts, INDENT)}",
         _BUILD.format(given=given_arrays(model, writer.loss_reads)),
-        *([_predict(model.network, writer.answer_reads)] if model.network else []),
+        *(_answering(model.network, writer.answer_reads) if model.network else []),
         *functions,
     ]
     tables = [
@@ -76,14 +94,13 @@ def torch_module(model: Model) -> script.Export:
     return script.assemble(model, title, _IMPORTS, tables, code, helpers, dialect)
 
 
-def _predict(network: Network, sources: Sequence[str]) -> str:
-    def passed(source: str) -> str:
-        if source == network.x:
-            return "rows"
-        is_data = source in network.lowered.data_feeds
-        return f"torch.tensor({beside_new_rows(network, source) if is_data else f'INPUTS[{quoted(source)}]'})"
-
-    return _PREDICT.format(chunk=CHUNK_ROWS, arguments=", ".join(map(passed, sources)))
+def _answering(network: Network, sources: Sequence[str]) -> list[str]:
+    """`sources` are what the model's forward pass takes."""
+    answer_of = f"def answer_of(model, inputs):\n    return model({', '.join(map(_passed, sources))})"
+    others = f"    inputs = as_tensors({beside_new_rows(network)})\n" * (len(sources) > 1)
+    arguments = ", ".join("chunk" if source == network.x else _passed(source) for source in sources)
+    predict = _PREDICT.format(chunk=CHUNK_ROWS, others=others, arguments=arguments)
+    return [answer_of] * (network.head.kind != "number") + [predict] * network.predicts
 
 
 class _ModelWriter:

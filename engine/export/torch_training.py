@@ -68,12 +68,11 @@ _UPDATES = """def updates(steps):
         weights = by_id({{name: parameter.detach().clone() for name, parameter in parameters.items()}})
         require_finite(step, loss.item(), weights)
         yield loss.item(), (step + 1, weights, {memory})"""
-_WHOLE_BATCH = """        tensors = {{name: torch.tensor(array, device=device) for name, array in {inputs}.items()}}
-        loss = loss_of(model, tensors{key})
+_WHOLE_BATCH = """        loss = loss_of(model, as_tensors({inputs}, device){key})
         if loss.requires_grad:
             loss.backward()"""
 _SHARED_BATCH = """        inputs, share = own_rows(INPUTS | batch(step))
-        tensors = {{name: torch.tensor(array, device=device) for name, array in inputs.items()}}
+        tensors = as_tensors(inputs, device)
         # {why}
         loss = {factor}loss_of(model, tensors{key}) if share else torch.zeros((), dtype=DTYPE, device=device)
         if loss.requires_grad:
@@ -111,6 +110,12 @@ _ALONE = """    if PROCESSES > 1:
         reason = {reason}
         print(f"Only one of {{PROCESSES}} processes trains, as no batch can be split: {{reason}}", file=sys.stderr)
 """
+_DIALECT = Dialect(
+    loss="loss_of(model, as_tensors(inputs))",
+    answer="answer_of(model, as_tensors(inputs))",
+    before_scoring="model = build(weights).eval().requires_grad_(False)",
+    to_numpy="to_numpy",
+)
 _STATES = {
     "momentum": {"velocity": "momentum_buffer"},
     "adagrad": {"squares": "sum"},
@@ -124,13 +129,9 @@ def training(model: Model, parameters: Mapping[str, str], keyed: bool) -> tuple[
     """The functions, the lines that they need at the top, and how to run them. `parameters` names each weight."""
     split, key = splitting(model), ", key=(step + 1,)" * keyed
     functions, update = _optimizer(model, parameters)
-    dialect = Dialect(
-        "loss_of(model, {name: torch.tensor(array) for name, array in inputs.items()})",
-        "model = build(weights).eval().requires_grad_(False)",
-        "to_numpy",
-    )
+    dialect = _DIALECT
     if split.obstacle:
-        gradients = _WHOLE_BATCH.format(inputs=f"({inputs_at_step(model)})" if model.datasets else "INPUTS", key=key)
+        gradients = _WHOLE_BATCH.format(inputs=inputs_at_step(model), key=key)
         dialect = replace(dialect, before_training=_ALONE.format(reason=quoted(split.obstacle)))
     else:
         why = "The loss is a sum over the rows, so the processes' parts add up."

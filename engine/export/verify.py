@@ -61,7 +61,8 @@ def verify(document: Document, target: str, script: Path | None = None) -> Verdi
     plan, model = Plan(document), Model(document)
     trace = Trace(plan, document)
     trace.require_sound()
-    rows = model.datasets[model.network.head.dataset].batch(0)[0] if model.network else None
+    network = model.network
+    rows = model.datasets[network.head.dataset].batch(0)[0] if network and network.predicts else None
     with tempfile.TemporaryDirectory() as folder:
         if script is None:
             write_export(document, target, script := Path(folder, "exported.py"))
