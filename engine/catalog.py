@@ -196,8 +196,8 @@ def output_sources(document: Document, trace: Trace, path: str) -> list[str]:
         offered = [id_of(source) for source in trace.outputs(path)]
     else:
         return [name]
-    readers = (document.nodes[join(scope_of(path), reader)] for reader in document.wiring(scope_of(path)).succ[name])
-    read = {source for reader in readers for _, source in reader.wires() if node_of(source) == name}
+    wires = document.wiring(scope_of(path)).out_edges(name, keys=True)
+    read = {str(document.nodes[join(scope_of(path), reader)].inputs[port]) for _, reader, port in wires}
     return list(dict.fromkeys([*offered, *sorted(read)]))
 
 

@@ -1,9 +1,10 @@
 """Places for nodes: in columns from left to right, each wire pointing right, no node on another."""
 
 import math
+from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import combinations, pairwise
+from itertools import pairwise
 from statistics import fmean
 from typing import TypeAlias
 
@@ -145,8 +146,10 @@ class _Columns:
         """Of wires, between neighbouring columns."""
         count = 0
         for column in self._columns:
-            starts = [self._top[source] for name in column for source in self._left[name]]
-            count += sum(upper > lower for upper, lower in combinations(starts, 2))
+            starts: list[float] = []
+            for start in (self._top[source] for name in column for source in self._left[name]):
+                count += len(starts) - bisect_right(starts, start)
+                insort(starts, start)
         return count
 
     def places(self) -> dict[str, Point]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wiregrad.editor.canvas import detours
-from wiregrad.editor.canvas.boxes import TENSOR_SIZE, Boxes, Face, NodeBox, port_depth
+from wiregrad.editor.canvas.boxes import TENSOR_SIZE, Boxes, Face, NodeBox
 from wiregrad.editor.canvas.geometry import LONGEST_HANDLE, Curve, Rect
 from wiregrad.editor.canvas.routes import Route
 from wiregrad.editor.lens import whole
@@ -150,7 +150,7 @@ class Board:
 
     def _ends(self, wire: Wire) -> tuple[tuple[int, int], tuple[float, float]]:
         start, end = self.owner(wire.source), self.boxes[wire.path]
-        depths = port_depth(start.outputs, wire.source), port_depth(list(end.inputs), wire.port)
+        depths = start.output_depth(wire.source), end.input_depth(wire.port)
         return (self._index[start.path], self._index[end.path]), depths
 
     def _follow_moves(self) -> None:

@@ -1,8 +1,10 @@
 """The size of a node on the canvas, and where its ports lie."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
+from typing import TypeVar
 
 from wiregrad.editor.canvas import note_art
 from wiregrad.editor.canvas.geometry import Rect
@@ -27,6 +29,8 @@ PORT_NAME_SIZE, WIDEST_PORT_NAME, READOUT_WIDTH = 15, 90, 66
 _PORTS_MIDDLE = 49
 _TEXT_WIDTH = 280
 
+_P = TypeVar("_P")
+
 
 class Face(Enum):
     """What a node shows beneath its header."""
@@ -40,7 +44,7 @@ class Face(Enum):
     NOTE = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class NodeBox:
     path: str
     node: Node
@@ -75,10 +79,25 @@ class NodeBox:
         return Rect.at((self.rect.left + 10, self.rect.top + HEADER_HEIGHT + 5), self.rect.width - 20, 24)
 
     def input_point(self, port: Port) -> Point:
-        return self.rect.left, self.rect.top + port_depth(list(self.inputs), port)
+        return self.rect.left, self.rect.top + self.input_depth(port)
 
     def output_point(self, source: str) -> Point:
-        return self.rect.right, self.rect.top + port_depth(self.outputs, source)
+        return self.rect.right, self.rect.top + self.output_depth(source)
+
+    def input_depth(self, port: Port) -> float:
+        """How far below the top of the node it lies."""
+        return self._input_depths.get(port, _PORTS_MIDDLE)
+
+    def output_depth(self, source: str) -> float:
+        return self._output_depths.get(source, _PORTS_MIDDLE)
+
+    @cached_property
+    def _input_depths(self) -> dict[Port, float]:
+        return _port_depths(self.inputs)
+
+    @cached_property
+    def _output_depths(self) -> dict[str, float]:
+        return _port_depths(self.outputs)
 
 
 class Boxes(Mapping[str, NodeBox]):
@@ -157,11 +176,11 @@ def output_name(source: str) -> str:
     return f"[{name}]" if name.isdigit() else name
 
 
-def port_depth(ports: list[Port] | list[str], port: Port) -> float:
-    """How far below the top of its node a port lies. It does not depend on the height, so chains run straight."""
-    if len(ports) < 2 or port not in ports:
-        return _PORTS_MIDDLE
-    return _PORTS_MIDDLE + PORT_PITCH * ([*ports].index(port) - 0.5)
+def _port_depths(ports: Collection[_P]) -> dict[_P, float]:
+    """They do not depend on the node's height, so chains run straight."""
+    if len(ports) < 2:
+        return {}
+    return {port: _PORTS_MIDDLE + PORT_PITCH * (index - 0.5) for index, port in enumerate(ports)}
 
 
 def _face(node: Node, value: object) -> Face:

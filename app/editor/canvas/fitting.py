@@ -20,6 +20,8 @@ from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import id_of, join, node_of
 
 _MOST_NODES = 400
+_BEYOND_THE_VIEW = 200
+"""Ports further out are not judged. A node can have thousands, and judging one looks at all the others."""
 _PORT_VEIL, _NODE_VEIL = faded(THEME.background, 205), faded(THEME.background, 150)
 
 
@@ -42,11 +44,13 @@ class Fit:
         board, camera = self._workspace.board, self._workspace.camera
         if camera.zoom < LEAST_WORKING_ZOOM or len(board.node_indices(camera.view)) > _MOST_NODES:
             return
+        near = camera.view.grown(_BEYOND_THE_VIEW)
         for box in board.nodes_in(camera.view):
             if isinstance(self._fixed, Socket):
-                ports = {box.output_point(source): self._fits(box, source, self._fixed) for source in box.outputs}
+                ends = {box.output_point(source): (source, self._fixed) for source in box.outputs}
             else:
-                ports = {box.input_point(p): self._fits(box, self._fixed, Socket(box.path, p)) for p in box.inputs}
+                ends = {box.input_point(port): (self._fixed, Socket(box.path, port)) for port in box.inputs}
+            ports = {point: self._fits(box, *pair) for point, pair in ends.items() if near.holds(point)}
             if ports and not any(ports.values()) and id_of(box.path) != self._home:
                 yield Box(box.rect, _NODE_VEIL, RADIUS)
             yield from (Disc(point, 7, _PORT_VEIL) for point, fits in ports.items() if not fits)

@@ -74,10 +74,12 @@ def compose(
     chosen: tuple[str, Port] | None = None,
     density: float = 1,
     patience: int = 1,
+    every_wire: bool = False,
 ) -> Scene:
     """`lifted` is a wire that the user holds, and so is left out. `chosen` is where a clicked wire ends.
 
-    `density` is in pixels per point. `patience` multiplies the number of nodes that are drawn in detail.
+    `density` is in pixels per point. `patience` multiplies the number of nodes that are drawn in detail. Wires
+    past the number that are drawn in detail are left out, or with `every_wire` drawn plain.
     """
     (detail, nodes, wires), zoom = sight(board, camera, density, patience), camera.zoom * density
     if detail is Detail.SPECKS:
@@ -86,7 +88,9 @@ def compose(
     boxes = sorted((board.boxes[board.paths[index]] for index in nodes), key=lambda box: box.path in selection)
     shown = (board.wires[index] for index in wires)
     arts = [wire_art.wire_art(board, wire) for wire in shown if wire != lifted]
-    scene.below = [*spotlight.glows(board, arts, selection, chosen)]
+    for index in np.setdiff1d(board.wire_indices(camera.view), wires) if every_wire else ():
+        scene.below += wire_art.plain(wire_art.wire_art(board, board.wires[index]))
+    scene.below += spotlight.glows(board, arts, selection, chosen)
     if detail is Detail.PLAIN:
         scene.below += [shape for art in arts for shape in wire_art.plain(art, 1.5)]
         scene.above = [shape for box in boxes for shape in node_art.plain(board, box, box.path in selection, zoom)]

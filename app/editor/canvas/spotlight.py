@@ -59,7 +59,7 @@ def glows(
     """To go beneath the wires."""
     # Under a lens they would outshine what that points out.
     paths = gradient_paths(board, *selection) if len(selection) == 1 and whole(board.trace) is board.trace else ()
-    active = active_wires(board)
+    active = set(active_wires(board))
     for art in arts:
         if art.wire in active or art.wire[:2] == chosen:
             yield from outline(art.curve, THEME.link, art.thickness, 2)
@@ -86,7 +86,7 @@ def running_sums(boxes: Sequence[NodeBox]) -> Iterator[Shape]:
 
 def pulse(board: Board, arts: Sequence[WireArt], seconds: float, strength: float) -> Iterator[Shape]:
     """The active wires throb, and a bead runs along each the way that its number travels."""
-    moment, active, beat = focus(board), active_wires(board), seconds * _BEATS_PER_SECOND % 1
+    moment, active, beat = focus(board), set(active_wires(board)), seconds * _BEATS_PER_SECOND % 1
     along = beat if moment and moment.kind == "value" else 1 - beat
     for art in arts:
         if art.wire in active:

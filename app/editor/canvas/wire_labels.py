@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from wiregrad.editor.canvas import readouts
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.boxes import Face
+from wiregrad.editor.canvas.clutter import Clutter
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.shapes import CENTRE, Box, Shape, Text, Triangle
 from wiregrad.editor.canvas.text import text_width
@@ -21,18 +20,12 @@ _LABEL_STOPS = (
     *((t, 0) for t in (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82)),
     *((0.5, drop) for drop in (-7, 7, -13, 13, -19, 19)),
 )
-_CROSSING_COST = 45
-"""Of each sample of another wire beneath a label, as an area."""
 
 
 def labels(board: Board, arts: Sequence[WireArt], obstacles: Sequence[Rect]) -> tuple[dict[Wire, Rect], list[Shape]]:
     """Each label slides along its wire to where it covers least. Short wires have least choice, so they go first."""
-    taken = np.zeros((len(obstacles) + len(arts), 4))
-    taken[: len(obstacles)] = np.reshape(obstacles, (-1, 4))
     arts = sorted(arts, key=lambda art: math.dist(art.curve.start, art.curve.end))
-    samples = [art.curve.samples() for art in arts]
-    xs, ys = np.concatenate([np.zeros((0, 2)), *samples]).T.copy()
-    owners = np.repeat(np.arange(len(arts)), [*map(len, samples)])
+    clutter = Clutter(obstacles, [art.curve.samples() for art in arts])
     places: dict[Wire, Rect] = {}
     shapes: list[Shape] = []
     for number, art in enumerate(arts):
@@ -41,13 +34,8 @@ def labels(board: Board, arts: Sequence[WireArt], obstacles: Sequence[Rect]) -> 
         size = 16 if getattr(art.reading.grad, "ndim", None) == 0 else 13
         width = text_width(text, size) + (21 if art.flows else 14)
         choices = [Rect.about(art.curve.point(t), width, _LABEL_HEIGHT).shifted(0, drop) for t, drop in _LABEL_STOPS]
-        spots, area = np.array(choices)[:, None], Rect.around(choices)
-        overlap = np.minimum(spots[..., 2:], taken[:, 2:]) - np.maximum(spots[..., :2], taken[:, :2])
-        near = (xs > area.left) & (xs < area.right) & (ys > area.top) & (ys < area.bottom) & (owners != number)
-        others = np.column_stack([xs[near], ys[near]])
-        crossings = ((others > spots[..., :2]) & (others < spots[..., 2:])).all(axis=2).sum(axis=1)
-        rect = choices[int((overlap.clip(0).prod(axis=2).sum(axis=1) + _CROSSING_COST * crossings).argmin())]
-        taken[len(obstacles) + len(places)] = rect.grown(1)
+        rect = clutter.clearest(choices, number)
+        clutter.add(rect.grown(1))
         places[art.wire] = rect
         shapes += _label(art, rect, text, size)
     return places, shapes

@@ -44,7 +44,7 @@ def page_of(board: Board, caption: str = "") -> Page:
     camera = Camera(width, round(world.height * zoom - free.height), zoom=zoom)
     camera = camera.pinned(world.centre, overlays.free_area(camera, caption).centre)
     # A picture can be enlarged and is drawn only once, so it has more detail than the window would give it.
-    scene = compose(board, camera, density=_READING_ZOOM / zoom, patience=_PATIENCE)
+    scene = compose(board, camera, density=_READING_ZOOM / zoom, patience=_PATIENCE, every_wire=True)
     overlay = [*overlays.caption(camera, caption)]
     start = tangent_start(board.trace)
     if header.loss is not None or start:
