@@ -104,7 +104,7 @@ class Function(Lines):
     def _assign(self, target: str, text: str, cited: bool = True) -> None:
         citation = self._context.forward_lines.get(self.path) if self._backward and cited else None
         if citation and len(citation) > _WIDEST_INLINE:
-            citation = textwrap.shorten(citation, _WIDEST_INLINE, placeholder=" ...")
+            citation = textwrap.shorten(citation[: 2 * _WIDEST_INLINE], _WIDEST_INLINE, placeholder=" ...")
         self.write(f"{target} = {text}  # {citation}" if citation else f"{target} = {text}")
 
     def _pack(self, name: str, members: Tree[Var]) -> None:
