@@ -192,7 +192,7 @@ def _predict(document: Document, options: argparse.Namespace) -> None:
 def _check(document: Document, options: argparse.Namespace) -> None:
     _raise_all(Trace(Plan(document), document).problems)
     findings = list(check_gradients(document))
-    rows = [(found.path, found.verdict, f"{found.gradient:.8g}", f"{found.estimate:.8g}") for found in findings]
+    rows = [(found.place, found.verdict, f"{found.gradient:.8g}", f"{found.estimate:.8g}") for found in findings]
     print(report.table([("node", "verdict", "gradient", "finite difference"), *rows]))
     cause = "its gradient differs from the finite difference"
     _raise_all([fault_text(found.path, cause) for found in findings if found.verdict == "differs"])

@@ -29,7 +29,6 @@ from wiregrad.graph.node import (
     frozen_array,
     id_of,
     join,
-    node_of,
     scope_of,
 )
 

@@ -30,6 +30,14 @@ class Finding:
     verdict: Verdict
     gradient: float
     estimate: float
+    cell: tuple[int, ...] | None
+    """The number that the figures are for; None for the slope along a random direction through all of them."""
+
+    @property
+    def place(self) -> str:
+        if self.cell is None:
+            return f"{self.path}, all cells at once"
+        return f"{self.path}[{', '.join(map(str, self.cell))}]" if self.cell else self.path
 
 
 def check_gradients(document: Document) -> Iterator[Finding]:
@@ -43,16 +51,21 @@ def check_gradients(document: Document) -> Iterator[Finding]:
 
     for (path, var), gradient in zip(feeds.items(), gradients, strict=True):
         findings = []
-        for direction in _directions(arguments[var]):
+        for cell, direction, scale in _directions(arguments[var]):
 
             def loss(step: float, var: Var = var, direction: Array = direction) -> float:
                 result = Run(forward, arguments | {var: arguments[var] + step * direction}, held).results[0]
                 return np.nan if result is None else float(result)
 
-            moved = direction != 0
             with np.errstate(all="ignore"):
-                findings.append(_compare(path, float(np.sum(gradient[moved] * direction[moved])), loss))
-        yield max(findings, key=lambda found: (_BEST_FIRST.index(found.verdict), abs(found.gradient - found.estimate)))
+                slope = float(np.sum(gradient * direction if cell is None else gradient[cell]))
+                verdict, estimate = _compare(slope, loss, scale)
+            findings.append(Finding(path, verdict, slope, estimate, cell))
+        yield max(findings, key=_badness)
+
+
+def _badness(finding: Finding) -> tuple[int, bool, float]:
+    return _BEST_FIRST.index(finding.verdict), finding.cell is not None, abs(finding.gradient - finding.estimate)
 
 
 class _HeldStill:
@@ -66,29 +79,32 @@ class _HeldStill:
         return result if step.op.rules else self._results.setdefault((step.output, times), result)
 
 
-def _directions(value: Array) -> Iterator[Array]:
-    """Each is scaled to the cells that it moves, so that one step size suits all."""
+def _directions(value: Array) -> Iterator[tuple[tuple[int, ...] | None, Array, float]]:
+    """A cell, the direction that moves it by 1, and how large a step suits it."""
     random = np.random.default_rng(0)
     scale = np.where(np.isfinite(value), np.maximum(np.abs(value), 1), 1)
-    for cell in random.permutation(value.size)[:CELLS_CHECKED_SINGLY]:
-        yield np.where(np.arange(value.size).reshape(value.shape) == cell, scale, 0)
+    for number in random.permutation(value.size)[:CELLS_CHECKED_SINGLY]:
+        cell, direction = tuple(map(int, np.unravel_index(number, value.shape))), np.zeros(value.shape)
+        direction[cell] = 1
+        yield cell, direction, float(scale[cell])
     if value.size > CELLS_CHECKED_SINGLY:
-        yield scale * random.choice([-1.0, 1.0], value.shape)
+        yield None, scale * random.choice([-1.0, 1.0], value.shape), 1
 
 
-def _compare(path: str, slope: float, loss: Callable[[float], float]) -> Finding:
+def _compare(slope: float, loss: Callable[[float], float], scale: float) -> tuple[Verdict, float]:
     """The best verdict over several step sizes: too large a step sees curvature, too small a one sees rounding."""
-    here, findings = loss(0), []
-    for step in _STEPS:
+    here, findings = loss(0), list[tuple[Verdict, float]]()
+    for size in _STEPS:
+        step = size * scale
         left, right = (here - loss(-step)) / step, (loss(step) - here) / step
         estimate = (left + right) / 2
         slack = _TOLERANCE * abs(slope) + 8 * np.spacing(abs(here) + 1) / step
         if not np.isfinite([slope, estimate]).all():
-            findings.append(Finding(path, "not checkable", slope, estimate))
-        elif abs(slope - estimate) <= slack and step != _STEPS[-1]:
-            return Finding(path, "agrees", slope, estimate)
+            findings.append(("not checkable", estimate))
+        elif abs(slope - estimate) <= slack and size != _STEPS[-1]:
+            return "agrees", estimate
         elif abs(right - left) > 4 * slack and min(left, right) - slack <= slope <= max(left, right) + slack:
-            findings.append(Finding(path, "kink", slope, estimate))
+            findings.append(("kink", estimate))
         else:
-            findings.append(Finding(path, "differs", slope, estimate))
-    return min(findings, key=lambda finding: _BEST_FIRST.index(finding.verdict))
+            findings.append(("differs", estimate))
+    return min(findings, key=lambda finding: _BEST_FIRST.index(finding[0]))

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any
 
+from wiregrad.engine.differentiate_loops import reverse_loop
 from wiregrad.engine.differentiate_nested import (
     Gradients,
     Shares,
     gradient_name,
     reverse_branch,
     reverse_call,
-    reverse_loop,
 )
 from wiregrad.engine.ops.logic import identity, where
-from wiregrad.engine.ops.reductions import total
+from wiregrad.engine.ops.reductions import sum_like, total
 from wiregrad.engine.ops.structure import either
 from wiregrad.engine.ops.tapes import add_gradients, ones_like, zero_gradient
 from wiregrad.engine.program import (
@@ -32,7 +32,7 @@ from wiregrad.engine.program import (
     current,
     recording,
 )
-from wiregrad.engine.shapes import Free
+from wiregrad.engine.shapes import Free, is_free
 from wiregrad.graph.errors import WiregradError
 
 
@@ -51,6 +51,8 @@ class Ledger:
     totals: Gradients = field(default_factory=dict)
     shares: dict[tuple[Var, int], Var] = field(default_factory=dict)
     """By the output of the step that read the value, and the position among that step's inputs."""
+    guarded: set[str] = field(default_factory=set)
+    """The nodes whose gradient may not arrive, and whose slopes could then make NaN of the zeros in its place."""
 
 
 def differentiate(block: Block, wanted: Sequence[Var], itemsize: int) -> tuple[Block, Ledger]:
@@ -93,61 +95,79 @@ def _accumulate(totals: Gradients, value: Var, share: Var) -> None:
     if not value.constant:
         if earlier := totals.get(value):
             totals[value] = add_gradients(value, earlier, share)
-            totals[value].only_if = _any_arrives([earlier, share])
+            totals[value].only_if = _any_arrives(earlier, share)
         else:
             totals[value] = share
         totals[value].name = gradient_name(value) or totals[value].name
 
 
-def _any_arrives(gradients: Iterable[Var | None]) -> Var | None:
+def _any_arrives(*gradients: Var) -> Var | None:
     """Whether any of them arrives at run time; None if one always does."""
-    conditions = dict.fromkeys(gradient.only_if for gradient in gradients if gradient)
+    conditions = dict.fromkeys(gradient.only_if for gradient in gradients)
     return None if None in conditions else reduce(either, conditions)
-
-
-def _if_arrived(share: Var, condition: Var | None) -> Var:
-    """An arm that was not taken hands back zeros. An infinite slope further back must not make NaN of them."""
-    if condition and not share.loose:
-        share = where(condition, share, 0)
-        share.only_if = condition
-    return share
 
 
 def _reverse(step: Step, upstream: list[Var | None], ledger: Ledger) -> tuple[Step, Shares]:
     through = partial(backpropagate, ledger=ledger)
-    match step, upstream:
-        case Apply(), [Var() as g]:
-            return step, _reverse_apply(step, g, ledger)
-        case Call(), _:
-            step, shares = reverse_call(step, upstream, through)
-        case Branch(), _:
-            step, shares = reverse_branch(step, upstream, through)
-        case Loop(), _:
-            step, shares = reverse_loop(step, upstream, through)
-    condition = _any_arrives(upstream)
-    return step, [(value, _if_arrived(share, condition)) for value, share in shares]
+    match step:
+        case Apply():
+            assert upstream[0]
+            return step, _reverse_apply(step, upstream[0], ledger)
+        case Call():
+            return reverse_call(step, upstream, through)
+        case Branch():
+            return reverse_branch(step, upstream, through)
+        case Loop():
+            return reverse_loop(step, upstream, through)
 
 
 def _reverse_apply(step: Apply, g: Var, ledger: Ledger) -> Shares:
     """The chain rule for one op."""
     wanted = [i for i, value in enumerate(step.inputs) if step.op.is_differentiable(i) and not value.constant]
-    shares = []
+    shares, start = [], len(current().steps)
+    stretchable = _stretchable(step)
     for index, share in zip(wanted, _by_the_rules(step, wanted, g), strict=True):
-        share = _sum_to(share, step.inputs[index])
+        share = _sum_to(share, step.inputs[index], later=index in stretchable)
         if share is g:
             share = identity(g)  # A variable of its own, to carry this value's name.
-            share.loose, share.only_if = g.loose, g.only_if
-        else:
-            share = _if_arrived(share, g.only_if)
+            share.loose = g.loose
+        elif g.only_if and _has_slopes(step, current().steps[start:]):
+            # What does not arrive is zeros, and an infinite slope must not make NaN of them.
+            share = where(g.only_if, share, 0)
+            ledger.guarded.add(step.origin.path)
+        share.only_if, start = g.only_if, len(current().steps)
         ledger.shares[step.output, index] = share
         shares.append((step.inputs[index], share))
     return shares
 
 
-def share_of(step: Apply, index: int, g: Var) -> tuple[Var, Var]:
+def _has_slopes(step: Apply, rule: Iterable[Step]) -> bool:
+    """Whether a rule computes with the forward values, rather than only moving or masking the gradient."""
+    forward = {step.output, *step.inputs}
+    return any(
+        var in forward and inner.op.is_differentiable(index)
+        for inner in rule
+        if isinstance(inner, Apply)
+        for index, var in enumerate(inner.inputs)
+    )
+
+
+def _stretchable(step: Apply) -> set[int]:
+    """The inputs with a free size that could turn out to be 1, as in a last batch of one row, and be broadcast."""
+    if len(step.inputs) < 2 or not any(is_free(value.shape) for value in step.inputs):
+        return set()
+    return {
+        index
+        for index, (value, lanes) in enumerate(zip(step.inputs, step.lanes, strict=True))
+        for size, lane in zip(value.shape, lanes or (), strict=False)
+        if isinstance(size, Free) and lane is not None and size is not step.output.shape[lane]
+    }
+
+
+def share_of(step: Apply, index: int, g: Var, at_any_size: bool = False) -> tuple[Var, Var]:
     """Record one input's share alone. Returns it as its rule gives it, and summed down to the input's shape."""
     (share,) = _by_the_rules(step, [index], g)
-    return share, _sum_to(share, step.inputs[index])
+    return share, _sum_to(share, step.inputs[index], later=at_any_size and index in _stretchable(step))
 
 
 def _by_the_rules(step: Apply, wanted: Sequence[int], g: Var) -> Iterator[Var]:
@@ -157,12 +177,17 @@ def _by_the_rules(step: Apply, wanted: Sequence[int], g: Var) -> Iterator[Var]:
     return (together[i] if together else rules[i](*arguments, **step.settings) for i in wanted)
 
 
-def _sum_to(share: Var, value: Var) -> Var:
-    """Undo broadcasting: a number that was used along a whole axis gets the sum of the gradients along it."""
+def _sum_to(share: Var, value: Var, later: bool = False) -> Var:
+    """Undo broadcasting: a number that was used along a whole axis gets the sum of the gradients along it.
+
+    With `later`, which axes those are is found when the program runs.
+    """
     if share.loose:
         return share
     if added := share.ndim - value.ndim:
         share = total(share, axis=_axis(range(added)) if value.ndim else None)
+    if later:
+        return sum_like(share, value)
     stretched = [
         axis
         for axis, (size, used) in enumerate(zip(value.shape, share.shape, strict=True))

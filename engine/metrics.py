@@ -1,8 +1,10 @@
 """How well a network does on its dataset's training rows and on its test rows."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from wiregrad.engine.interpret import Run
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.norms import norm
 from wiregrad.engine.predict import Predictor, find_head
+from wiregrad.engine.program import Var
 from wiregrad.engine.prune import prune
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -47,10 +50,20 @@ class Scorer:
         if not lowered.datasets:
             raise WiregradError("the graph has no dataset to score it on")
         self.head = find_head(document)
-        self.predictor = Predictor(document) if self.head else None
+        self._document = document.copy()
         self._feed = lowered.datasets[self.head.dataset] if self.head else next(iter(lowered.datasets.values()))
         self.dataset = self._feed.dataset
-        self._block, self._arguments = prune(lowered.block), lowered.arguments(document)
+        answer = lowered.values.get(self.head.source) if self.head else None
+        results = (*lowered.block.results, *([answer] if isinstance(answer, Var) else []))
+        self._block, self._arguments = prune(replace(lowered.block, results=results)), lowered.arguments(document)
+
+    @cached_property
+    def predictor(self) -> Predictor | None:
+        """None if the network cannot answer for new rows, as when it reads their targets."""
+        try:
+            return Predictor(self._document)
+        except WiregradError:
+            return None
 
     def scores(self, weights: Mapping[str, Array] | None = None, most_rows: int | None = None) -> Scores:
         """With these weights in place of the document's, and with dropout off."""
@@ -60,24 +73,29 @@ class Scorer:
         return Scores(train, test)
 
     def _split(self, x: Array, y: Array, weights: Mapping[str, Array]) -> Split:
-        loss = self._loss(x, y, weights)
-        if self.head is None or self.predictor is None:
+        loss, answers, classes = 0.0, [], 2
+        for rows, (batch_loss, *outputs) in self._batches(x, y, weights):
+            loss += float(batch_loss) * rows / len(y)
+            if outputs and outputs[0] is not None and self.head:
+                classes = outputs[0].shape[-1] if self.head.kind == "classes" else 2
+                answers.append(np.ravel(outputs[0].argmax(-1) if self.head.kind == "classes" else outputs[0]))
+        # A prediction that lies in an arm of an `if` may be missing for some rows.
+        if self.head is None or sum(map(len, answers)) != y.size:
             return Split(loss)
-        outputs = self.predictor.outputs(x, weights)
+        answer = np.concatenate(answers)
         if self.head.kind == "number":
-            return Split(loss, error=norm(outputs.ravel() - y.ravel()) / math.sqrt(y.size))
-        classes = outputs.shape[-1] if self.head.kind == "classes" else 2
-        guesses = (outputs.argmax(-1) if self.head.kind == "classes" else outputs > 0).astype(int).ravel()
+            return Split(loss, error=norm(answer - y.ravel()) / math.sqrt(y.size))
+        guesses = answer if self.head.kind == "classes" else (answer > 0).astype(int)
         truths = np.rint(y).astype(int).ravel()
         accuracy = float(np.mean(guesses == truths))
         if classes > _MOST_CLASSES_IN_A_MATRIX or not 0 <= truths.min() <= truths.max() < classes:
             return Split(loss, accuracy)
         return Split(loss, accuracy, np.bincount(truths * classes + guesses, minlength=classes**2).reshape(classes, -1))
 
-    def _loss(self, x: Array, y: Array, weights: Mapping[str, Array]) -> float:
+    def _batches(self, x: Array, y: Array, weights: Mapping[str, Array]) -> Iterator[tuple[int, list[Any]]]:
+        """How many rows each has, and its loss and prediction."""
         dtype, size = self._lowered.dtype, self.dataset.batch_size
         arguments = self._arguments | {self._lowered.feeds[path]: np.asarray(w, dtype) for path, w in weights.items()}
-        total = 0.0
         for start in range(0, len(y), size):
             rows = {
                 self._feed.x: x[start : start + size].astype(dtype),
@@ -85,8 +103,7 @@ class Scorer:
             }
             run = Run(self._block, arguments | rows)
             run.require_success()
-            total += float(run.results[0]) * len(rows[self._feed.y])
-        return total / len(y)
+            yield len(rows[self._feed.y]), run.results
 
 
 def _sample(x: Array, y: Array, most: int | None) -> tuple[Array, Array]:

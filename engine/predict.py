@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
+import networkx as nx
 import numpy as np
 
 from wiregrad.engine.data.loading import load, settings_of
@@ -56,6 +57,8 @@ class Predictor:
                 "it makes no prediction: that takes a cross-entropy or mean squared error whose target is a dataset's y"
             )
         self.head = head
+        if reader := _reader_of_target(document, head):
+            raise WiregradError(fault_text(reader, f"it reads '{head.dataset}.y', which new rows do not have"))
         self.preprocessing = preprocessing or _preprocessing(document, head.dataset)
         document = _with_input(document, head.dataset, len(self.preprocessing.feature_names))
         self._lowered = lowered = lower(document)
@@ -88,6 +91,11 @@ def _preprocessing(document: Document, path: str) -> Preprocessing:
         return load(document, path).preprocessing if saved is None else Preprocessing.from_json(saved)
     except WiregradError as error:
         raise WiregradError(fault_text(path, str(error))) from None
+
+
+def _reader_of_target(document: Document, head: Head) -> str | None:
+    network = {node_of(head.source), *nx.ancestors(document.wiring(), node_of(head.source))}
+    return next((name for name in sorted(network) if f"{head.dataset}.y" in document.nodes[name].inputs.values()), None)
 
 
 def _is_x(head: Head) -> bool:

@@ -12,8 +12,31 @@ Axes: TypeAlias = int | tuple[int, ...] | None
 class Free(int):
     """A size that may be another when the program runs, such as the batch size.
 
-    It checks like the number that it is today, but no derivative rule may bake that number in.
+    It checks like the number that it is today, but no derivative rule may bake that number in. Two of them are sure to
+    be equal only if they are the same object.
     """
+
+    follows: "Free | None" = None
+    """A size that is most likely equal, for where this one has to be measured before there is a value that has it."""
+
+
+def same_size(a: int, b: int) -> bool:
+    """Equal whenever the program runs."""
+    return a is b or (a == b and not is_free((a, b)))
+
+
+def same_shape(a: Shape, b: Shape) -> bool:
+    return len(a) == len(b) and all(map(same_size, a, b))
+
+
+def one_of(a: int, b: int) -> int:
+    """The size of what is sometimes a and sometimes b, or the larger where one is stretched to the other."""
+    if same_size(a, b):
+        return a
+    likely = max(a, b, key=lambda size: (size != 1, isinstance(size, Free)))
+    either = Free(likely)
+    either.follows = (likely if likely.follows is None else likely.follows) if isinstance(likely, Free) else None
+    return either
 
 
 def is_free(sizes: Iterable[int]) -> bool:
@@ -45,8 +68,14 @@ def broadcast(*shapes: Shape) -> Shape:
                     f"shapes {shape_text(result)} and {shape_text(shape)} do not fit: "
                     f"lined up from the right, {left} meets {right} and neither is 1"
                 )
-        result = tuple(max(pair, key=lambda size: (size != 1, isinstance(size, Free))) for pair in pairs)
+        result = tuple(_stretched(*pair) for pair in pairs)
     return result
+
+
+def _stretched(a: int, b: int) -> int:
+    if isinstance(a, Free) and isinstance(b, Free):
+        return one_of(a, b)
+    return max(a, b, key=lambda size: (size != 1 and not isinstance(size, Free), isinstance(size, Free)))
 
 
 def axis_of(shape: Shape, axis: int) -> int:

@@ -37,8 +37,7 @@ def compile_step(
     if _depth(block) > _DEEPEST:
         return None
     _keep_freed_memory()
-    sizes_vary = any(var.ndim for var in arguments)
-    program = optimise(block, [*weights, *arguments], dtype.name, sizes_vary)
+    program = optimise(block, [*weights, *arguments], dtype.name)
     setup = Run(program.setup, values)
     if setup.failures:
         return None

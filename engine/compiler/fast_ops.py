@@ -25,6 +25,8 @@ def softmax_loss(logits: Array, classes: tuple[Array, Array]) -> tuple[Any, Arra
     places, parts = classes
     scores = logits.reshape(-1, logits.shape[-1]).T.copy()
     scores -= np.maximum.reduce(scores)
+    if scores.shape[1] != len(parts):
+        raise ValueError("the logits and the classes count different rows")
     flat = scores.ravel()
     right = flat[places]
     np.exp(scores, scores)

@@ -26,8 +26,8 @@ class Optimised:
     """From the varying parameters, then the setup's results, to the program's results."""
 
 
-def optimise(block: Block, varying: Sequence[Var], dtype: str, sizes_vary: bool) -> Optimised:
-    optimiser, moving = _Optimiser(dtype, sizes_vary), set(varying)
+def optimise(block: Block, varying: Sequence[Var], dtype: str) -> Optimised:
+    optimiser, moving = _Optimiser(dtype), set(varying)
     optimiser.depths |= {var: SETUP + (var in moving) for var in block.params}
     results = tuple(optimiser.inline(block, block.params))
     steps = prune(Block((), tuple(optimiser.levels[SETUP + 1].steps), results)).steps

@@ -8,7 +8,7 @@ from wiregrad.engine.compiler import fast_ops as fast
 from wiregrad.engine.compiler.emitter import Emitter
 from wiregrad.engine.ops import OPS, Op
 from wiregrad.engine.program import Var
-from wiregrad.engine.shapes import Free, Shape, axes_of, broadcast, is_free
+from wiregrad.engine.shapes import Free, Shape, axes_of, broadcast, is_free, same_shape
 
 ELEMENTWISE = frozenset(
     name for name, op in OPS.items() if op.shape is broadcast and op.ports and (op.rules or name.startswith("is_"))
@@ -16,15 +16,10 @@ ELEMENTWISE = frozenset(
 _WORTH_A_BIT_TRICK = 2048
 
 
-def same_shape(a: Shape, b: Shape) -> bool:
-    """Equal at run time too, where a free size of 1 may be larger."""
-    return a == b and all(isinstance(m, Free) == isinstance(n, Free) for m, n in zip(a, b, strict=True) if m == 1)
-
-
 class Rewriter(Emitter):
-    def __init__(self, dtype: str, sizes_vary: bool) -> None:
+    def __init__(self, dtype: str) -> None:
         super().__init__()
-        self._dtype, self._sizes_vary = dtype, sizes_vary
+        self._dtype = dtype
 
     def apply(
         self, op: Op, inputs: Sequence[Var], shape: Shape, settings: Mapping[str, Any], loose: bool = False
@@ -64,17 +59,13 @@ class Rewriter(Emitter):
         match name, list(inputs):
             case "identity" | "stop_gradient" | "text", [x]:
                 return x
-            case "literal" | "number" | "integer", []:
+            case "literal" | "number" | "integer" | "truth", []:
                 return self.constant(name, **settings)
             case "ones_like", [_] if not shape:
                 return self.constant("number", number=1.0, dtype=self._dtype)
             case "count", [x]:
                 sizes = [x.shape[axis] for axis in axes_of(x.shape, settings["axis"])]
-                return (
-                    None
-                    if self._sizes_vary and is_free(sizes)
-                    else self.constant("literal", number=float(math.prod(sizes)))
-                )
+                return None if is_free(sizes) else self.constant("literal", number=float(math.prod(sizes)))
             case "mul", [a, b] if self.number(a) == 1 and self.number(b) is None and not self.made_by(b, "count"):
                 return b
             case "where", [mask, x, zero] if self.number(zero) == 0 and math.prod(shape) >= _WORTH_A_BIT_TRICK:

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.compiler.rewrite import ELEMENTWISE, same_shape
+from wiregrad.engine.compiler.rewrite import ELEMENTWISE
 from wiregrad.engine.compiler.threads import in_waves
 from wiregrad.engine.kernels import kernel_source
 from wiregrad.engine.op import Op
 from wiregrad.engine.program import Apply, Block, Branch, Loop, Step, Var
+from wiregrad.engine.shapes import same_shape
 
 # Python's floats are many times quicker than NumPy's. Where they raise and NumPy gives inf or NaN, the caller
 # falls back on the interpreter.

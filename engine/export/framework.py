@@ -5,7 +5,7 @@ It works from the nodes rather than from the program, so that tuples, groups and
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -15,8 +15,8 @@ from wiregrad.engine.export.model import Part
 from wiregrad.engine.export.names import identifier
 from wiregrad.engine.kernels import kernel_source
 from wiregrad.engine.lowering.arms import ELSE, THEN, Arm, Placement
+from wiregrad.engine.lowering.streams import draws, op_settings
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.ops.structure import ITS_SETTINGS
 from wiregrad.engine.program import Var
 from wiregrad.engine.settings import check_settings
 from wiregrad.graph.errors import WiregradError
@@ -28,8 +28,7 @@ class Scope(Lines, ABC):
 
     target: str
     library: str
-    keyed_ops: tuple[str, ...]
-    """The ops that take the random key in this framework."""
+    keyed_ops = tuple(name for name, op in OPS.items() if op.random)
 
     def __init__(self, model: Part, module: Module, scope: str, depth: int) -> None:
         super().__init__(module, depth)
@@ -38,6 +37,8 @@ class Scope(Lines, ABC):
         self.texts: dict[str, str] = {}
         """The expression for each source so far, by path."""
         self.key = "key"
+        self.lengths = ""
+        """In a loop that has lengths, their variable."""
         self.read: set[str] = set()
         self._placement = Placement(model.document, scope, 0)
         self._needed: set[str] = set()
@@ -71,13 +72,7 @@ class Scope(Lines, ABC):
         return sorted(inner for inner, node in self.model.document.children(path).items() if node.op in ops)
 
     def needs_key(self, path: str) -> bool:
-        return any(
-            self.nodes[inner].op in self.keyed_ops or self._undoes_keyed(inner)
-            for inner in self.model.document.inside(path)
-        )
-
-    def _undoes_keyed(self, path: str) -> bool:
-        return self.nodes[path].op == "backward" and self.nodes[path].settings.get("of") in self.keyed_ops
+        return any(draws(self.nodes[inner]) for inner in self.model.document.inside(path))
 
     def plan(self, wanted: Iterable[str], given: Collection[str] = ()) -> set[str]:
         """Settle which nodes the `wanted` sources need, short of the `given` ones. Returns their paths."""
@@ -126,6 +121,8 @@ class Scope(Lines, ABC):
                 pass
             case "input" | "weight" | "const":
                 self.texts[path] = self.held_value(path)
+                if self.lengths and self.model.lowered.feeds[path] in self.model.lowered.loops[self.scope].by_row:
+                    self.texts[path] = f"filled({self.texts[path]}, {self.lengths})"
             case "output" | "until":
                 self.texts[path] = operands[0]
             case "pack":
@@ -138,11 +135,19 @@ class Scope(Lines, ABC):
                 self.choose(name, f"{operands[0]} != 0", arms)
                 self.texts[path] = name
             case "backward":
-                self.assign(path, self._rule(path, *operands))
+                self.assign(path, self.applied(path, operands, partial(self._rule, path)))
             case op if op in OPS_WITH_BODY:
                 self.call(path, self._variables(path))
             case _:
-                self.assign(path, self.spelled(node.op, node.settings, operands))
+                settings = self._settings(path)
+                self.assign(path, self.applied(path, operands, partial(self.spelled, node.op, settings)))
+
+    def _settings(self, path: str) -> Mapping[str, Any]:
+        return op_settings(self.model.document, path, self.model.lowered.seeds)
+
+    def applied(self, path: str, operands: Sequence[str], spell: Callable[[Sequence[str]], str]) -> str:
+        """The expression for a node that is one op."""
+        return spell(operands)
 
     def assign(self, path: str, text: str) -> str:
         self.texts[path] = self.names.fresh(self.label(path))
@@ -166,11 +171,11 @@ class Scope(Lines, ABC):
         arguments = [ast.parse(text, mode="eval").body for text in (*operands, *[self.key] * op.random)]
         return ast.unparse(kernel_source(op, check_settings(op.title, op.settings, given), arguments, self.target))
 
-    def _rule(self, path: str, gradient: str, *operands: str) -> str:
-        settings, moved = self.nodes[path].settings, self.names.fresh("operand")
+    def _rule(self, path: str, wired: Sequence[str]) -> str:
+        (gradient, *operands), settings, moved = wired, self.nodes[path].settings, self.names.fresh("operand")
         index = int(settings.get("input") or 0)
         varied = [moved if position == index else operand for position, operand in enumerate(operands)]
-        function = f"lambda {moved}: {self.spelled(settings['of'], settings.get(ITS_SETTINGS, {}), varied)}"
+        function = f"lambda {moved}: {self.spelled(settings['of'], self._settings(path), varied)}"
         return self.pull_back(function, operands[index], gradient)
 
     @contextmanager

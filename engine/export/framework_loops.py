@@ -5,7 +5,7 @@ from typing import Any
 
 from wiregrad.engine.export.code import tuple_text
 from wiregrad.engine.export.framework import Scope, leaf_texts, leafwise
-from wiregrad.engine.lowering.memories import where_to_measure
+from wiregrad.engine.lowering.memories import signature, where_to_measure
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.structure import LAYER
 from wiregrad.engine.program import Var
@@ -22,7 +22,7 @@ class LoopParts:
         self.code, self.params, path = code, params, code.scope
         settings = check_settings("", OPS["recurrent"].settings, code.nodes[path].settings, [LAYER])
         self.axis, self.reverse = settings["axis"], settings["reverse"]
-        self.lengths = None if join(path, LENGTHS) in code.nodes else params.get(LENGTHS)
+        self.lengths = code.lengths = "" if join(path, LENGTHS) in code.nodes else params.get(LENGTHS, "")
         self.memories, self.untils = code.inner(path, "memory"), code.inner(path, "until")
         self.outputs = [inner for inner in code.results() if inner not in self.memories]
         self._given = dict(pair for port, name in params.items() for pair in leaf_texts(self._outside(port), name))
@@ -33,8 +33,12 @@ class LoopParts:
         self.count = f"{timed[0]}.shape[{self.axis}]" if timed else str(settings["steps"])
         needed = code.plan([*self.outputs, *self.untils, *(code.source(inner, NEXT) for inner in self.memories)])
         self.sequences = [inner for inner in sequences if inner in needed]
-        code.texts |= {inner: params[id_of(inner)] for inner in code.inner(path, "port")}
+        self._read = [inner for inner in self.memories if inner in needed]
+        self._ports = [inner for inner in code.inner(path, "port") if inner in needed]
+        code.texts |= {inner: params[id_of(inner)] for inner in self._ports}
         self.stand_ins: dict[str, str] = {}
+        """What a row that has ended computes on, for each sequence and memory."""
+        self._kept: dict[str, str] = {}
         self.running = code.names.fresh("running") if self.lengths else ""
 
     def _outside(self, port: str) -> Any:
@@ -57,19 +61,50 @@ class LoopParts:
             pairs = mapped(lambda start, held: [start, held], self._outside(id_of(inner)), memory)
             code.texts[inner] = given
             if any(_must_grow(*pair) for pair in leaves(pairs)):
-                code.write(f"{given} = {leafwise(memory, self._broadcast, given)}")
-        for inner in self.sequences if self.lengths else ():
-            code.path, sequence = inner, self.params[id_of(inner)]
-            self.stand_ins[inner] = code.names.fresh(f"{sequence}_stand_in")
-            spelled = leafwise(code.values[inner], lambda _, x: f"stand_in({x}, {self.lengths}, {self.axis})", sequence)
-            code.write(f"{self.stand_ins[inner]} = {spelled}")
+                # Under a new name, because the next memory's sizes may be read from the old one.
+                code.assign(inner, leafwise(memory, self._broadcast, given))
+        self._kept = {inner: code.texts[inner] for inner in self.memories}
+        if self.lengths:
+            self._prepare_stand_ins()
         code.path = code.scope
 
+    def _prepare_stand_ins(self) -> None:
+        code, by_row = self.code, self.code.model.lowered.loops[self.code.scope].by_row
+        for inner in (*self.sequences, *self._read):
+            code.path, name = inner, self._kept.get(inner) or self.params[id_of(inner)]
+            self.stand_ins[inner] = code.names.fresh(f"{name}_stand_in")
+            spell = self._start if inner in self._kept else self._first_frames
+            code.write(f"{self.stand_ins[inner]} = {leafwise(code.values[inner], spell, name)}")
+        for inner in self._ports:
+            code.path, port = inner, code.values[inner]
+            if not by_row.isdisjoint(leaves(port)):
+                text = leafwise(port, lambda var, x: self._filled(var, x) if var in by_row else x, code.texts[inner])
+                code.assign(inner, text)
+
+    def _filled(self, _: Var, x: str) -> str:
+        return f"filled({x}, {self.lengths})"
+
+    def _start(self, memory: Var, start: str) -> str:
+        return self.code.spelled("stop_gradient", {}, [self._filled(memory, start)])
+
+    def _first_frames(self, _: Var, sequence: str) -> str:
+        return f"stand_in({sequence}, {self.lengths}, {self.axis}{', reverse=True' * self.reverse})"
+
+    @property
+    def plain_ports(self) -> list[str]:
+        return [self.code.texts[inner] for inner in self._ports]
+
+    @property
+    def carried(self) -> list[str]:
+        """The variables that go from step to step."""
+        return list(self._kept.values())
+
     def _broadcast(self, memory: Var, start: str) -> str:
-        return f"{self.code.library}.broadcast_to({start}, {self.sizes(memory.shape)})"
+        library = self.code.library
+        return f"{library}.broadcast_to({start}, {library}.broadcast_shapes({start}.shape, {self.sizes(memory.shape)}))"
 
     def step(self, time: str, frame_of: Callable[[str], str]) -> tuple[list[str], list[str]]:
-        """Write one time step. Gives the expressions for its outputs, and for the memories after it."""
+        """Write one time step. Gives the expressions for its outputs, and for what is `carried` after it."""
         code = self.code
         if self.lengths:
             code.write(f"{self.running} = {time} < {self.lengths}")
@@ -78,12 +113,17 @@ class LoopParts:
             code.texts[inner] = frame
             if self.lengths or not frame.isidentifier():
                 code.assign(inner, self.masked(inner, frame, self.stand_ins.get(inner)))
+        for inner in self._read if self.lengths else ():
+            code.path = inner
+            code.assign(inner, self.masked(inner, self._kept[inner], self.stand_ins[inner]))
         if code.needs_key(code.scope):
             code.key = f"(*key, {f'{self.count} - 1 - {time}' if self.reverse else time})"
         code.compute()
         code.path = code.scope
         outputs = [self.masked(inner, code.texts[inner], None) for inner in self.outputs]
-        return outputs, [self.masked(m, code.texts[code.source(m, NEXT)], code.texts[m]) for m in self.memories]
+        following = [self.masked(m, code.texts[code.source(m, NEXT)], self._kept[m]) for m in self.memories]
+        code.texts |= self._kept
+        return outputs, following
 
     def masked(self, inner: str, value: str, after: str | None) -> str:
         if not self.running:
@@ -99,4 +139,4 @@ class LoopParts:
 
 
 def _must_grow(start: Var, memory: Var) -> bool:
-    return start.shape != memory.shape or 1 in start.shape
+    return signature(start) != signature(memory)

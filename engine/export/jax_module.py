@@ -12,7 +12,7 @@ from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.engine.program import Var
 from wiregrad.graph.node import TOP
 
-_LOSS_AND_GRADS = '''value_and_grad = jax.jit(jax.value_and_grad(loss_of))
+_LOSS_AND_GRADS = '''value_and_grad = {jit}(jax.value_and_grad(loss_of))
 
 
 def loss_and_grads(weights=None, inputs=None):
@@ -20,7 +20,6 @@ def loss_and_grads(weights=None, inputs=None):
 {given}
     return value_and_grad(weights, inputs)'''
 _FULL_PRECISION = 'jax.config.update("jax_default_matmul_precision", "highest")  # A GPU or TPU would round products.'
-_DIALECT = Dialect("score(weights, inputs)", before_scoring="score = jax.jit(loss_of)")
 
 
 def jax_module(model: Model) -> script.Export:
@@ -35,8 +34,11 @@ def jax_module(model: Model) -> script.Export:
         scope.functions = whole.functions
         inputs += _compute(scope, network.head.source)
         scope.write(f"return {scope.texts[network.head.source]}")
-        code += [scope.under("@jax.jit", _head(scope, "answer_of")), *script.plain_predict(network, "jnp")]
-    code.append(_LOSS_AND_GRADS.format(given=given_arrays(model, read)))
+        code += [
+            scope.under(f"@{_jit(scope, whole)}", _head(scope, "answer_of")),
+            *script.plain_predict(network, "jnp"),
+        ]
+    code.append(_LOSS_AND_GRADS.format(jit=_jit(whole), given=given_arrays(model, read)))
     code += plain_training(model, "jnp", "value_and_grad")
     tables = ['jax.config.update("jax_enable_x64", True)'] * (model.lowered.dtype.name == "float64")
     tables += [_FULL_PRECISION, "", f"DTYPE = j{model.dtype}"]
@@ -45,7 +47,12 @@ def jax_module(model: Model) -> script.Export:
     imports = ("import jax", "import jax.numpy as jnp", "import numpy as np")
     helpers = script.constant_sources(HELPERS | EXPORT_HELPERS["jax"])
     title = "pure JAX functions over a dict of weights"
-    return script.assemble(model, title, imports, tables, [*module.definitions, *code], helpers, _DIALECT)
+    dialect = Dialect("score(weights, inputs)", before_scoring=f"score = {_jit(whole)}(loss_of)")
+    return script.assemble(model, title, imports, tables, [*module.definitions, *code], helpers, dialect)
+
+
+def _jit(*scopes: JaxScope) -> str:
+    return "jax.disable_jit()" if any(scope.is_eager for scope in scopes) else "jax.jit"
 
 
 def _compute(scope: JaxScope, source: str) -> list[str]:

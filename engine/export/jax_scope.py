@@ -1,42 +1,105 @@
 """Writes the top level, a group or a loop as a pure JAX function."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
+from wiregrad.engine.differentiate import differentiate
 from wiregrad.engine.export.code import Module, marked, quoted, tuple_text
 from wiregrad.engine.export.framework import Scope, leafwise
 from wiregrad.engine.export.framework_loops import LoopParts
 from wiregrad.engine.export.model import Part
+from wiregrad.engine.lowering.arms import THEN
 from wiregrad.engine.program import Var
-from wiregrad.graph.node import TOP, id_of
+from wiregrad.engine.shapes import same_shape
+from wiregrad.engine.trees import leaves
+from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, id_of, join, scope_of
 
 HELPERS = {
-    "while_running": '''def while_running(running, value, after):
-    """`value` in the rows that are still running, and `after` in those past their length."""
-    return jnp.where(running.reshape(-1, *[1] * (value.ndim - 1)), value, after)''',
-    "stand_in": '''def stand_in(sequence, lengths, axis):
-    """A frame of real data to compute on in place of padding, which could put NaN into the gradients."""
-    rows = jnp.where(lengths > 0, jnp.arange(len(lengths)), lengths.argmax())
-    return jnp.nan_to_num(jax.lax.stop_gradient(jnp.take(sequence, 0, axis=axis))[rows])''',
     "only_if": '''def only_if(needed, compute):
     """What `compute` gives; or zeros, without running it."""
     zeros = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), jax.eval_shape(compute))
     return jax.lax.cond(needed, compute, lambda: zeros)''',
-    "unless": '''def unless(stopped, value, instead=None):
-    """A scan cannot end early, so after its end the memories stand still and the outputs are zeros."""
-    instead = jax.tree.map(jnp.zeros_like, value) if instead is None else instead
-    return jax.tree.map(lambda new, old: jnp.where(stopped, old, new), value, instead)''',
+    "guarded": '''def guarded(function, *operands):
+    """JAX hands back zeros from an arm not taken. An infinite slope in `function` must not make NaN of them."""
+    def backward(pull_back, g):
+        return tuple(jnp.where(g.any(), share, 0) for share in pull_back(g))
+
+    safe = jax.custom_vjp(function)
+    safe.defvjp(lambda *operands: jax.vjp(function, *operands), backward)
+    return safe(*operands)''',
+    "repeat_until": '''def repeat_until(step, carry, count):
+    """A scan cannot end early, so its remaining steps do nothing."""
+    def once(state, t):
+        return jax.lax.cond(state[1], lambda: state, lambda: step(state[0], t)), None
+
+    return jax.lax.scan(once, (carry, False), jnp.arange(count))[0][0]''',
+    "collect_until": '''def collect_until(step, carry, count):
+    """How many outputs there are depends on the values, so this runs only with jit disabled."""
+    outputs = []
+    for t in range(count):
+        carry, done, output = step(carry, t)
+        outputs.append(output)
+        if done:
+            break
+    return carry, jax.tree.map(lambda *frames: jnp.stack(frames), *outputs)''',
 }
 
 
 class JaxScope(Scope):
     target, library = "jax", "jnp"
-    keyed_ops = ("sample", "dropout")
 
     def __init__(self, model: Part, module: Module, constants: dict[str, Var], scope: str = TOP) -> None:
         super().__init__(model, module, scope, depth=1)
         self._constants = constants
         self.functions: dict[str, str] = {}
         """The function of each group, which the loss and the prediction share."""
+        self._outer: JaxScope | None = None
+
+    @cached_property
+    def _guarded(self) -> set[str]:
+        if self._outer:
+            return self._outer._guarded
+        return differentiate(self.model.lowered.block, [], self.model.lowered.dtype.itemsize)[1].guarded
+
+    @cached_property
+    def _collecting(self) -> set[str]:
+        """The loops that can end early, and whose stacked outputs are read."""
+        if self._outer:
+            return self._outer._collecting
+        read = {join(scope_of(path), source) for path, node in self.nodes.items() for _, source in node.wires()}
+        read.add(str(self.model.document.header.loss))
+        return {
+            path
+            for path, facts in self.model.lowered.loops.items()
+            for inner in self.inner(path, "output")
+            if facts.until and f"{path}.{id_of(inner).removeprefix(OUTPUT_PREFIX)}" in read
+        }
+
+    @property
+    def is_eager(self) -> bool:
+        """Whether the planned nodes have a size that depends on values, which jit does not allow."""
+        if self._outer:
+            return self._outer.is_eager
+        return any(path.partition("/")[0] in self._needed for path in (*self._collecting, *self._unsteady))
+
+    @cached_property
+    def _unsteady(self) -> list[str]:
+        """The `if`s whose arms, and the memories whose steps, could differ in size on a short batch."""
+
+        found = []
+        for path, node in self.nodes.items() if self.model.lowered.datasets else ():
+            if node.op in ("if", "memory") and path in self.values:
+                other = self.values.get(self.source(path, THEN if node.op == "if" else NEXT), ())
+                pairs = zip(leaves(self.values[path]), leaves(other), strict=False)
+                if not all(same_shape(a.shape, b.shape) for a, b in pairs):
+                    found.append(path)
+        return found
+
+    def applied(self, path: str, operands: Sequence[str], spell: Callable[[Sequence[str]], str]) -> str:
+        if path not in self._guarded:
+            return spell(operands)
+        params = [self.names.fresh("a") for _ in operands]
+        return f"guarded(lambda {', '.join(params)}: {spell(params)}, {', '.join(operands)})"
 
     def held_value(self, path: str) -> str:
         if path in self.model.weights:
@@ -45,15 +108,19 @@ class JaxScope(Scope):
         return self.assign(path, f"jnp.asarray(CONSTANTS[{quoted(path)}])")
 
     def call(self, path: str, outputs: dict[str, str]) -> None:
-        weights = ["weights"] * any(inner in self.model.weights for inner in self.model.document.inside(path))
+        weights = self._weights_for(path)
         if path not in self.functions:
             inner = JaxScope(self.model, self.module, self._constants, path)
+            inner._outer = self
             params = ", ".join([*weights, *inner.write_body()])
             self.functions[path] = self.module.global_name(f"apply_{self.label(path)}")
             self.module.definitions.append(inner.under(marked(f"def {self.functions[path]}({params}):", path)))
         self.write(
             f"{', '.join(outputs.values())} = {self.functions[path]}({', '.join([*weights, *self.arguments(path)])})"
         )
+
+    def _weights_for(self, path: str) -> list[str]:
+        return ["weights"] * any(inner in self.model.weights for inner in self.model.document.inside(path))
 
     def _function(self, wish: str, params: str, write: Callable[[], str]) -> str:
         """A local function, or a lambda where one line will do."""
@@ -78,6 +145,11 @@ class JaxScope(Scope):
         self.write(f"{name} = jax.lax.cond({condition}, {', '.join(functions)})")
 
     def guard(self, path: str, condition: str, write: Callable[[], None]) -> None:
+        if self.is_eager:
+            with self.indented(f"if {condition}:"):
+                write()
+            return
+
         def variables() -> str:
             return ", ".join(self.texts[source] for source in self.model.lowered.outputs[path] if source in self.read)
 
@@ -94,41 +166,36 @@ class JaxScope(Scope):
     def loop(self, params: dict[str, str]) -> list[str]:
         parts = LoopParts(self, params)
         parts.start(lambda sizes, number: f"jnp.full({sizes}, {number!r}, DTYPE)")
-        stopped = self.names.fresh("stopped") if parts.untils else ""
-        time = self.names.fresh("t") if parts.reads_time else ""
-        held = [self.texts[inner] for inner in parts.memories] + [stopped] * bool(stopped)
+        if parts.lengths and (shared := [*self._weights_for(self.scope), *parts.plain_ports]):
+            self.write(f"{', '.join(shared)} = gradient_if_any({_one_or_tuple(shared)}, {parts.lengths})")
+        time = self.names.fresh("t") if parts.reads_time or parts.untils else ""
         frames = {inner: self.names.fresh(id_of(inner) + "_padded" * bool(parts.lengths)) for inner in parts.sequences}
         scanned = [self._moved(inner, parts.params[id_of(inner)], parts.axis, 0) for inner in frames]
         scanned += [f"jnp.arange({parts.count})"] * bool(time)
-        scanned_names = [*frames.values(), *[time] * bool(time)]
+        held, scanned_names = parts.carried, [*frames.values(), *[time] * bool(time)]
         carry = held[0] if len(held) == 1 else self.names.fresh("carry")
         frame = scanned_names[0] if len(scanned_names) == 1 else self.names.fresh("frame")
+        collects = not parts.untils or self.scope in self._collecting
 
         def step() -> str:
             for names, whole in ((held, carry), (scanned_names, frame)):
                 if len(names) > 1:
                     self.write(f"{', '.join(names)} = {whole}")
             outputs, following = parts.step(time, frames.__getitem__)
-            if stopped:
-                ends = " | ".join([stopped, *(f"{self.texts[inner]}.all()" for inner in parts.untils)])
-                following = [
-                    *(f"unless({stopped}, {new}, {old})" for new, old in zip(following, held, strict=False)),
-                    ends,
-                ]
-                outputs = [f"unless({stopped}, {output})" for output in outputs]
-            return f"{_one_or_tuple(following)}, {_one_or_tuple(outputs)}"
+            done = [" | ".join(f"{self.texts[inner]}.all()" for inner in parts.untils)] * bool(parts.untils)
+            return ", ".join([_one_or_tuple(following), *done, *[_one_or_tuple(outputs)] * collects])
 
         function = self._function("step", f"{carry}, {frame}", step)
-        kept = [self.names.fresh(self.label(inner)) for inner in parts.outputs]
-        first = _one_or_tuple([*held[: len(parts.memories)], *["False"] * bool(stopped)])
-        last = _one_or_tuple([*held[: len(parts.memories)], *["_"] * bool(stopped)]) if held else "_"
-        options = [_one_or_tuple(scanned) if scanned else f"length={parts.count}", *["reverse=True"] * parts.reverse]
-        self.write(
-            f"{last}, {_one_or_tuple(kept) if kept else '_'} = jax.lax.scan({function}, {first}, {', '.join(options)})"
-        )
-        self.texts |= {
-            inner: self._moved(inner, name, 0, parts.axis) for inner, name in zip(parts.outputs, kept, strict=True)
-        }
+        kept = [self.names.fresh(self.label(inner)) if collects else "None" for inner in parts.outputs]
+        targets = [_one_or_tuple(held) if held else "_", *[_one_or_tuple(kept) if kept else "_"] * collects]
+        if parts.untils:
+            name, options = "collect_until" if collects else "repeat_until", [parts.count]
+        else:
+            name, options = "jax.lax.scan", [_one_or_tuple(scanned) if scanned else f"length={parts.count}"]
+        arguments = [function, _one_or_tuple(held), *options, *["reverse=True"] * parts.reverse]
+        self.write(f"{', '.join(targets)} = {name}({', '.join(arguments)})")
+        for inner, stacked in zip(parts.outputs, kept, strict=True):
+            self.texts[inner] = self._moved(inner, stacked, 0, parts.axis) if collects else stacked
         return [self.texts[inner] for inner in self.results()]
 
     def _moved(self, inner: str, text: str, origin: int, destination: int) -> str:

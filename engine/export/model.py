@@ -10,6 +10,7 @@ import numpy as np
 
 from wiregrad.engine.export.code import INDENT, dict_text, list_text, quoted
 from wiregrad.engine.lowering import lower
+from wiregrad.engine.lowering.streams import own_seeds
 from wiregrad.engine.optimizers import trained_chains
 from wiregrad.engine.predict import Head, find_head
 from wiregrad.engine.program import Block, Var, free_variables
@@ -52,6 +53,9 @@ class Network(Part):
     def __init__(self, whole: Document, head: Head) -> None:
         needed = {node_of(head.source), *nx.ancestors(whole.wiring(), node_of(head.source))}
         nodes = {path: node for path, node in whole.nodes.items() if path.partition("/")[0] in needed}
+        for path, seed in own_seeds(whole).items():
+            if path in nodes and nodes[path].op != "backward":
+                nodes[path] = replace(nodes[path], settings={**nodes[path].settings, "seed": seed})
         document = Document(nodes, replace(whole.header, loss=head.source))
         document.folder = whole.folder
         super().__init__(document)

@@ -7,7 +7,7 @@ from wiregrad.engine.export.code import INDENT, Module, dict_text, quoted
 from wiregrad.engine.export.data_code import beside_new_rows, given_arrays
 from wiregrad.engine.export.framework import Scope
 from wiregrad.engine.export.model import Model, Network
-from wiregrad.engine.export.torch_scope import HELPERS, Found, TorchScope
+from wiregrad.engine.export.torch_scope import Found, TorchScope
 from wiregrad.engine.export.torch_training import OWN_NAMES, training
 from wiregrad.engine.kernels import EXPORT_HELPERS
 from wiregrad.engine.ops.tokens import EVALUATING
@@ -65,7 +65,7 @@ _PREDICT = '''def predict(weights, rows):
 
 
 def torch_module(model: Model) -> script.Export:
-    names = [*script.OWN_NAMES, *_OWN_NAMES, *OWN_NAMES, *HELPERS, *EXPORT_HELPERS["torch"]]
+    names = [*script.OWN_NAMES, *_OWN_NAMES, *OWN_NAMES, *EXPORT_HELPERS["torch"]]
     module, found = Module(names), Found()
     writer = _ModelWriter(model, module, found)
     loss = writer.write()
@@ -89,7 +89,7 @@ def torch_module(model: Model) -> script.Export:
         model.inputs_table(dict.fromkeys([*writer.loss_reads, *writer.answer_reads])),
     ]
     tables += [model.table("CONSTANTS", found.constants)] * bool(found.constants)
-    helpers = script.constant_sources(HELPERS | EXPORT_HELPERS["torch"])
+    helpers = script.constant_sources(EXPORT_HELPERS["torch"])
     title = "a PyTorch model, and how to train it, alone or under torchrun"
     return script.assemble(model, title, _IMPORTS, tables, code, helpers, dialect)
 
@@ -133,9 +133,7 @@ class _ModelWriter:
         """Whether the loss is a function of the prediction and the inputs, with no weight or module of its own."""
         nodes, head = self._model.document.nodes, network.head
         after = self._rest.plan([str(self._model.document.header.loss)], given=[head.source])
-        plain = all(
-            nodes[path].op not in ("weight", "if", *OPS_WITH_BODY, *self._rest.keyed_ops, "dropout") for path in after
-        )
+        plain = all(nodes[path].op not in ("weight", "if", *OPS_WITH_BODY, *self._rest.keyed_ops) for path in after)
         apart = after & network.document.nodes.keys() <= {head.dataset} and node_of(head.source) != head.dataset
         return plain and apart and head.source in self._rest.read
 

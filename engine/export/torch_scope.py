@@ -12,15 +12,6 @@ from wiregrad.engine.export.torch_layers import StockModule, stock_module
 from wiregrad.engine.program import Var
 from wiregrad.graph.node import TOP, id_of, join
 
-HELPERS = {
-    "while_running": '''def while_running(running, value, after):
-    """`value` in the rows that are still running, and `after` in those past their length."""
-    return torch.where(running.reshape(-1, *[1] * (value.ndim - 1)), value, after)''',
-    "stand_in": '''def stand_in(sequence, lengths, axis):
-    """A frame of real data to compute on in place of padding, which could put NaN into the gradients."""
-    rows = torch.where(lengths > 0, torch.arange(len(lengths), device=lengths.device), lengths.argmax())
-    return sequence.detach().select(axis, 0)[rows].nan_to_num()''',
-}
 # What an nn.Module has already, and no attribute may hide.
 _MODULE_ATTRIBUTES = """add_module apply bfloat16 buffers call_super_init children compile cpu cuda double dump_patches
     extra_repr forward get_buffer get_extra_state get_parameter get_submodule half ipu load_state_dict modules mtia
@@ -45,7 +36,6 @@ class Found:
 
 class TorchScope(Scope):
     target = library = "torch"
-    keyed_ops = ("sample",)
 
     def __init__(self, model: Part, module: Module, found: Found, scope: str = TOP, prefix: str = "") -> None:
         super().__init__(model, module, scope, depth=2)
@@ -165,9 +155,7 @@ class TorchScope(Scope):
             if parts.untils:
                 done = self.names.fresh("stop")
                 self.write(f"{done} = {' or '.join(f'{self.texts[inner]}.all()' for inner in parts.untils)}")
-            changes = {
-                self.texts[m]: text for m, text in zip(parts.memories, following, strict=True) if self.texts[m] != text
-            }
+            changes = {name: text for name, text in zip(parts.carried, following, strict=True) if name != text}
             if changes:
                 self.write(f"{', '.join(changes)} = {', '.join(changes.values())}")
             if parts.untils:

@@ -2,6 +2,7 @@
 
 from wiregrad.engine.differentiate import share_of
 from wiregrad.engine.lowering.context import Context, described
+from wiregrad.engine.lowering.streams import op_settings
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.logic import identity
 from wiregrad.engine.ops.structure import ITS_SETTINGS
@@ -20,15 +21,15 @@ def lower_backward(context: Context, path: str, of: str, input: int) -> None:
         raise WiregradError(f"it must be wired to a gradient, and then to the {counted(count, 'input')} of {op.title}")
     if input >= count or not op.is_differentiable(input):
         raise WiregradError(f"{op.title} passes no gradient to input {input}")
-    given = context.document.nodes[path].settings.get(ITS_SETTINGS, {})
-    if not isinstance(given, dict):
+    if not isinstance(context.document.nodes[path].settings.get(ITS_SETTINGS, {}), dict):
         raise WiregradError(f"'{ITS_SETTINGS}' must be an object that holds the settings of {op.title}")
     for source in wired.values():
         context.tensor(source)
     g, *operands = (value for port in wired if isinstance(value := context.through(path, port), Var))
-    output = emit(op, *operands, *[context.key] * op.random, **check_settings(op.title, op.settings, given))
+    settings = check_settings(op.title, op.settings, op_settings(context.document, path, context.lowered.seeds))
+    output = emit(op, *operands, *[context.key] * op.random, **settings)
     if g.shape != output.shape:
         raise WiregradError(f"the gradient has shape {described(g)}, but {op.title} gives {described(output)}")
     step = current().steps[-1]
     assert isinstance(step, Apply)
-    context.define(path, identity(share_of(step, input, g)[1]), context.name(path))
+    context.define(path, identity(share_of(step, input, g, at_any_size=True)[1]), context.name(path))

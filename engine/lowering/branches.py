@@ -11,7 +11,7 @@ from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.structure import either, is_true
 from wiregrad.engine.ops.tapes import absent
 from wiregrad.engine.program import Block, Branch, Origin, Step, Var, current, free_variables, recording
-from wiregrad.engine.shapes import broadcast
+from wiregrad.engine.shapes import one_of
 from wiregrad.engine.trees import Tree, leaves, mapped, refilled
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import id_of, join, scope_of
@@ -43,7 +43,7 @@ def lower_if(context: Context, path: str, lower_arm: Callable[[Arm], None]) -> N
         with recording() as last:
             value = context.through(path, port)
         sides.append(([*steps, *last], value))
-    chosen = mapped(lambda a, b: Var(broadcast(a.shape, b.shape)), then, otherwise)
+    chosen = mapped(lambda a, b: Var(tuple(map(one_of, a.shape, b.shape))), then, otherwise)
     _branch(condition, sides, chosen)
     context.define(path, chosen, context.name(path))
 

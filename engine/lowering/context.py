@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.lowering.lowered import Lowered, Slot
+from wiregrad.engine.lowering.streams import own_seeds
 from wiregrad.engine.ops import Op
 from wiregrad.engine.ops.logic import identity
 from wiregrad.engine.program import Origin, Var, current
@@ -28,7 +29,7 @@ class Blocked(Exception):
 class Context:
     def __init__(self, document: Document, dtype: np.dtype[Any], lower_scope: Callable[[Context, str], None]) -> None:
         self.document = document
-        self.lowered = Lowered(dtype)
+        self.lowered = Lowered(dtype, seeds=own_seeds(document))
         self.available: dict[str, Tree[Var]] = {}
         """What readers get for each source. For a guarded node that is not the value which the canvas shows."""
         self.ports: dict[str, Tree[Var]] = {}
@@ -37,7 +38,9 @@ class Context:
         self.open_arms = 0
         self.repeats = 1
         """How often the enclosing loops run the scope at hand."""
-        self.settled_memories: dict[object, dict[str, Any]] = {}
+        self.settled_memories: dict[object, Any] = {}
+        self.refused: dict[str, str] = {}
+        """Faults that show only once a whole body is lowered, for when it is lowered again."""
         self._lower_scope = lower_scope
 
     def scope(self, scope: str) -> None:
@@ -48,6 +51,8 @@ class Context:
         """Lower one node, and record rather than raise what is wrong with it."""
         current().origin = Origin(path)
         try:
+            if path in self.refused:
+                raise WiregradError(self.refused[path])
             lower()
         except Blocked as blocked:
             self.lowered.blocked[path] = blocked.culprit

@@ -13,7 +13,9 @@ from wiregrad.graph.node import scope_of
 def lower_dataset(context: Context, path: str) -> None:
     context.wired(path, DATASET)
     dataset = load(context.document, path)
-    x, y = (Var((Free(len(array)), *array.shape[1:]), constant=True) for array in dataset.batch(0))
+    batch = dataset.batch(0)
+    rows = Free(len(batch[0]))
+    x, y = (Var((rows, *array.shape[1:]), constant=True) for array in batch)
     feed = context.lowered.datasets.setdefault(path, DataFeed(dataset, x, y))
     for name, var in (("x", feed.x), ("y", feed.y)):
         # Within a body it needs a step of its own, to have a value at each time step.

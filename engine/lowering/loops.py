@@ -6,11 +6,11 @@ from functools import partial, reduce
 from wiregrad.engine.lowering import memories
 from wiregrad.engine.lowering.context import Context, described, named
 from wiregrad.engine.lowering.groups import called, outputs_of
+from wiregrad.engine.lowering.lengths import MIXES_ROWS, Lengths
 from wiregrad.engine.lowering.lowered import LoopFacts
+from wiregrad.engine.lowering.streams import draws
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.ops.logic import where
-from wiregrad.engine.ops.shape import expand
-from wiregrad.engine.ops.structure import either, integer, number, padding_stand_in, size_of, time_mask
+from wiregrad.engine.ops.structure import either, integer, number, size_of
 from wiregrad.engine.ops.tapes import stack, unstack
 from wiregrad.engine.ops.tokens import first_key, next_key
 from wiregrad.engine.program import Block, Loop, Origin, Step, Var, current, free_variables, recording, tape_of
@@ -23,10 +23,10 @@ from wiregrad.graph.node import LENGTHS, NEXT, id_of, join
 
 def lower_loop(context: Context, path: str, axis: int, reverse: bool, steps: int | None) -> None:
     with called(context, path) as (given, results):
-        loop = _LoopLowering(context, path, given, axis, steps)
+        loop = _LoopLowering(context, path, given, axis, steps, reverse)
         outer = context.key, context.repeats
         try:
-            results |= loop.lower(reverse)
+            results |= loop.lower()
         finally:
             context.key, context.repeats = outer
 
@@ -35,9 +35,9 @@ class _LoopLowering:
     """An unfinished loop still runs as far as it can, so that its inside shows values, but it gives no outputs."""
 
     def __init__(
-        self, context: Context, path: str, given: Mapping[str, Tree[Var]], axis: int, steps: int | None
+        self, context: Context, path: str, given: Mapping[str, Tree[Var]], axis: int, steps: int | None, reverse: bool
     ) -> None:
-        self.context, self.path, self.given, self.axis = context, path, given, axis
+        self.context, self.path, self.given, self.axis, self.reverse = context, path, given, axis, reverse
         self.sequences = {name: named(given[name], f"{name}s") for name in self._inner("step") if name in given}
         self.starts = {name: start for name in self._inner("memory") if (start := self._start(name)) is not None}
         self.count = self._count(steps)
@@ -47,46 +47,48 @@ class _LoopLowering:
         self.constants: dict[Var, Var] = {}
         self.frames = {name: mapped(self._frame, sequence) for name, sequence in self.sequences.items()}
         self.ports = {name: mapped(self._constant, given[name]) for name in self._inner("port") if name in given}
-        self.running: Var | None = None
-        """For each row, whether it has not yet reached its length."""
-        self._running_by_rank: dict[int, Var] = {}
-        self.stand_ins: dict[Var, Var] = {}
+        self.lengths: Lengths | None = None
+        self.by_row: set[Var] = set()
         if LENGTHS in given and LENGTHS not in context.document.wiring(path):
             self._mask(given[LENGTHS])
 
-    def lower(self, reverse: bool) -> dict[str, Tree[Var]]:
+    def lower(self) -> dict[str, Tree[Var]]:
         context, lowered = self.context, self.context.lowered
         context.repeats *= self.count
         if context.repeats > limits.TIME_STEPS:
             raise WiregradError(f"{context.repeats:,} time steps are over the limit of {limits.TIME_STEPS:,}")
-        is_random = any(
-            getattr(OPS.get(context.document.nodes[p].op), "random", 0) for p in context.document.inside(self.path)
-        )
+        is_random = any(draws(context.document.nodes[inner]) for inner in context.document.inside(self.path))
         if is_random:
             context.key, start = Var((), "key", constant=True), first_key(context.key)
             self.carries[context.key] = start
         held, steps = self._settled_body()
+        if mixers := self._mixers(steps, held):
+            context.refused |= dict.fromkeys(mixers, MIXES_ROWS)
+            held, steps = self._settled_body()
         with recording() as ending:
             following = [next_key(context.key)] if is_random else []
             following += leaves(tuple(self._following(name, memory) for name, memory in held.items()))
             current().origin = Origin(self.path)
             outputs = {name: self._output(name, value) for name, value in outputs_of(context, self.path).items()}
-            until = self._until(reverse)
+            until = self._until()
         known = list(leaves(tuple(self.given.values())))
         for memory, start in zip(leaves(tuple(held.values())), leaves(tuple(self.starts.values())), strict=True):
             self.carries[memory] = memories.started(start, memory.shape, known)
+        if self.lengths:
+            self.constants |= {start: self.carries[memory] for memory, start in self.lengths.starts.items()}
 
         count = Free(self.count) if until else self.count
         frames = list(leaves(tuple(outputs.values())))
-        inputs = self.carries | self.tapes | self.constants
-        inputs |= {var: var for var in free_variables([*steps, *ending], [*following, *frames], inputs)}
+        known = [*self.carries, *self.tapes, *self.constants]
+        self.constants |= {var: var for var in free_variables([*steps, *ending], [*following, *frames], known)}
+        inputs = self.carries | self.tapes | self._given_constants(steps, held)
         body = Block(tuple(inputs), (*steps, *ending), (*following, *frames))
         lasts, tapes = [carry.like(carry.name) for carry in self.carries], [tape_of(frame, count) for frame in frames]
         sizes = len(self.carries), len(self.tapes), count
         current().steps.append(
-            Loop(Origin(self.path), tuple(inputs.values()), (*lasts, *tapes), body, *sizes, reverse, until)
+            Loop(Origin(self.path), tuple(inputs.values()), (*lasts, *tapes), body, *sizes, self.reverse, until)
         )
-        lowered.loops[self.path] = LoopFacts(self.count, until)
+        lowered.loops[self.path] = LoopFacts(self.count, until, frozenset(self.by_row))
 
         stacked = refilled(tuple(outputs.values()), (stack(tape, axis=self.axis) for tape in tapes))
         results = dict(
@@ -140,55 +142,65 @@ class _LoopLowering:
         return param
 
     def _mask(self, lengths: Tree[Var]) -> None:
-        if not isinstance(lengths, Var) or lengths.ndim != 1:
-            raise WiregradError(f"'lengths' must be a vector with one entry for each row, not {described(lengths)}")
         sequences = list(leaves(tuple(self.sequences.values())))
         steps = size_of(sequences[0], axis=self.axis) if sequences else integer(number=int(self.count))
-        self.running = Var(lengths.shape, "running", constant=True)
+        self.lengths = Lengths(lengths, steps, self.count)
         for name, frame in self.frames.items():
-            for leaf, sequence in zip(leaves(frame), leaves(self.sequences[name]), strict=True):
-                self._require_rows(leaf, f"a frame of '{name}'")
-                self.stand_ins[leaf] = padding_stand_in(sequence, lengths, axis=self.axis)
-                self.stand_ins[leaf].constant, self.stand_ins[leaf].name = True, f"{name}_stand_in"
-        self.tapes[self.running] = named_tape = unstack(time_mask(lengths, steps, count=self.count), 0)
-        named_tape.name = "running_by_step"
+            add = partial(self.lengths.add_sequence, name, axis=self.axis, reverse=self.reverse)
+            mapped(add, self.sequences[name], frame)
+        self.tapes[self.lengths.running] = self.lengths.tape
 
-    def _require_rows(self, value: Var, what: str) -> None:
-        if self.running and value.shape[:1] != self.running.shape:
-            rows = counted(self.running.shape[0], "row")
-            raise WiregradError(f"'lengths' counts {rows}, but {what} has shape {described(value)}")
-
-    def _while_running(self, value: Var, after: Var | float) -> Var:
-        """`value` in the rows that are still running, and `after` in those past their length."""
-        if self.running is None:
+    def _while_running(self, value: Var, after: Var | float, what: str) -> Var:
+        if self.lengths is None:
             return value
-        if value.ndim not in self._running_by_rank:
-            self._running_by_rank[value.ndim] = expand(self.running, axes=tuple(range(1, value.ndim)))
-            self._running_by_rank[value.ndim].name = "running_rows"
-        return where(self._running_by_rank[value.ndim], value, after)
+        self.lengths.require_rows(value, what)
+        return self.lengths.while_running(value, after)
+
+    def _mixers(self, steps: list[Step], held: Mapping[str, Tree[Var]], *also: Var) -> list[str]:
+        if self.lengths is None:
+            return []
+        context = self.context
+        ends = [join(self.path, name) for name in (*self._inner("output"), *self._inner("memory"))]
+        sources = {end: join(self.path, source) for end in ends for _, source in context.document.nodes[end].wires()}
+        results = {var: end for end, source in sources.items() for var in leaves(context.available.get(source, ()))}
+        return self.lengths.mixers(steps, [*leaves((*self.frames.values(), *held.values())), *also], results)
+
+    def _given_constants(self, steps: list[Step], held: Mapping[str, Tree[Var]]) -> dict[Var, Var]:
+        if self.lengths is None:
+            return self.constants
+        given = dict(self.constants)
+        for param, value in self.constants.items():
+            # One that could be a frame, for all that the body does with it, holds something for each row.
+            many = self.lengths.has_rows(param) and param.shape[0] > 1
+            if param in self.lengths.starts.values() or (many and not self._mixers(steps, held, param)):
+                given[param] = self.lengths.filled(value)
+                self.by_row.add(param)
+            else:
+                given[param] = self.lengths.gated(value)
+        return given
 
     def _settled_body(self) -> tuple[dict[str, Tree[Var]], list[Step]]:
-        """Lower the body until the memories stop growing. Remembering the result keeps nested loops from doubling."""
-        context = self.context
+        """Lower the body until the memories' shapes stop changing."""
+        context, lengths = self.context, self.lengths
         problem = self.path, memories.signature(tuple(self.given.values()))
-        held = {
-            name: mapped(Var.like, start) for name, start in context.settled_memories.get(problem, self.starts).items()
-        }
-        for last_try in [False] * (2 * len(held) + 1) + [True]:
+        settling = context.settled_memories.setdefault(problem, memories.Settling(self.starts))
+        for _ in range(3 * len(self.starts) + 2):
             context.forget(self.path)
-            self._running_by_rank = {1: self.running} if self.running else {}
+            held = settling.variables()
+            inside = self.frames | self.ports | held
             with recording() as steps:
-                clean = mapped(
-                    lambda frame: self._while_running(frame, self.stand_ins.get(frame, 0)), tuple(self.frames.values())
-                )
-                inside = dict(zip(self.frames, clean, strict=True)) | self.ports | held
+                if lengths:
+                    lengths.begin_body()
+                    inside |= {name: mapped(lengths.frame, frame) for name, frame in self.frames.items()}
+                    inside |= {name: mapped(partial(lengths.memory, name), memory) for name, memory in held.items()}
                 context.ports |= {join(self.path, name): value for name, value in inside.items()}
                 context.scope(self.path)
-            larger = memories.grown(context, self.path, held)
-            if last_try or memories.signature(tuple(larger.values())) == memories.signature(tuple(held.values())):
+            if not settling.revise(context, self.path, self.starts):
                 break
-            held = larger
-        context.settled_memories[problem] = held
+        for name, memory in held.items():
+            # The canvas shows a memory standing still, not the stand-in that the body reads.
+            if lengths and (path := join(self.path, name)) in context.lowered.values:
+                context.lowered.values[path] = named(memory, f"{context.name(path)}_kept")
         return held, steps
 
     def _following(self, name: str, memory: Tree[Var]) -> Tree[Var]:
@@ -201,8 +213,7 @@ class _LoopLowering:
                 raise WiregradError(
                     f"its start, {described(memory)}, does not broadcast to the shape of 'next', {described(value)}"
                 )
-            mapped(partial(self._require_rows, what="this memory"), memory)
-            found[0] = mapped(self._while_running, value, memory)
+            found[0] = mapped(partial(self._while_running, what="this memory"), value, memory)
 
         if path not in self.context.lowered.faults:
             self.context.attempt(path, wire)
@@ -211,18 +222,17 @@ class _LoopLowering:
     def _output(self, name: str, value: Tree[Var]) -> Tree[Var]:
         if name in self._inner("memory"):
             raise WiregradError(f"'{name}' names both an output and a memory, whose last value is an output too")
+        masked: Tree[Var] = mapped(lambda leaf: self._while_running(leaf, 0, f"output '{name}'"), value)
         for leaf in leaves(value):
-            self._require_rows(leaf, f"output '{name}'")
             if not -leaf.ndim - 1 <= self.axis <= leaf.ndim:
                 raise WiregradError(
                     f"output '{name}' ({described(leaf)}) has too few axes to stack along axis {self.axis}"
                 )
-        masked: Tree[Var] = mapped(lambda leaf: self._while_running(leaf, 0), value)
         return masked
 
-    def _until(self, reverse: bool) -> Var | None:
+    def _until(self) -> Var | None:
         paths = [join(self.path, name) for name in self._inner("until")]
-        if paths and (self.tapes or reverse):
+        if paths and (self.tapes or self.reverse):
             self.context.lowered.faults[paths[0]] = (
                 "only a forward loop with a fixed count, and no step input or lengths, can end early"
             )

@@ -29,6 +29,8 @@ class Slot:
 class LoopFacts:
     count: int
     until: Var | None
+    by_row: frozenset[Var]
+    """With `lengths`: those of the ports, and of the feeds inside, that hold something for each row."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,8 @@ class Lowered:
     """Each node's sources that have a value."""
     key: Var = field(default_factory=lambda: Var((), "key", constant=True))
     """The last parameter, on which random ops depend."""
+    seeds: dict[str, int] = field(default_factory=dict)
+    """Of the random nodes that give none."""
     applications: dict[str, Apply] = field(default_factory=dict)
     """The step of each node that is one op."""
     loops: dict[str, LoopFacts] = field(default_factory=dict)

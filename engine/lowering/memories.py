@@ -8,18 +8,18 @@ from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.structure import broadcast_to, integer, size_of, sizes
 from wiregrad.engine.program import Var
 from wiregrad.engine.settings import check_settings
-from wiregrad.engine.shapes import Free, Shape, broadcast, is_free
+from wiregrad.engine.shapes import Free, Shape, broadcast, is_free, one_of, same_size
 from wiregrad.engine.trees import Tree, form, mapped
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import NEXT, join
 
 
-def grown(context: Context, loop: str, memories: Mapping[str, Tree[Var]]) -> dict[str, Tree[Var]]:
+def _grown(context: Context, loop: str, memories: Mapping[str, Tree[Var]]) -> dict[str, Tree[Var]]:
     """New variables for the memories, as large as the body just lowered asks for."""
     guesses = _guessed_values(context, loop)
     larger = {}
     for name, memory in memories.items():
-        following = guesses.get(join(loop, context.document.nodes[join(loop, name)].inputs.get(NEXT) or ""), memory)
+        following = guesses.get(_next_of(context, loop, name), memory)
         larger[name] = mapped(Var.like, memory)
         if form(following) == form(memory):
             with suppress(WiregradError):
@@ -28,8 +28,46 @@ def grown(context: Context, loop: str, memories: Mapping[str, Tree[Var]]) -> dic
 
 
 def signature(value: Tree[Var]) -> object:
-    """Shapes in a form that tells a batch of one row from an axis that is always 1."""
-    return mapped(lambda var: str([(size, size == 1 and isinstance(size, Free)) for size in var.shape]), value)
+    """Shapes in a form that tells a free size from a fixed one."""
+    return mapped(lambda var: str([(size, isinstance(size, Free)) for size in var.shape]), value)
+
+
+class Settling:
+    """The search for the memories' shapes, which is kept so that a loop inside another need not begin it again."""
+
+    def __init__(self, starts: Mapping[str, Tree[Var]]) -> None:
+        self._found = dict(starts)
+        self._own: list[int] = []
+        """Sizes that belong to one memory, and claim to equal nothing else."""
+
+    def variables(self) -> dict[str, Tree[Var]]:
+        return {name: mapped(Var.like, memory) for name, memory in self._found.items()}
+
+    def revise(self, context: Context, loop: str, starts: Mapping[str, Tree[Var]]) -> bool:
+        """After the body was lowered with `variables()`. Says whether that has to be done again."""
+        held, self._found = self._found, _grown(context, loop, self._found)
+        if signature(tuple(self._found.values())) != signature(tuple(held.values())):
+            return True
+        self._found, known = dict(held), len(self._own)
+        for name, memory in held.items():
+            following = context.available.get(_next_of(context, loop, name), memory)
+            if form(following) == form(memory):
+                self._found[name] = mapped(self._loosened, memory, following, starts[name])
+        return len(self._own) > known
+
+    def _loosened(self, memory: Var, following: Var, start: Var) -> Var:
+        """A size of its own for each axis that the start or `next` could make another when the program runs."""
+        sizes = list(memory.shape)
+        for other in [following, *[start] * (signature(start) == signature(memory))]:
+            for axis, size in enumerate(other.shape if other.shape == memory.shape else ()):
+                if not same_size(size, sizes[axis]) and not any(sizes[axis] is own for own in self._own):
+                    sizes[axis] = one_of(size, sizes[axis])
+                    self._own.append(sizes[axis])
+        return Var(tuple(sizes))
+
+
+def _next_of(context: Context, loop: str, memory: str) -> str:
+    return join(loop, context.document.nodes[join(loop, memory)].inputs.get(NEXT) or "")
 
 
 def _guessed_values(context: Context, loop: str) -> dict[str, Tree[Var]]:
@@ -71,4 +109,5 @@ def where_to_measure(size: int, known: Iterable[Var]) -> tuple[Var, int] | None:
     ]
     if not places or not isinstance(size, Free):
         return None
-    return next(((var, axis) for var, axis in places if var.shape[axis] is size), places[0])
+    exact = ((var, axis) for origin in (size, size.follows) for var, axis in places if var.shape[axis] is origin)
+    return next(exact, places[0])

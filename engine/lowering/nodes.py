@@ -8,6 +8,7 @@ from wiregrad.engine.lowering import backward, branches, data, groups, loops, tu
 from wiregrad.engine.lowering.arms import Arm, Placement
 from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.lowering.lowered import Slot
+from wiregrad.engine.lowering.streams import op_settings
 from wiregrad.engine.ops import OPS, Op
 from wiregrad.engine.ops.data import FITTED
 from wiregrad.engine.ops.logic import identity
@@ -53,7 +54,8 @@ def _lower_node(context: Context, placement: Placement, path: str) -> None:
         raise WiregradError(f"unknown op {quote(node.op)}{suggestion(node.op, known)}")
     is_source = op.name in sources.SOURCE_OPS
     declared = (*op.settings, *sources.SETTINGS) if is_source else op.settings
-    settings = check_settings(op.title, declared, node.settings, _NESTED_SETTINGS.get(op.name, ()))
+    given = op_settings(context.document, path, context.lowered.seeds) if op.random else node.settings
+    settings = check_settings(op.title, declared, given, _NESTED_SETTINGS.get(op.name, ()))
     if node.value is not None and not is_source:
         raise WiregradError(f"{op.title} computes its value, so it cannot hold a 'value'")
     if op.name not in BODY_OPS and context.document.has_body(path):

@@ -9,6 +9,7 @@ from wiregrad.engine.ops import (  # noqa: F401
     data,
     functions,
     images,
+    lengths,
     logic,
     losses,
     masks,

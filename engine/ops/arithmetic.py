@@ -44,16 +44,16 @@ declare(Op(
 declare(Op(
     "maximum", ("a", "b"), "np.maximum(a, b)",
     rules=(lambda g, out, a, b: where(a < b, 0, g), lambda g, out, a, b: where(a < b, g, 0)),
-    torch="torch.where(a < b, b, a)", samples=TWO_INPUTS,
-    jax="jnp.where(a < b, b, a)",
+    torch="torch.where((a < b) | b.isnan(), b, a)", samples=TWO_INPUTS,
+    jax="jnp.where((a < b) | jnp.isnan(b), b, a)",
     category="Arithmetic", title="Maximum", symbol="max", formula="max(a, b)", keywords="larger",
     help="The larger input, which gets the whole gradient. A tie goes to a.",
 ))
 declare(Op(
     "minimum", ("a", "b"), "np.minimum(a, b)",
     rules=(lambda g, out, a, b: where(a < b, g, 0), lambda g, out, a, b: where(a < b, 0, g)),
-    torch="torch.where(a < b, a, b)", samples=TWO_INPUTS,
-    jax="jnp.where(a < b, a, b)",
+    torch="torch.where((a < b) | a.isnan(), a, b)", samples=TWO_INPUTS,
+    jax="jnp.where((a < b) | jnp.isnan(a), a, b)",
     category="Arithmetic", title="Minimum", symbol="min", formula="min(a, b)", keywords="smaller",
     help="The smaller input, which gets the whole gradient. A tie goes to b.",
 ))

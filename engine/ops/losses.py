@@ -28,14 +28,29 @@ def _matched(prediction: Shape, target: Shape) -> Shape:
     return ()
 
 
+@helper
+def require_shape(shape: tuple[int, ...], target: Array) -> None:
+    """NumPy would stretch a last batch of one row silently."""
+    if shape != target.shape:
+        raise ValueError(f"the prediction is for shape {shape}, but the target has shape {target.shape}")
+
+
+@helper
+def mean_squared_error(prediction: Array, target: Array) -> Array:
+    require_shape(prediction.shape, target)
+    result: Array = np.square(prediction - target).mean()
+    return result
+
+
 declare(Op(
-    "mse", ("prediction", "target"), "np.square(prediction - target).mean()",
+    "mse", ("prediction", "target"), "mean_squared_error(prediction, target)",
     rules=(
         lambda g, out, prediction, target: 2 * _each(g, target) * (prediction - target),
         lambda g, out, prediction, target: 2 * _each(g, target) * (target - prediction),
     ),
     shape=_matched,
     torch="F.mse_loss(prediction, target)", samples=(sample((), ()), sample((2, 3), (2, 3))),
+    jax="jnp.square(prediction - target).mean()",
     category="Losses", title="Mean squared error", symbol="MSE", formula="mean((prediction − target)²)",
     keywords="loss regression", help="The loss for predicting numbers. Both inputs have the same shape.",
 ))
@@ -43,6 +58,7 @@ declare(Op(
 
 @helper
 def cross_entropy(logits: Array, classes: Array) -> Array:
+    require_shape(logits.shape[:-1], classes)
     right = positions(classes, 0, logits.shape[-1], "class")[..., None]
     terms = -np.take_along_axis(log_softmax(logits, axis=-1), right, axis=-1)
     result: Array = np.sum(terms / terms.size)
@@ -90,12 +106,28 @@ declare(Op(
 
 @helper
 def binary_cross_entropy(logits: Array, targets: Array) -> Array:
-    """Written so that no exponential overflows."""
-    terms = np.maximum(logits, 0) - logits * targets + np.log1p(np.exp(-np.abs(logits)))
+    """Written so that no exponential overflows, and an infinite logit on the right side costs 0."""
+    require_shape(logits.shape, targets)
+    miss: Array = (logits > 0) - targets
+    terms = np.where(miss == 0, 0, miss * logits) + np.log1p(np.exp(-np.abs(logits)))
     result: Array = np.sum(terms / terms.size)
     return result
 
 
+export_helper("torch", """
+def binary_cross_entropy(logits, targets):
+    # An infinite logit on the right side costs 0, where PyTorch's own gives NaN.
+    certain = logits.isinf() & (targets == (logits > 0))
+    terms = F.binary_cross_entropy_with_logits(logits.masked_fill(certain, 0), targets, reduction="none")
+    return terms.masked_fill(certain, 0).mean()
+""")
+export_helper("jax", """
+def binary_cross_entropy(logits, targets):
+    # An infinite logit on the right side costs 0.
+    certain = jnp.isinf(logits) & (targets == (logits > 0))
+    logits = jnp.where(certain, 0, logits)
+    return jnp.where(certain, 0, targets * jax.nn.softplus(-logits) + (1 - targets) * jax.nn.softplus(logits)).mean()
+""")
 declare(Op(
     "binary_cross_entropy", ("logits", "targets"), "binary_cross_entropy(logits, targets)",
     rules=(
@@ -103,8 +135,7 @@ declare(Op(
         lambda g, out, logits, targets: _each(g, targets) * -logits,
     ),
     shape=_matched,
-    torch="F.binary_cross_entropy_with_logits(logits, targets)", samples=(sample((), ()), sample((2, 3), (2, 3))),
-    jax="(jax.nn.softplus(logits) - logits * targets).mean()",
+    torch="binary_cross_entropy(logits, targets)", samples=(sample((), ()), sample((2, 3), (2, 3))),
     category="Losses", title="Binary cross-entropy", symbol="BCE",
     formula="mean(−t·log σ(z) − (1 − t)·log(1 − σ(z)))",
     keywords="loss logistic bce",

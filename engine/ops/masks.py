@@ -9,7 +9,7 @@ from wiregrad.engine.lanes import across, aligned
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import apply, declare, first_shape, sample
 from wiregrad.engine.ops.shape import require_matrices
-from wiregrad.engine.ops.tokens import SEED, Key
+from wiregrad.engine.ops.tokens import STREAM, Key
 from wiregrad.engine.settings import Setting
 from wiregrad.graph.node import Array
 
@@ -22,21 +22,30 @@ def dropout(x: Array, key: Key, rate: float, seed: int) -> Array:
     return np.where(np.random.default_rng([seed, *key]).random(x.shape) < rate, 0, x / (1 - rate))
 
 
+export_helper("torch", """
+def dropout(x, key, rate, seed, training):
+    # The key starts with the number of the training step. NumPy's generator then draws the masks that Wiregrad does.
+    if not key[0]:
+        return F.dropout(x, rate, training)
+    dropped = np.random.default_rng([seed, *key]).random(x.shape) < rate
+    return torch.where(torch.as_tensor(dropped, device=x.device), 0, x / (1 - rate))
+""")
 export_helper("jax", """
 def dropout(x, key, rate, seed):
     # The key starts with the number of the training step, or with 0 when evaluating.
-    random = jax.random.key(seed)
-    for number in key:
-        random = jax.random.fold_in(random, number)
-    return jnp.where(key[0] > 0, jnp.where(jax.random.bernoulli(random, rate, x.shape), 0, x / (1 - rate)), x)
+    def draw(*numbers):  # NumPy's generator, so that the masks are those that Wiregrad draws.
+        return np.asarray(np.random.default_rng([seed, *map(int, numbers)]).random(x.shape) < rate)
+
+    dropped = jax.pure_callback(draw, jax.ShapeDtypeStruct(x.shape, bool), *key)
+    return jnp.where(key[0] > 0, jnp.where(dropped, 0, x / (1 - rate)), x)
 """)
 declare(Op(
     "dropout", ("x", "key"), "dropout(x, key, rate=rate, seed=seed)",
     rules=(lambda g, out, x, key, **how: apply("dropout", g, key, **how), None),
     shape=first_shape, lanes=aligned, random=True,
-    settings=(Setting("rate", "float", 0.5, "The share of numbers that is dropped.", least=0, below=1), SEED),
-    torch="F.dropout(x, rate, self.training)",
-    samples=(sample((3, 4)), sample((5,), rate=0.25, seed=3)),
+    settings=(Setting("rate", "float", 0.5, "The share of numbers that is dropped.", least=0, below=1), STREAM),
+    torch="dropout(x, key, rate=rate, seed=seed, training=self.training)",
+    samples=(sample((3, 4), seed=0), sample((5,), rate=0.25, seed=3)),
     jax="dropout(x, key, rate=rate, seed=seed)",
     category="Layers", title="Dropout", symbol="drop", formula="x / (1 − rate), or 0 at random",
     keywords="regularise noise",

@@ -1,7 +1,5 @@
 """Ops that fold axes away."""
 
-from functools import partial
-
 import numpy as np
 
 from wiregrad.engine.kernels import export_helper, helper
@@ -49,7 +47,43 @@ def _unfolded(g: Var, x: Var, axis: Axes, keepdims: bool) -> Var:
 @helper
 def count(x: Array, axis: int | tuple[int, ...]) -> int:
     """How many elements a mean over these axes takes in."""
-    return int(np.prod(np.take(x.shape, np.array(axis, dtype=int))))
+    return x.shape[axis] if isinstance(axis, int) else int(np.prod([x.shape[one] for one in axis]))
+
+
+@helper
+def average(x: Array, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> Array:
+    """The mean, with its rounding error taken out in a second pass, so that equal numbers are their own mean."""
+    rough = x.mean(axis=axis, keepdims=True)
+    error = (x - rough).mean(axis=axis, keepdims=True)
+    exact: Array = rough + np.where(np.isfinite(error), error, 0)
+    return exact if keepdims else exact.squeeze(axis)[()]
+
+
+export_helper("torch", """
+def average(x, axis=None, keepdims=False):
+    # The mean, with its rounding error taken out in a second pass, so that equal numbers are their own mean.
+    axis = tuple(range(x.ndim)) if axis is None else axis
+    rough = x.mean(axis, keepdim=True)
+    exact = rough + (x - rough).detach().mean(axis, keepdim=True).nan_to_num(0, 0, 0)
+    return exact if keepdims else exact.squeeze(axis)
+""")
+export_helper("jax", """
+def average(x, axis=None, keepdims=False):
+    # The mean, with its rounding error taken out in a second pass, so that equal numbers are their own mean.
+    rough = x.mean(axis, keepdims=True)
+    error = jax.lax.stop_gradient(x - rough).mean(axis, keepdims=True)
+    exact = rough + jnp.where(jnp.isfinite(error), error, 0)
+    return exact if keepdims else exact.squeeze(axis)
+""")
+
+
+@helper
+def unbroadcast(g: Array, x: Array) -> Array:
+    """If x has a single row that was used for many, it gets the sum of their gradients."""
+    if g.shape == x.shape:
+        return g
+    result: Array = g.sum(axis=tuple(axis for axis, size in enumerate(x.shape) if size == 1), keepdims=True)
+    return result
 
 
 @helper
@@ -82,16 +116,21 @@ def first_max(x, axis=None, keepdims=False):
 """)
 
 
-def _torch_reduction(method: str, axis: Axes, keepdims: bool) -> str:
+def _torch_sum(axis: Axes, keepdims: bool) -> str:
     # PyTorch reads no axes as all axes.
-    dim = "None" if axis is None and keepdims else "axis"
-    return "x" if axis == () else f"x.{method}(dim={dim}, keepdim=keepdims)"
+    return "x" if axis == () else f"x.sum(dim={'None' if axis is None and keepdims else 'axis'}, keepdim=keepdims)"
 
 
+_AVERAGE = "average(x, axis=axis, keepdims=keepdims)"
 spread = declare(Op(
     "spread", ("x", "like"), "np.broadcast_to(x, np.shape(like))",
     rules=(lambda g, out, x, like: g, None), shape=second_shape, lanes=aligned_with_like,
     samples=(sample((3, 1), (2, 3, 4)),),
+))
+sum_like = declare(Op(
+    "unbroadcast", ("g", "like"), "unbroadcast(g, like)",
+    rules=(lambda gg, out, g, like: spread(gg, g), None), shape=second_shape, lanes=aligned_with_like,
+    samples=(sample((2, 3), (2, 3)),),
 ))
 element_count = declare(Op(
     "count", ("x",), lambda axis: "x.size" if axis is None else "count(x, axis=axis)", shape=scalar,
@@ -103,15 +142,15 @@ total = declare(Op(
     "sum", ("x",), "x.sum(axis=axis, keepdims=keepdims)",
     rules=(lambda g, out, x, axis, keepdims: spread(_unfolded(g, x, axis, keepdims), x),),
     shape=_folded, lanes=folded, settings=_SETTINGS,
-    torch=partial(_torch_reduction, "sum"), samples=_SAMPLES,
+    torch=_torch_sum, samples=_SAMPLES,
     category="Reductions", title="Sum", symbol="Σ", formula="Σ x", keywords="total",
     help="Adds up the elements. Each of them gets the gradient as it came.",
 ))
 declare(Op(
-    "mean", ("x",), "x.mean(axis=axis, keepdims=keepdims)",
+    "mean", ("x",), _AVERAGE,
     rules=(lambda g, out, x, axis, keepdims: spread(_unfolded(g, x, axis, keepdims) / element_count(x, axis=axis), x),),
     shape=_folded, lanes=folded, settings=_SETTINGS,
-    torch=partial(_torch_reduction, "mean"), samples=_SAMPLES,
+    torch=lambda axis, keepdims: "x" if axis == () else _AVERAGE, samples=_SAMPLES,
     category="Reductions", title="Mean", symbol="mean", formula="Σ x / n", keywords="average",
     help="The average of the elements.",
 ))

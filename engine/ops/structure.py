@@ -1,15 +1,11 @@
 """Nodes that give a graph its structure. They have no kernel: `lowering/` makes calls, loops and branches of them."""
 
-import numpy as np
 
-from wiregrad.engine.kernels import helper
-from wiregrad.engine.lanes import aligned_with_like, folded, shape_only
+from wiregrad.engine.lanes import aligned_with_like, shape_only
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import declare, scalar, second_shape
-from wiregrad.engine.ops.shape import positions
 from wiregrad.engine.settings import Setting
-from wiregrad.engine.shapes import resized
-from wiregrad.graph.node import PORT_OPS, Array
+from wiregrad.graph.node import PORT_OPS
 
 LAYER = "layer"
 """The setting in which a group that was built as a layer keeps that layer's settings."""
@@ -87,39 +83,15 @@ declare(Op(
 ))
 
 
-@helper
-def within_lengths(lengths: Array, steps: int) -> Array:
-    """For each time step and row, whether the row is that long."""
-    return np.arange(steps)[:, None] < positions(lengths, 0, steps + 1, "length")
-
-
-@helper
-def stand_in(sequence: Array, lengths: Array, axis: int) -> Array:
-    """A frame to compute on in place of padding. Real data is safe where 0 is not, as under a logarithm."""
-    first: Array = np.take(sequence, 0, axis=axis)
-    if not lengths.any():
-        return np.zeros_like(first)
-    result: Array = first[np.where(lengths > 0, np.arange(len(lengths)), lengths.argmax())]
-    return result
-
-
 is_true = declare(Op("is_true", ("x",), lambda truth: "x != 0" if truth else "x == 0", shape=scalar))
 all_true = declare(Op("all_true", ("x",), "np.all(x)", shape=scalar))
+truth = declare(Op("truth", (), "value", shape=scalar))
 either = declare(Op("either", ("a", "b"), "a or b"))
 number = declare(Op("number", (), lambda number, dtype: f"np.{dtype}(number)", shape=scalar))
 integer = declare(Op("integer", (), "number", shape=scalar))
 size_of = declare(Op("size_of", ("x",), "x.shape[axis]", shape=scalar, lanes=shape_only))
 sizes = declare(Op("sizes", ("each",), "each", shape=lambda *each, shape: shape, variadic=True))
 broadcast_to = declare(Op(
-    "broadcast_to", ("x", "sizes"), "np.broadcast_to(x, sizes)",
+    "broadcast_to", ("x", "sizes"), "np.broadcast_to(x, np.broadcast_shapes(x.shape, sizes))",
     rules=(lambda g, out, x, sizes: g, None), shape=second_shape, lanes=aligned_with_like,
-))
-time_mask = declare(Op(
-    "time_mask", ("lengths", "steps"), "within_lengths(lengths, steps)",
-    shape=lambda lengths, steps, count: (count, *lengths), lanes=lambda *shapes, count: [(1,), None],
-))
-padding_stand_in = declare(Op(
-    "stand_in", ("sequence", "lengths"), "stand_in(sequence, lengths, axis=axis)",
-    shape=lambda sequence, lengths, axis: resized(sequence, axis),
-    lanes=lambda out, sequence, lengths, axis: [*folded(out, sequence, axis), (0,)],
 ))

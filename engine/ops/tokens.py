@@ -18,6 +18,7 @@ Key: TypeAlias = tuple[int, ...]
 """All that a random op depends on besides its seed: the number of the training step, then each loop's step."""
 EVALUATING: Key = (0,)
 SEED = Setting("seed", "int", 0, "The same seed draws the same numbers.", least=0)
+STREAM = Setting("seed", "int", None, "Nodes with the same seed draw the same numbers. Empty means its own.", least=0)
 
 first_key = declare(Op("first_key", ("key",), "(*key, 0)", shape=scalar))
 next_key = declare(Op("next_key", ("key",), "(*key[:-1], key[-1] + 1)", shape=scalar))
@@ -57,9 +58,9 @@ def _one_a_row(logits: Shape, key: Shape, temperature: float, seed: int) -> Shap
 declare(Op(
     "sample", ("logits", "key"), "sample_classes(logits, key, temperature=temperature, seed=seed)",
     shape=_one_a_row, lanes=lambda out, logits, key, **how: [*folded(out, logits, -1), None], random=True,
-    settings=(Setting("temperature", "float", 1.0, "0 always picks the best class; more is bolder.", least=0), SEED),
+    settings=(Setting("temperature", "float", 1.0, "0 always picks the best class; more is bolder.", least=0), STREAM),
     torch="sample_classes(logits, key, temperature=temperature, seed=seed)",
-    samples=(sample((3,)), sample((2, 3), temperature=0.5)),
+    samples=(sample((3,), seed=0), sample((2, 3), temperature=0.5, seed=1)),
     jax="sample_classes(logits, key, temperature=temperature, seed=seed)",
     category="Logic", title="Sample", symbol="⚄", formula="a class drawn from softmax(logits / temperature)",
     keywords="random draw categorical", help="Draws a class number, anew at each time step. No gradient passes.",

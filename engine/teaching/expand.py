@@ -8,6 +8,7 @@ import numpy as np
 
 from wiregrad.engine.differentiate import share_of
 from wiregrad.engine.lowering.arms import THEN, Place, Placement
+from wiregrad.engine.lowering.streams import op_settings
 from wiregrad.engine.ops.structure import ITS_SETTINGS
 from wiregrad.engine.program import Apply, Block, Var, recording
 from wiregrad.engine.prune import prune
@@ -51,7 +52,7 @@ def expand_backward(document: Document) -> Expansion:
     writer = _Writer(draft, trace)
     nodes = writer.finished_nodes()
     gradients = {source: total for source, total in writer.gradients.items() if total in nodes}
-    return Expansion(edit.then(Edit(dict(nodes))), list(nodes), gradients, flattened)
+    return Expansion(edit.then(Edit({**writer.seeded, **nodes})), list(nodes), gradients, flattened)
 
 
 def _reached(trace: Trace, path: str) -> bool:
@@ -71,6 +72,7 @@ class _Writer:
         self._nodes: dict[str, Node] = {}
         self._named: set[str] = set()
         self.gradients: dict[str, str] = {}
+        self.seeded: dict[str, Node] = {}
         self._loss = str(document.header.loss)
         self._shares: dict[str, list[Any]] = defaultdict(list)
         seed = mapped(lambda var: self._number(1, var.shape), self._lowered.values[self._loss])
@@ -193,7 +195,11 @@ class _Writer:
         operands = [source for _, source in sorted(node.wires())]
         needed = [inner for inner in prune(Block((), tuple(steps), (share,))).steps if isinstance(inner, Apply)]
         if not all(self._can_be_drawn(inner, node) for inner in needed):
-            settings = {"of": node.op, "input": port} | ({ITS_SETTINGS: dict(node.settings)} if node.settings else {})
+            its = dict(op_settings(self._document, path, self._lowered.seeds))
+            if step.op.random:
+                # Written into both, because a seed that comes from the path would change with a new name.
+                self.seeded[path] = replace(node, settings=its)
+            settings = {"of": node.op, "input": port} | ({ITS_SETTINGS: its} if its else {})
             return self._op("backward", upstream, *operands, **settings)
         sources = {g: upstream, step.output: path} | dict(zip(step.inputs, operands, strict=False))
         for inner in needed:

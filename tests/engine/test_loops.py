@@ -99,7 +99,8 @@ def test_ten_thousand_steps_and_what_the_editor_reads_of_them():
     assert trace.node("r/h", (3,)).value == pytest.approx(0.999**3)
     assert trace.wire("r/h", "next", (9_999,)).grad == 1
     assert trace.weight_gradient("r/k") == pytest.approx(10_000 * trace.node("r/k", (5,)).grad)
-    assert len(export(graph, "numpy").source) < 5000
+    short = document({"h0": weight(1), "r": loop({"h": "h0"}, body, steps=10)}, "r.h")
+    assert export(graph, "numpy").source.count("\n") == export(short, "numpy").source.count("\n")
 
 
 def test_an_export_takes_another_batch_and_another_length(tmp_path):

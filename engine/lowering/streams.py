@@ -1,0 +1,45 @@
+"""Which random numbers a node draws."""
+
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+from wiregrad.engine.ops import OPS
+from wiregrad.engine.ops.structure import ITS_SETTINGS
+from wiregrad.graph.document import Document
+from wiregrad.graph.node import Node, scope_of
+
+
+def draws(node: Node) -> bool:
+    name = node.settings.get("of") if node.op == "backward" else node.op
+    return isinstance(name, str) and name in OPS and OPS[name].random
+
+
+def own_seeds(document: Document) -> dict[str, Any]:
+    """A seed for each random node that has none: 0 for the first, if that is free, and else one from its path."""
+    nodes = document.nodes
+    given = {path: _settings(node).get("seed") for path, node in nodes.items() if draws(node)}
+    forward = [path for path in sorted(given) if nodes[path].op != "backward"]
+    seeds = {path: zlib.crc32(path.encode()) for path, seed in given.items() if seed is None}
+    if 0 not in given.values():
+        seeds |= dict.fromkeys([path for path in forward if path in seeds][:1], 0)
+    drawn = {_draw(path, nodes[path]): seeds.get(path, given[path]) for path in forward}
+    # A backward node must repeat the draw that it undoes.
+    return seeds | {path: drawn.get(_draw(path, nodes[path]), seeds[path]) for path in seeds.keys() - set(forward)}
+
+
+def op_settings(document: Document, path: str, seeds: Mapping[str, int]) -> Mapping[str, Any]:
+    """A node's settings, or for a `backward` node those of its op, with the seed filled in."""
+    settings = _settings(document.nodes[path])
+    return {**settings, "seed": seeds[path]} if path in seeds else settings
+
+
+def _settings(node: Node) -> Mapping[str, Any]:
+    settings = node.settings.get(ITS_SETTINGS, {}) if node.op == "backward" else node.settings
+    return settings if isinstance(settings, Mapping) else {}
+
+
+def _draw(path: str, node: Node) -> tuple[str, ...]:
+    """The scope, the op and its inputs."""
+    sources = [source for _, source in node.wires()]
+    return scope_of(path), *([node.settings["of"], *sources[1:]] if node.op == "backward" else [node.op, *sources])
