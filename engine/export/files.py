@@ -33,7 +33,8 @@ def write_files(exported: Export, script: Path, document: Document) -> dict[str,
     if earlier.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and b'"wiregrad"' in earlier:
         raise WiregradError(f"the export would overwrite {script.name}, which is a graph; choose another name")
     beside = {suffix: script.with_suffix(suffix) for suffix in exported.companions}
-    for path in (script, *beside.values()):
+    # Even a name that this export leaves unused: the data would pass for part of the model.
+    for path in (script, *map(script.with_suffix, _PURPOSES)):
         refuse_to_overwrite("the export", path, document)
     for suffix, path in beside.items():
         if path.exists() and not (_has_checksum(path) or _names(earlier, suffix)):
@@ -43,8 +44,7 @@ def write_files(exported: Export, script: Path, document: Document) -> dict[str,
     # What only the replaced script read may hold rows, and would be handed over with the new one.
     for suffix in _PURPOSES.keys() - beside.keys():
         if _names(earlier, suffix):
-            with suppress(OSError, WiregradError):
-                refuse_to_overwrite("the export", script.with_suffix(suffix), document)
+            with suppress(OSError):
                 script.with_suffix(suffix).unlink()
     return beside
 

@@ -95,8 +95,8 @@ def test_a_refused_export_changes_nothing(locked, tmp_path):
 )
 def test_no_input_is_overwritten_by_the_command_or_the_library(source, out, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    np.savez(source, x=np.arange(610.0).reshape(10, 61), y=np.arange(10) / 2)
-    writing.write(line(tmp_path, source=source, features=61), Path("g.json"))
+    np.savez(source, x=np.arange(30.0).reshape(10, 3), y=np.arange(10) / 2)
+    writing.write(line(tmp_path, source=source, features=3), Path("g.json"))
     before = contents(tmp_path)
     assert main(["export", "g.json", "-o", out]) == 1
     with pytest.raises(WiregradError, match="would overwrite"):

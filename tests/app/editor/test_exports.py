@@ -1,9 +1,12 @@
 import time
 
+import numpy as np
 import pytest
 
 from support.desk import Desk
+from support.scripts import line, load, run_main
 from wiregrad.editor.storage.exports import Exports
+from wiregrad.graph import writing
 
 
 @pytest.fixture
@@ -35,3 +38,27 @@ def test_a_picture_of_each_step_replaces_no_file_unasked(desk, tmp_path):
     assert [file.stem for file in pictures] == [f"slide-0{step}" for step in range(8)]
     assert all(f"Step {step} of 7" in file.read_text("utf-8") for step, file in enumerate(pictures))
     assert desk.session.lens is None
+
+
+def test_an_export_says_where_the_rows_are_and_replaces_no_data(desk, tmp_path):
+    np.savez(tmp_path / "m.data.npz", x=np.arange(10.0)[:, None], y=np.arange(10) / 2)
+    writing.write(line(tmp_path, source="m.data.npz"), tmp_path / "g.wg.json")
+    desk.files.open_path(tmp_path / "g.wg.json")
+    desk.exports.code("numpy")
+    desk.choose(tmp_path / "m.py")
+    assert "would overwrite m.data.npz" in desk.message
+    assert list(np.load(tmp_path / "m.data.npz")) == ["x", "y"]
+    desk.choose(tmp_path / "net.py")
+    assert "net.data.npz holds the dataset's rows" in desk.session.notice.text
+
+
+def test_loaded_weights_bring_their_step_and_scaling_in_one_edit(desk, tmp_path):
+    writing.write(graph := line(tmp_path), tmp_path / "g.wg.json")
+    assert run_main(load(graph, "numpy", tmp_path), "--steps", 7, "--save", tmp_path / "w.npz") == 0
+    desk.files.open_path(tmp_path / "g.wg.json")
+    desk.exports.load_weights()
+    desk.choose(tmp_path / "w.npz")
+    document = desk.session.document
+    assert (document.header.step, "fitted" in document.nodes["d"].settings) == (7, True)
+    desk.session.undo()
+    assert (document.header.step, "fitted" in document.nodes["d"].settings) == (0, False)
