@@ -113,6 +113,9 @@ class Clock:
         return has_happened()
 
     def _start(self, thread):
+        if thread.name == "signals":  # It waits for the system, so it would never give up its turn.
+            thread.start()
+            return
         strand = self._strands[thread] = _Strand(self._current.now)
         run = thread.run
 
