@@ -4,7 +4,7 @@ import json
 import signal
 
 from support.graphs import file_text, op, weight
-from support.window import Editor
+from support.window import SECONDS_TO_HANG, Editor
 from wiregrad.editor.storage.copy_files import read_copy
 
 
@@ -27,7 +27,7 @@ def test_notes_on_the_schedule_and_the_split_and_sigterm_keeps_every_step(tmp_pa
         editor.key("F5")
         step = editor.wait_for(lambda state: state["training"]["running"])["document"]["step"]
         editor.process.send_signal(signal.SIGTERM)
-        assert editor.wait_for_exit() == 143
+        assert editor.process.wait(SECONDS_TO_HANG) == 143
         editor.kill()
     (copy,) = config.glob("autosave/*/work")
     kept = read_copy(copy)
