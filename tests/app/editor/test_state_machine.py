@@ -1,11 +1,20 @@
-"""Random sequences of every kind of edit: undo gives the start, and redo and the saved file give the end."""
+"""Random sequences of every kind of edit: undo gives the start, and redo and the saved file give the end.
 
+Every command of the editor is tried on the graphs that come of them, too. WIREGRAD_EXAMPLES=200 searches for longer.
+"""
+
+import json
+import os
+import random
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, assume, note, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
+from support.window_unseen import unseen_editor
 from wiregrad import assets
 from wiregrad.editor.session import Session
 from wiregrad.engine import catalog, layers, sources
@@ -16,9 +25,19 @@ from wiregrad.engine.training import Trainer
 from wiregrad.engine.unroll import unroll
 from wiregrad.graph import edits, grouping, reading, writing
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import OPS_WITH_BODY, id_of, scope_of
+from wiregrad.graph.node import OPS_WITH_BODY, Node, id_of, scope_of
 
 PICK = st.integers(0, 10**4)
+SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+ODD_NUMBERS = (float("nan"), 1e300, -50.5, 0)
+CASES = Path(__file__).parents[2] / "cases" / "structure"
+GRAPHS = {
+    **{name: assets.examples()[name].read_text("utf-8") for name in ("circuit", "xor", "newton", "iris")},
+    **{
+        name: json.dumps(json.loads((CASES / f"{name}.json").read_text("utf-8"))["graph"])
+        for name in ("rnn_ragged", "rnn_nested", "nested_groups", "lazy_if", "tuples")
+    },
+}
 
 
 def pick(options, number):
@@ -146,7 +165,7 @@ class Editing(RuleBasedStateMachine):
     def computes_or_says_why(self):
         trace = self.session.trace
         assert all(trace.faults.values())
-        assert trace.faults.keys() <= self.document.nodes.keys()
+        assert trace.faults.keys() <= self.session.document.nodes.keys()
 
     def teardown(self):
         if not hasattr(self, "start"):
@@ -165,12 +184,109 @@ class Editing(RuleBasedStateMachine):
         assert writing.dumps(self.document) == end
 
 
-Editing.TestCase.settings = settings(
-    max_examples=60,
-    stateful_step_count=25,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+Editing.TestCase.settings = settings(SEEDED, max_examples=60, stateful_step_count=25)
 TestEditing = Editing.TestCase
+
+
+class Commanding(Editing):
+    """The same edits under the editor's views. Its commands come from its menus, so a new one is tried unasked."""
+
+    def __init__(self, editor, name, tried, graph_openers):
+        super().__init__()
+        self.editor, self.name, self.tried = editor, name, tried
+        self.graph_openers = graph_openers
+        """Commands that have replaced the graph. Once is enough for those."""
+
+    @initialize(seed=PICK)
+    def open(self, seed):
+        assume(seed)  # The very first example is the plainest, with no edit to speak of.
+        self.chance = random.Random(f"{self.name} {seed}")
+        self.session = self.editor.session
+        self.session.open(reading.loads(GRAPHS[self.name]))
+        self.document = self.session.document
+        self.damage()
+
+    @rule()
+    def damage(self):
+        document, chance = self.document, self.chance
+
+        def make():
+            path = self.node(chance.randrange(10**4))
+            source = self.node(chance.randrange(10**4), *sources.SOURCE_OPS)
+            ways = [
+                lambda: catalog.connect(document, path, pick(document.nodes[path].inputs, chance.randrange(9)), None),
+                lambda: edits.delete(document, [path]),
+                lambda: edits.configure(document, path, misspelt=1),
+                lambda: edits.configure(document, source, misspelt=1),
+                lambda: sources.resize(document, source, chance.choice([(), (0,), (7,), (1, 7, 2)])),
+                lambda: sources.assign(document, source, document.nodes[source].value * chance.choice(ODD_NUMBERS)),
+            ]
+            return chance.choice(ways)()
+
+        self.attempt(make)
+
+    @invariant()
+    def is_drawn(self):
+        self.editor.frame()
+
+    def teardown(self):
+        if not hasattr(self, "document"):
+            return
+        if not self.session.trace.problems:
+            self.attempt(lambda: edits.insert(self.document, "", {"loose": Node("mul")}, (0, 0)))
+        self.text = writing.dumps(self.document)
+        paths = sorted(self.document.nodes)
+        self.restore(set())
+        general = {command.title for command in self.editor.commands if command.enabled()}
+        self.try_commands(self.siblings([0, 1, 2]), self.graph_openers)
+        bodies = [path for path in paths if self.document.nodes[path].op in OPS_WITH_BODY]
+        for path in (*bodies[:3], self.chance.choice(paths)):
+            self.try_commands({path}, general)
+
+    def try_commands(self, selection, skipped):
+        """Each on the same graph; and after it those that it enables, such as Undo."""
+        self.restore(selection)
+        waiting = {command.title: command for command in self.editor.commands if not command.enabled()}
+        for command in self.editor.commands:
+            if command.title not in skipped and command.enabled():
+                self.try_command(command)
+                if self.session.document is not self.document:
+                    self.graph_openers.add(command.title)
+                while sequel := next((title for title, other in waiting.items() if other.enabled()), None):
+                    self.try_command(waiting.pop(sequel))
+                self.restore(selection)
+
+    def try_command(self, command):
+        note(f"{command.menu}/{command.title} on {sorted(self.session.selection)}")
+        self.tried.add(command.title)
+        self.editor.run(command, self.chance.choice)
+        self.computes_or_says_why()
+
+    def restore(self, selection):
+        session = self.session
+        if session.document is not self.document or writing.dumps(self.document) != self.text:
+            reading.loads(writing.dumps(session.document))
+            session.open(reading.loads(self.text))
+            self.document = session.document
+        if (scope := scope_of(min(selection, default=""))) != session.scope:
+            session.enter(scope)
+        session.selection = frozenset(selection)
+
+
+def test_every_command_works_or_refuses_on_a_faulty_graph(tmp_path):
+    tried, graph_openers, examples = set(), set(), int(os.environ.get("WIREGRAD_EXAMPLES", 1))
+    with unseen_editor(tmp_path) as editor:
+        for name in GRAPHS:
+            run_state_machine_as_test(
+                partial(Commanding, editor, name, tried, graph_openers),
+                settings=settings(SEEDED, max_examples=examples, stateful_step_count=6, phases=[Phase.generate]),
+            )
+        # Only a graph that could once be trained has earlier runs to clear.
+        session, commands = editor.session, {command.title: command for command in editor.commands}
+        session.open(reading.loads(GRAPHS["xor"]))
+        for title in ("Step", "Step", "Reset weights", "Step"):
+            editor.run(commands[title], min)
+        session.apply(edits.delete(session.document, [min(session.document.nodes)]))
+        for title in sorted(commands.keys() - tried):
+            assert commands[title].enabled(), f"nothing here enables '{title}', so it is never tried"
+            editor.run(commands[title], random.Random(0).choice)
