@@ -20,6 +20,8 @@ from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Port, join, scope_of
 
+_NOT_FOLLOWED = "Inside a group, tangents are shown on the way to its outputs. Wire this to one to see its own."
+
 
 class Tangents:
     """Reads like a `Trace`, with each tangent in place of the gradient."""
@@ -30,7 +32,7 @@ class Tangents:
         moved = lowered.feeds.get(path)
         if moved is None or moved.constant:
             raise WiregradError("forward mode starts from an input or a weight")
-        self._note = f"It does not change with {unique_name(document, path)}."
+        self._note = f"No tangent comes to here from {unique_name(document, path)}."
         made = {var for step in lowered.block.steps for var in step.outputs if not var.loose} | {moved}
         shown = [var for tree in lowered.values.values() for var in leaves(tree) if var in made]
         direction, self._first, self._second = moved.like(), Ledger(), Ledger()
@@ -48,8 +50,12 @@ class Tangents:
         reading = replace(self._trace.node(source, times), is_tangent=True)
         if reading.value is None:
             return reading
-        found = mapped(lambda var: self._tangent(var, times), self._trace.lowered.values[source])
+        values = self._trace.lowered.values[source]
+        found = mapped(lambda var: self._tangent(var, times), values)
         if all(leaf is None for leaf in leaves(found)):
+            is_followed = any(var.constant or var in self._first.totals for var in leaves(values))
+            if scope_of(source) and not is_followed:
+                return replace(reading, grad=None, flow=Flow.NO_PATH, note=_NOT_FOLLOWED)
             return replace(reading, grad=None, flow=Flow.NO_PATH, note=self._note)
         tangent = mapped(lambda t, value: np.zeros_like(value) if t is None else np.asarray(t), found, reading.value)
         return replace(reading, grad=tangent, flow=Flow.ARRIVES, note="")

@@ -16,6 +16,7 @@ from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.engine.teaching.explain import explain
 from wiregrad.engine.teaching.names import source_name
 from wiregrad.engine.teaching.spelling import MEANINGS
+from wiregrad.engine.teaching.tangents import Tangents
 from wiregrad.engine.teaching.walk import Moment, Walk
 from wiregrad.graph import edits, reading
 from wiregrad.graph.errors import WiregradError
@@ -173,3 +174,12 @@ def test_only_a_constant_of_that_value_is_printed_as_a_number():
 
 def test_a_jacobian_holds_no_nan_where_the_slope_is_zero():
     assert "nan" not in " ".join(lines(walk_of("x = [0, 4]; y = sqrt(x); L = sum(y)"), "y", 0))
+
+
+def test_forward_mode_never_says_that_a_changing_value_stands_still():
+    body = {"x": {"op": "port"}, "aside": op("square", "x"), "y": op("sin", "x")}
+    nodes = {"x": given(2), "held": op("stop_gradient", "x")}
+    graph = document(nodes | {"g": {"op": "group", "in": {"x": "x"}, "body": body, "out": {"y": "y"}}}, "g.y")
+    tangents = Tangents(graph, trace_of(graph), "x")
+    assert tangents.node("held").note == "No tangent comes to here from x."
+    assert "on the way to its outputs" in tangents.node("g/aside").note

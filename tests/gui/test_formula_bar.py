@@ -46,6 +46,17 @@ def test_a_formula_is_mended_built_expanded_and_differentiated_again(open_editor
     assert "Saved 'swish'" in editor.state()["notice"]
 
 
+def test_an_unused_line_is_pointed_out_while_typing_and_once_built(open_editor):
+    editor = open_editor()
+    editor.key("ctrl+n", "ctrl+e")
+    editor.type("x = 2; h = 3*x; L = 1/(1+e^(-x))")
+    note = "Note: nothing uses the line 'h = 3*x', so it has no effect on L."
+    assert editor.state()["formula"]["remarks"] == [note]
+    editor.key("Return")
+    built = editor.wait_for(lambda state: state["loss"] is not None)
+    assert (round(built["loss"], 6), built["notice"].startswith(note)) == (0.880797, True)
+
+
 def test_forward_mode_follows_the_chosen_cell_and_a_dragged_number(open_editor, tmp_path):
     file = tmp_path / "scaled.wg.json"
     nodes = {"a": weight(3), "v": weight([1, 2]), "s": op("square", "v"), "t": op("sum", "s"), "L": op("mul", "t", "a")}

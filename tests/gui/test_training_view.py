@@ -80,3 +80,11 @@ def test_a_long_chain_and_the_help_fit_a_small_window(open_editor):
     editor.wait_for_dialog("Mouse and keys")
     left, _, width, _ = editor.widget("dialog.Close")["rect"]
     assert left + width < 1100
+
+
+def test_a_layers_formula_follows_its_activation(open_editor):
+    editor = open_editor(assets.examples()["iris"])
+    editor.click(editor.state()["canvas"]["nodes"]["h1"]["header"])
+    for index, formula in ((0, "x @ W + b"), (1, "relu(x @ W + b)")):
+        choose(editor, "inspector.layer.activation", index)
+        assert editor.value("inspector.formula") == formula

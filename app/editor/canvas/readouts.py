@@ -8,6 +8,7 @@ from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.engine import catalog
 from wiregrad.engine.layers import parameter_count
 from wiregrad.engine.ops import Op
+from wiregrad.engine.program import Apply
 from wiregrad.engine.teaching.notation import name
 from wiregrad.engine.teaching.spelling import as_drawn
 from wiregrad.engine.trace import Flow, Reading
@@ -36,7 +37,7 @@ def formula(board: Board, box: NodeBox) -> str:
     op, step = catalog.op_of(box.node), board.trace.lowered.applications.get(box.path)
     wired = ((title, source) for port, title in box.inputs.items() if (source := box.node.inputs.get(port)))
     terms = {title: name(source_name(board, source)) for title, source in wired}
-    if step and not _says_it_all(op):
+    if step and not _says_it_all(op, step):
         return as_drawn(step, [*terms.values()]).text
     if box.node.op == "pack" and terms:
         return f"({', '.join(term.text for term in terms.values())})"
@@ -47,8 +48,10 @@ def formula(board: Board, box: NodeBox) -> str:
     return re.sub(r"\((\([^()]*\))\)", r"\1", written)
 
 
-def _says_it_all(op: Op) -> bool:
-    """Whether the palette's formula holds for every node of this op, once the names of its inputs are put in."""
+def _says_it_all(op: Op, step: Apply) -> bool:
+    """Whether the palette's formula holds for this node, once the names of its inputs are put in."""
+    if op.name == "mul" and all(var.ndim for var in step.inputs):
+        return False  # Between tensors, a dot reads as the matrix product.
     return not op.settings and {*op.ports} <= {*_WORD.findall(op.formula)} and "ᵀ" not in op.formula
 
 

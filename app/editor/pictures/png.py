@@ -62,7 +62,7 @@ def _draw(image: Image.Image, shape: Shape, camera: Camera) -> None:
         case Cells(rect, pixels):
             left, top, right, bottom = map(round, camera.rect_to_screen(rect))
             pixels_wide = max(1, right - left), max(1, bottom - top)
-            image.paste(Image.fromarray(pixels).resize(pixels_wide, Image.Resampling.NEAREST), (left, top))
+            image.paste(Image.fromarray(pixels).resize(pixels_wide, Image.Resampling.BOX), (left, top))
 
 
 def _whole(camera: Camera, box: Box, margin: float) -> list[int]:

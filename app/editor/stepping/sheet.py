@@ -1,12 +1,13 @@
 """Explanations set as a page: equations break before their equals signs, and matrices are grids."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.shapes import CENTRE, Box, Line, Shape, Text
-from wiregrad.editor.canvas.text import clipped, text_width
+from wiregrad.editor.canvas.text import text_width
 from wiregrad.editor.numbers import MINUS, format_number
 from wiregrad.editor.theme import THEME, Colour
 from wiregrad.engine.teaching.explain import Explanation
@@ -119,9 +120,18 @@ class Sheet:
             if index % 2:
                 yield self._grid(part, size)
                 continue
-            for word in re.sub(r"(?<![^\s(e])-(?=\d)", MINUS, part).split():
-                shrunk = max(size // 2, min(size, int(self._width / text_width(word, 1, bold))))
-                yield _Word(clipped(word, shrunk, self._width, bold), shrunk, bold)
+            for word in re.sub(r"(?<![^\s(e=])-(?=\d)", MINUS, part).split():
+                shrunk = max(size * 3 // 4, min(size, int(self._width / text_width(word, 1, bold))))
+                yield from (_Word(piece, shrunk, bold) for piece in self._broken(word, shrunk, bold))
+
+    def _broken(self, word: str, size: int, bold: bool) -> Iterator[str]:
+        """A rule that is cut short is another rule, so a long word goes on in the next row: after a sign, if it can."""
+        while len(word) > 1 and text_width(word, size, bold) > self._width:
+            fitting = max(1, bisect(range(1, len(word)), self._width, key=lambda n: text_width(word[:n], size, bold)))
+            cut = max(word.rfind(sign, 0, fitting) for sign in "·/(") + 1 or fitting
+            yield word[:cut]
+            word = word[cut:]
+        yield word
 
     def _grid(self, text: str, size: int) -> _Grid:
         rows = [[format_number(float(cell)) for cell in re.findall(_NUMBER, row)] for row in re.findall(_ROW, text)]

@@ -9,7 +9,8 @@ from wiregrad import assets
 from wiregrad.editor import pooling
 from wiregrad.editor.canvas import cards, node_art, spotlight, wire_art
 from wiregrad.editor.canvas.geometry import Rect
-from wiregrad.editor.canvas.shapes import Cells
+from wiregrad.editor.canvas.shapes import Cells, Text
+from wiregrad.editor.canvas.text import text_width
 from wiregrad.editor.colours import NON_FINITE, ZERO
 from wiregrad.editor.dashboard.assessment import Assessor
 from wiregrad.editor.dashboard.confusion_card import confusion_card
@@ -17,10 +18,13 @@ from wiregrad.editor.dashboard.layout import picture_of
 from wiregrad.editor.dashboard.monitor import Monitor
 from wiregrad.editor.nudge.paths import Trail
 from wiregrad.editor.session import Session
+from wiregrad.editor.stepping.sheet import Sheet
 from wiregrad.editor.stepping.stepper import Stepper
 from wiregrad.editor.theme import shown
 from wiregrad.editor.training.trainer import BackgroundTrainer
 from wiregrad.engine import layers, sources
+from wiregrad.engine.teaching.explain import Explanation
+from wiregrad.engine.teaching.notation import words
 from wiregrad.engine.teaching.nudge import Knob
 from wiregrad.engine.training import Trainer
 from wiregrad.graph import edits, reading
@@ -107,6 +111,7 @@ def test_only_a_nodes_whole_gradient_is_called_one():
         (op("slice", "p", axis=1, stop=1), "slice(p, axis=1, stop=1)"),
         (op("concat", "q", "p"), "concat(q, p, axis=0)"),
         (op("binary_cross_entropy", "p", "q"), "binary_cross_entropy(p, q)"),
+        (op("mul", "p", "q"), "p ⊙ q"),
         (op("mse", "p", "q"), "mean((p − q)²)"),
     ],
 )
@@ -140,3 +145,10 @@ def test_scores_that_lag_behind_training_say_whose_they_are():
     session.apply(trainer.snapshot().edit(session.document))
     assert monitor.latest_loss == (0, monitor.assessment.scores.train.loss)
     assert picture_of(monitor, (800, 340)).under[0].text == "Scored at step 0, not at step 5 · on the first 100 rows"
+
+
+def test_the_explain_page_breaks_a_long_rule_and_loses_none_of_it():
+    rule = "·".join(f"factor{number}" for number in range(12)) + "/" + "x" * 60
+    written = [shape for shape in Sheet([Explanation(words(rule), ())], 200, 18).shapes if isinstance(shape, Text)]
+    assert "".join(text.text for text in written) == rule
+    assert all(text.at[0] + text_width(text.text, text.size, text.bold) <= 200 for text in written)

@@ -95,9 +95,7 @@ class MemoryPlot:
         dpg.set_axis_ticks(self._y, tuple((timeline.decade_text(power), power) for power in powers))
         dpg.configure_item(
             self._hint,
-            label="No gradient has reached a memory yet"
-            if any(WITHHELD in curve.norms for curve in self._curves)
-            else "No finite gradient above 0 reaches a memory",
+            label="No gradient yet" if any(WITHHELD in curve.norms for curve in self._curves) else "Only 0, inf or NaN",
             default_value=(last / 2, (powers[0] + powers[-1]) / 2),
             show=not any(steps for steps, _ in points),
         )
