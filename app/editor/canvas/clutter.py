@@ -1,6 +1,6 @@
 """What a label would cover. It is kept by tiles, so a question costs the same however much is drawn elsewhere."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
@@ -17,12 +17,14 @@ _TILE = (128, 64)
 _MOST_POINTS, _MOST_RECTS = 256, 32
 _CROSSING_COST = 45
 """Of each sample of another wire beneath a label, as an area."""
+_MOST_CROSSINGS = 24
+"""More are no worse, or a label would sooner hide beneath a node than lie on a bundle of wires."""
 
 
 class Clutter:
     def __init__(self, rects: Iterable[Rect], wires: Sequence[Table]) -> None:
         """Each wire is given as the points along it."""
-        self._rects: dict[Tile, deque[tuple[int, Rect]]] = defaultdict(lambda: deque(maxlen=_MOST_RECTS))
+        self._rects: dict[Tile, list[tuple[int, Rect]]] = defaultdict(list)
         self._count = 0
         for rect in rects:
             self.add(rect)
@@ -32,7 +34,8 @@ class Clutter:
     def add(self, rect: Rect) -> None:
         self._count += 1
         for tile in _tiles(rect):
-            self._rects[tile].append((self._count, rect))
+            if len(self._rects[tile]) < _MOST_RECTS:
+                self._rects[tile].append((self._count, rect))
 
     def near(self, spots: Sequence[Rect]) -> tuple[Table, Table]:
         """The rectangles and the points that may lie beneath any of the spots."""
@@ -47,7 +50,7 @@ class Clutter:
         overlap = np.minimum(corners[..., 2:], rects[:, 2:]) - np.maximum(corners[..., :2], rects[:, :2])
         (x, y, owners, weights), (left, top, right, bottom) = points.T, np.moveaxis(corners, 2, 0)
         is_beneath = (x > left) & (x < right) & (y > top) & (y < bottom)
-        crossings = np.where(is_beneath & (owners != wire), weights, 0).sum(axis=1)
+        crossings = np.where(is_beneath & (owners != wire), weights, 0).sum(axis=1).clip(max=_MOST_CROSSINGS)
         return spots[int((overlap.clip(0).prod(axis=2).sum(axis=1) + _CROSSING_COST * crossings).argmin())]
 
 
