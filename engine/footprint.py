@@ -16,6 +16,7 @@ SHARING_OPS = frozenset({
     "unstack", "absent",
 })  # fmt: skip
 """Their results take no room of their own. An op that is missing here is only counted too high."""
+_ALWAYS_ALLOWED = 1024
 _BYTES_PER_VALUE = 100
 """Python's own record of a value, which is nearly all that a long loop of scalars takes."""
 
@@ -28,8 +29,8 @@ class PassTooLarge(WiregradError):
         self.path = max(by_node, key=lambda path: (path != "", by_node[path]))
         """The node that takes the most; "" if there are only sources."""
         super().__init__(
-            f"a pass over this graph needs {limits.in_gib(by_node.total())} GiB of memory, over the limit of "
-            f"{limits.pass_gib():g} GiB (set {limits.PASS_LIMIT_VARIABLE} to raise it)"
+            f"the whole pass needs {limits.in_gib(by_node.total())} GiB, over the limit of "
+            f"{limits.pass_gib():g} GiB (set {limits.PASS_LIMIT_VARIABLE}, or see the editor's Options)"
         )
 
 
@@ -38,8 +39,13 @@ def require_room(block: Block, itemsize: int) -> None:
     totals = _totals.setdefault(block, {})
     if itemsize not in totals:
         totals[itemsize] = footprint(block, itemsize).total()
-    if totals[itemsize] > limits.pass_gib() * 2**30:
+    if totals[itemsize] > max(_ALWAYS_ALLOWED, limits.pass_gib() * 2**30):
         raise PassTooLarge(footprint(block, itemsize))
+
+
+def times_that_fit(block: Block, itemsize: int) -> int:
+    """How many times as many rows a pass may be given than its shapes say, with no limit passed. At least 1."""
+    return max(1, int(min(*limits.chosen(), 2**20) * 2**30 / max(1, _of_steps(block, itemsize).total())))
 
 
 def footprint(block: Block, itemsize: int) -> Counter[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from wiregrad.engine.data.loading import load, settings_of
 from wiregrad.engine.data.preprocessing import Preprocessing
+from wiregrad.engine.footprint import times_that_fit
 from wiregrad.engine.interpret import Run
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.lowered import fault_text
@@ -69,14 +70,16 @@ class Predictor:
             raise WiregradError(fault_text(culprit, lowered.faults.get(culprit, "it gives no tensor")))
         self._block = prune(Block(lowered.block.params, lowered.block.steps, (result,)))
         self._arguments = lowered.arguments(document)
+        batch = lowered.feeds[head.dataset].shape[0]
+        self._chunk_rows = min(CHUNK_ROWS, batch * times_that_fit(self._block, lowered.dtype.itemsize))
 
     def outputs(self, x: Array, weights: Mapping[str, Array] | None = None) -> Array:
         """What the head gives for preprocessed rows: logits or numbers. `weights` replace the document's."""
         feeds, dtype = self._lowered.feeds, self._lowered.dtype
         arguments = self._arguments | {feeds[path]: np.asarray(w, dtype) for path, w in (weights or {}).items()}
         parts = []
-        for start in range(0, max(len(x), 1), CHUNK_ROWS):
-            rows = np.asarray(x[start : start + CHUNK_ROWS], dtype)
+        for start in range(0, max(len(x), 1), self._chunk_rows):
+            rows = np.asarray(x[start : start + self._chunk_rows], dtype)
             run = Run(self._block, arguments | {feeds[self.head.dataset]: rows})
             run.require_success()
             if np.shape(run.results[0])[:1] != (len(rows),):

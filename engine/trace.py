@@ -108,7 +108,7 @@ class Trace:
         self.faults: dict[str, str] = dict(self.lowered.faults)
         self.refusal = plan.refusal
         if plan.refusal:
-            self.faults.setdefault(plan.refusal.path or min(document.nodes), str(plan.refusal))
+            self.faults[plan.refusal.path or min(document.nodes)] = str(plan.refusal)
         for origin, cause in self._run.failures.items():
             self.faults.setdefault(origin.path, f"in the backward pass, {cause}" if origin.backward else cause)
             _log.error("%s", fault_text(origin.path, self.faults[origin.path]), extra={"path": origin.path})

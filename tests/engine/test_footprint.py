@@ -15,6 +15,7 @@ from wiregrad.editor import shell_commands
 from wiregrad.editor.session import Session
 from wiregrad.engine.footprint import SHARING_OPS, footprint
 from wiregrad.engine.interpret import Run
+from wiregrad.engine.predict import Predictor
 from wiregrad.engine.teaching.tangents import Tangents
 from wiregrad.engine.trace import Plan, Trace
 from wiregrad.engine.training import Trainer
@@ -118,9 +119,9 @@ def test_many_tensors_that_are_each_allowed_are_refused_together(tmp_path):
     limited = ["sh", "-c", 'ulimit -v 6000000; exec "$@"', "sh", sys.executable, "-m", "wiregrad", "run", file]
     done = subprocess.run(limited, capture_output=True, text=True)
     assert done.returncode == 1
-    assert done.stderr.startswith(f"wiregrad: {file}: node 't0': a pass over this graph needs ")
+    assert done.stderr.startswith(f"wiregrad: {file}: node 't0': the whole pass needs ")
     # 12 values and at least as many gradients, of 0.745 GiB each.
-    assert 24 * 0.745 < float(re.search(r"needs (.*) GiB of memory, over the limit of 8 GiB", done.stderr)[1]) < 21
+    assert 24 * 0.745 < float(re.search(r"needs (.*) GiB, over the limit of 8 GiB", done.stderr)[1]) < 21
 
 
 def test_the_editor_marks_the_largest_node_and_computes_once_there_is_room(monkeypatch):
@@ -138,6 +139,16 @@ def test_the_editor_marks_the_largest_node_and_computes_once_there_is_room(monke
     assert session.trace.loss is None
     next(c for c in shell_commands.options(session) if "pass" in c.menu and c.title == "2 GiB").run()
     assert (session.trace.problems, session.trace.loss) == ([], -0.25)
+
+
+def test_predictions_take_no_more_rows_at_once_than_fit(monkeypatch):
+    document = reading.read(assets.examples()["digits_cnn"])
+    rows = np.random.default_rng(0).normal(size=(512, 64))
+    at_once = Predictor(document).outputs(rows)
+    monkeypatch.setenv(limits.PASS_LIMIT_VARIABLE, "0.002")
+    predictor, found = Predictor(document), []
+    assert peak_of(lambda: found.append(predictor.outputs(rows))) < 2 * 0.002 * 2**30
+    np.testing.assert_allclose(found[0], at_once, atol=1e-5)
 
 
 def test_a_limit_that_is_no_number_is_refused(monkeypatch, capsys):
