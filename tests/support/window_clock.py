@@ -18,6 +18,7 @@ _EPOCH = 1_800_000_000
 # What work costs. Looking at the clock must cost something, or a loop with a deadline would never end.
 _SECONDS_PER_LOOK, _SECONDS_PER_PASS, _SECONDS_PER_VALUE = 5e-4, 2e-3, 1e-5
 _WAITING_SECONDS = 0.05
+_SECONDS_TO_HANG = 150
 
 
 @dataclass
@@ -64,10 +65,10 @@ class Clock:
     def advance(self, seconds):
         """For the main thread: let each of the others run for that long."""
         self._end_of_turn = max(self._end_of_turn + seconds, self._main.now)
-        for strand in list(self._strands.values()):
+        for thread, strand in list(self._strands.items()):
             if strand is not self._main and not strand.has_ended:
                 strand.turn.release()
-                self._main.turn.acquire()
+                assert self._main.turn.acquire(timeout=_SECONDS_TO_HANG), f"{thread} waits for something off this clock"
         self._main.now = self._end_of_turn
 
     def _for_wiregrad(self, ours, real):

@@ -23,7 +23,7 @@ from wiregrad.engine.optimizers import PRESETS
 from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.engine.training import Trainer
 from wiregrad.engine.unroll import unroll
-from wiregrad.graph import edits, grouping, reading, writing
+from wiregrad.graph import edits, grouping, limits, reading, writing
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import OPS_WITH_BODY, Node, id_of, scope_of
 
@@ -31,8 +31,9 @@ PICK = st.integers(0, 10**4)
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 ODD_NUMBERS = (float("nan"), 1e300, -50.5, 0)
 CASES = Path(__file__).parents[2] / "cases" / "structure"
+TOO_LARGE = "experts"
 GRAPHS = {
-    **{name: assets.examples()[name].read_text("utf-8") for name in ("circuit", "xor", "newton", "iris")},
+    **{name: assets.examples()[name].read_text("utf-8") for name in (TOO_LARGE, "circuit", "xor", "newton", "iris")},
     **{
         name: json.dumps(json.loads((CASES / f"{name}.json").read_text("utf-8"))["graph"])
         for name in ("rnn_ragged", "rnn_nested", "nested_groups", "lazy_if", "tuples")
@@ -202,6 +203,7 @@ class Commanding(Editing):
         assume(seed)  # The very first example is the plainest, with no edit to speak of.
         self.chance = random.Random(f"{self.name} {seed}")
         self.session = self.editor.session
+        self.limit = os.environ[limits.PASS_LIMIT_VARIABLE] = "1e-9" if self.name == TOO_LARGE else "8"
         self.session.open(reading.loads(GRAPHS[self.name]))
         self.document = self.session.document
         self.damage()
@@ -264,6 +266,7 @@ class Commanding(Editing):
 
     def restore(self, selection):
         session = self.session
+        os.environ[limits.PASS_LIMIT_VARIABLE] = self.limit
         if session.document is not self.document or writing.dumps(self.document) != self.text:
             reading.loads(writing.dumps(session.document))
             session.open(reading.loads(self.text))
