@@ -43,6 +43,8 @@ def remove_abandoned(folder: Path) -> None:
     """A process that is killed while it saves leaves its draft."""
     with suppress(OSError):
         for name in filter(None, map(_NAME.fullmatch, os.listdir(folder))):
+            if name["writer"] == this_process():
+                continue  # It is in use, however old a share with another clock makes it look.
             with suppress(OSError):
                 draft = folder / name[0]
                 if has_ended(name["writer"] or "") or time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:

@@ -103,6 +103,12 @@ def test_the_next_save_clears_the_draft_of_a_killed_one(file, tmp_path):
     assert contents(tmp_path) == {"a": "new"}
 
 
+def test_files_are_written_together_on_a_share_whose_clock_is_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr("wiregrad.graph.drafts.time.time", lambda: tmp_path.stat().st_mtime + 3600)
+    write_together({tmp_path / "a": b"1", tmp_path / "b": b"2"})
+    assert contents(tmp_path) == {"a": "1", "b": "2"}
+
+
 def test_a_pipe_is_written_to_and_stays_a_pipe(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
