@@ -43,7 +43,7 @@ def loss_card(rect: Rect, monitor: Monitor, pointer: Point | None, logarithmic: 
     earlier = _earlier(monitor, "loss")
     yield from card.frame(rect, "Loss", _latest(monitor, "loss", short))
     yield from chart(card.body_of(rect), [*earlier, own, *scored], pointer, logarithmic)
-    if not earlier and not len(batch.steps):
+    if not earlier and not len(batch.steps) and all(len(series.curve.steps) < 2 for series in scored):
         body = card.body_of(rect)
         has_weights = any(node.op == "weight" for node in monitor.session.document.nodes.values())
         advice = "Press Train to draw the loss" if has_weights else "Training needs a Weight node"
