@@ -24,7 +24,7 @@ def reviewed(formula: Formula, shape_of: ShapeOf) -> list[str]:
     for term in formula.terms:
         if term.op == "pow":
             _refuse_power(formula, term, shape_of)
-    found = [*_unused_lines(formula), *_glued_names(formula), *_products(formula, shape_of)]
+    found = [*_unused_lines(formula), *_glued_names(formula), *_mistaken_names(formula), *_products(formula, shape_of)]
     if formula.reads_e_as_a_constant:
         found.append("e is Euler's number here; to make it a name, give it a value")
     found = list(dict.fromkeys(found))
@@ -42,6 +42,8 @@ def _refuse_name(formula: Formula, term: Term, shape_of: ShapeOf) -> None:
     primed = formula.meaning(name[:-1]) if name[-1] in "'′" else None
     if name in _FUNCTIONS:
         advice = f"a function needs brackets: {name}(…)"
+    elif name.lower() == "false":
+        advice = "for false, write 0"
     elif name[0] == "Σ" and name[1:2].isalpha():
         advice = f"for a sum, write sum({name[1:]})"
     elif raised := next((letter for letter in name[1:] if unicodedata.decomposition(letter).startswith("<super>")), ""):
@@ -62,8 +64,8 @@ def _refuse_power(formula: Formula, term: Term, shape_of: ShapeOf) -> None:
         shape = shape_of(base)
         if _is_matrix(shape) and shape[-1] == shape[-2] > 1:
             raise formula.error_at(term, "a matrix cannot be inverted; for the reciprocal of each cell, write 1/(…)")
-    if exponent.name == "t" and exponent in formula.unset and _is_matrix(shape_of(base)):
-        raise formula.error_at(term, "for the transpose, write ^T; for a power, give t a value")
+    if exponent.name in ("t", "H") and exponent in formula.unset and _is_matrix(shape_of(base)):
+        raise formula.error_at(term, f"for the transpose, write ^T; for a power, give {exponent.name} a value")
 
 
 def _unused_lines(formula: Formula) -> Iterator[str]:
@@ -94,6 +96,19 @@ def _glued_names(formula: Formula) -> Iterator[str]:
                 yield f"{name} is read as one name; for the function, write {head}({tail})"
             elif (head == "π" and tail.isalpha()) or (is_name(head) and is_name(tail)):
                 yield f"{name} is read as one name; for a product, write {head}*{tail}"
+
+
+def _mistaken_names(formula: Formula) -> Iterator[str]:
+    unset = {*formula.unset}
+    for term in formula.terms:
+        new = [output.term.name if output.term in unset else "" for output in term.inputs]
+        if term.op in ("pow", "square") and new[0] == "E":
+            yield "E is read as a name; for Euler's number, write e"
+        elif term.op == "matmul" and "I" in new:
+            yield "I is read as a name; for the identity, write it out, as in [[1, 0], [0, 1]]"
+    for name in (term.name for term in formula.unset):
+        if (plain := unicodedata.normalize("NFKC", name)) != name and formula.meaning(plain):
+            yield f"{name} and {plain} are two names"
 
 
 def _products(formula: Formula, shape_of: ShapeOf) -> Iterator[str]:

@@ -32,7 +32,7 @@ _WORDS = {"true": True, "false": False, "none": None}
 CONSTANTS = {
     "e": math.e,
     **dict.fromkeys(("pi", "Pi", "PI", "π"), math.pi),
-    **dict.fromkeys(("inf", "Inf", "∞"), math.inf),
+    **dict.fromkeys(("inf", "Inf", "infinity", "∞"), math.inf),
     **dict.fromkeys(("nan", "NaN"), math.nan),
 }
 
