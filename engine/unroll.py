@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.interpret import Times
+from wiregrad.engine.lowering.streams import draws
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.structure import LAYER
 from wiregrad.engine.settings import check_settings
 from wiregrad.engine.shapes import Shape
 from wiregrad.engine.sources import SOURCE_OPS
 from wiregrad.engine.trace import Trace
+from wiregrad.engine.trees import leaves
 from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError, capitalised
@@ -60,7 +62,7 @@ def _require_unrollable(document: Document, trace: Trace, path: str, times: Time
             raise WiregradError(f"the loop must run first, but '{source}' has no value. {capitalised(reading.note)}")
     for inner in document.inside(path):
         node = document.nodes[inner]
-        if OPS[node.op].random or (node.op == "until" and scope_of(inner) == path):
+        if draws(node) or (node.op == "until" and scope_of(inner) == path):
             raise WiregradError(f"unrolled, '{inner}' would give other results: it depends on the loop's own steps")
         if node.op == "weight" and scope_of(inner) != path:
             raise WiregradError(
@@ -81,14 +83,24 @@ class _Unrolling:
         self._body = {name: document.nodes[join(path, name)] for name in document.schedule(path)}
         self._lengths = None if LENGTHS in self._body else self._outer.get(LENGTHS)
         self._running = self._donors = self._any_running = ""
-        self._stand_ins: dict[tuple[str, bool], str] = {}
+        self._reverse: bool = settings["reverse"]
+        self._count = trace.step_count(path, times)
+        self._stand_ins: dict[tuple[str, Shape | None], str] = {}
         self._zero = self._constant("zero", 0) if self._lengths else ""
 
         shared = {
             name: self._add(name, replace(node, at=None)) for name, node in self._having(*SOURCE_OPS, NOTE).items()
         }
         shared |= {name: self._outer[name] for name in self._having("port")}
-        steps = list(range(trace.step_count(path, times)))[:: -1 if settings["reverse"] else 1]
+        if self._lengths:
+            clock = [self._constant(f"t[{t}]", t) for t in range(self._count)]
+            self._runs = [self._op(f"running[{t}]", "less", time, self._lengths) for t, time in enumerate(clock)]
+            own = self._constant("row numbers", np.arange(len(self._outer_value(self._lengths))))
+            longest = self._op("longest row", "argmax", self._lengths, axis=0)
+            self._donors = self._op("stand-in rows", "where", self._lengths, own, longest)
+            self._any_running = self._op("greatest length", "max", self._lengths)
+            shared |= {name: self._spared(name, shared[name]) for name in self._having("port", *SOURCE_OPS)}
+        steps = list(range(self._count))[:: -1 if self._reverse else 1]
         held = {name: self._start(name, node, steps[0]) for name, node in self._having("memory").items()}
         self._starts = held
         frames: dict[int, dict[str, str]] = {}
@@ -159,13 +171,13 @@ class _Unrolling:
     ) -> tuple[dict[str, str], dict[str, str]]:
         """One copy of the body. Returns the memories after it, and its outputs."""
         if self._lengths:
-            self._running = self._op(f"running[{t}]", "less", self._constant(f"t[{t}]", t), self._lengths)
+            self._running = self._runs[t]
 
         def frame(stem: str, shape: Shape, sequence: str) -> str:
             taken = self._op(stem, "take", sequence, self._constant(f"{stem} time", t), axis=self._axis)
             if not self._lengths:
                 return taken
-            return self._masked(f"{stem} clean", shape, taken, self._stand_in(sequence, is_sequence=True))
+            return self._masked(f"{stem} clean", shape, taken, self._stand_in(sequence, frame=shape))
 
         def memory(stem: str, shape: Shape, now: str, start: str) -> str:
             return self._masked(stem, shape, now, self._stand_in(start))
@@ -201,28 +213,34 @@ class _Unrolling:
             }
         return following, outputs
 
-    def _stand_in(self, source: str, is_sequence: bool = False) -> str:
-        """What a row computes on past its length: its first frame or its memory's start, or an empty row the longest's.
+    def _spared(self, name: str, source: str) -> str:
+        """What all steps share, kept from the empty rows as `lowering/lengths.py` does it."""
+        lowered, path = self._trace.lowered, join(self._path, name)
+        variables = iter(leaves(lowered.feeds.get(path) or lowered.values[path]))
 
-        The results are dropped, but the slope of a logarithm at some made-up 0 would still put NaN into the gradients.
-        """
-        assert self._lengths
-        if not self._donors:
-            own = self._constant("row numbers", np.arange(len(self._outer_value(self._lengths))))
-            longest = self._op("longest row", "argmax", self._lengths, axis=0)
-            self._donors = self._op("stand-in rows", "where", self._lengths, own, longest)
-            self._any_running = self._op("greatest length", "max", self._lengths)
-        if (source, is_sequence) not in self._stand_ins:
+        def spared(stem: str, shape: Shape, leaf: str) -> str:
+            if (var := next(variables)) in lowered.loops[self._path].by_row:
+                return self._masked(stem, shape, leaf, self._stand_in(leaf), self._runs[0])
+            if var.constant:
+                return leaf
+            return self._op(stem, "where", self._any_running, leaf, self._op(f"{stem} held", "stop_gradient", leaf))
+
+        return self._leafwise(f"{name} shared", self._value(name), spared, source)
+
+    def _stand_in(self, source: str, frame: Shape | None = None) -> str:
+        """What a row computes on past its length: its first real frame or its start; an empty row, the longest's."""
+        if (source, frame) not in self._stand_ins:
             stem, first = f"{source} stand-in", source
-            if is_sequence:
-                first = self._op(f"{stem} frame", "take", source, self._zero, axis=self._axis)
+            for t in range(self._count if self._reverse else 1) if frame is not None else ():
+                taken = self._op(f"{stem}[{t}]", "take", source, self._constant(f"{stem} time", t), axis=self._axis)
+                first = self._masked(f"{stem} last", frame or (), taken, first, self._runs[t]) if t else taken
             rows = self._op(f"{stem} rows", "take", first, self._donors, axis=0)
             real = self._op(f"{stem} real", "where", self._any_running, rows, self._zero)
-            self._stand_ins[source, is_sequence] = self._op(stem, "stop_gradient", real)
-        return self._stand_ins[source, is_sequence]
+            self._stand_ins[source, frame] = self._op(stem, "stop_gradient", real)
+        return self._stand_ins[source, frame]
 
-    def _masked(self, stem: str, shape: Shape, source: str, after: str = "") -> str:
-        rows = self._op(f"{stem} rows", "reshape", self._running, shape=[-1] + [1] * (len(shape) - 1))
+    def _masked(self, stem: str, shape: Shape, source: str, after: str = "", running: str = "") -> str:
+        rows = self._op(f"{stem} rows", "reshape", running or self._running, shape=[-1] + [1] * (len(shape) - 1))
         return self._op(stem, "where", rows, source, after or self._zero)
 
     def _stacked(self, name: str, frames: list[str]) -> str:

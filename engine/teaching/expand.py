@@ -71,6 +71,9 @@ class _Writer:
         """The id of each op and constant by what it computes, so that none is drawn twice."""
         self._nodes: dict[str, Node] = {}
         self._named: set[str] = set()
+        self._guarded = trace.ledger.guarded
+        self._arrives: dict[str, str] = {}
+        """For a gradient that comes only through arms, a node that is 1 if any of those is taken."""
         self.gradients: dict[str, str] = {}
         self.seeded: dict[str, Node] = {}
         self._loss = str(document.header.loss)
@@ -136,7 +139,7 @@ class _Writer:
             # or a weight's gradient is what people look for, and no forward node should have to stand for one.
             is_sought = self._document.nodes[node_of(source)].op in ("input", "weight")
             if total not in self._nodes or (self._nodes[total].label and is_sought):
-                total = self._add("mul", Node("mul", {0: total, 1: self._number(1)}))
+                total = self._arriving_like(total, self._add("mul", Node("mul", {0: total, 1: self._number(1)})))
             if not self._nodes[total].label:
                 label = gradient_symbol(self._document, source).text
                 self._nodes[total] = replace(self._nodes[total], label=label)
@@ -147,8 +150,15 @@ class _Writer:
     def _sum(self, *shares: str | None) -> str | None:
         total = None
         for share in filter(None, shares):
-            total = self._op("add", total, share) if total else share
+            earlier, total = total, self._op("add", total, share) if total else share
+            if earlier in self._arrives and share in self._arrives:
+                self._arrives[total] = self._op("maximum", self._arrives[str(earlier)], self._arrives[share])
         return total
+
+    def _arriving_like(self, upstream: str, gradient: str) -> str:
+        if upstream in self._arrives:
+            self._arrives[gradient] = self._arrives[upstream]
+        return gradient
 
     def _hand_back(self, path: str, totals: list[Any]) -> None:
         node = self._document.nodes[path]
@@ -160,6 +170,11 @@ class _Writer:
                 share = totals[0][port] if node.op == "pack" else tuple(totals)
             else:
                 share = self._by_rule(path, int(port), totals[0])
+                if share and totals[0] in self._arrives and path in self._guarded:
+                    # The zeros that stand for no gradient must not meet this node's slope, which may be infinite.
+                    zeros = self._number(0, self._lowered.applications[path].inputs[int(port)].shape)
+                    share = self._op("if", self._arrives[totals[0]], share, zeros)
+                share = share and self._arriving_like(totals[0], share)
             if share and self._document.nodes[node_of(source)].op not in ("const", "dataset"):
                 self._shares[source].append(self._if_it_ran(share, path, place, source))
 
@@ -173,13 +188,20 @@ class _Writer:
         if (guard := placement.guards.get(reader)) and guard != placement.guards.get(owner):
             conditions.append(sorted(guard))
 
-        def guarded(leaf: str | None, like: Var) -> str | None:
-            for alternatives in conditions if leaf else ():
-                chosen = self._number(0, like.shape)
+        def chosen(gradient: str, shape: Shape) -> str:
+            for alternatives in conditions:
+                result = self._number(0, shape)
                 for condition, truth in alternatives:
-                    chosen = self._op("if", condition, *((str(leaf), chosen) if truth else (chosen, str(leaf))))
-                leaf = chosen
-            return leaf
+                    result = self._op("if", condition, *((gradient, result) if truth else (result, gradient)))
+                gradient = result
+            return gradient
+
+        def guarded(leaf: str | None, like: Var) -> str | None:
+            if not leaf or not conditions:
+                return leaf
+            result = chosen(leaf, like.shape)
+            self._arrives[result] = chosen(self._arrives.get(leaf) or self._number(1), ())
+            return result
 
         return mapped(guarded, share, self._lowered.values[source])
 

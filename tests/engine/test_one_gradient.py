@@ -11,6 +11,7 @@ from support.graphs import trace_of
 from support.hazards import graph_with_a_last_row, hazardous_graph
 from wiregrad.engine.check import check_gradients
 from wiregrad.engine.export import TARGETS, write_export
+from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.engine.training import Trainer
 
 # A longer search, for after a change to the engine: WIREGRAD_SEEDS=1000 pytest tests/engine/test_one_gradient.py
@@ -32,6 +33,8 @@ def weights_of(graph):
 
 def trained(graph, steps, compiled=True):
     trainer = Trainer(graph, compiled=compiled)
+    if compiled:
+        trainer._interpret = lambda: pytest.fail("the compiled step gave way to the interpreter")
     for _ in range(steps):
         trainer.step()
     return trainer.snapshot()
@@ -55,6 +58,17 @@ def test_hazards_in_the_engine(seed):
     assert "differs" not in {finding.verdict for finding in check_gradients(graph)}
     for compiled in (True, False):
         assert_stepped(weights_of(graph), trained(graph, 1, compiled).weights, reference.loss_and_grads(graph, 1)[1])
+
+
+@pytest.mark.parametrize("seed", [1, 8, 9, 10, 13, 17, 81, 104])
+def test_hazards_unrolled_and_expanded(seed):
+    graph = hazardous_graph(seed)
+    _, grads = reference.loss_and_grads(graph)
+    expansion = expand_backward(graph)
+    graph.apply(expansion.edit)
+    trace = trace_of(graph)
+    np.testing.assert_allclose(trace.weight_gradient("u"), grads["u"], **CLOSE)
+    np.testing.assert_allclose(trace.node(expansion.gradients["u"]).value, grads["u"], **CLOSE)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 
 from support.derivatives import assert_right_to_second_order, program_of
 from support.graphs import const, document, exported, op, trace_of, weight
+from wiregrad.engine.check import check_gradients
 
 PORT, STEP = {"op": "port"}, {"op": "step"}
 
@@ -81,9 +82,13 @@ def generator(choose, **settings):
 
 
 def weight_gradients(graph):
+    """A weight without a gradient has zeros, but only if finite differences confirm that the loss ignores it."""
     trace = trace_of(graph)
     assert not trace.faults
     found = {path: trace.weight_gradient(path) for path, node in graph.nodes.items() if node.op == "weight"}
+    if missing := {path for path, grad in found.items() if grad is None}:
+        estimates = {each.path: each.estimate for each in check_gradients(graph) if each.path in missing}
+        assert estimates == dict.fromkeys(missing, 0)
     return {path: np.zeros_like(graph.nodes[path].value) if grad is None else grad for path, grad in found.items()}
 
 
