@@ -33,6 +33,15 @@ def spare_scores(applications: Mapping[str, Apply], class_counts: Mapping[Var, i
     return warnings
 
 
+def shared_draws(applications: Mapping[str, Apply]) -> dict[str, str]:
+    """A warning for each random node whose seed an earlier one has."""
+    warnings, first = {}, dict[int, str]()
+    for path, step in applications.items():
+        if step.op.random and (other := first.setdefault(step.settings["seed"], path)) != path:
+            warnings[path] = f"it draws the same numbers as '{other}', which has the same seed"
+    return warnings
+
+
 def _crosses(a: Shape, b: Shape) -> bool:
     """They differ only in axes of size 1, and both get stretched. With equal ranks, as n×1 and 1×n, that is meant."""
     return len(a) != len(b) and _long_axes(a) == _long_axes(b) != _long_axes(broadcast(a, b))

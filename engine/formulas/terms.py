@@ -145,13 +145,10 @@ def source_of(output: Output, ids: Mapping[Term, str]) -> str:
 
 
 def to_nodes(terms: Sequence[Term], ids: Mapping[Term, str]) -> dict[str, Node]:
-    nodes, seeds = {}, count()
+    nodes = {}
     latest = {term.name: term for term in terms}
     for term in terms:
         settings = dict(term.settings)
-        if OPS[term.op].random:
-            # Two dropouts with one seed would drop the same cells.
-            settings.setdefault("seed", next(seeds))
         label = "" if is_identifier(term.name) or latest[term.name] is not term else term.name
         if not term.name and term.op == "const":
             label = sources.number_label(term.value)

@@ -9,7 +9,7 @@ import numpy as np
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.engine.program import Apply, Block, Var
-from wiregrad.engine.suspicions import spare_scores, suspicious_broadcasts
+from wiregrad.engine.suspicions import shared_draws, spare_scores, suspicious_broadcasts
 from wiregrad.engine.trees import Tree
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -72,7 +72,8 @@ class Lowered:
         datasets = {path: feed.dataset for path, feed in self.datasets.items()}
         counts = {feed.y: len(feed.dataset.classes or ()) for feed in self.datasets.values()}
         doubts = {path: " ".join(dataset.notes) for path, dataset in datasets.items() if dataset.remedies}
-        return doubts | spare_scores(self.applications, counts) | suspicious_broadcasts(self.applications)
+        steps = self.applications
+        return doubts | shared_draws(steps) | spare_scores(steps, counts) | suspicious_broadcasts(steps)
 
     def arguments(self, document: Document) -> dict[Var, Any]:
         # Indexing by () turns a 0-d array into a NumPy scalar, whose arithmetic is many times quicker.

@@ -1,12 +1,14 @@
 """Which random numbers a node draws."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.structure import ITS_SETTINGS
-from wiregrad.graph.document import Document
+from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.node import Node, scope_of
 
 
@@ -32,6 +34,24 @@ def op_settings(document: Document, path: str, seeds: Mapping[str, int]) -> Mapp
     """A node's settings, or for a `backward` node those of its op, with the seed filled in."""
     settings = _settings(document.nodes[path])
     return {**settings, "seed": seeds[path]} if path in seeds else settings
+
+
+def with_free_seeds(document: Document, edit: Edit) -> Edit:
+    """An edit that adds copies, changed so that they do not draw what their originals do."""
+    taken = _written_seeds(document.nodes.values())
+    wanted = _written_seeds(edit.nodes.values())
+    renewed = dict(zip(sorted(taken & wanted), (n for n in count(1) if n not in taken | wanted), strict=False))
+    nodes = dict(edit.nodes)
+    for path, node in edit.nodes.items():
+        if node and not _written_seeds([node]).isdisjoint(renewed):
+            settings = {**_settings(node), "seed": renewed[_settings(node)["seed"]]}
+            own = {**node.settings, ITS_SETTINGS: settings} if node.op == "backward" else settings
+            nodes[path] = replace(node, settings=own)
+    return replace(edit, nodes=nodes)
+
+
+def _written_seeds(nodes: Iterable[Node | None]) -> set[int]:
+    return {seed for node in nodes if node and draws(node) and isinstance(seed := _settings(node).get("seed"), int)}
 
 
 def _settings(node: Node) -> Mapping[str, Any]:

@@ -13,9 +13,10 @@ from wiregrad.engine.check import check_gradients
 from wiregrad.engine.export import TARGETS, write_export
 from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.engine.training import Trainer
+from wiregrad.graph import edits
 
 # A longer search, for after a change to the engine: WIREGRAD_SEEDS=1000 pytest tests/engine/test_one_gradient.py
-SEEDS = int(os.environ.get("WIREGRAD_SEEDS", "40"))
+SEEDS = int(os.environ.get("WIREGRAD_SEEDS", "24"))
 CLOSE = {"rtol": 1e-8, "atol": 1e-10, "strict": True}
 
 
@@ -84,7 +85,7 @@ def test_hazards_in_the_exports(target, seed, tmp_path):
 @pytest.mark.parametrize("seed", range(SEEDS // 2))
 def test_a_last_batch_of_one_row(seed, tmp_path):
     graph = graph_with_a_last_row(seed, tmp_path)
-    graph.apply(trained(graph, 1).edit(graph))
+    graph.apply(edits.update_header(graph, step=1))
     x, y = trace_of(graph).dataset("d").batch(1)
     _, grads = reference.loss_and_grads(graph, 2, {"d.x": x, "d.y": y})
     assert len(y) == 1

@@ -10,6 +10,7 @@ from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.numbers import parse_number
 from wiregrad.engine import catalog, sources
+from wiregrad.engine.lowering.streams import with_free_seeds
 from wiregrad.graph import data_paths, edits, reading, writing
 from wiregrad.graph.data_paths import DATASET
 from wiregrad.graph.document import Document
@@ -97,7 +98,7 @@ class Actions:
             height = self._workspace.board.bounds(session.selection).height
             offset = _NUDGE, min(height, 200) + _NUDGE
             edit, paths = edits.duplicate(session.document, session.selection, offset, with_wires)
-            if session.apply(edit):
+            if session.apply(with_free_seeds(session.document, edit)):
                 session.selection = frozenset(paths)
 
     def add(self, entry: catalog.Entry, at: Point, loose_end: LooseEnd = None) -> None:
@@ -202,7 +203,7 @@ class Actions:
     def _insert(self, nodes: Mapping[str, Node], offset: Point, gesture: object = None) -> list[str]:
         session = self._session
         edit, paths = edits.insert(session.document, session.scope, nodes, offset)
-        if not session.apply(edit, gesture):
+        if not session.apply(with_free_seeds(session.document, edit), gesture):
             return []
         session.selection = frozenset(paths)
         return paths

@@ -35,6 +35,18 @@ def test_a_pasted_loss_is_the_loss_only_where_there_was_none_and_the_paste_is_in
     assert not empty.session.document.nodes
 
 
+def test_a_copy_of_a_random_node_draws_other_numbers():
+    canvas = Canvas({"z": const([[0] * 9] * 9), "s": op("sample", "z", seed=1), "twin": op("sample", "z", seed=1)})
+    assert canvas.session.trace.lowered.warnings == {
+        "twin": "it draws the same numbers as 's', which has the same seed"
+    }
+    canvas.session.selection = frozenset({"z", "s"})
+    copied = canvas.actions.copy()
+    canvas.actions.duplicate()
+    canvas.actions.paste(copied, (0, 900))
+    assert len({tuple(canvas.session.trace.node(path).value) for path in ("s", "s2", "s3")}) == 3
+
+
 def test_a_duplicate_keeps_its_incoming_wires_or_not():
     canvas = Canvas()
     for with_wires in (True, False):
