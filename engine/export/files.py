@@ -18,8 +18,8 @@ from wiregrad.graph.node import Array
 from wiregrad.graph.streams import is_stream
 
 _PURPOSES = {
+    DATA_SUFFIX: "holds the dataset's rows, which predicting does not need",
     ARRAYS_SUFFIX: "holds the large arrays, and must stay beside the script",
-    DATA_SUFFIX: "holds the dataset's rows; leave it out to hand the model over without them",
 }
 
 
@@ -51,7 +51,7 @@ def write_files(exported: Export, script: Path, document: Document) -> dict[str,
 
 def purposes(beside: Mapping[str, Path]) -> list[str]:
     """A sentence on each file beside the script, without its full stop."""
-    return [f"{path.name} {_PURPOSES[suffix]}" for suffix, path in beside.items()]
+    return [f"{beside[suffix].name} {purpose}" for suffix, purpose in _PURPOSES.items() if suffix in beside]
 
 
 def _content(path: Path) -> bytes:

@@ -91,12 +91,19 @@ class Model(Part):
         remark = "  # The first batch joins these, from the data file." * bool(self.datasets)
         return self.table("INPUTS", paths) + remark
 
-    def literal(self, key: str, array: Any, dtype: type | None = None, indent: str = INDENT) -> str:
+    def literal(
+        self,
+        key: str,
+        array: Any,
+        dtype: type | None = None,
+        indent: str = INDENT,
+        most_inline: int = MOST_NUMBERS_INLINE,
+    ) -> str:
         """Source for exactly this array, in the graph's precision unless another is given."""
         with np.errstate(over="ignore"):
             array = np.asarray(array, dtype or self.lowered.dtype)
         precision = "" if array.dtype == np.float64 else f", {self.dtype}"
-        if array.size > MOST_NUMBERS_INLINE:
+        if array.size > most_inline:
             self.arrays[key] = array
             return f"ARRAYS[{quoted(key)}]"
         if array.size == 0:

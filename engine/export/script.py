@@ -11,7 +11,6 @@ from wiregrad.engine.export.code import called_helpers, quoted, unmarked
 from wiregrad.engine.export.command_code import Dialect, command_functions
 from wiregrad.engine.export.companions import ARRAYS_SUFFIX, DATA_SUFFIX, OPENER, companions_of, opened
 from wiregrad.engine.export.model import Model, Network
-from wiregrad.engine.export.training_code import training_tables
 from wiregrad.engine.predict import CHUNK_ROWS
 from wiregrad.graph.node import Array
 
@@ -54,7 +53,7 @@ def assemble(
     dialect: Dialect,
 ) -> Export:
     """`code` must define loss_and_grads, updates and train, and for a network answer_of and predict."""
-    tables = [*tables, *data_code.name_tables(model), *training_tables(model)]
+    tables = [*tables, *data_code.name_tables(model)]
     preprocess = data_code.preprocess_function(model)
     companions = companions_of(model)
     if ARRAYS_SUFFIX in companions:

@@ -143,7 +143,7 @@ def training(model: Model, parameters: Mapping[str, str], keyed: bool) -> tuple[
         dialect = replace(dialect, is_stopped=stopped, is_helper="RANK")
     join = "    join_processes(device)\n" * (not split.obstacle)
     updates = _UPDATES.format(about=ABOUT_UPDATES, join=join, gradients=gradients, **update)
-    loop = training_loop("torch", updates, "{name: to_numpy(weight) for name, weight in weights.items()}")
+    loop = training_loop(model, "torch", updates, "{name: to_numpy(weight) for name, weight in weights.items()}")
     return [_CHOOSE_DEVICE, *functions, *loop], [_RANK], dialect
 
 

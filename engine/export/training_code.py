@@ -2,7 +2,7 @@
 
 from wiregrad.engine.export.code import INDENT, dict_text, list_text, quoted, source_of
 from wiregrad.engine.export.data_code import inputs_at_step
-from wiregrad.engine.export.model import Model
+from wiregrad.engine.export.model import MOST_NUMBERS_INLINE, Model
 from wiregrad.engine.optimizers import Link
 from wiregrad.engine.updating import Updater
 
@@ -36,25 +36,29 @@ _TRAIN = '''def train(steps):
     return {weights}, losses'''
 
 
-def training_tables(model: Model) -> list[str]:
+def _tables(model: Model) -> str:
+    """They stand below the model's code, which then keeps its place while training fills the memory."""
     names = list_text([*map(quoted, model.chains)]) if len(model.chains) < len(model.weights) else "list(WEIGHTS)"
-    return [
-        f"TRAINED = {names}  # the weights that are not frozen",
-        f"FIRST_STEP = {model.document.header.step}  # updates made so far",
-        "# What the optimizer's rules remember of those updates, by weight and rule.",
-        f"MEMORY = {_memory(model)}",
-    ]
+    return f"""TRAINED = {names}  # the weights that are not frozen
+FIRST_STEP = {model.document.header.step}  # updates made so far
+# What the optimizer's rules remember of those updates, by weight and rule.
+MEMORY = {_memory(model)}"""
 
 
 def _memory(model: Model) -> str:
     nodes = model.document.nodes
     trained = {path: node.value for path in model.chains if (node := nodes[path]).state and node.value is not None}
+    # Nobody reads these numbers, so they are spelt out only if that spares the script a file.
+    most_inline = 0 if any(value.size > MOST_NUMBERS_INLINE for value in trained.values()) else MOST_NUMBERS_INLINE
     remembered: dict[tuple[str, str], dict[str, str]] = {}
     # The updater leaves out what does not fit the present chain or shape, as it does for training.
     for path, state in Updater(trained, model.chains, {path: nodes[path].state for path in trained}).states().items():
         for key, array in state.items():
             rule, _, part = key.partition(".")
-            text = str(int(array)) if part == "count" else model.literal(f"{path} {key}", array, indent=INDENT * 2)
+            if part == "count":
+                text = str(int(array))
+            else:
+                text = model.literal(f"{path} {key}", array, indent=INDENT * 2, most_inline=most_inline)
             remembered.setdefault((path, rule), {})[part] = text
     lines = [
         f"{INDENT}({quoted(path)}, {quoted(rule)}): {dict_text(parts, INDENT)},\n"
@@ -91,9 +95,9 @@ def plain_training(model: Model, library: str, gradients: str) -> list[str]:
     """For a target whose weights are a dict of arrays."""
     key = ", key=(step + 1,)" * model.is_random
     updates = _PLAIN_UPDATES.format(about=ABOUT_UPDATES, gradients=gradients, inputs=inputs_at_step(model), key=key)
-    return [*update_function(model, library), *training_loop(library, updates, "dict(weights)")]
+    return [*update_function(model, library), *training_loop(model, library, updates, "dict(weights)")]
 
 
-def training_loop(library: str, updates: str, weights: str) -> list[str]:
+def training_loop(model: Model, library: str, updates: str, weights: str) -> list[str]:
     """`updates` is the source of that function, and `weights` what `train` returns them as."""
-    return [_REQUIRE_FINITE.format(library=library), updates, _TRAIN.format(weights=weights)]
+    return [_tables(model), _REQUIRE_FINITE.format(library=library), updates, _TRAIN.format(weights=weights)]

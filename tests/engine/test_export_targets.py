@@ -215,6 +215,6 @@ def test_tables_are_wrapped_and_names_of_columns_stay_readable_text(target, tmp_
     nodes = {"data": op("dataset", source=str(tmp_path / "rows.csv")), "w": weight(normal(3, 16, 1))}
     graph = document(nodes | {"p": op("matmul", "data.x", "w"), "L": op("sin", "p")})
     assert assert_matches(graph, target, tmp_path)["FEATURES"] == names
-    tables = (tmp_path / "exported.py").read_text("utf-8").partition("FIRST_STEP")[0].partition("WEIGHTS =")[2]
+    tables = (tmp_path / "exported.py").read_text("utf-8").partition("WEIGHTS =")[2].partition("\n\n\n")[0]
     assert ("größe" in tables, "\u202e" in tables) == (True, False)
     assert max(map(len, tables.splitlines())) <= 100

@@ -36,7 +36,7 @@ def kept_beside(exported: Export) -> str:
     """A sentence on what the code does not hold, if anything."""
     contents = {ARRAYS_SUFFIX: "large arrays", DATA_SUFFIX: "dataset's rows"}
     parts = [f"the {contents[suffix]} in a {suffix} file" for suffix in exported.companions]
-    return f"Save puts {' and '.join(parts)} beside the script." if parts else ""
+    return f"Save puts {', and '.join(parts)}." if parts else ""
 
 
 class Listing:

@@ -49,7 +49,7 @@ class Exports:
     def code(self, target: str) -> None:
         def write(path: Path) -> str:
             beside = write_export(self._session.document, target, path)
-            return ". ".join([f"Exported {path}", *purposes(beside)]) + "." * bool(beside)
+            return f"Exported {path.name}: {'; '.join(purposes(beside))}" if beside else f"Exported {path}"
 
         # Not the bare stem: a graph named `numpy` or `random` would shadow the module that the export imports.
         name = f"{self._files.stem.replace('-', '_')}_{target}"
