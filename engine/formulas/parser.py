@@ -16,8 +16,8 @@ _CHOICE, _COMPARISON, _SUM, _PRODUCT, _PREFIX, _POWER = range(6)
 _INFIX = {
     "<": (_COMPARISON, "less"),
     ">": (_COMPARISON, "greater"),
-    "<=": (_COMPARISON, "greater"),
-    ">=": (_COMPARISON, "less"),
+    "<=": (_COMPARISON, "less_equal"),
+    ">=": (_COMPARISON, "greater_equal"),
     "+": (_SUM, "add"),
     "-": (_SUM, "sub"),
     "*": (_PRODUCT, "mul"),
@@ -292,7 +292,7 @@ class Parser:
             operands.append(self.call(token, "where", operands.pop(), operands.pop(), right))
         elif level != _PREFIX:
             result = self._infix(token, _INFIX[token.text][1], operands.pop(), right)
-            operands.append(self.call(token, "sub", 1, result) if token.text in ("<=", ">=") else result)
+            operands.append(result)
         elif token.text == "-" and type(right) in (int, float):
             operands.append(-right)
         elif token.text == "+":

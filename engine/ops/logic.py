@@ -3,18 +3,18 @@
 from wiregrad.engine.op import Op
 from wiregrad.engine.ops.declare import ONE_INPUT, TWO_INPUTS, apply, declare, sample
 
-declare(Op(
-    "greater", ("a", "b"), "(a > b).astype(a.dtype)",
-    torch="(a > b).to(a.dtype)", samples=TWO_INPUTS,
-    category="Logic", title="Greater", symbol=">", formula="a > b", keywords="compare",
-    help="1 where a is greater than b, else 0. No gradient passes.",
-))
-declare(Op(
-    "less", ("a", "b"), "(a < b).astype(a.dtype)",
-    torch="(a < b).to(a.dtype)", samples=TWO_INPUTS,
-    category="Logic", title="Less", symbol="<", formula="a < b", keywords="compare",
-    help="1 where a is less than b, else 0. No gradient passes.",
-))
+for _name, _sign, _symbol, _title, _words in (
+    ("greater", ">", ">", "Greater", "greater than"),
+    ("less", "<", "<", "Less", "less than"),
+    ("greater_equal", ">=", "≥", "At least", "at least"),
+    ("less_equal", "<=", "≤", "At most", "at most"),
+):
+    declare(Op(
+        _name, ("a", "b"), f"(a {_sign} b).astype(a.dtype)",
+        torch=f"(a {_sign} b).to(a.dtype)", samples=TWO_INPUTS,
+        category="Logic", title=_title, symbol=_symbol, formula=f"a {_symbol} b", keywords="compare",
+        help=f"1 where a is {_words} b, else 0. No gradient passes.",
+    ))
 where = declare(Op(
     "where", ("condition", "a", "b"), "np.where(condition, a, b)",
     rules=(

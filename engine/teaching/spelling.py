@@ -35,6 +35,8 @@ _FORMS: dict[str, tuple[str, str, Binding, tuple[Binding, ...]]] = {
         (_COMPARISON, _SUM, _SUM),
     ),
     **dict.fromkeys(("less", "is_less"), ("{0} < {1}", "{0} < {1}", _COMPARISON, (_SUM, _SUM))),
+    "less_equal": ("{0} ≤ {1}", r"{0} \le {1}", _COMPARISON, (_SUM, _SUM)),
+    "greater_equal": ("{0} ≥ {1}", r"{0} \ge {1}", _COMPARISON, (_SUM, _SUM)),
     **dict.fromkeys(("greater", "is_greater"), ("{0} > {1}", "{0} > {1}", _COMPARISON, (_SUM, _SUM))),
     "transposed": ("{0}ᵀ", r"{{{0}}}^\top", _POWER, (_ATOM,)),
 }

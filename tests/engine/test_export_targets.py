@@ -65,8 +65,7 @@ def assert_clean(folder):
 @pytest.mark.parametrize("name", assets.examples())
 def test_every_example_matches_and_trains_alike_for_twenty_steps(name, target, tmp_path):
     graph = example(name)
-    drops_out = any(node.op == "dropout" for node in graph.nodes.values())
-    assert_matches(graph, target, tmp_path, 0 if drops_out and target != "numpy" else 20)
+    assert_matches(graph, target, tmp_path, 20)
     assert_clean(tmp_path)
 
 

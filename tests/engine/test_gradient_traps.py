@@ -124,6 +124,12 @@ def test_a_last_step_whose_next_nothing_reads_passes_no_nan_back():
     assert (trace.loss, trace.node("w").grad) == (3, 1.5)
 
 
+def test_no_comparison_holds_for_nan():
+    nodes = {name: op(name, "a", "b") for name in ("less", "greater", "less_equal", "greater_equal")}
+    trace = traced(nodes | {"a": given([1, 2, np.nan]), "b": given(2)}, None)
+    assert [trace.node(name).value.tolist() for name in nodes] == [[1, 0, 0], [0, 0, 0], [1, 1, 0], [0, 1, 0]]
+
+
 def test_check_prints_the_gradients_themselves(capsys, tmp_path):
     assert main(["check", "circuit"]) == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines()[1:]]

@@ -113,6 +113,8 @@ _LATEX = [
     (r"_\{(\d+)\}", r"_\1"),
     (r"\\mathbin\{@\}", "@"),
     (r"\\cdot|\\odot|\\times", "*"),
+    (r"\\le\b", "<="),
+    (r"\\ge\b", ">="),
     (r"\^\\top", "ᵀ"),
     (r"\\neq", "≠"),
     (r"\\(sigma)", "sigmoid"),
