@@ -128,7 +128,7 @@ def test_the_node_that_needs_a_whole_batch_is_named(name):
 def test_three_processes_on_loopback_reach_the_weights_of_one(tmp_path):
     assert [name for name, nodes in SPLIT.items() if splitting(Model(document(nodes))).obstacle] == []
     graphs = {name: document(nodes) for name, nodes in SPLIT.items()}
-    graphs |= {name: document(WHOLE[name][1]) for name in ("rows less their mean", "sum and penalty", "sample")}
+    graphs |= {name: document(WHOLE[name][1]) for name in ("rows less their mean", "sum and penalty", "dropout")}
     for name, graph in {**graphs, "iris": example("iris")}.items():
         write_export(graph, "torch", tmp_path / f"{name}.py")
     (tmp_path / "driver.py").write_text(DRIVER)

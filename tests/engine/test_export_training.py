@@ -61,6 +61,16 @@ def test_the_memory_takes_the_layout_of_stock_modules(name, tmp_path):
 
 
 @every_target
+def test_dropout_draws_wiregrad_s_masks_in_training_and_none_in_predictions(target, tmp_path):
+    nodes = classifier(
+        z=op("dropout", "m"), E=op("cross_entropy", "z", "d.y"), p=op("dropout", "b"), L=op("mul", "E", "p")
+    )
+    assert_goes_on(graph := document(nodes), target, tmp_path)
+    module = load(graph, target, tmp_path)
+    np.testing.assert_allclose(module["predict"](module["WEIGHTS"], np.eye(4)), graph.nodes["W"].value)
+
+
+@every_target
 def test_own_chains_frozen_weights_and_a_memory_that_only_some_have(target, tmp_path):
     nodes = classifier(b=weight([0, 1, 2], optimizer=[new_rule("momentum"), RATE]), z=op("add", "n", "mask"))
     nodes |= {"n": op("add", "m", "b"), "mask": weight([0, 0, 1], frozen=True)}
