@@ -170,6 +170,12 @@ def share_of(step: Apply, index: int, g: Var, at_any_size: bool = False) -> tupl
     return share, _sum_to(share, step.inputs[index], later=at_any_size and index in _stretchable(step))
 
 
+def shares_of(step: Apply, wanted: Sequence[int], g: Var) -> dict[int, tuple[Var, Var]]:
+    """As `share_of`, for several inputs. The one rule of a variadic op is written once for them all."""
+    shares = zip(wanted, _by_the_rules(step, wanted, g), strict=True)
+    return {index: (share, _sum_to(share, step.inputs[index])) for index, share in shares}
+
+
 def _by_the_rules(step: Apply, wanted: Sequence[int], g: Var) -> Iterator[Var]:
     rules: Sequence[Any] = step.op.rules
     arguments = (g, step.output, *step.inputs)

@@ -1,17 +1,16 @@
 """Explains a value or a share. The op's real rule is run on symbols for the formula, and on arrays for the figures."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import lru_cache
+from itertools import chain, groupby, islice
 from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.differentiate import share_of
-from wiregrad.engine.interpret import Run, Times
-from wiregrad.engine.program import Apply, Block, Var, recording
-from wiregrad.engine.prune import prune
+from wiregrad.engine.interpret import Times
+from wiregrad.engine.program import Apply, Var
 from wiregrad.engine.shapes import shape_text
 from wiregrad.engine.step_names import step_names
 from wiregrad.engine.teaching import names
@@ -29,12 +28,12 @@ from wiregrad.engine.teaching.notation import (
     times,
     words,
 )
-from wiregrad.engine.teaching.spelling import MEANINGS, as_drawn, spelled
+from wiregrad.engine.teaching.rules import Rule, Rules
+from wiregrad.engine.teaching.spelling import as_drawn
 from wiregrad.engine.teaching.walk import Moment, Walk
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import LENGTHS, NEXT, Array, Port, id_of, join, node_of, scope_of
 
-_LARGEST_JACOBIAN = 8
 _MOST_TERMS = 8
 _HOW_IT_GETS_ITS_VALUE = {
     "port": "the group's input",
@@ -77,17 +76,14 @@ class Explanation:
 
 def explain(walk: Walk, moment: Moment) -> Explanation:
     """Any wire may be asked about as a share, also one that the walk passes by because no gradient arrives."""
-    teller = _Teller(walk, moment.times)
-    if moment.kind == "value":
-        return teller.value(moment.path)
-    found = teller.seed() if moment.port is None else teller.share(moment.path, moment.port)
-    return replace(found, lines=(*found.lines, *(about("sum", line) for line in teller.running_sum(moment))))
+    return _Teller(walk, moment.times).explain(moment)
 
 
 def written_out(walk: Walk, latex: bool) -> Iterator[str]:
     """A paragraph for each moment of both passes."""
-    for number, moment in enumerate(walk.moments, start=1):
-        found = explain(walk, moment)
+    tellers = ((_Teller(walk, when), moments) for when, moments in groupby(walk.moments, lambda moment: moment.times))
+    explanations = (teller.explain(moment) for teller, moments in tellers for moment in moments)
+    for number, found in enumerate(explanations, start=1):
         if latex:
             yield found.as_latex(rf"{number}.\ ")
         else:
@@ -103,6 +99,15 @@ class _Teller:
     def __init__(self, walk: Walk, when: Times) -> None:
         self._walk, self._trace, self._nodes, self._when = walk, walk.trace, walk.document.nodes, when
         self._loss = self._name(walk.document.header.loss) if walk.document.header.loss else name("L")
+        # What the wires of one node have in common is worked out once for them all, since there may be thousands.
+        self._symbols, self._rules = lru_cache(1)(self._find_symbols), lru_cache(1)(self._write_rules)
+        self._ports_by_source, self._readers = lru_cache(1)(self._sort_ports), lru_cache(4)(self._find_readers)
+
+    def explain(self, moment: Moment) -> Explanation:
+        if moment.kind == "value":
+            return self.value(moment.path)
+        found = self.seed() if moment.port is None else self.share(moment.path, moment.port)
+        return replace(found, lines=(*found.lines, *(about("sum", line) for line in self.running_sum(moment))))
 
     def _name(self, source: str) -> Term:
         return name(names.source_name(self._walk.document, source))
@@ -149,7 +154,7 @@ class _Teller:
         node = self._nodes[path]
         source = join(scope_of(path), str(node.inputs[port]))
         twins = self._twins(path, port)
-        which = [f", wire {twins.index(port) + 1} of {len(twins)}"] * (len(twins) > 1)
+        which = [f", wire {twins[port]} of {len(twins)}"] * (len(twins) > 1)
         heading = self._heading(path, "Backward: from ", self._name(path), " to ", self._name(source), *which)
         reading, step = self._trace.wire(path, port, self._when), self._trace.lowered.applications.get(path)
         if reading.grad is None:
@@ -162,20 +167,36 @@ class _Teller:
             how += f", summed over {counted(self._trace.step_count(path, self._when), 'time step')}"
         return Explanation(heading, (words(how), equation(words("share"), figure(reading.grad))), reading.grad)
 
-    def _twins(self, path: str, port: Port) -> list[Port]:
-        """The node's ports that read the same source as this one."""
-        inputs = self._nodes[path].inputs
-        return [other for other in inputs if inputs[other] == inputs[port]]
+    def _twins(self, path: str, port: Port) -> dict[Port, int]:
+        """The node's ports that read the same source as this one, numbered from 1."""
+        return self._ports_by_source(path)[str(self._nodes[path].inputs[port])]
+
+    def _sort_ports(self, path: str) -> dict[str, dict[Port, int]]:
+        ports: dict[str, dict[Port, int]] = defaultdict(dict)
+        for port, source in self._nodes[path].wires():
+            ports[source][port] = len(ports[source]) + 1
+        return ports
+
+    def _find_symbols(self, path: str, step: Apply) -> tuple[Term, dict[Var, Term], dict[Var, Term]]:
+        """The node's formula, a symbol for each wired input, and one for everything that a rule may read."""
+        operands = self._operands(path)
+        wired = dict(zip(step.inputs, operands, strict=False))
+        symbols = dict.fromkeys(step.inputs, name("key")) | wired | {step.output: self._name(path)}
+        return as_drawn(step, operands), wired, symbols
+
+    def _write_rules(self, step: Apply, ports: range) -> Rules:
+        return Rules(step, ports, self._trace.values_at(self._when))
+
+    def _find_readers(self, source: str) -> set[str]:
+        return {moment.path for moment in self._walk.arrivals(source, self._when) if moment.port != NEXT}
 
     def _detour(self, path: str, source: str) -> str | None:
         """Another input of the node that is computed from this source, if it has one."""
-        scope, seen = scope_of(path), {node_of(source)}
-        arrivals = self._walk.arrivals(source, self._when)
-        readers = {moment.path for moment in arrivals if moment.port != NEXT} - {path}
-        for _, other in self._nodes[path].wires() if readers else ():
+        scope, seen, readers = scope_of(path), {node_of(source)}, self._readers(source)
+        for _, other in self._nodes[path].wires() if any(reader != path for reader in readers) else ():
             pending = deque([join(scope, node_of(other))])
             while pending:
-                if (earlier := pending.popleft()) in readers:
+                if (earlier := pending.popleft()) in readers and earlier != path:
                     return join(scope, other)
                 if earlier not in seen:
                     seen.add(earlier)
@@ -194,18 +215,17 @@ class _Teller:
             why = [sentence(route, ". This wire counts the direct effect, as if ", through, " stood still.")]
         elif out != self._loss:
             return slope, why
-        wire = f"wire {twins.index(port) + 1}" if len(twins) > 1 else "this wire"
+        wire = f"wire {twins[port]}" if len(twins) > 1 else "this wire"
         return sentence(slope, f" along {wire}").in_brackets(), why
 
     def _chain_rule(self, path: str, step: Apply, port: int, source: str) -> Explanation:
         values, upstream = self._trace.values_at(self._when), self._trace.node(path, self._when).grad
-        rule, operands = _Rule(step, port, values), self._operands(path)
+        rule = Rule(self._rules(step, range(len(step.inputs)) if step.op.variadic else range(port, port + 1)), port)
         share = rule.run(upstream)
         out, gradient, share_is = self._name(path), self._gradient(path), words("share")
-        wired = dict(zip(step.inputs, operands, strict=False))
-        symbols = dict.fromkeys(step.inputs, name("key")) | wired | {step.output: out}
+        formula, wired, symbols = self._symbols(path, step)
         slope, why = self._slope(path, port, source)
-        lines = [about("forward", equation(out, as_drawn(step, operands))), *why]
+        lines = [about("forward", equation(out, formula)), *why]
         if not step.output.ndim:
             local = rule.run(np.ones_like(upstream))
             sides = [slope, rule.term(symbols, ONE)]
@@ -221,7 +241,7 @@ class _Teller:
         g = self._upstream_letter()
         lines.append(about("upstream", equation(g, gradient, figure(upstream)), labelled=True))
         lines += [about("share", equation(share_is, rule.term(symbols, g), figure(share))), *rule.meanings()]
-        shapes = [f"{term.text} is {_form(np.shape(values[var]))}" for var, term in [*wired.items()][:4]]
+        shapes = [f"{term.text} is {_form(np.shape(values[var]))}" for var, term in islice(wired.items(), 4)]
         sizes = f"{g.text} is {_form(upstream.shape)}, {', '.join(shapes)}; the share is {_form(share.shape)}"
         lines.append(about("shapes", words(sizes), labelled=True))
         if axes := rule.summed_axes():
@@ -237,58 +257,21 @@ class _Teller:
     def running_sum(self, moment: Moment) -> list[Term]:
         source = self._walk.receiver(moment)
         expected = self._walk.arrivals(source, self._when)
-        if moment not in expected or (moment.port is None and len(expected) == 1):
+        position = self._walk.position_after(moment)
+        if position is None or (moment.port is None and len(expected) == 1):
             return []
-        arrived = expected[: expected.index(moment) + 1]
-        so_far = self._walk.node(self._walk.position_after(moment) or 0, source, self._when).grad
-        terms = [figure(self._walk.amount(one)) for one in arrived[-_MOST_TERMS:]]
-        total = [plus([words("…")] * (len(arrived) > _MOST_TERMS) + terms), figure(so_far)]
-        if len(arrived) == len(expected) and self._stands_still(source):
+        arrived = self._walk.count_passed(expected, position)
+        so_far = self._walk.node(position, source, self._when).grad
+        terms = [figure(self._walk.amount(one)) for one in expected[max(0, arrived - _MOST_TERMS) : arrived]]
+        total = [plus([words("…")] * (arrived > _MOST_TERMS) + terms), figure(so_far)]
+        if arrived == len(expected) and self._stands_still(source):
             note = ", with what the rows past their length hand straight back"
             return [sentence(equation(self._gradient(source), total[-1]), note)]
-        if len(arrived) == len(expected):
+        if arrived == len(expected):
             return [equation(self._gradient(source), *total)]
-        waiting = f" waits for {counted(len(expected) - len(arrived), 'more share')}"
+        waiting = f" waits for {counted(len(expected) - arrived, 'more share')}"
         return [sentence("so far: ", equation(*total), "; ", self._name(source), waiting)]
 
     def _stands_still(self, source: str) -> bool:
         path = node_of(source)
         return self._nodes[path].op == "memory" and bool(self._nodes[scope_of(path)].inputs.get(LENGTHS))
-
-
-class _Rule:
-    """The backward steps of one op for one of its inputs, exactly as the differentiator writes them."""
-
-    def __init__(self, step: Apply, port: int, values: Any) -> None:
-        self._step, self._port, self._g = step, port, step.output.like()
-        with recording(np.asarray(values[step.output]).itemsize) as steps:
-            self._unsummed, share = share_of(step, port, self._g)
-        self._known = {var: values[var] for var in (*step.inputs, step.output)}
-        self._block = prune(Block((self._g, *self._known), tuple(steps), (share,)))
-        self._values: dict[Var, Any] = {}
-
-    def run(self, upstream: Array) -> Array:
-        run = Run(self._block, self._known | {self._g: upstream})
-        self._values = run.values[()]
-        return np.asarray(run.results[0])
-
-    def term(self, symbols: dict[Var, Term], upstream: Term) -> Term:
-        return spelled(self._block.steps, symbols | {self._g: upstream}, self._values)[self._block.results[0]]
-
-    def meanings(self) -> list[Term]:
-        used = dict.fromkeys(step.op.name for step in self._block.steps if isinstance(step, Apply))
-        return [words(f"{op} {MEANINGS[op]}") for op in used if op in MEANINGS]
-
-    def summed_axes(self) -> list[int]:
-        used, own = self._unsummed.shape, self._step.inputs[self._port].shape
-        padded = (0,) * (len(used) - len(own)) + own
-        return [axis for axis, size in enumerate(used) if size not in (1, padded[axis])]
-
-    def jacobian(self, upstream: Array) -> Array | None:
-        sizes = upstream.size, np.size(self._known[self._step.inputs[self._port]])
-        if not 0 < min(sizes) <= max(sizes) <= _LARGEST_JACOBIAN:
-            return None
-        basis = np.eye(upstream.size, dtype=upstream.dtype)
-        rows = np.array([self.run(row.reshape(upstream.shape)).ravel() for row in basis])
-        # An infinite slope times the zeros of a row would put NaN where the slope is 0.
-        return None if np.isnan(rows).any() else rows

@@ -1,9 +1,9 @@
 """The forward and the backward pass as a list of moments to step through."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
 from operator import add
 from typing import Any, Literal, NamedTuple
 
@@ -44,9 +44,15 @@ class Walk:
         self._arrivals: dict[tuple[str, Times], list[Moment]] = defaultdict(list)
         for moment in self.moments[self.turn :]:
             self._arrivals[self.receiver(moment), moment.times].append(moment)
+        self._latest_sums: dict[tuple[str, Times], tuple[int, Any]] = {}
+        """For a source: a number of shares and their sum, so that the next step adds only one."""
 
     def position_after(self, moment: Moment) -> int | None:
         return self._positions.get(moment)
+
+    def count_passed(self, moments: list[Moment], position: int) -> int:
+        """How many of some moments, which are in order, lie before a position."""
+        return bisect_right(moments, position, key=lambda moment: self._positions.get(moment, 0))
 
     def receiver(self, moment: Moment) -> str:
         """The source that a seed or a share arrives at."""
@@ -75,13 +81,16 @@ class Walk:
         if self.document.nodes[path].op == "output":
             # An output node gets its gradient from outside, and shows it as it hands it on.
             expected = [Moment("share", path, times, 0)]
-        arrived = [self.amount(moment) for moment in expected if self._positions.get(moment, 0) <= position]
-        if len(arrived) == len(expected):
+        arrived = self.count_passed(expected, position)
+        if arrived == len(expected):
             return reading
         if not arrived:
             return replace(reading, grad=None, flow=Flow.PENDING, note="No share of its gradient has arrived yet.")
-        so_far = reduce(lambda a, b: mapped(add, a, b), arrived)
-        note = f"{len(arrived)} of {len(expected)} shares; it waits for the rest."
+        counted, so_far = self._latest_sums.get((source, times), (0, None))
+        for index in range(counted if counted <= arrived else 0, arrived):
+            so_far = mapped(add, so_far, self.amount(expected[index])) if index else self.amount(expected[0])
+        self._latest_sums[source, times] = arrived, so_far
+        note = f"{arrived} of {len(expected)} shares; it waits for the rest."
         return replace(reading, grad=mapped(np.asarray, so_far), flow=Flow.PARTIAL, note=note)
 
     def wire(self, position: int, path: str, port: Port, times: Times = ()) -> Reading:

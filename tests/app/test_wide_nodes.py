@@ -53,7 +53,7 @@ def wiregrad(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("graph", [fan_in, fan_out, through_a_tuple])
-@pytest.mark.parametrize("command", ["render -o g.svg", "export -o m.py", "check"])
+@pytest.mark.parametrize("command", ["render -o g.svg", "export -o m.py", "check", "explain"])
 def test_four_times_the_wires_take_four_times_the_calls(wiregrad, command, graph):
     wiregrad(command, graph(2))  # Imports, and fills caches.
     few, many = (calls(lambda count=count: wiregrad(command, graph(count))) for count in (40, 160))
