@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import dearpygui.dearpygui as dpg
@@ -13,6 +14,7 @@ from wiregrad.editor.window.kit.style import THEME
 Item: TypeAlias = int | str
 
 _UNSHOWABLE = re.compile("[\0\ud800-\udfff]")
+_MOST_ITEMS_KNOWN = 20_000
 
 
 def safe_text(text: str) -> str:
@@ -84,15 +86,27 @@ def is_typing() -> bool:
     unvisited = list(dpg.get_windows())
     while unvisited:
         item = unvisited.pop()
-        info = dpg.get_item_info(item)
-        if "mvInput" in info["type"] and dpg.is_item_active(item):
+        is_field, may_hold_fields = _kind(item)
+        if is_field and dpg.is_item_active(item):
             return True
-        if info["type"].endswith(("mvMenuBar", "mvTooltip", "mvTheme")):
-            continue
-        unvisited += info["children"][1]
+        if may_hold_fields:
+            unvisited += dpg.get_item_children(item, 1)
     return False
 
 
 def is_modal_open() -> bool:
-    windows = (dpg.get_item_configuration(window) for window in dpg.get_windows())
-    return any(window.get("modal") and window["show"] for window in windows)
+    return any(_is_modal(window) and dpg.is_item_shown(window) for window in dpg.get_windows())
+
+
+# Both are asked of every item in every frame. The toolkit never gives a number to a second item.
+@lru_cache(_MOST_ITEMS_KNOWN)
+def _kind(item: int) -> tuple[bool, bool]:
+    info = dpg.get_item_info(item)
+    return "mvInput" in info["type"], info["container"] and not info["type"].endswith(
+        ("mvMenuBar", "mvTooltip", "mvTheme")
+    )
+
+
+@lru_cache(_MOST_ITEMS_KNOWN)
+def _is_modal(window: int) -> bool:
+    return bool(dpg.get_item_configuration(window).get("modal"))
