@@ -2,6 +2,8 @@
 
 python3 dev.py run [ARGUMENTS]    install into .venv, then start `wiregrad`
 python3 dev.py test [ARGUMENTS]   install the tools too, then ruff, mypy and pytest (which gets the arguments)
+
+The tests run in a process for each core; the argument -n0 runs them one after another.
 """
 
 import ctypes.util
@@ -72,7 +74,7 @@ def test(arguments: list[str]) -> None:
     call(PYTHON, "-m", "ruff", "check")
     call(PYTHON, "-m", "ruff", "format", "--check")
     check_types()
-    call(PYTHON, "-m", "pytest", *arguments)
+    call(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=8", "--dist=worksteal", *arguments)
 
 
 if __name__ == "__main__":
