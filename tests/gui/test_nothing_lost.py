@@ -98,7 +98,7 @@ def test_odd_tensors_labels_clipboards_and_a_failing_handler_crash_nothing(open_
 
 
 def test_a_note_that_is_being_typed_survives_the_close_button_a_discard_and_the_way_to_another_window(tmp_path):
-    with Editor(tmp_path / "first") as first:
+    with Editor(tmp_path / "first", frame_by_frame=True) as first:
         first.key("shift+n")
         first.type("half a")
         first.wait_for(lambda _: any("half a" in copy.read_text() for copy in tmp_path.glob("first/*/autosave/*/work")))
@@ -115,7 +115,7 @@ def test_a_note_that_is_being_typed_survives_the_close_button_a_discard_and_the_
         assert original["nodes"]["note"]["text"] == "half a thought"
         first.key("ctrl+a", "ctrl+c")
 
-        with Editor(tmp_path / "second", display=first.display) as second:
+        with Editor(tmp_path / "second", display=first.display, frame_by_frame=True) as second:
             second.key("ctrl+n", "ctrl+v")
             pasted = second.wait_for(lambda state: state["loss"] == -12)["document"]
             assert pasted["nodes"].keys() == original["nodes"].keys()

@@ -167,5 +167,6 @@ if __name__ == "__main__":
     if CLOCK:
         CLOCK.install()
         system.wait_for_input = lambda seconds: None
+        launch.check_display = lambda: None  # It takes a second, and the tests in real time go through it.
     main.MainWindow = DrivenWindow
     launch.open_editor(Path(sys.argv[1]) if sys.argv[1:] else None)
