@@ -69,7 +69,7 @@ def test_edit_the_first_example(open_editor):
     original = saved(editor)
     editor.move(next(wire["rect"] for wire in editor.state()["canvas"]["wires"] if wire["from"] == "z"))
     card = editor.wait_for(lambda state: state["canvas"]["card"])["canvas"]["card"]
-    assert dict(card[1]) == {"shape": "scalar", "value": "−4", "gradient": "+3"}
+    assert dict(card[1]) == {"shape": "scalar", "value": "−4", "share": "+3"}
 
     x, y = editor.point(node(editor, "z")["number"])
     editor.drag((x, y), (x + 50, y))
