@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from wiregrad import assets
-from wiregrad.engine import catalog
+from wiregrad.engine.authoring import catalog
 from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.export import write_export
-from wiregrad.engine.metrics import Scorer
-from wiregrad.engine.schedules import spent_note
-from wiregrad.engine.trace import Plan, Trace
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.run.trace import Plan, Trace
+from wiregrad.engine.train.schedules import spent_note
+from wiregrad.engine.train.scores import Scorer
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import reading, writing
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, suggestion
@@ -141,7 +141,7 @@ def trained(document: Document, trainer: Trainer) -> Document:
 
 def scores(document: Document) -> tuple[dict[str, float], str]:
     """The metrics, or else why there are none. No failure here may cost the weights."""
-    has_data = any(node.op == "dataset" for node in document.nodes.values())
+    has_data = any(node.traits.gives_rows for node in document.nodes.values())
     try:
         return Scorer(document).scores().by_name() if has_data else {}, ""
     except Exception as error:
@@ -157,7 +157,7 @@ def cause(error: Exception) -> str:
 def train_result(
     document: Document, losses: list[float], seconds: float, metrics: Mapping[str, float], notes: Sequence[str] = ()
 ) -> TrainResult:
-    values = {path: node.value for path, node in document.nodes.items() if node.op == "weight"}
+    values = {path: node.value for path, node in document.nodes.items() if node.traits.trains}
     weights = {path: value.astype(document.header.dtype) for path, value in values.items() if value is not None}
     return TrainResult(
         graph=Graph(document), losses=losses, weights=weights, seconds=seconds, metrics=metrics, notes=tuple(notes)

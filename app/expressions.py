@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wiregrad import api
-from wiregrad.editor.storage.preferences import Preferences
-from wiregrad.engine.formulas import terms
-from wiregrad.engine.formulas.terms import Argument, Output, Term
+from wiregrad.editor.core.storage.preferences import Preferences
+from wiregrad.engine.authoring.formulas import terms
+from wiregrad.engine.authoring.formulas.terms import Argument, Output, Term
 from wiregrad.graph import data_paths, reading
 from wiregrad.graph.document import Document, Header
 from wiregrad.graph.errors import WiregradError, quote

@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad import stopping
-from wiregrad.editor.storage.folders import data_folder
-from wiregrad.engine.destinations import refuse_if_changed
-from wiregrad.graph import limits, reading, streams, writing
+from wiregrad.editor.core.storage.folders import data_folder
+from wiregrad.graph import limits, reading, stopping, streams, writing
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.overwriting import refuse_if_changed
 
 
 class Keeper:
@@ -97,6 +96,6 @@ class Keeper:
 
 def _weights(document: Document) -> bytes:
     archive = io.BytesIO()
-    weights: dict[str, Any] = {f"./{path}": node.value for path, node in document.nodes.items() if node.op == "weight"}
+    weights: dict[str, Any] = {f"./{path}": node.value for path, node in document.nodes.items() if node.traits.trains}
     np.savez(archive, **{name: value for name, value in weights.items() if value is not None})
     return archive.getvalue()

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from wiregrad.engine.layers import LAYERS
+from wiregrad.engine.authoring.layers import LAYERS
+from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ops import CATEGORIES, OPS
-from wiregrad.engine.optimizers import RULES
-from wiregrad.engine.settings import Setting
+from wiregrad.engine.ops.optimizers import RULES
 
 PAGE = Path(__file__).with_name("ops.md")
 HEAD = """# Ops

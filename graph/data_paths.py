@@ -8,8 +8,6 @@ from wiregrad.graph import edits
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import is_identifier
 
-DATASET = "dataset"
-
 
 def data_file(source: object, folder: Path | None) -> Path | None:
     if not isinstance(source, str) or not source or is_identifier(source) or "\0" in source:
@@ -21,7 +19,7 @@ def moved_to(document: Document, folder: Path | None) -> Document:
     """A copy whose sources lead to the same files from another folder, or from anywhere if that is None."""
     moved = document
     for path, node in document.nodes.items():
-        if node.op == DATASET and (file := data_file(node.settings.get("source"), document.folder)):
+        if node.traits.gives_rows and (file := data_file(node.settings.get("source"), document.folder)):
             moved = document.copy() if moved is document else moved
             moved.folder = folder
             moved.apply(edits.configure(moved, path, source=_spelling(file, folder)))

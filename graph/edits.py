@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 
 from wiregrad.graph.document import Document, Edit
-from wiregrad.graph.node import OUTPUT_PREFIX, PORT_OPS, TOP, Node, Point, Port, id_of, join, node_of, scope_of
+from wiregrad.graph.node import OUTPUT_PREFIX, TOP, Node, Point, Port, id_of, join, node_of, scope_of
 
 
 def free_id(stem: str, taken: Container[str]) -> str:
@@ -94,7 +94,7 @@ def _close_boundary(document: Document, scope: str, removed: Collection[str]) ->
     """Unwire, outside a body, the ports and outputs that are removed within it."""
     sources = {outer_source(path, document.nodes[path]) for path in removed}
     edit = redirect_readers(document, scope_of(scope), lambda source: None if source in sources else source)
-    ports = {id_of(path) for path in removed if document.nodes[path].op in PORT_OPS}
+    ports = {id_of(path) for path in removed if document.nodes[path].traits.is_port}
     inputs = {port: source for port, source in document.nodes[scope].inputs.items() if port not in ports}
     return edit if inputs == document.nodes[scope].inputs else edit.then(update(document, scope, inputs=inputs))
 

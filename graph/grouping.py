@@ -9,11 +9,11 @@ from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.edits import free_id, redirect_readers, redirected
 from wiregrad.graph.errors import WiregradError, quote
+from wiregrad.graph.kinds import traits_of
 from wiregrad.graph.node import (
     LENGTHS,
     NEXT,
     OUTPUT_PREFIX,
-    PORT_OPS,
     TOP,
     Node,
     Point,
@@ -25,7 +25,6 @@ from wiregrad.graph.node import (
     scope_of,
 )
 
-BOUNDARY_OPS = (*PORT_OPS, "output", "until")
 """Nodes that speak for the body they are in, and so cannot move to another."""
 _FIRST_STEP_COUNT = 3
 _COLUMN, _ROW = 280, 156
@@ -33,7 +32,7 @@ _COLUMN, _ROW = 280, 156
 
 def group(document: Document, paths: Collection[str], stem: str = "group") -> tuple[Edit, str]:
     """Fold nodes of one scope into a group, with a port or an output for each source that crosses its edge."""
-    members = {id_of(p): document.nodes[p] for p in sorted(paths) if document.nodes[p].op not in BOUNDARY_OPS}
+    members = {id_of(p): document.nodes[p] for p in sorted(paths) if not document.nodes[p].traits.is_boundary}
     if not members:
         raise WiregradError("there is nothing to group: ports, steps, memories and outputs stay where they are")
     scope = scope_of(next(iter(paths)))
@@ -63,10 +62,10 @@ def ungroup(document: Document, path: str) -> tuple[Edit, list[str]]:
     """Put a group's contents in its place. Also returns their paths."""
     shell, scope, name = document.nodes[path], scope_of(path), id_of(path)
     if shell.op != "group":
-        advice = "; a loop can be unrolled instead" if shell.op == "recurrent" else ""
+        advice = "; a loop can be unrolled instead" if shell.traits.repeats else ""
         raise WiregradError(f"{quote(display_name(path, shell))} is not a plain group{advice}")
     body = {id_of(inner): node for inner, node in document.children(path).items()}
-    members = {member: node for member, node in body.items() if node.op not in BOUNDARY_OPS}
+    members = {member: node for member, node in body.items() if not node.traits.is_boundary}
     names = edits.fresh_ids(members, set(document.wiring(scope)) - {name})
 
     def from_inside(source: str) -> str | None:
@@ -114,7 +113,7 @@ def rename(document: Document, path: str, new_name: str) -> tuple[Edit, str]:
     if old := edits.outer_source(path, node):
         new = edits.outer_source(new_path, node)
         edit = edit.then(redirect_readers(document, scope_of(scope), lambda source: new if source == old else source))
-    if node.op in PORT_OPS and old_id in (inputs := document.nodes[scope].inputs):
+    if node.traits.is_port and old_id in (inputs := document.nodes[scope].inputs):
         renamed = {new_id if port == old_id else port: source for port, source in inputs.items()}
         edit = edit.then(edits.update(document, scope, inputs=renamed))
     return edit, new_path
@@ -149,7 +148,7 @@ def _refuse_clash(document: Document, scope: str, op: str, name: str) -> None:
     rival = {"memory": (OUTPUT_PREFIX + name, "output"), "output": (name, "memory")}.get(op)
     if rival and (other := document.nodes.get(join(scope, rival[0]))) and other.op == rival[1]:
         raise WiregradError(f"a memory and an output cannot both be named {quote(name)}; rename one of them")
-    if op in PORT_OPS and name == LENGTHS:
+    if traits_of(op).is_port and name == LENGTHS:
         raise WiregradError(f"the name {quote(name)} is kept for the lengths of a loop's rows")
 
 

@@ -12,15 +12,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from wiregrad.graph.kinds import Traits, traits_of
+
 Array: TypeAlias = NDArray[Any]
 Point: TypeAlias = tuple[float, float]
 Port: TypeAlias = int | str
 
 TOP = ""
-NOTE = "note"
-OPS_WITH_BODY = ("group", "recurrent")
-# The nodes of a body that stand for its owner's inputs.
-PORT_OPS = ("port", "step", "memory")
 # The port of a loop that gives each row's own number of steps.
 LENGTHS = "lengths"
 # A memory's input. It carries a value to the following time step, so it closes no cycle.
@@ -45,12 +43,16 @@ class Node:
     state: Mapping[str, Array] = field(default_factory=dict)
     """What training remembers about this node."""
 
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.op)
+
     def wires(self) -> Iterator[tuple[Port, str]]:
         """Each wired port with its source."""
         return ((port, source) for port, source in self.inputs.items() if source is not None)
 
     def is_delayed(self, port: Port) -> bool:
-        return self.op == "memory" and port == NEXT
+        return port == NEXT and self.traits.has_next
 
 
 def frozen_array(value: ArrayLike) -> Array:

@@ -12,6 +12,7 @@ from wiregrad.graph import limits, values
 from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document, Header
 from wiregrad.graph.errors import WiregradError, quote, suggestion
+from wiregrad.graph.kinds import traits_of
 from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, Array, Node, Point, Port, is_identifier, join
 
 FORMAT_VERSION = 1
@@ -147,7 +148,7 @@ def _read_outputs(sources: object, places: object, scope: str) -> dict[str, Node
 def _read_node(fields: dict[str, Any]) -> Node:
     op = _expect(fields.pop("op", _ABSENT), str, "'op'")
     inputs = _read_inputs(fields.pop("in", []))
-    if op == "memory":
+    if traits_of(op).has_next:
         inputs[NEXT] = _source(fields.pop(NEXT, None), "'next'")
     state = _expect(fields.pop("state", {}), dict, "'state'")
     return Node(

@@ -10,7 +10,7 @@ from wiregrad.graph import data_paths, limits, streams, values
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import NEXT, OPS_WITH_BODY, OUTPUT_PREFIX, TOP, Node, Point, id_of
+from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, Node, Point, id_of
 from wiregrad.graph.reading import FORMAT_VERSION
 
 
@@ -60,7 +60,7 @@ def _node_text(document: Document, path: str, indent: str) -> str:
         state = [f"{_json(name)}: {_json(values.encode(array))}" for name, array in sorted(node.state.items())]
         parts.append(f'"state": {_lines(state, "{}", indent)}')
     children = document.children(path)
-    if children or node.op in OPS_WITH_BODY:
+    if children or node.traits.has_body:
         outputs = {id_of(p).removeprefix(OUTPUT_PREFIX): children[p] for p in sorted(children) if _is_output(p)}
         parts.append(f'"body": {_scope_text(document, path, indent)}')
         parts.append(f'"out": {_json({name: output.inputs.get(0) for name, output in outputs.items()})}')
@@ -77,7 +77,7 @@ def _plain_fields(node: Node) -> dict[str, Any]:
     if inputs:
         named = any(isinstance(port, str) for port in inputs)
         fields["in"] = inputs if named else [inputs.get(port) for port in range(int(max(inputs)) + 1)]
-    if node.op == "memory":
+    if node.traits.has_next:
         fields[NEXT] = node.inputs.get(NEXT)
     fields |= sorted(node.settings.items())
     if node.at:

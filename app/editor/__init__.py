@@ -1,1 +1,1 @@
-"""The editor. Only `window/` knows the toolkit; the rest runs and is tested without a display."""
+"""The editor. Only `kit/`, `shell/` and the views know the toolkit; the rest is tested without a display."""

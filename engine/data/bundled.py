@@ -9,8 +9,8 @@ import numpy as np
 
 from wiregrad.engine.data.generated import generate
 from wiregrad.engine.data.samples import Samples
-from wiregrad.engine.ops.data import LENGTH, NOISE, ROWS
-from wiregrad.engine.settings import Setting
+from wiregrad.engine.data.settings import LENGTH, NOISE, ROWS
+from wiregrad.engine.ir.settings import Setting
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 
 

@@ -17,9 +17,9 @@ from wiregrad.engine.data.bundled import bundled_samples
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import DataProblem
+from wiregrad.engine.data.settings import BATCHING, FITTED, SETTINGS
 from wiregrad.engine.data.user_files import DataFile, FileReader
-from wiregrad.engine.ops.data import BATCHING, DATASET, FITTED
-from wiregrad.engine.settings import check_settings
+from wiregrad.engine.ir.settings import check_settings
 from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -96,7 +96,7 @@ def _record(document: Document, path: str) -> object:
     if FITTED in node.settings or not document.header.step:
         return node.settings.get(FITTED)
     for other in document.nodes.values():
-        if other.op == DATASET.name and FITTED in other.settings:
+        if other.traits.gives_rows and FITTED in other.settings:
             with suppress(WiregradError):
                 if _rows_key(other, document.folder) == _rows_key(node, document.folder):
                     return other.settings[FITTED]
@@ -140,12 +140,12 @@ def data_notes(document: Document) -> Iterator[str]:
     """What was skipped, dropped or filled in, in each dataset that loads."""
     for path, node in document.nodes.items():
         with suppress(WiregradError):
-            notes = load(document, path).notes if node.op == DATASET.name else ()
+            notes = load(document, path).notes if node.traits.gives_rows else ()
             yield from (f"node '{path}': {note}" for note in notes)
 
 
 def settings_of(node: Node) -> dict[str, Any]:
-    return check_settings(DATASET.title, DATASET.settings, node.settings, also=[FITTED])
+    return check_settings("Dataset", SETTINGS, node.settings, also=[FITTED])
 
 
 def _find(source: str, folder: Path | None) -> DataFile | None:

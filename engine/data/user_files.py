@@ -15,10 +15,10 @@ from wiregrad.engine.data.cells import spell
 from wiregrad.engine.data.options import TableOptions
 from wiregrad.engine.data.problems import DataProblem, Remedy
 from wiregrad.engine.data.samples import Samples, numbered_classes
+from wiregrad.engine.data.settings import READING
 from wiregrad.engine.data.table_samples import Outline, outline, table_samples
 from wiregrad.engine.data.tables import Table, read_table
 from wiregrad.engine.data.text import read_text
-from wiregrad.engine.ops.data import READING
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import Array

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from wiregrad.engine.export.code import quoted
 from wiregrad.engine.export.model import Model
-from wiregrad.engine.weight_files import FITTED_ENTRY, MEMORY_ENTRY, STEP_ENTRY
+from wiregrad.engine.train.weight_files import FITTED_ENTRY, MEMORY_ENTRY, STEP_ENTRY
 
 
 @dataclass(frozen=True)

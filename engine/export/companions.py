@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from wiregrad.engine.export.model import Model
-from wiregrad.engine.weight_files import FITTED_ENTRY
+from wiregrad.engine.train.weight_files import FITTED_ENTRY
 from wiregrad.graph.node import Array
 
 ARRAYS_SUFFIX = ".arrays.npz"

@@ -13,14 +13,14 @@ from typing import Any
 from wiregrad.engine.export.code import Lines, Module, tuple_text
 from wiregrad.engine.export.model import Part
 from wiregrad.engine.export.names import identifier
-from wiregrad.engine.kernels import kernel_source
+from wiregrad.engine.ir.kernels import kernel_source
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.settings import check_settings
 from wiregrad.engine.lowering.arms import ELSE, THEN, Arm, Placement
 from wiregrad.engine.lowering.streams import draws, op_settings
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.program import Var
-from wiregrad.engine.settings import check_settings
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import LENGTHS, OPS_WITH_BODY, PORT_OPS, display_name, id_of, join, node_of, scope_of
+from wiregrad.graph.node import LENGTHS, display_name, id_of, join, node_of, scope_of
 
 
 class Scope(Lines, ABC):
@@ -28,7 +28,6 @@ class Scope(Lines, ABC):
 
     target: str
     library: str
-    keyed_ops = tuple(name for name, op in OPS.items() if op.random)
 
     def __init__(self, model: Part, module: Module, scope: str, depth: int) -> None:
         super().__init__(module, depth)
@@ -99,7 +98,7 @@ class Scope(Lines, ABC):
         """Write the planned nodes."""
         for name in self._placement.members.get(arm, ()):
             path = join(self.scope, name)
-            if path in self._needed and path not in self.texts and self.nodes[path].op not in PORT_OPS:
+            if path in self._needed and path not in self.texts and not self.nodes[path].traits.is_port:
                 self.path, guard = path, self._placement.guards.get(name, ())
                 tests = [(self.texts.get(join(self.scope, source)), truth) for source, truth in sorted(guard)]
                 # A condition that is not planned belongs to an `if` that the export leaves out.
@@ -119,7 +118,7 @@ class Scope(Lines, ABC):
                 raise WiregradError(f"node '{path}': for this export, a dataset must stand at the top level")
             case "dataset":
                 pass
-            case "input" | "weight" | "const":
+            case _ if node.traits.holds_value:
                 self.texts[path] = self.held_value(path)
                 if self.lengths and self.model.lowered.feeds[path] in self.model.lowered.loops[self.scope].by_row:
                     self.texts[path] = f"filled({self.texts[path]}, {self.lengths})"
@@ -136,7 +135,7 @@ class Scope(Lines, ABC):
                 self.texts[path] = name
             case "backward":
                 self.assign(path, self.applied(path, operands, partial(self._rule, path)))
-            case op if op in OPS_WITH_BODY:
+            case _ if node.traits.has_body:
                 self.call(path, self._variables(path))
             case _:
                 settings = self._settings(path)

@@ -5,13 +5,13 @@ from typing import Any
 
 from wiregrad.engine.export.code import tuple_text
 from wiregrad.engine.export.framework import Scope, leaf_texts, leafwise
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.settings import check_settings
+from wiregrad.engine.ir.shapes import Shape
+from wiregrad.engine.ir.trees import leaves, mapped
+from wiregrad.engine.lowering.kinds.group import LAYER
 from wiregrad.engine.lowering.memories import signature, where_to_measure
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.ops.structure import LAYER
-from wiregrad.engine.program import Var
-from wiregrad.engine.settings import check_settings
-from wiregrad.engine.shapes import Shape
-from wiregrad.engine.trees import leaves, mapped
 from wiregrad.graph.node import LENGTHS, NEXT, id_of, join
 
 

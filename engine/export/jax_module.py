@@ -7,9 +7,9 @@ from wiregrad.engine.export.data_code import given_arrays
 from wiregrad.engine.export.jax_scope import HELPERS, JaxScope
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.export.training_code import plain_training
-from wiregrad.engine.kernels import EXPORT_HELPERS
+from wiregrad.engine.ir.kernels import EXPORT_HELPERS
+from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ops.tokens import EVALUATING
-from wiregrad.engine.program import Var
 from wiregrad.graph.node import TOP
 
 _LOSS_AND_GRADS = '''value_and_grad = {jit}(jax.value_and_grad(loss_of))

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from wiregrad.engine.differentiate import differentiate
+from wiregrad.engine.autodiff.reverse import differentiate
 from wiregrad.engine.export.code import Module, marked, quoted, tuple_text
 from wiregrad.engine.export.framework import Scope, leafwise
 from wiregrad.engine.export.framework_loops import LoopParts
 from wiregrad.engine.export.model import Part
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.shapes import same_shape
+from wiregrad.engine.ir.trees import leaves
 from wiregrad.engine.lowering.arms import THEN
-from wiregrad.engine.program import Var
-from wiregrad.engine.shapes import same_shape
-from wiregrad.engine.trees import leaves
 from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, id_of, join, scope_of
 
 HELPERS = {

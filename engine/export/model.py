@@ -8,13 +8,13 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.export.code import INDENT, dict_text, list_text, quoted
+from wiregrad.engine.ir.program import Block, Var, free_variables
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.streams import own_seeds
-from wiregrad.engine.optimizers import trained_chains
-from wiregrad.engine.predict import Head, find_head
-from wiregrad.engine.program import Block, Var, free_variables
-from wiregrad.engine.prune import prune
+from wiregrad.engine.ops.optimizers import trained_chains
+from wiregrad.engine.train.predictor import Head, find_head
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array, node_of, scope_of

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from wiregrad.engine.export.code import INDENT, Lines, Module, marked, tuple_text
 from wiregrad.engine.export.names import identifier
-from wiregrad.engine.kernels import kernel_source
-from wiregrad.engine.program import Apply, Block, Branch, Call, Loop, Origin, Var
-from wiregrad.engine.trees import Tree, leaves
+from wiregrad.engine.ir.kernels import kernel_source
+from wiregrad.engine.ir.program import Apply, Block, Branch, Call, Loop, Origin, Var
+from wiregrad.engine.ir.trees import Tree, leaves
 
 _WIDEST_INLINE = 60
 

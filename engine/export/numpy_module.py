@@ -3,7 +3,8 @@
 from collections import Counter
 from functools import partial
 
-from wiregrad.engine.differentiate import differentiate
+from wiregrad.engine.autodiff.prune import prune
+from wiregrad.engine.autodiff.reverse import differentiate
 from wiregrad.engine.export import script
 from wiregrad.engine.export.code import INDENT, Module, dict_text, quoted, source_of
 from wiregrad.engine.export.command_code import Dialect
@@ -12,11 +13,10 @@ from wiregrad.engine.export.model import Model, Network, Part
 from wiregrad.engine.export.names import identifier
 from wiregrad.engine.export.numpy_code import Context, Function
 from wiregrad.engine.export.training_code import plain_training
-from wiregrad.engine.kernels import HELPERS
+from wiregrad.engine.ir.kernels import HELPERS
+from wiregrad.engine.ir.program import Block, Var, free_variables
+from wiregrad.engine.ir.trees import Tree
 from wiregrad.engine.ops.tokens import EVALUATING
-from wiregrad.engine.program import Block, Var, free_variables
-from wiregrad.engine.prune import prune
-from wiregrad.engine.trees import Tree
 from wiregrad.graph.node import display_name, node_of, scope_of
 
 _QUIET = '@np.errstate(all="ignore")  # inf and NaN are results, as on the canvas'

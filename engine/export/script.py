@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from wiregrad.engine import optimizers
 from wiregrad.engine.export import data_code
 from wiregrad.engine.export.code import called_helpers, quoted, unmarked
 from wiregrad.engine.export.command_code import Dialect, command_functions
 from wiregrad.engine.export.companions import ARRAYS_SUFFIX, DATA_SUFFIX, OPENER, companions_of, opened
 from wiregrad.engine.export.model import Model, Network
-from wiregrad.engine.predict import CHUNK_ROWS
+from wiregrad.engine.ops import optimizers
+from wiregrad.engine.train.predictor import CHUNK_ROWS
 from wiregrad.graph.node import Array
 
 OPENING = '"""A graph exported from Wiregrad'

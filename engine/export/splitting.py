@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from wiregrad.engine.export.model import Model, Part
+from wiregrad.engine.ir.program import Apply, Branch, Call, Loop, Step, Var
+from wiregrad.engine.ir.rows import Rows
+from wiregrad.engine.ir.shapes import Free
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.lowered import fault_text
-from wiregrad.engine.program import Apply, Branch, Call, Loop, Step, Var
-from wiregrad.engine.rows import Rows
-from wiregrad.engine.shapes import Free
 from wiregrad.graph import edits
 from wiregrad.graph.errors import WiregradError
 
@@ -132,7 +132,7 @@ class _Proof:
         if step.op.random:
             raise _Obstacle(path, "it draws its random numbers for the whole batch")
         # A loop measures its inputs only to size its memories.
-        if step.output not in axes and self._part.document.nodes[path].op != "recurrent":
+        if step.output not in axes and not self._part.document.nodes[path].traits.repeats:
             raise _Obstacle(path, "it depends on the number of rows")
         if step.output in axes and not isinstance(step.output.shape[axes[step.output]], Free):
             raise _Obstacle(path, "it needs a whole batch of rows")

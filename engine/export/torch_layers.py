@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from wiregrad.engine import layers
+from wiregrad.engine.authoring import layers
 from wiregrad.engine.export.model import Part
-from wiregrad.engine.program import Var
+from wiregrad.engine.ir.program import Var
 from wiregrad.graph.node import join, scope_of
 
 

@@ -9,10 +9,11 @@ from wiregrad.engine.export.framework import Scope
 from wiregrad.engine.export.model import Model, Network
 from wiregrad.engine.export.torch_scope import Found, TorchScope
 from wiregrad.engine.export.torch_training import OWN_NAMES, training
-from wiregrad.engine.kernels import EXPORT_HELPERS
+from wiregrad.engine.ir.kernels import EXPORT_HELPERS
+from wiregrad.engine.lowering.streams import draws
 from wiregrad.engine.ops.tokens import EVALUATING
-from wiregrad.engine.predict import CHUNK_ROWS
-from wiregrad.graph.node import OPS_WITH_BODY, TOP, node_of
+from wiregrad.engine.train.predictor import CHUNK_ROWS
+from wiregrad.graph.node import TOP, Node, node_of
 
 _IMPORTS = (
     "import numpy as np",
@@ -133,7 +134,7 @@ class _ModelWriter:
         """Whether the loss is a function of the prediction and the inputs, with no weight or module of its own."""
         nodes, head = self._model.document.nodes, network.head
         after = self._rest.plan([str(self._model.document.header.loss)], given=[head.source])
-        plain = all(nodes[path].op not in ("weight", "if", *OPS_WITH_BODY, *self._rest.keyed_ops) for path in after)
+        plain = not any(_needs_a_module(nodes[path]) for path in after)
         apart = after & network.document.nodes.keys() <= {head.dataset} and node_of(head.source) != head.dataset
         return plain and apart and head.source in self._rest.read
 
@@ -161,6 +162,10 @@ class _ModelWriter:
 
     def _call(self, function: str, sources: Sequence[str]) -> str:
         return f"{function}({', '.join([*map(_passed, sources), *['key'] * self.keyed])})"
+
+
+def _needs_a_module(node: Node) -> bool:
+    return node.traits.trains or node.traits.has_body or node.op == "if" or draws(node)
 
 
 def _passed(source: str) -> str:

@@ -9,7 +9,7 @@ from wiregrad.engine.export.framework_loops import LoopParts
 from wiregrad.engine.export.model import Part
 from wiregrad.engine.export.names import Names
 from wiregrad.engine.export.torch_layers import StockModule, stock_module
-from wiregrad.engine.program import Var
+from wiregrad.engine.ir.program import Var
 from wiregrad.graph.node import TOP, id_of, join
 
 # What an nn.Module has already, and no attribute may hide.

@@ -9,7 +9,7 @@ from wiregrad.engine.export.data_code import inputs_at_step
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.export.splitting import splitting
 from wiregrad.engine.export.training_code import ABOUT_UPDATES, training_loop, update_function
-from wiregrad.engine.optimizers import Link
+from wiregrad.engine.ops.optimizers import Link
 
 OWN_NAMES = ("RANK", "PROCESSES", "choose_device", "to_numpy", "optimizer_for", "join_processes", "own_rows", "add_up")
 

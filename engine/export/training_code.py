@@ -3,8 +3,8 @@
 from wiregrad.engine.export.code import INDENT, dict_text, list_text, quoted, source_of
 from wiregrad.engine.export.data_code import inputs_at_step
 from wiregrad.engine.export.model import MOST_NUMBERS_INLINE, Model
-from wiregrad.engine.optimizers import Link
-from wiregrad.engine.updating import Updater
+from wiregrad.engine.ops.optimizers import Link
+from wiregrad.engine.train.updating import Updater
 
 ABOUT_UPDATES = (
     '"""Yields the loss before each update, and the state after it: the step, the weights and the memory."""'

@@ -11,8 +11,8 @@ import numpy as np
 
 from wiregrad.engine.export import TARGETS, write_export
 from wiregrad.engine.export.model import Model
-from wiregrad.engine.predict import Predictor
-from wiregrad.engine.trace import Plan, Trace
+from wiregrad.engine.run.trace import Plan, Trace
+from wiregrad.engine.train.predictor import Predictor
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array

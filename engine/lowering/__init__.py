@@ -5,12 +5,12 @@ from operator import add
 
 import numpy as np
 
+from wiregrad.engine.ir.program import Block, Origin, Var, current, recording
+from wiregrad.engine.ir.trees import leaves
 from wiregrad.engine.lowering.context import Blocked, Context
 from wiregrad.engine.lowering.lowered import Lowered, Slot
-from wiregrad.engine.lowering.nodes import lower_scope
+from wiregrad.engine.lowering.nodes import lower_members
 from wiregrad.engine.ops.reductions import total
-from wiregrad.engine.program import Block, Origin, Var, current, recording
-from wiregrad.engine.trees import leaves
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import TOP, node_of
@@ -19,7 +19,7 @@ __all__ = ["Lowered", "Slot", "lower"]
 
 
 def lower(document: Document, dtype: str | None = None) -> Lowered:
-    context = Context(document, np.dtype(dtype or document.header.dtype), lower_scope)
+    context = Context(document, np.dtype(dtype or document.header.dtype), lower_members)
     lowered, results = context.lowered, []
     with recording(lowered.dtype.itemsize) as steps:
         context.scope(TOP)

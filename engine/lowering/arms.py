@@ -5,10 +5,9 @@ from typing import TypeAlias
 
 import networkx as nx
 
-from wiregrad.engine.sources import SOURCE_OPS
 from wiregrad.graph import limits
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import NEXT, PORT_OPS, TOP, Node, Port, id_of, node_of
+from wiregrad.graph.node import NEXT, TOP, Node, Port, id_of, node_of
 
 THEN, ELSE = 1, 2
 Arm: TypeAlias = tuple[str, Port]
@@ -37,11 +36,12 @@ class Placement:
             return
         self._graph = document.wiring(scope)
         self._deepest = limits.OPEN_ARMS - open_arms
-        wanted = [node.inputs.get(NEXT) for node in self._nodes.values() if node.op == "memory"]
+        wanted = [node.inputs.get(NEXT) for node in self._nodes.values() if node.traits.has_next]
         always = {node_of(source) for source in [*wanted, document.header.loss if scope == TOP else None] if source}
         for name in reversed(order):
             self.places[name] = ()
-            if name not in always and self._nodes[name].op not in (*SOURCE_OPS, *PORT_OPS) and self._graph.succ[name]:
+            traits = self._nodes[name].traits
+            if name not in always and not (traits.holds_value or traits.is_port) and self._graph.succ[name]:
                 self._place(name)
         self.members = {}
         for name in self._with_conditions_first(order) if self.guards else order:

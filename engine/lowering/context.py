@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from wiregrad.engine.ir.program import Origin, Var, current
+from wiregrad.engine.ir.shapes import shape_text
+from wiregrad.engine.ir.trees import Tree, leaves, mapped
+from wiregrad.engine.lowering.arms import Arm, Placement
 from wiregrad.engine.lowering.lowered import Lowered, Slot
 from wiregrad.engine.lowering.streams import own_seeds
 from wiregrad.engine.ops import Op
 from wiregrad.engine.ops.logic import identity
-from wiregrad.engine.program import Origin, Var, current
-from wiregrad.engine.shapes import shape_text
-from wiregrad.engine.trees import Tree, leaves, mapped
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted, quote
 from wiregrad.graph.node import Port, display_name, id_of, join, node_of, scope_of
+
+LowerMembers: TypeAlias = Callable[["Context", Placement, Arm | None], None]
 
 
 class Blocked(Exception):
@@ -27,7 +30,7 @@ class Blocked(Exception):
 
 
 class Context:
-    def __init__(self, document: Document, dtype: np.dtype[Any], lower_scope: Callable[[Context, str], None]) -> None:
+    def __init__(self, document: Document, dtype: np.dtype[Any], lower_members: LowerMembers) -> None:
         self.document = document
         self.lowered = Lowered(dtype, seeds=own_seeds(document))
         self.available: dict[str, Tree[Var]] = {}
@@ -41,11 +44,17 @@ class Context:
         self.settled_memories: dict[object, Any] = {}
         self.refused: dict[str, str] = {}
         """Faults that show only once a whole body is lowered, for when it is lowered again."""
-        self._lower_scope = lower_scope
+        self._lower_members = lower_members
+        self._placements: dict[str, Placement] = {}
 
     def scope(self, scope: str) -> None:
-        self._lower_scope(self, scope)
+        self._placements[scope] = Placement(self.document, scope, self.open_arms)
+        self._lower_members(self, self._placements[scope], None)
         current().origin = Origin(scope)
+
+    def arm(self, path: str, port: Port) -> None:
+        """Lower the nodes that only this port of a node needs."""
+        self._lower_members(self, self._placements[scope_of(path)], (id_of(path), port))
 
     def attempt(self, path: str, lower: Callable[[], object]) -> None:
         """Lower one node, and record rather than raise what is wrong with it."""

@@ -7,14 +7,14 @@ with no steps at all repeats those of the longest.
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from wiregrad.engine.ir.program import Step, Var
+from wiregrad.engine.ir.rows import Rows
+from wiregrad.engine.ir.trees import Tree
 from wiregrad.engine.lowering.context import described
 from wiregrad.engine.ops.lengths import fill_empty_rows, first_frames, gradient_if_any, time_mask
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.shape import expand
 from wiregrad.engine.ops.tapes import unstack
-from wiregrad.engine.program import Step, Var
-from wiregrad.engine.rows import Rows
-from wiregrad.engine.trees import Tree
 from wiregrad.graph.errors import WiregradError, counted
 
 MIXES_ROWS = (

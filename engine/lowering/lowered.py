@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.data.dataset import Dataset
+from wiregrad.engine.ir.program import Apply, Block, Var
+from wiregrad.engine.ir.trees import Tree
+from wiregrad.engine.lowering.likely_slips import shared_draws, spare_scores, suspicious_broadcasts
 from wiregrad.engine.ops.tokens import EVALUATING
-from wiregrad.engine.program import Apply, Block, Var
-from wiregrad.engine.suspicions import shared_draws, spare_scores, suspicious_broadcasts
-from wiregrad.engine.trees import Tree
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Port
@@ -89,7 +89,7 @@ class Lowered:
         return {f"{path}.{name}": getattr(feed, name) for path, feed in self.datasets.items() for name in "xy"}
 
     def weights(self, document: Document) -> dict[str, Var]:
-        return {path: var for path, var in self.feeds.items() if document.nodes[path].op == "weight"}
+        return {path: var for path, var in self.feeds.items() if document.nodes[path].traits.trains}
 
     def require_loss(self, document: Document) -> None:
         """Refuse a graph whose loss cannot be computed, naming the node to mend."""

@@ -7,9 +7,11 @@ from itertools import count
 from typing import Any
 
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.ops.structure import ITS_SETTINGS
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.node import Node, scope_of
+
+ITS_SETTINGS = "with"
+"""The setting in which a `backward` node keeps the settings of its op."""
 
 
 def draws(node: Node) -> bool:

@@ -1,26 +1,13 @@
 """Every op, declared once: ports, settings, shape rule, kernel, derivative rules, help and test samples."""
 
-from wiregrad.engine.op import OPS, Op
+import importlib
+import pkgutil
+
+from wiregrad.engine.ir.op import OPS, Op
 
 # Importing a module declares its ops.
-from wiregrad.engine.ops import (  # noqa: F401
-    activations,
-    arithmetic,
-    data,
-    functions,
-    images,
-    lengths,
-    logic,
-    losses,
-    masks,
-    notes,
-    reductions,
-    shape,
-    sources,
-    structure,
-    tapes,
-    tokens,
-)
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
 
 CATEGORIES = (
     "Sources",

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from wiregrad.engine.kernels import helper
-from wiregrad.engine.lanes import across, aligned
-from wiregrad.engine.op import Op
+from wiregrad.engine.ir.kernels import helper
+from wiregrad.engine.ir.lanes import across, aligned
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.settings import Setting
+from wiregrad.engine.ir.shapes import Shape, axis_of
 from wiregrad.engine.ops.declare import ONE_INPUT, apply, declare, first_shape, sample
 from wiregrad.engine.ops.functions import exp
 from wiregrad.engine.ops.logic import where
-from wiregrad.engine.program import Var
-from wiregrad.engine.settings import Setting
-from wiregrad.engine.shapes import Shape, axis_of
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array
 

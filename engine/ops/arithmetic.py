@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from wiregrad.engine.kernels import helper
-from wiregrad.engine.lanes import Lanes
-from wiregrad.engine.op import Op
+from wiregrad.engine.ir.kernels import helper
+from wiregrad.engine.ir.lanes import Lanes
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.shapes import Shape, broadcast, is_free, shape_text
 from wiregrad.engine.ops.declare import TWO_INPUTS, apply, declare, sample
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.shape import expand, reshape, swap_last
-from wiregrad.engine.program import Var
-from wiregrad.engine.shapes import Shape, broadcast, is_free, shape_text
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import Array
 

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from wiregrad.engine.op import OPS, Op, Sample
-from wiregrad.engine.program import Var, emit
-from wiregrad.engine.shapes import Shape
+from wiregrad.engine.ir.op import OPS, Op, Sample
+from wiregrad.engine.ir.program import Var, emit
+from wiregrad.engine.ir.shapes import Shape
+from wiregrad.graph.kinds import TRAITS
 
 
 def declare(op: Op) -> Callable[..., Var]:
     """Register an op. The function returned applies it to `Var`s, for use in derivative rules."""
-    OPS[op.name] = op
+    OPS[op.name], TRAITS[op.name] = op, op.traits
     return partial(emit, op)
 
 

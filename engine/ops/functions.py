@@ -1,6 +1,6 @@
 """Functions of one input."""
 
-from wiregrad.engine.op import Op
+from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ops.declare import ONE_INPUT, ONE_POSITIVE_INPUT, apply, declare
 from wiregrad.engine.ops.logic import where
 

@@ -6,13 +6,13 @@ derivatives.
 
 import numpy as np
 
-from wiregrad.engine.kernels import export_helper, helper
-from wiregrad.engine.lanes import Lanes
-from wiregrad.engine.op import Op
+from wiregrad.engine.ir.kernels import export_helper, helper
+from wiregrad.engine.ir.lanes import Lanes
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.settings import Setting
+from wiregrad.engine.ir.shapes import Shape, derived, shape_text
 from wiregrad.engine.ops.declare import apply, declare, first_shape, sample, second_shape
 from wiregrad.engine.ops.logic import where
-from wiregrad.engine.settings import Setting
-from wiregrad.engine.shapes import Shape, derived, shape_text
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import Array

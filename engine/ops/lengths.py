@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from wiregrad.engine.kernels import export_helper, helper
-from wiregrad.engine.lanes import aligned, folded
-from wiregrad.engine.op import Op
+from wiregrad.engine.ir.kernels import export_helper, helper
+from wiregrad.engine.ir.lanes import aligned, folded
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.shapes import resized
 from wiregrad.engine.ops.declare import declare, first_shape
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.reductions import total
 from wiregrad.engine.ops.shape import expand, positions
-from wiregrad.engine.program import Var
-from wiregrad.engine.shapes import resized
 from wiregrad.graph.node import Array
 
 

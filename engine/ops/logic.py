@@ -1,6 +1,6 @@
 """Comparing, choosing, and passing a value on."""
 
-from wiregrad.engine.op import Op
+from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ops.declare import ONE_INPUT, TWO_INPUTS, apply, declare, sample
 
 for _name, _sign, _symbol, _title, _words in (

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from wiregrad.engine.kernels import export_helper, helper
-from wiregrad.engine.op import Op
+from wiregrad.engine.ir.kernels import export_helper, helper
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.shapes import Shape, shape_text
 from wiregrad.engine.ops.activations import log_softmax
 from wiregrad.engine.ops.declare import apply, declare, sample, second_shape
 from wiregrad.engine.ops.reductions import element_count
 from wiregrad.engine.ops.shape import positions
-from wiregrad.engine.program import Var
-from wiregrad.engine.shapes import Shape, shape_text
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array
 

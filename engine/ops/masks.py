@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from wiregrad.engine.kernels import export_helper, helper
-from wiregrad.engine.lanes import across, aligned
-from wiregrad.engine.op import Op
+from wiregrad.engine.ir.kernels import export_helper, helper
+from wiregrad.engine.ir.lanes import across, aligned
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ops.declare import apply, declare, first_shape, sample
 from wiregrad.engine.ops.shape import require_matrices
 from wiregrad.engine.ops.tokens import STREAM, Key
-from wiregrad.engine.settings import Setting
 from wiregrad.graph.node import Array
 
 

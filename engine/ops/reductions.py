@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from wiregrad.engine.kernels import export_helper, helper
-from wiregrad.engine.lanes import across, aligned_with_like, folded, shape_only
-from wiregrad.engine.op import Op
+from wiregrad.engine.ir.kernels import export_helper, helper
+from wiregrad.engine.ir.lanes import across, aligned_with_like, folded, shape_only
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.settings import Setting
+from wiregrad.engine.ir.shapes import Axes, Shape, axes_of
 from wiregrad.engine.ops.declare import declare, first_shape, sample, scalar, second_shape
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.shape import expand
-from wiregrad.engine.program import Var
-from wiregrad.engine.settings import Setting
-from wiregrad.engine.shapes import Axes, Shape, axes_of
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array
 

@@ -5,13 +5,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from wiregrad.engine.kernels import helper
-from wiregrad.engine.lanes import Lanes, across, all_but, regrouped, shape_only
-from wiregrad.engine.op import Op
+from wiregrad.engine.ir.kernels import helper
+from wiregrad.engine.ir.lanes import Lanes, across, all_but, regrouped, shape_only
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.settings import Setting
+from wiregrad.engine.ir.shapes import Axes, Shape, axes_of, axis_of, derived, is_free, resized, shape_text
 from wiregrad.engine.ops.declare import apply, declare, sample, scalar, second_shape
-from wiregrad.engine.program import Var
-from wiregrad.engine.settings import Setting
-from wiregrad.engine.shapes import Axes, Shape, axes_of, axis_of, derived, is_free, resized, shape_text
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import Array
 

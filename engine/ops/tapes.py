@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.kernels import helper
-from wiregrad.engine.lanes import Lanes, aligned
-from wiregrad.engine.op import Op
+from wiregrad.engine.ir.kernels import helper
+from wiregrad.engine.ir.lanes import Lanes, aligned
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.shapes import Shape, axis_of, resized
 from wiregrad.engine.ops.declare import declare, first_shape
-from wiregrad.engine.program import Var
-from wiregrad.engine.shapes import Shape, axis_of, resized
 
 
 @helper

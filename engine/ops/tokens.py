@@ -4,13 +4,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from wiregrad.engine.kernels import export_helper, helper
-from wiregrad.engine.lanes import aligned, folded
-from wiregrad.engine.op import Op
+from wiregrad.engine.ir.kernels import export_helper, helper
+from wiregrad.engine.ir.lanes import aligned, folded
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.settings import Setting
+from wiregrad.engine.ir.shapes import Shape
 from wiregrad.engine.ops.declare import declare, first_shape, sample, scalar
 from wiregrad.engine.ops.shape import positions
-from wiregrad.engine.settings import Setting
-from wiregrad.engine.shapes import Shape
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wiregrad.engine.formulas.arithmetic import worked_out
-from wiregrad.engine.interpret import Times
-from wiregrad.engine.norms import norm
-from wiregrad.engine.shapes import shape_text
+from wiregrad.engine.authoring.formulas.arithmetic import worked_out
+from wiregrad.engine.ir.shapes import shape_text
+from wiregrad.engine.run.interpret import Times
+from wiregrad.engine.run.norms import norm
 from wiregrad.engine.teaching.explain import explain
 from wiregrad.engine.teaching.names import source_name
 from wiregrad.engine.teaching.walk import Moment, Walk

@@ -1,6 +1,6 @@
 """How much work the backward pass does, with and without summing at shared nodes. A group counts as one node."""
 
-from wiregrad.engine.trace import Flow, Trace
+from wiregrad.engine.run.trace import Flow, Trace
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import node_of
 

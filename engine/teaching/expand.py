@@ -6,22 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.differentiate import share_of
+from wiregrad.engine.authoring.step_names import names_in, step_names
+from wiregrad.engine.authoring.unroll import unroll
+from wiregrad.engine.autodiff.prune import prune
+from wiregrad.engine.autodiff.reverse import share_of
+from wiregrad.engine.ir.program import Apply, Block, Var, recording
+from wiregrad.engine.ir.shapes import Shape
+from wiregrad.engine.ir.trees import leaves, mapped
 from wiregrad.engine.lowering.arms import THEN, Place, Placement
-from wiregrad.engine.lowering.streams import op_settings
-from wiregrad.engine.ops.structure import ITS_SETTINGS
-from wiregrad.engine.program import Apply, Block, Var, recording
-from wiregrad.engine.prune import prune
-from wiregrad.engine.shapes import Shape
-from wiregrad.engine.step_names import names_in, step_names
+from wiregrad.engine.lowering.streams import ITS_SETTINGS, op_settings
+from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.teaching.names import gradient_symbol
-from wiregrad.engine.trace import Plan, Trace
-from wiregrad.engine.trees import leaves, mapped
-from wiregrad.engine.unroll import unroll
 from wiregrad.graph import grouping
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import OPS_WITH_BODY, TOP, Node, frozen_array, node_of
+from wiregrad.graph.node import TOP, Node, frozen_array, node_of
 
 _SAME_AS = {"is_less": "less", "is_greater": "greater"}
 
@@ -42,7 +41,7 @@ def expand_backward(document: Document) -> Expansion:
     while True:
         trace = Trace(Plan(draft), draft)
         trace.lowered.require_loss(draft)
-        nested = [path for path, node in draft.children().items() if node.op in OPS_WITH_BODY and _reached(trace, path)]
+        nested = [path for path, node in draft.children().items() if node.traits.has_body and _reached(trace, path)]
         if not nested:
             break
         path = min(nested)
@@ -137,7 +136,7 @@ class _Writer:
         if isinstance(total, str):
             # A share that passed through unchanged is a node that has a name already, and keeps it. But an input's
             # or a weight's gradient is what people look for, and no forward node should have to stand for one.
-            is_sought = self._document.nodes[node_of(source)].op in ("input", "weight")
+            is_sought = self._document.nodes[node_of(source)].traits.is_variable
             if total not in self._nodes or (self._nodes[total].label and is_sought):
                 total = self._arriving_like(total, self._add("mul", Node("mul", {0: total, 1: self._number(1)})))
             if not self._nodes[total].label:
@@ -175,7 +174,7 @@ class _Writer:
                     zeros = self._number(0, self._lowered.applications[path].inputs[int(port)].shape)
                     share = self._op("if", self._arrives[totals[0]], share, zeros)
                 share = share and self._arriving_like(totals[0], share)
-            if share and self._document.nodes[node_of(source)].op not in ("const", "dataset"):
+            if share and not self._document.nodes[node_of(source)].traits.is_constant:
                 self._shares[source].append(self._if_it_ran(share, path, place, source))
 
     def _if_it_ran(self, share: Any, reader: str, place: Place, source: str) -> Any:

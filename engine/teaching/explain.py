@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.interpret import Times
-from wiregrad.engine.program import Apply, Var
-from wiregrad.engine.shapes import shape_text
-from wiregrad.engine.step_names import step_names
+from wiregrad.engine.authoring.step_names import step_names
+from wiregrad.engine.ir.program import Apply, Var
+from wiregrad.engine.ir.shapes import shape_text
+from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.teaching import names
 from wiregrad.engine.teaching.notation import (
     ONE,
@@ -163,7 +163,7 @@ class _Teller:
             return replace(self._chain_rule(path, step, port, source), heading=heading)
         inner = self._nodes.get(join(path, str(port)))
         how = _HOW_A_SHARE_PASSES[NEXT if node.is_delayed(port) else inner.op if inner else node.op]
-        if inner and inner.op == "port" and node.op == "recurrent":
+        if inner and inner.op == "port" and node.traits.repeats:
             how += f", summed over {counted(self._trace.step_count(path, self._when), 'time step')}"
         return Explanation(heading, (words(how), equation(words("share"), figure(reading.grad))), reading.grad)
 

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from weakref import WeakKeyDictionary
 
-from wiregrad.engine.interpret import Times
-from wiregrad.engine.sources import number_label
+from wiregrad.engine.authoring.sources import number_label
+from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.teaching.notation import Term, derivative, name, sentence
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import Node, display_name, id_of, node_of, scope_of

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.norms import norm
-from wiregrad.engine.shapes import shape_text
+from wiregrad.engine.ir.shapes import shape_text
+from wiregrad.engine.run.norms import norm
 
 _MOST_CELLS = 16
 _GREEK = {

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wiregrad.engine.interpret import Run
-from wiregrad.engine.prune import prune
-from wiregrad.engine.trace import Trace
+from wiregrad.engine.autodiff.prune import prune
+from wiregrad.engine.run.interpret import Run
+from wiregrad.engine.run.trace import Trace
 from wiregrad.graph.document import Document
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.differentiate import shares_of
-from wiregrad.engine.interpret import Run
-from wiregrad.engine.program import Apply, Block, Var, free_variables, recording
+from wiregrad.engine.autodiff.reverse import shares_of
+from wiregrad.engine.ir.program import Apply, Block, Var, free_variables, recording
+from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.teaching.notation import Term, words
 from wiregrad.engine.teaching.spelling import MEANINGS, spelled
 from wiregrad.graph.node import Array

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.program import Apply, Step, Var
+from wiregrad.engine.ir.program import Apply, Step, Var
 from wiregrad.engine.teaching.notation import ONE, Binding, Term, figure, joined, words
 
 _CHOICE, _COMPARISON, _SUM, _QUOTIENT, _PRODUCT, _NEGATION, _POWER, _ATOM = Binding

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.differentiate import Ledger, backpropagate
-from wiregrad.engine.interpret import Run, Times
+from wiregrad.engine.autodiff.reverse import Ledger, backpropagate
+from wiregrad.engine.ir.program import Block, Var, recording
+from wiregrad.engine.ir.trees import leaves, mapped
 from wiregrad.engine.ops.tapes import ones_like
-from wiregrad.engine.program import Block, Var, recording
+from wiregrad.engine.run.interpret import Run, Times
+from wiregrad.engine.run.trace import Flow, Reading, Trace
 from wiregrad.engine.teaching.names import unique_name
-from wiregrad.engine.trace import Flow, Reading, Trace
-from wiregrad.engine.trees import leaves, mapped
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Port, join, scope_of

@@ -9,12 +9,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from wiregrad.engine.interpret import Times
-from wiregrad.engine.sources import SOURCE_OPS
-from wiregrad.engine.trace import Flow, Reading, Trace
-from wiregrad.engine.trees import mapped
+from wiregrad.engine.ir.trees import mapped
+from wiregrad.engine.run.interpret import Times
+from wiregrad.engine.run.trace import Flow, Reading, Trace
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import NEXT, OPS_WITH_BODY, TOP, Port, join, node_of, scope_of
+from wiregrad.graph.node import NEXT, TOP, Port, join, node_of, scope_of
 
 
 class Moment(NamedTuple):
@@ -110,8 +109,8 @@ class Walk:
     def _visits(self, path: str, times: Times) -> list[Times]:
         """The times at which a node's body runs, in the order that it does."""
         node = self.document.nodes[path]
-        if node.op != "recurrent":
-            return [times] * (node.op in OPS_WITH_BODY)
+        if not node.traits.repeats:
+            return [times] * (node.traits.has_body)
         return [(*times, t) for t in range(self.trace.step_count(path, times))][
             :: -1 if node.settings.get("reverse") else 1
         ]
@@ -120,7 +119,7 @@ class Walk:
         for path in self._ran(scope, times):
             for visit in self._visits(path, times):
                 yield from self._forward(path, visit)
-            if self.document.nodes[path].op not in (*SOURCE_OPS, "dataset"):
+            if not (self.document.nodes[path].traits.holds_value or self.document.nodes[path].traits.gives_rows):
                 yield Moment("value", path, times)
 
     def _backward(self, scope: str, times: Times) -> Iterator[Moment]:

@@ -4,9 +4,9 @@ import pytest
 
 from wiregrad import assets
 from wiregrad.editor.canvas.board import Board
-from wiregrad.engine import catalog, sources
-from wiregrad.engine.live import Evaluator
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.authoring import catalog, sources
+from wiregrad.engine.run.live import Evaluator
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import reading
 from wiregrad.graph.node import scope_of
 

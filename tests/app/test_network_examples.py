@@ -1,8 +1,8 @@
 import pytest
 
 from wiregrad import assets
-from wiregrad.engine.metrics import Scorer
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.train.scores import Scorer
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import reading
 
 

@@ -10,11 +10,11 @@ from PIL import Image
 from support.graphs import file_text, given, op, weight
 from wiregrad import assets
 from wiregrad.cli import main
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.scene import MOST_SPECKS
-from wiregrad.editor.pictures.page import LONGEST_SIDE
-from wiregrad.editor.pictures.png import MOST_PIXELS
-from wiregrad.editor.theme import THEME, in_light
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.theme import THEME, in_light
+from wiregrad.editor.features.exporting.page import LONGEST_SIDE
+from wiregrad.editor.features.exporting.png import MOST_PIXELS
 
 SVG = "{http://www.w3.org/2000/svg}"
 

@@ -10,10 +10,10 @@ import pytest
 from support.canvas import Canvas
 from wiregrad.cli import main
 from wiregrad.editor.canvas import clutter, hits, scene
-from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.fitting import Fit
-from wiregrad.editor.canvas.shapes import Stroke
-from wiregrad.editor.pictures.page import page_of
+from wiregrad.editor.draw.camera import Camera
+from wiregrad.editor.draw.shapes import Stroke
+from wiregrad.editor.features.exporting.page import page_of
 
 
 def joined(sources, **nodes):

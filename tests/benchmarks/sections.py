@@ -13,11 +13,11 @@ import numpy as np
 from benchmarks import peers, workloads
 from benchmarks.timing import duration, in_turns, ratio, seconds, table
 from support.graphs import op
-from wiregrad.engine import sources
+from wiregrad.engine.authoring import sources
 from wiregrad.engine.export import export
-from wiregrad.engine.live import Evaluator
-from wiregrad.engine.trace import Plan, Trace
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.run.live import Evaluator
+from wiregrad.engine.run.trace import Plan, Trace
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import reading, writing
 
 

@@ -18,9 +18,9 @@ from support.graphs import op
 from support.window_display import Display
 from wiregrad import assets
 from wiregrad.editor.canvas.boxes import COMPACT_SIZE
-from wiregrad.editor.session import Session
-from wiregrad.editor.storage.preferences import Preferences
-from wiregrad.engine.training import Trainer
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.storage.preferences import Preferences
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits, layout, reading
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import TOP
@@ -59,7 +59,7 @@ class Bench:
 
     def __init__(self, display, folder):
         os.environ |= {"DISPLAY": display, "HOME": folder, "WIREGRAD_CONFIG": folder}
-        from wiregrad.editor.window.main import MainWindow
+        from wiregrad.editor.shell.main import MainWindow
 
         self.session = Session()
         self.window = MainWindow(self.session, Preferences.load())
@@ -100,7 +100,7 @@ class Bench:
 
     def train(self):
         """Seconds for a step at full speed, with the window and without, in each round."""
-        from wiregrad.editor.window.training.controls import SPEEDS
+        from wiregrad.editor.features.training.view.controls import SPEEDS
 
         trainer, document = self.window.views.training.trainer, self.session.document
         self.window.views.training._controls._set_speed(SPEEDS.index(math.inf))

@@ -1,8 +1,8 @@
 import pytest
 
 from support.graphs import const, document, given, op, trace_of
-from wiregrad.engine.formulas.formula import Formula
-from wiregrad.engine.formulas.graphs import whole_graph
+from wiregrad.engine.authoring.formulas.formula import Formula
+from wiregrad.engine.authoring.formulas.graphs import whole_graph
 from wiregrad.engine.teaching.answers import check_gradient, read_answer
 from wiregrad.engine.teaching.walk import Walk
 from wiregrad.graph.errors import WiregradError

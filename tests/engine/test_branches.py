@@ -3,9 +3,9 @@ import pytest
 
 from support.graphs import const, document, given, op, trace_of, traced, weight
 from support.structures import PORT, assert_export_matches, assert_sound, group, random_structure
-from wiregrad.engine import sources
-from wiregrad.engine.live import Evaluator
-from wiregrad.engine.trace import Flow
+from wiregrad.engine.authoring import sources
+from wiregrad.engine.run.live import Evaluator
+from wiregrad.engine.run.trace import Flow
 
 
 def test_the_arms_swap_when_only_a_value_changes():

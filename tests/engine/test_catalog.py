@@ -1,7 +1,7 @@
 import pytest
 
 from support.graphs import document, given, op, trace_of
-from wiregrad.engine import catalog, sources
+from wiregrad.engine.authoring import catalog, sources
 from wiregrad.engine.ops import OPS
 from wiregrad.graph import edits, reading, writing
 from wiregrad.graph.document import Document

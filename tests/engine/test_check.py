@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from support.graphs import const, document, op, weight
-from wiregrad.engine.check import check_gradients
 from wiregrad.engine.ops import OPS
+from wiregrad.engine.run.check import check_gradients
 
 
 def verdicts(nodes, **header):

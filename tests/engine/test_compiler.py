@@ -10,10 +10,10 @@ from support.op_samples import PALETTE_SAMPLES, sample_graph
 from support.random_graphs import random_nodes
 from support.structures import LOOPS, PORT, STEP, generator, loop, memory, normal, random_structure, rnn
 from wiregrad import assets
-from wiregrad.engine import compiler
-from wiregrad.engine.compiler import source, threads
+from wiregrad.engine.backends import numpy as backend
+from wiregrad.engine.backends.numpy import source, threads
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.training import Trainer, TrainingStopped
+from wiregrad.engine.train.trainer import Trainer, TrainingStopped
 from wiregrad.graph import edits, reading
 
 RATE = [{"rule": "learning_rate", "rate": 0.02}]
@@ -118,9 +118,9 @@ def test_heavy_members_run_on_threads_with_identical_results(monkeypatch):
             t() for t in tasks[2:]
         ]
 
-    monkeypatch.setattr(compiler, "spare_cores", lambda: True)
+    monkeypatch.setattr(backend, "spare_cores", lambda: True)
     alone, threaded = Trainer(graph, threads=False), Trainer(graph)
-    monkeypatch.setattr(compiler, "together", meeting)
+    monkeypatch.setattr(backend, "together", meeting)
     watched = Trainer(graph)
     assert outcome(alone, 2) == outcome(threaded, 2) == outcome(watched, 2)
     assert waves == [2, 4, 2, 4]

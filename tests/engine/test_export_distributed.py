@@ -17,7 +17,7 @@ from wiregrad import assets
 from wiregrad.engine.export import write_export
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.export.splitting import splitting
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits, reading
 
 FIT = op("cross_entropy", "z", "d.y")

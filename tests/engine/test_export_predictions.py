@@ -10,8 +10,8 @@ from support.graphs import const, document, given, op, trace_of, weight
 from support.scripts import classifier, line, load, run_main, trained
 from support.structures import PORT, group, normal
 from wiregrad.engine.export import TARGETS
-from wiregrad.engine.metrics import Scorer
-from wiregrad.engine.predict import Predictor
+from wiregrad.engine.train.predictor import Predictor
+from wiregrad.engine.train.scores import Scorer
 
 pytestmark = pytest.mark.parametrize("target", TARGETS)
 

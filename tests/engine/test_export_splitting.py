@@ -7,7 +7,7 @@ from support.structures import PORT, STEP, group, loop, memory
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.export.splitting import splitting
 from wiregrad.engine.lowering import lower
-from wiregrad.engine.trace import Plan, Trace
+from wiregrad.engine.run.trace import Plan, Trace
 
 GRAPHS = 150
 CELL = {"x": STEP, "h": memory("new", start=0.5), "s": op("mul", "h", "x"), "new": op("cos", "s")}

@@ -14,12 +14,12 @@ from support.random_graphs import random_nodes
 from support.structures import LOOPS, PORT, generator, group, normal, random_structure, rnn, weight_gradients
 from wiregrad import assets
 from wiregrad.cli import main
-from wiregrad.engine import layers
+from wiregrad.engine.authoring import layers
 from wiregrad.engine.export import TARGETS, export, verify, write_export
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.optimizers import PRESETS, RULES, new_rule
+from wiregrad.engine.ops.optimizers import PRESETS, RULES, new_rule
 from wiregrad.engine.teaching.expand import expand_backward
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits, reading
 
 pytestmark = pytest.mark.parametrize("target", TARGETS)

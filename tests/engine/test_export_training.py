@@ -12,9 +12,9 @@ from support.graphs import document, op, weight
 from support.scripts import assert_same_weights, classifier, line, load, run_main, saved_weights, trained
 from wiregrad import assets
 from wiregrad.engine.export import TARGETS
-from wiregrad.engine.optimizers import PRESETS, new_rule
-from wiregrad.engine.training import Trainer, TrainingStopped
-from wiregrad.engine.weight_files import load_weights
+from wiregrad.engine.ops.optimizers import PRESETS, new_rule
+from wiregrad.engine.train.trainer import Trainer, TrainingStopped
+from wiregrad.engine.train.weight_files import load_weights
 from wiregrad.graph import edits, reading
 
 every_target = pytest.mark.parametrize("target", TARGETS)

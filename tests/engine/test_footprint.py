@@ -11,14 +11,14 @@ import pytest
 
 from wiregrad import assets
 from wiregrad.cli import main
-from wiregrad.editor import shell_commands
-from wiregrad.editor.session import Session
-from wiregrad.engine.footprint import SHARING_OPS, footprint
-from wiregrad.engine.interpret import Run
-from wiregrad.engine.predict import Predictor
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.shell import commands
+from wiregrad.engine.run.footprint import SHARING_OPS, footprint
+from wiregrad.engine.run.interpret import Run
+from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.teaching.tangents import Tangents
-from wiregrad.engine.trace import Plan, Trace
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.train.predictor import Predictor
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits, limits, reading
 from wiregrad.graph.errors import WiregradError
 
@@ -137,7 +137,7 @@ def test_the_editor_marks_the_largest_node_and_computes_once_there_is_room(monke
     assert (session.trace.problems, session.trace.loss) == ([], -0.25)
     session.undo()
     assert session.trace.loss is None
-    next(c for c in shell_commands.options(session) if "pass" in c.menu and c.title == "2 GiB").run()
+    next(c for c in commands.options(session) if "pass" in c.menu and c.title == "2 GiB").run()
     assert (session.trace.problems, session.trace.loss) == ([], -0.25)
 
 

@@ -5,10 +5,10 @@ import pytest
 
 from support.graphs import trace_of
 from support.op_samples import sample_inputs
-from wiregrad.engine.formulas.formula import Formula, read_value
-from wiregrad.engine.formulas.graphs import add_formula, whole_graph
-from wiregrad.engine.formulas.terms import FUNCTIONS
-from wiregrad.engine.formulas.tokens import FormulaError
+from wiregrad.engine.authoring.formulas.formula import Formula, read_value
+from wiregrad.engine.authoring.formulas.graphs import add_formula, whole_graph
+from wiregrad.engine.authoring.formulas.terms import FUNCTIONS
+from wiregrad.engine.authoring.formulas.tokens import FormulaError
 from wiregrad.graph import limits, reading, writing
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import display_name, frozen_array

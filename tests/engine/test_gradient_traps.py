@@ -12,10 +12,10 @@ from support.graphs import const, document, exported, given, op, trace_of, trace
 from support.structures import PORT, STEP, group, loop, memory, normal, rnn
 from wiregrad.cli import main
 from wiregrad.engine.export import TARGETS
+from wiregrad.engine.ir.shapes import broadcast
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.predict import Predictor
-from wiregrad.engine.shapes import broadcast
-from wiregrad.engine.training import Trainer, TrainingStopped
+from wiregrad.engine.train.predictor import Predictor
+from wiregrad.engine.train.trainer import Trainer, TrainingStopped
 from wiregrad.graph import reading
 
 FAULTS = Path(__file__).parents[1] / "faults"

@@ -4,8 +4,8 @@ import torch
 
 from support.graphs import document, given, op, trace_of, traced, weight
 from support.structures import assert_export_matches, normal
-from wiregrad.engine import catalog, layers, sources
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.authoring import catalog, layers, sources
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits
 
 

@@ -21,13 +21,13 @@ from support.structures import (
     rnn,
     weight_gradients,
 )
-from wiregrad.engine import layers
+from wiregrad.engine.authoring import layers
+from wiregrad.engine.authoring.unroll import unroll
 from wiregrad.engine.export import export
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.declare import apply
-from wiregrad.engine.profile import profile
-from wiregrad.engine.training import Trainer
-from wiregrad.engine.unroll import unroll
+from wiregrad.engine.run.profile import profile
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits
 from wiregrad.graph.errors import WiregradError
 

@@ -9,10 +9,10 @@ import pytest
 from support import reference
 from support.graphs import trace_of
 from support.hazards import graph_with_a_last_row, hazardous_graph
-from wiregrad.engine.check import check_gradients
 from wiregrad.engine.export import TARGETS, write_export
+from wiregrad.engine.run.check import check_gradients
 from wiregrad.engine.teaching.expand import expand_backward
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits
 
 # A longer search, for after a change to the engine: WIREGRAD_SEEDS=1000 pytest tests/engine/test_one_gradient.py

@@ -7,8 +7,8 @@ import torch
 from support import pytorch
 from support.derivatives import assert_right_to_second_order, evaluate, gradients, scalarised
 from support.op_samples import SAMPLES, sample_inputs
+from wiregrad.engine.ir.program import Apply, Block, Var, emit, recording
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.program import Apply, Block, Var, emit, recording
 
 
 def build(op, sample, dtype=np.float64):

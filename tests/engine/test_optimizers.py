@@ -4,8 +4,8 @@ import torch
 
 from support.graphs import document, op, weight
 from support.structures import normal
-from wiregrad.engine import optimizers
-from wiregrad.engine.training import Trainer, TrainingStopped
+from wiregrad.engine.ops import optimizers
+from wiregrad.engine.train.trainer import Trainer, TrainingStopped
 from wiregrad.graph import edits, reading, writing
 
 optim, schedules = torch.optim, torch.optim.lr_scheduler

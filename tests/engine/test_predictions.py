@@ -7,7 +7,7 @@ import pytest
 
 from support.graphs import document, file_text, op, weight
 from wiregrad import cli
-from wiregrad.engine.predict import Head, Predictor, find_head
+from wiregrad.engine.train.predictor import Head, Predictor, find_head
 
 TRAINING = "Body mass,colour,kind\n10,red,=light\n20,blue,=light\n30,red,heavy;@x\n40,blue,heavy;@x\n"
 

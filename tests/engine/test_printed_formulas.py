@@ -6,10 +6,10 @@ import pytest
 
 from support.graphs import const, document, op, trace_of, weight
 from support.printed_rules import evaluated
-from wiregrad.editor import inspection
-from wiregrad.engine import layers
-from wiregrad.engine.optimizers import RULES, chain_formula, new_rule
-from wiregrad.engine.training import Trainer
+from wiregrad.editor.core import inspection
+from wiregrad.engine.authoring import layers
+from wiregrad.engine.ops.optimizers import RULES, chain_formula, new_rule
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
 from wiregrad.graph.node import id_of

@@ -2,8 +2,8 @@ import pytest
 
 from support.graphs import const, document, given, op, weight
 from support.structures import PORT, STEP, group, loop, memory, normal
+from wiregrad.engine.ir.rows import Rows
 from wiregrad.engine.lowering import lower
-from wiregrad.engine.rows import Rows
 
 SUM_OF_STEPS = {"x": STEP, "h": memory("new", start=0), "new": op("add", "h", "x")}
 

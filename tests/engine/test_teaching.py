@@ -10,13 +10,13 @@ from support.random_graphs import random_nodes
 from support.structures import random_structure, rnn
 from wiregrad import assets
 from wiregrad.cli import main
-from wiregrad.engine import sources
+from wiregrad.engine.authoring import sources
+from wiregrad.engine.ir.trees import leaves
+from wiregrad.engine.run.trace import Flow
 from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.engine.teaching.explain import explain
 from wiregrad.engine.teaching.tangents import Tangents
 from wiregrad.engine.teaching.walk import Moment, Walk
-from wiregrad.engine.trace import Flow
-from wiregrad.engine.trees import leaves
 from wiregrad.graph import edits, reading, writing
 
 SHARED = {"x": given(3), "a": op("square", "x"), "b": op("mul", "x", "a"), "L": op("add", "a", "b")}

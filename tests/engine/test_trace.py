@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from support.graphs import const, document, given, op, trace_of, traced, weight
-from wiregrad.engine import sources
-from wiregrad.engine.live import Evaluator
-from wiregrad.engine.trace import Flow, Plan
+from wiregrad.engine.authoring import sources
+from wiregrad.engine.run.live import Evaluator
+from wiregrad.engine.run.trace import Flow, Plan
 from wiregrad.graph import edits, limits
 
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from support.graphs import const, document, op, weight
-from wiregrad.engine import optimizers, sources
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.authoring import sources
+from wiregrad.engine.ops import optimizers
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import reading, writing
 from wiregrad.graph.errors import WiregradError
 

@@ -10,8 +10,8 @@ from support.printed_rules import AS_DESCRIBED, evaluated, from_latex
 from support.random_graphs import random_nodes
 from support.structures import random_structure, rnn
 from wiregrad import assets
-from wiregrad.engine.formulas.formula import Formula
-from wiregrad.engine.formulas.graphs import whole_graph
+from wiregrad.engine.authoring.formulas.formula import Formula
+from wiregrad.engine.authoring.formulas.graphs import whole_graph
 from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.engine.teaching.explain import explain
 from wiregrad.engine.teaching.names import source_name

@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from wiregrad.engine.trace import Plan, Trace
-from wiregrad.engine.unroll import unroll
+from wiregrad.engine.authoring.unroll import unroll
+from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.graph import reading
 from wiregrad.graph.errors import WiregradError
 

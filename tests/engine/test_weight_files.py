@@ -10,9 +10,9 @@ from support.graphs import document, op, weight
 from support.scripts import line, line_table, load, run_main, trained
 from wiregrad import assets
 from wiregrad.cli import main
-from wiregrad.engine import sources
+from wiregrad.engine.authoring import sources
 from wiregrad.engine.data import loading
-from wiregrad.engine.weight_files import load_weights
+from wiregrad.engine.train.weight_files import load_weights
 from wiregrad.graph import edits, reading, writing
 from wiregrad.graph.errors import WiregradError
 

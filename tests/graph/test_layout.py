@@ -3,7 +3,7 @@ from itertools import combinations
 
 import pytest
 
-from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.draw.geometry import Rect
 from wiregrad.graph.document import Document
 from wiregrad.graph.layout import COLUMN_GAP, arrange
 from wiregrad.graph.node import TOP, Node

@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 
-from wiregrad.engine.predict import Predictor
+from wiregrad.engine.train.predictor import Predictor
 from wiregrad.graph import reading
 
 KINDS = ("Äpfel", "Birne", "Kiwi")

@@ -1,8 +1,8 @@
 import pytest
 
 from support.window_display import Display
-from wiregrad.editor import launch
-from wiregrad.editor.storage.folders import FOLDER_VARIABLE
+from wiregrad.editor.core.storage.folders import FOLDER_VARIABLE
+from wiregrad.editor.shell import launch
 from wiregrad.graph.errors import WiregradError
 
 

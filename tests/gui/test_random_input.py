@@ -17,7 +17,7 @@ import pytest
 
 from support import window
 from wiregrad import assets
-from wiregrad.editor.pacing import SLOW_PASS_SECONDS
+from wiregrad.editor.core.pacing import SLOW_PASS_SECONDS
 
 EVENTS, EVENTS_REPEATED = 2000, 300
 SIZE = (1280, 720)

@@ -5,7 +5,7 @@ import signal
 
 from support.graphs import file_text, op, weight
 from support.window import SECONDS_TO_HANG, Editor
-from wiregrad.editor.storage.copy_files import read_copy
+from wiregrad.editor.core.storage.copy_files import read_copy
 
 
 def test_notes_on_the_schedule_and_the_split_and_sigterm_keeps_every_step(tmp_path):

@@ -2,7 +2,7 @@ import pytest
 
 from support.graphs import const, file_text, given, op, weight
 from support.loops import decaying
-from wiregrad.engine import layers
+from wiregrad.engine.authoring import layers
 from wiregrad.graph import writing
 from wiregrad.graph.document import Document
 

@@ -6,9 +6,9 @@ from wiregrad import assets
 from wiregrad.editor.canvas.actions import Actions
 from wiregrad.editor.canvas.controller import Button, Controller
 from wiregrad.editor.canvas.gestures import Pointer
-from wiregrad.editor.canvas.shapes import Text
 from wiregrad.editor.canvas.workspace import Workspace
-from wiregrad.editor.session import Session
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.draw.shapes import Text
 from wiregrad.graph import reading, writing
 
 

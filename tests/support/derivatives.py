@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from wiregrad.engine.differentiate import differentiate
-from wiregrad.engine.interpret import Run
+from wiregrad.engine.autodiff.reverse import differentiate
+from wiregrad.engine.ir.program import Block, recording
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.ops.declare import apply
-from wiregrad.engine.program import Block, recording
+from wiregrad.engine.run.interpret import Run
 
 
 def evaluate(block, arguments):

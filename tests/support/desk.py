@@ -1,9 +1,9 @@
 """An editor's files without a window."""
 
-from wiregrad.editor.session import Session
-from wiregrad.editor.storage.files import Files
-from wiregrad.editor.storage.preferences import Preferences
-from wiregrad.editor.storage.versions import Versions
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.storage.files import Files
+from wiregrad.editor.core.storage.preferences import Preferences
+from wiregrad.editor.core.storage.versions import Versions
 from wiregrad.graph.document import Edit
 from wiregrad.graph.node import Node, frozen_array
 

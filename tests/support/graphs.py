@@ -6,7 +6,7 @@ import runpy
 import numpy as np
 
 from wiregrad.engine.export import write_export
-from wiregrad.engine.trace import Plan, Trace
+from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.graph import reading
 from wiregrad.graph.values import to_lists
 

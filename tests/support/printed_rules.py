@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from wiregrad.engine.formulas.formula import Formula
-from wiregrad.engine.formulas.graphs import whole_graph
+from wiregrad.engine.authoring.formulas.formula import Formula
+from wiregrad.engine.authoring.formulas.graphs import whole_graph
 from wiregrad.graph.node import frozen_array
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from wiregrad.engine.kernels import EXPORT_HELPERS
+from wiregrad.engine.ir.kernels import EXPORT_HELPERS
+from wiregrad.engine.ir.settings import check_settings
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.settings import check_settings
 
 
 def call(op, tensors, settings):

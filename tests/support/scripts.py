@@ -9,7 +9,7 @@ import numpy as np
 from support.graphs import document, op, weight
 from support.structures import normal
 from wiregrad.engine.export import write_export
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.train.trainer import Trainer
 
 
 def load(graph, target, folder, name="exported"):

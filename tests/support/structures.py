@@ -4,7 +4,7 @@ import numpy as np
 
 from support.derivatives import assert_right_to_second_order, program_of
 from support.graphs import const, document, exported, op, trace_of, weight
-from wiregrad.engine.check import check_gradients
+from wiregrad.engine.run.check import check_gradients
 
 PORT, STEP = {"op": "port"}, {"op": "step"}
 

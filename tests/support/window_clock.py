@@ -12,7 +12,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 
-from wiregrad.engine.interpret import Run
+from wiregrad.engine.run.interpret import Run
 
 _EPOCH = 1_800_000_000
 # What work costs. Looking at the clock must cost something, or a loop with a deadline would never end.

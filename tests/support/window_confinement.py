@@ -7,7 +7,7 @@ from pathlib import Path
 
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor.storage.browsing import Browser
+from wiregrad.editor.core.storage.browsing import Browser
 from wiregrad.graph.errors import WiregradError
 
 FOLDER = Path.cwd().resolve()

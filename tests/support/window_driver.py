@@ -13,9 +13,8 @@ import dearpygui.dearpygui as dpg
 from dearpygui import _dearpygui
 
 from support.window_clock import Clock
-from wiregrad.editor import launch
-from wiregrad.editor.window import main
-from wiregrad.editor.window.kit import style, system, widgets
+from wiregrad.editor.kit import style, system, widgets
+from wiregrad.editor.shell import launch, main
 from wiregrad.graph import writing
 
 # ImGui spreads a burst of input over several frames. After this many with no change, all of it has been acted on.

@@ -8,14 +8,14 @@ import dearpygui.dearpygui as dpg
 import pytest
 
 from support.window_clock import Clock
-from wiregrad.editor import theme
 from wiregrad.editor.canvas.hits import OnNode
-from wiregrad.editor.session import Session
-from wiregrad.editor.storage.preferences import Preferences
-from wiregrad.editor.window import main
-from wiregrad.editor.window.kit import clipboard, picker, system, widgets
-from wiregrad.editor.window.shell.guard import Guard
-from wiregrad.editor.window.shell.prompts import WindowPrompts
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.storage.preferences import Preferences
+from wiregrad.editor.draw import theme
+from wiregrad.editor.kit import clipboard, picker, system, widgets
+from wiregrad.editor.shell import main
+from wiregrad.editor.shell.guard import Guard
+from wiregrad.editor.shell.prompts import WindowPrompts
 from wiregrad.graph.errors import WiregradError
 
 _FRAME_SECONDS = 0.06

@@ -6,17 +6,16 @@ from typing import NamedTuple, TypeAlias
 from wiregrad.editor.canvas import note_art, placing, splicing
 from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.boxes import COMPACT_SIZE, NodeBox
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.workspace import Workspace
-from wiregrad.editor.numbers import parse_number
-from wiregrad.engine import catalog, sources
+from wiregrad.editor.core.numbers import parse_number
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.engine.authoring import catalog, sources
 from wiregrad.engine.lowering.streams import with_free_seeds
 from wiregrad.graph import data_paths, edits, reading, writing
-from wiregrad.graph.data_paths import DATASET
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
-from wiregrad.graph.grouping import BOUNDARY_OPS
-from wiregrad.graph.node import NOTE, TOP, Node, Point, Port, frozen_array, join, node_of, scope_of
+from wiregrad.graph.kinds import traits_of
+from wiregrad.graph.node import TOP, Node, Point, Port, frozen_array, join, node_of, scope_of
 
 _NUDGE = 28
 _LOSSES = "Losses"
@@ -35,8 +34,8 @@ LooseEnd: TypeAlias = str | Socket | Wire | None
 
 def ports_for(document: Document, box: NodeBox, source: str) -> list[Port]:
     """A node's inputs, in the order in which a wire would take them. What cannot learn is a loss's target."""
-    op = document.nodes[join(scope_of(box.path), node_of(source))].op
-    is_target = op == "const" or (op == DATASET and source.endswith(".y"))
+    traits = document.nodes[join(scope_of(box.path), node_of(source))].traits
+    is_target = source.endswith(".y") if traits.gives_rows else traits.is_constant
     return [*reversed([*box.inputs])] if is_target and catalog.op_of(box.node).category == _LOSSES else [*box.inputs]
 
 
@@ -123,7 +122,7 @@ class Actions:
 
     def add_note(self, at: Point) -> None:
         """Above whatever is at that point."""
-        ((name, note),) = next(entry for entry in catalog.entries() if entry.key == NOTE).nodes().items()
+        ((name, note),) = next(entry for entry in catalog.entries() if traits_of(entry.key).is_note).nodes().items()
         rect = Rect.about(at, *note_art.size(note)).raised_above(Rect(*row) for row in self._workspace.board.rects)
         self._insert({name: note}, (round(rect.left), round(rect.top)))
 
@@ -158,7 +157,7 @@ class Actions:
             session.tell(f"The loss is now {source}")
 
     def selected_weights(self) -> list[str]:
-        return [path for path in self._session.selection if self._session.document.nodes[path].op == "weight"]
+        return [path for path in self._session.selection if self._session.document.nodes[path].traits.trains]
 
     def are_frozen(self) -> bool:
         nodes = [self._session.document.nodes[path] for path in self.selected_weights()]
@@ -194,7 +193,7 @@ class Actions:
         """The nodes, less those that have no meaning in this scope, such as a memory outside a loop."""
         session = self._session
         offered = {entry.key for entry in catalog.entries(session.document, session.scope)}
-        misfits = [path for path, node in pasted.children().items() if node.op in set(BOUNDARY_OPS) - offered]
+        misfits = [path for path, node in pasted.children().items() if node.traits.inside and node.op not in offered]
         if misfits:
             pasted.apply(edits.delete(pasted, misfits))
             session.tell(f"Left out {counted(len(misfits), 'node')} that can stand only inside a group or a loop")

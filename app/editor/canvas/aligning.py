@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.draw.geometry import Rect
 from wiregrad.graph.node import Point
 
 Edge = Literal["left", "top", "right", "bottom"]

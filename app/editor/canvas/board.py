@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from wiregrad.editor.canvas import detours
 from wiregrad.editor.canvas.boxes import TENSOR_SIZE, Boxes, Face, NodeBox
-from wiregrad.editor.canvas.geometry import LONGEST_HANDLE, Curve, Rect
 from wiregrad.editor.canvas.routes import Route
-from wiregrad.editor.lens import whole
+from wiregrad.editor.core.lens import whole
+from wiregrad.editor.draw.geometry import LONGEST_HANDLE, Curve, Rect
 from wiregrad.engine.data.loading import STILL_LOADING
-from wiregrad.engine.interpret import Times
-from wiregrad.engine.trace import Reading, Trace
+from wiregrad.engine.run.interpret import Times
+from wiregrad.engine.run.trace import Reading, Trace
 from wiregrad.graph import edits, layout
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import TOP, Port, display_name, join, node_of

@@ -7,15 +7,15 @@ from functools import cached_property
 from typing import TypeVar
 
 from wiregrad.editor.canvas import note_art
-from wiregrad.editor.canvas.geometry import Rect
-from wiregrad.editor.canvas.text import text_width
-from wiregrad.editor.figures import is_tensor
-from wiregrad.editor.lens import whole
-from wiregrad.engine import catalog
-from wiregrad.engine.interpret import Times
-from wiregrad.engine.trace import Reading, Trace
+from wiregrad.editor.core.figures import is_tensor
+from wiregrad.editor.core.lens import whole
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.text import text_width
+from wiregrad.engine.authoring import catalog
+from wiregrad.engine.run.interpret import Times
+from wiregrad.engine.run.trace import Reading, Trace
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import NOTE, OPS_WITH_BODY, Node, Point, Port, join, scope_of
+from wiregrad.graph.node import Node, Point, Port, join, scope_of
 
 COMPACT_SIZE = (124.0, 74.0)
 TENSOR_SIZE = (164.0, 128.0)
@@ -65,7 +65,7 @@ class NodeBox:
 
     @property
     def has_body(self) -> bool:
-        return self.node.op in OPS_WITH_BODY
+        return self.node.traits.has_body
 
     @property
     def header(self) -> Rect:
@@ -159,7 +159,7 @@ def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBo
         width, height = DATA_SIZE
     elif face is Face.PORTS:
         names = _widest([*inputs.values()]) + _widest([output_name(source) for source in outputs])
-        has_body = node.op in OPS_WITH_BODY
+        has_body = node.traits.has_body
         width, height = max(200 * has_body, round(names) + READOUT_WIDTH + 44), height + FOOTER_HEIGHT * has_body
     return NodeBox(path, node, Rect.at(node.at or (0, 0), width, height), face, inputs, outputs, readings)
 
@@ -167,7 +167,7 @@ def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBo
 def _readings(trace: Trace, path: str, node: Node, outputs: list[str], times: Times) -> list[Reading]:
     if outputs:
         return [trace.node(join(scope_of(path), source), times) for source in outputs]
-    is_sink = node.op in ("output", "until") and node.inputs.get(0)
+    is_sink = node.traits.is_sink and node.inputs.get(0)
     return [trace.wire(path, 0, times) if is_sink else trace.node(path, times)]
 
 
@@ -184,11 +184,11 @@ def _port_depths(ports: Collection[_P]) -> dict[_P, float]:
 
 
 def _face(node: Node, value: object) -> Face:
-    if node.op in (*OPS_WITH_BODY, "unpack", "if"):
+    if (node.traits.names_outputs and not node.traits.gives_rows) or node.op == "if":
         return Face.PORTS
-    if node.op == NOTE:
+    if node.traits.is_note:
         return Face.NOTE
-    if node.op == "dataset":
+    if node.traits.gives_rows:
         return Face.DATA
     if node.op == "text":
         return Face.TEXT

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from wiregrad.editor.canvas import look
 from wiregrad.editor.canvas.board import Board
-from wiregrad.editor.canvas.camera import Camera
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Shape, Text
-from wiregrad.editor.canvas.text import clipped, text_width
-from wiregrad.editor.theme import CLEAR
+from wiregrad.editor.draw.camera import Camera
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import CENTRE, RIGHT, Box, Shape, Text
+from wiregrad.editor.draw.text import clipped, text_width
+from wiregrad.editor.draw.theme import CLEAR
 from wiregrad.graph.node import TOP, Point, display_name, enclosing
 
 HEIGHT = 38

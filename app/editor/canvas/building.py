@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.workspace import Workspace
-from wiregrad.editor.commands import Command
-from wiregrad.engine.formulas.graphs import Addition, add_as_group, add_formula
+from wiregrad.editor.core.commands import Command
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.engine.authoring.formulas.graphs import Addition, add_as_group, add_formula
 from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.graph import edits, layout
 from wiregrad.graph.document import Document
@@ -108,7 +108,7 @@ def _formula_report(addition: Addition, document: Document) -> str:
         return f"Set {_listed(addition.reused)}" if addition.reused else "That exists already"
     reused = f", using the existing {_listed(addition.reused)}" if addition.reused else ""
     renamed = "".join(f" The earlier {old} is now {new}." for old, new in addition.renamed.items())
-    free = [display_name(p, document.nodes[p]) for p in addition.added if document.nodes[p].op in ("input", "weight")]
+    free = [display_name(p, document.nodes[p]) for p in addition.added if document.nodes[p].traits.is_variable]
     made = f" New inputs and weights: {_listed(free)}." if free else ""
     return f"Built {counted(len(addition.added), 'node')}{reused}.{made}{renamed}"
 

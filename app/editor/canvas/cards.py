@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wiregrad.editor import figures, inspection
 from wiregrad.editor.canvas import look, readouts
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.boxes import Face, output_name
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.hits import Hit, OnInput, OnNumber, OnOutput
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.shapes import Box, Shape, Text
-from wiregrad.editor.canvas.text import clipped, text_width, wrapped
-from wiregrad.editor.theme import Colour
-from wiregrad.engine import catalog
-from wiregrad.engine.trace import Flow, Reading
+from wiregrad.editor.core import figures, inspection
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import Box, Shape, Text
+from wiregrad.editor.draw.text import clipped, text_width, wrapped
+from wiregrad.editor.draw.theme import Colour
+from wiregrad.engine.authoring import catalog
+from wiregrad.engine.run.trace import Flow, Reading
 from wiregrad.graph.node import Point
 
 _TEXT_WIDTH, _KEY_WIDTH, _LINE, _PADDING = 300, 66, 19, 11
@@ -57,7 +57,7 @@ def describe(board: Board, hit: Hit) -> Card | None:
     if box.has_body or box.node.op == "unpack":
         shown = zip(box.outputs[:_MOST_OUTPUTS], box.readings, strict=False)
         rows = tuple((output_name(s), r.note if r.value is None else figures.summary(r.value)) for s, r in shown)
-    elif box.node.op == "weight" and board.times and (total := board.trace.weight_gradient(box.path)) is not None:
+    elif box.node.traits.trains and board.times and (total := board.trace.weight_gradient(box.path)) is not None:
         rows = (*_rows(box.reading, "this step"), ("all steps", figures.summary(total, True)))
     trouble = readouts.trouble(board, box.path)
     rows = tuple(row for row in rows if row[1] != trouble)

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.draw.geometry import Rect
 
 Table = NDArray[np.float64]
 Tile = tuple[int, int]

@@ -5,14 +5,14 @@ from enum import Enum, auto
 from wiregrad.editor.canvas import breadcrumbs, gestures, hits
 from wiregrad.editor.canvas.actions import Socket
 from wiregrad.editor.canvas.board import Wire
-from wiregrad.editor.canvas.camera import Camera
 from wiregrad.editor.canvas.gestures import AskForNode, Gesture, Pointer, Request
 from wiregrad.editor.canvas.minimap import Minimap, Steer
 from wiregrad.editor.canvas.moving import Move
 from wiregrad.editor.canvas.scene import Scene, Sight, compose, sight
 from wiregrad.editor.canvas.wiring import CutWires, DrawWire
 from wiregrad.editor.canvas.workspace import Workspace
-from wiregrad.graph.node import NOTE, Point
+from wiregrad.editor.draw.camera import Camera
+from wiregrad.graph.node import Point
 
 _EDGE = 3
 _EDGE_SPEED = 500  # In points a second.
@@ -98,7 +98,7 @@ class Controller:
                 return AskForNode(pointer.at)
             if isinstance(gesture, Move) and self._workspace.board.boxes[gesture.path].has_body:
                 self._session.enter(gesture.path)
-            elif isinstance(gesture, Move) and self._session.document.nodes[gesture.path].op == NOTE:
+            elif isinstance(gesture, Move) and self._session.document.nodes[gesture.path].traits.is_note:
                 return gestures.AskForText(gesture.path)
         return request
 

@@ -5,13 +5,13 @@ from pathlib import PurePath
 
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.boxes import FOOTER_HEIGHT, NodeBox
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.shapes import CENTRE, Box, Shape, Text
 from wiregrad.editor.canvas.structure_art import ports_face
-from wiregrad.editor.canvas.text import clipped
-from wiregrad.editor.data.pictures import thumbnail
-from wiregrad.editor.data.status import summary
+from wiregrad.editor.core.data_status import summary
+from wiregrad.editor.draw.datasets import thumbnail
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import CENTRE, Box, Shape, Text
+from wiregrad.editor.draw.text import clipped
 
 
 def data_face(board: Board, box: NodeBox) -> Iterator[Shape]:

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.editor.canvas.geometry import Curve
 from wiregrad.editor.canvas.routes import Route
+from wiregrad.editor.draw.geometry import Curve
 from wiregrad.graph.node import Point
 
 MOST_NODES, MOST_DETOURS = 200, 60

@@ -10,12 +10,12 @@ from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.canvas.hits import LEAST_WORKING_ZOOM
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.node_art import RADIUS
-from wiregrad.editor.canvas.shapes import Box, Disc, Shape
 from wiregrad.editor.canvas.workspace import Workspace
-from wiregrad.editor.colours import faded
-from wiregrad.engine import catalog
-from wiregrad.engine.program import Var
-from wiregrad.engine.settings import check_settings
+from wiregrad.editor.draw.colours import faded
+from wiregrad.editor.draw.shapes import Box, Disc, Shape
+from wiregrad.engine.authoring import catalog
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.settings import check_settings
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import id_of, join, node_of
 

@@ -7,13 +7,13 @@ from typing import NamedTuple, TypeAlias
 from wiregrad.editor.canvas.actions import LooseEnd
 from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.cards import Card
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.hits import Hit, OnNode
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.shapes import Box, Shape
 from wiregrad.editor.canvas.workspace import Workspace
-from wiregrad.editor.colours import faded
-from wiregrad.engine import sources
+from wiregrad.editor.draw.colours import faded
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import Box, Shape
+from wiregrad.engine.authoring import sources
 from wiregrad.graph.node import Point, frozen_array, id_of
 
 _CLICK_SLOP_PIXELS = 4

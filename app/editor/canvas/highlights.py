@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from wiregrad.editor.canvas import look
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.boxes import COMPACT_SIZE
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.hits import Hit, OnInput, OnNumber, OnOutput
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.node_art import RADIUS
-from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Shape, Text
-from wiregrad.editor.canvas.text import clipped
 from wiregrad.editor.canvas.wire_art import outline, wire_art
-from wiregrad.editor.colours import faded
-from wiregrad.editor.theme import CLEAR
-from wiregrad.engine.catalog import Entry
+from wiregrad.editor.draw.colours import faded
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import CENTRE, Box, Disc, Shape, Text
+from wiregrad.editor.draw.text import clipped
+from wiregrad.editor.draw.theme import CLEAR
+from wiregrad.engine.authoring.catalog import Entry
 from wiregrad.graph.node import Point
 
 

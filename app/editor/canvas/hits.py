@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.boxes import NodeBox
-from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.draw.geometry import Rect
 from wiregrad.graph.node import Point, Port
 
 _PORT_REACH = 11

@@ -1,9 +1,9 @@
 """The colours of the canvas. One that differs between the themes is `themed(dark, light)`; blends keep both."""
 
-from wiregrad.editor.colours import blend, gradient_colour, gradient_level
-from wiregrad.editor.theme import THEME as THEME
-from wiregrad.editor.theme import Colour, themed
-from wiregrad.engine import catalog
+from wiregrad.editor.draw.colours import blend, gradient_colour, gradient_level
+from wiregrad.editor.draw.theme import THEME as THEME
+from wiregrad.editor.draw.theme import Colour, themed
+from wiregrad.engine.authoring import catalog
 from wiregrad.graph.node import Node
 
 GRID = blend(THEME.background, THEME.text, 0.04)

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from wiregrad.editor.canvas import look
-from wiregrad.editor.canvas.camera import Camera
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.gestures import Gesture, Pointer
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.shapes import Box, Cells, Shape
 from wiregrad.editor.canvas.workspace import Workspace
-from wiregrad.editor.colours import faded
+from wiregrad.editor.draw.camera import Camera
+from wiregrad.editor.draw.colours import faded
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import Box, Cells, Shape
 from wiregrad.graph.node import Point
 
 _WIDTH, _HEIGHT = 168, 100

@@ -6,8 +6,8 @@ from wiregrad.editor.canvas.cards import Card
 from wiregrad.editor.canvas.gestures import Gesture, Pointer
 from wiregrad.editor.canvas.hits import LEAST_WORKING_ZOOM
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.shapes import Line, Shape
 from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.draw.shapes import Line, Shape
 from wiregrad.graph import edits
 from wiregrad.graph.node import Point
 

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wiregrad.editor import figures, pooling
 from wiregrad.editor.canvas import data_art, look, note_art, readouts, structure_art
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.boxes import HEADER_HEIGHT, Face, NodeBox, output_name
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Disc, Shape, Text, Triangle
-from wiregrad.editor.canvas.text import clipped, text_width, wrapped
-from wiregrad.editor.colours import NON_FINITE, blend, faded, heat_colours, ink_on
-from wiregrad.editor.numbers import format_number
-from wiregrad.editor.theme import CLEAR, Colour
-from wiregrad.engine import catalog
-from wiregrad.engine.shapes import shape_text
-from wiregrad.engine.trace import Flow
+from wiregrad.editor.core import figures, pooling
+from wiregrad.editor.core.numbers import format_number
+from wiregrad.editor.draw.colours import NON_FINITE, blend, faded, heat_colours, ink_on
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import CENTRE, RIGHT, Box, Cells, Disc, Shape, Text, Triangle
+from wiregrad.editor.draw.text import clipped, text_width, wrapped
+from wiregrad.editor.draw.theme import CLEAR, Colour
+from wiregrad.engine.authoring import catalog
+from wiregrad.engine.ir.shapes import shape_text
+from wiregrad.engine.run.trace import Flow
 from wiregrad.graph.node import Array, display_name
 
 RADIUS = 7
@@ -187,7 +187,7 @@ def _gradient_word(board: Board, box: NodeBox) -> str:
         return "tangent"
     if box.reading.flow is Flow.PARTIAL:
         return "so far"
-    return "part" if board.times and box.node.op == "weight" else "grad"
+    return "part" if board.times and box.node.traits.trains else "grad"
 
 
 def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from wiregrad.editor.canvas import look
-from wiregrad.editor.canvas.geometry import Rect
-from wiregrad.editor.canvas.shapes import Box, Shape, Text
-from wiregrad.editor.canvas.text import clipped, wrapped
-from wiregrad.editor.theme import THEME
-from wiregrad.engine.ops import notes
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import Box, Shape, Text
+from wiregrad.editor.draw.text import clipped, wrapped
+from wiregrad.editor.draw.theme import THEME
+from wiregrad.engine.lowering.kinds import notes
 from wiregrad.graph.node import Node
 
 _TYPE, _LINE, _PADDING = 17, 22, 13

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wiregrad.editor import colours
 from wiregrad.editor.canvas import look
 from wiregrad.editor.canvas.board import Board
-from wiregrad.editor.canvas.camera import Camera
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Cells, Line, Shape, Text
-from wiregrad.editor.canvas.text import clipped, text_width, wrapped
 from wiregrad.editor.canvas.wire_art import thickness_at
-from wiregrad.editor.numbers import format_number
-from wiregrad.editor.stepping.forward_mode import tangent_start
-from wiregrad.editor.theme import CLEAR
+from wiregrad.editor.core.forward_mode import tangent_start
+from wiregrad.editor.core.numbers import format_number
+from wiregrad.editor.draw import colours
+from wiregrad.editor.draw.camera import Camera
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import CENTRE, RIGHT, Box, Cells, Line, Shape, Text
+from wiregrad.editor.draw.text import clipped, text_width, wrapped
+from wiregrad.editor.draw.theme import CLEAR
 
 _GRID_STEP = 40
 _ABOUT_LINE = 19

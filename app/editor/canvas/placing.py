@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.boxes import COMPACT_SIZE, Face
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.draw.geometry import Rect
 from wiregrad.graph import layout
 from wiregrad.graph.node import Point
 

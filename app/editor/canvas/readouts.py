@@ -2,19 +2,18 @@
 
 import re
 
-from wiregrad.editor import figures, inspection
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.boxes import NodeBox
-from wiregrad.engine import catalog
-from wiregrad.engine.layers import parameter_count
+from wiregrad.editor.core import figures, inspection
+from wiregrad.engine.authoring import catalog
+from wiregrad.engine.authoring.layers import parameter_count
+from wiregrad.engine.ir.program import Apply
 from wiregrad.engine.ops import Op
-from wiregrad.engine.program import Apply
+from wiregrad.engine.run.trace import Flow, Reading
 from wiregrad.engine.teaching.notation import name
 from wiregrad.engine.teaching.spelling import as_drawn
-from wiregrad.engine.trace import Flow, Reading
 from wiregrad.graph.errors import counted
-from wiregrad.graph.grouping import BOUNDARY_OPS
-from wiregrad.graph.node import PORT_OPS, id_of, join
+from wiregrad.graph.node import id_of, join
 
 _WORD = re.compile(r"[A-Za-z_]+")
 
@@ -59,7 +58,7 @@ def role(board: Board, box: NodeBox) -> str:
     """Where the value of a port, a step or a memory comes from, or where that of an output goes."""
     if box.node.op == "output":
         return "".join(source_name(board, source) for _, source in box.node.wires())
-    if box.node.op not in PORT_OPS:
+    if not box.node.traits.is_port:
         return ""
     if box.node.op == "memory":
         return "from the step before"
@@ -70,11 +69,11 @@ def role(board: Board, box: NodeBox) -> str:
 def contents(board: Board, box: NodeBox) -> str:
     """What a group or a loop amounts to."""
     parameters = parameter_count(board.document, box.path)
-    if box.node.op == "recurrent":
+    if box.node.traits.repeats:
         steps = board.trace.step_count(box.path, board.times)
         size = f"↻ {counted(steps, 'step')}" if steps else "↻ not run"
     else:
-        size = counted(sum(node.op not in BOUNDARY_OPS for node in board.document.children(box.path).values()), "node")
+        size = counted(sum(not node.traits.is_boundary for node in board.document.children(box.path).values()), "node")
     return f"{size}  ·  {counted(parameters, 'parameter')}" if parameters else size
 
 

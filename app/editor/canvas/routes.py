@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.editor.canvas.geometry import Curve, Rect, distance_to_line, sample_shares
+from wiregrad.editor.draw.geometry import Curve, Rect, distance_to_line, sample_shares
 from wiregrad.graph.node import Point
 
 _CLEARANCE = 26

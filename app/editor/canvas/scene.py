@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from wiregrad.editor.canvas import look, node_art, spotlight, wire_art, wire_labels
 from wiregrad.editor.canvas.board import Board, Wire
-from wiregrad.editor.canvas.camera import Camera
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.shapes import Box, Line, Shape
-from wiregrad.editor.colours import NON_FINITE
+from wiregrad.editor.draw.camera import Camera
+from wiregrad.editor.draw.colours import NON_FINITE
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import Box, Line, Shape
 from wiregrad.graph.node import Port, node_of
 
 # Badges, balloons and the names of ports reach past their node.

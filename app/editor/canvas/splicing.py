@@ -7,17 +7,19 @@ from dataclasses import replace
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.canvas.hits import LEAST_WORKING_ZOOM, nearest_wire
-from wiregrad.editor.canvas.shapes import Shape
 from wiregrad.editor.canvas.wire_art import stroke
 from wiregrad.editor.canvas.workspace import Workspace
-from wiregrad.editor.colours import faded
-from wiregrad.editor.session import Session
-from wiregrad.editor.theme import THEME
-from wiregrad.engine import catalog, sources
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.draw.colours import faded
+from wiregrad.editor.draw.shapes import Shape
+from wiregrad.editor.draw.theme import THEME
+from wiregrad.engine.authoring import catalog
+from wiregrad.engine.lowering.kinds.sources import DRAWING
 from wiregrad.engine.ops import OPS
 from wiregrad.graph import edits, grouping
 from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import WiregradError, counted
+from wiregrad.graph.kinds import traits_of
 from wiregrad.graph.node import Node, Point, Port, display_name, id_of, join, node_of
 
 _REACH = 22
@@ -32,7 +34,7 @@ def wire_near(board: Board, *points: Point) -> Wire | None:
 
 def wire_for(workspace: Workspace, entry: catalog.Entry, at: Point) -> Wire | None:
     """The wire that a node from the palette would go into."""
-    passes_on = entry.has_inputs and entry.key not in grouping.BOUNDARY_OPS
+    passes_on = entry.has_inputs and not traits_of(entry.key).is_boundary
     return wire_near(workspace.board, at) if passes_on and workspace.camera.zoom >= LEAST_WORKING_ZOOM else None
 
 
@@ -43,7 +45,7 @@ def glow(board: Board, wire: Wire | None) -> list[Shape]:
 def can_insert(board: Board, box: NodeBox) -> bool:
     """Only a node with no wires, so that tidying a graph never rewires it."""
     is_loose = not any(box.node.wires()) and not board.document.wiring(board.scope).succ[id_of(box.path)]
-    return is_loose and bool(box.inputs and box.outputs) and box.node.op != "memory"
+    return is_loose and bool(box.inputs and box.outputs) and not box.node.traits.has_next
 
 
 def insert(workspace: Workspace, path: str, wire: Wire, gesture: object) -> None:
@@ -94,13 +96,13 @@ def dissolve(session: Session) -> None:
 
 def can_become(node: Node, op: str) -> bool:
     """A source can become another kind of source, and a node that applies one op can apply another."""
-    if node.op in sources.SOURCE_OPS:
-        return op in sources.SOURCE_OPS and op != node.op
+    if node.traits.holds_value:
+        return traits_of(op).holds_value and op != node.op
     return op != node.op and op in OPS and bool(OPS[op].numpy) and can_change(node)
 
 
 def can_change(node: Node) -> bool:
-    return node.op in sources.SOURCE_OPS or node.op not in OPS or bool(OPS[node.op].numpy)
+    return node.traits.holds_value or node.op not in OPS or bool(OPS[node.op].numpy)
 
 
 def replacements(node: Node, query: str) -> list[catalog.Entry]:
@@ -119,8 +121,8 @@ def change_op(session: Session, path: str, entry: catalog.Entry) -> None:
     inputs: dict[Port, str | None] = {port: old.inputs.get(port) for port in fresh.inputs}
     if op.variadic or any(port not in inputs for port, _ in old.wires()):
         inputs = {**fresh.inputs, **dict(enumerate(wired if op.variadic else wired[: len(inputs)]))}
-    is_source, settings = op.name in sources.SOURCE_OPS, dict(fresh.settings)
-    for setting in (*op.settings, *(sources.SETTINGS if is_source else ())):
+    is_source, settings = op.traits.holds_value, dict(fresh.settings)
+    for setting in (*op.settings, *(DRAWING if is_source else ())):
         if setting.name in old.settings:
             with suppress(WiregradError):
                 setting.check(old.settings[setting.name])

@@ -7,17 +7,17 @@ from functools import lru_cache
 
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.boxes import NodeBox
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.node_art import RADIUS
-from wiregrad.editor.canvas.shapes import CENTRE, Box, Disc, Shape, Text
-from wiregrad.editor.canvas.text import text_width
 from wiregrad.editor.canvas.wire_art import WireArt, outline
-from wiregrad.editor.colours import faded
-from wiregrad.editor.lens import TraceView, whole
-from wiregrad.editor.theme import CLEAR
+from wiregrad.editor.core.lens import TraceView, whole
+from wiregrad.editor.draw.colours import faded
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import CENTRE, Box, Disc, Shape, Text
+from wiregrad.editor.draw.text import text_width
+from wiregrad.editor.draw.theme import CLEAR
+from wiregrad.engine.run.trace import Flow
 from wiregrad.engine.teaching.walk import Moment
-from wiregrad.engine.trace import Flow
 from wiregrad.graph.node import Port
 
 _BEATS_PER_SECOND = 1.1

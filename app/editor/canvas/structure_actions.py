@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from functools import partial
 
 from wiregrad.editor.canvas.boxes import NodeBox
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.workspace import Workspace
-from wiregrad.editor.inspection import selected_node
-from wiregrad.engine.unroll import unroll
+from wiregrad.editor.core.inspection import selected_node
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.engine.authoring.unroll import unroll
 from wiregrad.graph import edits, grouping, layout
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import Point, id_of, is_identifier, scope_of
@@ -79,7 +79,7 @@ class StructureActions:
         if node is None or name == node.label:
             return
         with self._step("Not renamed") as gesture:
-            if node.label or not (is_identifier(name) or node.op in grouping.BOUNDARY_OPS):
+            if node.label or not (is_identifier(name) or node.traits.is_boundary):
                 session.apply(edits.update(session.document, path, label=name), gesture)
             else:
                 edit, new_path = grouping.rename(session.document, path, name)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from wiregrad.editor import figures
 from wiregrad.editor.canvas import look, readouts
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.boxes import (
@@ -17,11 +16,12 @@ from wiregrad.editor.canvas.boxes import (
     output_name,
 )
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.shapes import CENTRE, RIGHT, Box, Line, Shape, Text
-from wiregrad.editor.canvas.text import clipped, text_width, wrapped
-from wiregrad.editor.colours import faded
-from wiregrad.engine import catalog
-from wiregrad.engine.trace import Flow
+from wiregrad.editor.core import figures
+from wiregrad.editor.draw.colours import faded
+from wiregrad.editor.draw.shapes import CENTRE, RIGHT, Box, Line, Shape, Text
+from wiregrad.editor.draw.text import clipped, text_width, wrapped
+from wiregrad.engine.authoring import catalog
+from wiregrad.engine.run.trace import Flow
 from wiregrad.graph.errors import counted
 
 

@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from wiregrad.editor import figures
 from wiregrad.editor.canvas import look
 from wiregrad.editor.canvas.board import Board, Wire
-from wiregrad.editor.canvas.geometry import Curve
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.routes import Route
-from wiregrad.editor.canvas.shapes import Disc, Line, Shape, Stroke, Triangle
-from wiregrad.editor.colours import NON_FINITE, faded, gradient_colour, gradient_level
-from wiregrad.editor.theme import Colour
-from wiregrad.engine.trace import Flow, Reading
+from wiregrad.editor.core import figures
+from wiregrad.editor.draw.colours import NON_FINITE, faded, gradient_colour, gradient_level
+from wiregrad.editor.draw.geometry import Curve
+from wiregrad.editor.draw.shapes import Disc, Line, Shape, Stroke, Triangle
+from wiregrad.editor.draw.theme import Colour
+from wiregrad.engine.run.trace import Flow, Reading
 
 _DOTS_PER_SECOND = 0.8
 _OUTLINE_GAP = 6

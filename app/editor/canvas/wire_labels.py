@@ -7,12 +7,12 @@ from wiregrad.editor.canvas import readouts
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.boxes import Face
 from wiregrad.editor.canvas.clutter import Clutter
-from wiregrad.editor.canvas.geometry import Rect
-from wiregrad.editor.canvas.shapes import CENTRE, Box, Shape, Text, Triangle
-from wiregrad.editor.canvas.text import text_width
 from wiregrad.editor.canvas.wire_art import WireArt
-from wiregrad.editor.theme import THEME
-from wiregrad.engine.trace import Flow
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import CENTRE, Box, Shape, Text, Triangle
+from wiregrad.editor.draw.text import text_width
+from wiregrad.editor.draw.theme import THEME
+from wiregrad.engine.run.trace import Flow
 
 _LABEL_HEIGHT = 21
 # Where a label may go, best first: how far along its wire, and how far below it.

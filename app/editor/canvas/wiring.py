@@ -8,14 +8,14 @@ from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.canvas.cards import Card
 from wiregrad.editor.canvas.fitting import Fit
-from wiregrad.editor.canvas.geometry import Curve, Rect, crosses
 from wiregrad.editor.canvas.gestures import AskForNode, Gesture, Pointer, Request
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.readouts import source_name
-from wiregrad.editor.canvas.shapes import Disc, Line, Shape, Stroke
 from wiregrad.editor.canvas.workspace import Workspace
-from wiregrad.editor.colours import faded
-from wiregrad.engine import catalog
+from wiregrad.editor.draw.colours import faded
+from wiregrad.editor.draw.geometry import Curve, Rect, crosses
+from wiregrad.editor.draw.shapes import Disc, Line, Shape, Stroke
+from wiregrad.engine.authoring import catalog
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import display_name, id_of, node_of
 

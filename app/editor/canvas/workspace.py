@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from wiregrad.editor.canvas import breadcrumbs, overlays, spotlight
 from wiregrad.editor.canvas.board import Board
-from wiregrad.editor.canvas.camera import Camera
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.scene import Detail
-from wiregrad.editor.session import Session
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.draw.camera import Camera
+from wiregrad.editor.draw.geometry import Rect
 
 _GREATEST_FITTING_ZOOM = 1.4
 _LEAST_OPENING_ZOOM = 0.02

@@ -2,9 +2,9 @@ from itertools import combinations
 
 import pytest
 
-from wiregrad.editor.arrangement import Sizes, with_panels, without_panels
-from wiregrad.editor.canvas.geometry import Rect
-from wiregrad.editor.storage.preferences import Preferences
+from wiregrad.editor.core.storage.preferences import Preferences
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.kit.arrangement import Sizes, with_panels, without_panels
 
 OPTIONAL = ("lesson", "side", "training", "status")
 

@@ -1,7 +1,7 @@
 import pytest
 
-from wiregrad.editor.storage.browsing import Browser, FileRequest
-from wiregrad.editor.storage.files import SUFFIXES
+from wiregrad.editor.core.storage.browsing import Browser, FileRequest
+from wiregrad.editor.core.storage.files import SUFFIXES
 from wiregrad.graph.errors import WiregradError
 
 

@@ -2,9 +2,9 @@ import importlib.util
 import time
 
 from wiregrad import assets
-from wiregrad.editor.code.following import Follower, Verifier
-from wiregrad.editor.code.listing import COLOURS, MOST_COLUMNS, Listing
-from wiregrad.editor.session import Session
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.features.code.following import Follower, Verifier
+from wiregrad.editor.features.code.listing import COLOURS, MOST_COLUMNS, Listing
 from wiregrad.engine.export import Export, export
 from wiregrad.graph import edits, reading
 

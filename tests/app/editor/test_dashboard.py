@@ -7,23 +7,23 @@ import pytest
 
 from support.networks import regression
 from wiregrad import assets
-from wiregrad.editor.canvas.geometry import Rect
-from wiregrad.editor.canvas.shapes import Text
-from wiregrad.editor.canvas.text import text_width
-from wiregrad.editor.dashboard.chart import Series, chart
-from wiregrad.editor.dashboard.layout import picture_of
-from wiregrad.editor.dashboard.monitor import Monitor
-from wiregrad.editor.data.starter import starter_network
-from wiregrad.editor.data.status import status_of
-from wiregrad.editor.session import Session
-from wiregrad.editor.stepping.practice import HIDDEN, Practice
-from wiregrad.editor.training import chains
-from wiregrad.editor.training.loss_curve import LossCurve
-from wiregrad.editor.training.thread import Pace
-from wiregrad.editor.training.trainer import BackgroundTrainer
-from wiregrad.engine import catalog
-from wiregrad.engine.metrics import Scorer
-from wiregrad.engine.optimizers import PRESETS
+from wiregrad.editor.core.data_status import status_of
+from wiregrad.editor.core.run import chains
+from wiregrad.editor.core.run.loss_curve import LossCurve
+from wiregrad.editor.core.run.thread import Pace
+from wiregrad.editor.core.run.trainer import BackgroundTrainer
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.draw.chart import Series, chart
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import Text
+from wiregrad.editor.draw.text import text_width
+from wiregrad.editor.features.stepping.practice import HIDDEN, Practice
+from wiregrad.editor.features.training.layout import picture_of
+from wiregrad.editor.features.training.monitor import Monitor
+from wiregrad.engine.authoring import catalog
+from wiregrad.engine.authoring.starter import starter_network
+from wiregrad.engine.ops.optimizers import PRESETS
+from wiregrad.engine.train.scores import Scorer
 from wiregrad.graph import edits, reading
 from wiregrad.graph.document import Document
 

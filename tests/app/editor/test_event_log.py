@@ -3,9 +3,9 @@ from contextlib import closing
 import pytest
 
 from support.graphs import const, document, op, weight
-from wiregrad.editor.session import Session
-from wiregrad.editor.training.event_log import MOST_UPDATES, Entry, EventLog
-from wiregrad.engine.training import Trainer
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.features.log.event_log import MOST_UPDATES, Entry, EventLog
+from wiregrad.engine.train.trainer import Trainer
 
 SQUARE = {"w": weight(3), "L": op("square", "w")}
 OUT_OF_RANGE = {"table": weight([1, 2]), "i": const(5), "L": op("take", "table", "i")}

@@ -5,7 +5,7 @@ import pytest
 
 from support.desk import Desk
 from support.scripts import line, load, run_main
-from wiregrad.editor.storage.exports import Exports
+from wiregrad.editor.features.exporting.exports import Exports
 from wiregrad.graph import writing
 
 

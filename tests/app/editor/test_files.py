@@ -2,8 +2,8 @@ import pytest
 
 from support.desk import Desk
 from wiregrad import assets
-from wiregrad.editor.storage.exports import Exports
-from wiregrad.editor.storage.preferences import RECENT_FILES, Preferences
+from wiregrad.editor.core.storage.preferences import RECENT_FILES, Preferences
+from wiregrad.editor.features.exporting.exports import Exports
 from wiregrad.graph import reading
 from wiregrad.graph.document import Edit, Header
 from wiregrad.graph.errors import WiregradError

@@ -1,7 +1,7 @@
 from support.canvas import Canvas
 from support.structures import group
-from wiregrad.editor import finding
-from wiregrad.editor.commands import Command
+from wiregrad.editor.core.commands import Command
+from wiregrad.editor.shell import finding
 
 
 def test_commands_match_by_title_menu_or_key_and_idle_ones_come_last():

@@ -10,12 +10,12 @@ import pytest
 from support.desk import Desk
 from support.graphs import document, file_text, given, op, trace_of
 from wiregrad import assets
-from wiregrad.editor.lessons.course import Course
-from wiregrad.editor.lessons.lesson import Choice, paragraphs
-from wiregrad.editor.lessons.reading import read_lesson
-from wiregrad.engine import sources
+from wiregrad.editor.features.lessons.course import Course
+from wiregrad.editor.features.lessons.lesson import Choice, paragraphs
+from wiregrad.editor.features.lessons.reading import read_lesson
+from wiregrad.engine.authoring import sources
 from wiregrad.engine.teaching.calls import backward_calls, paths_to_loss
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits, reading, writing
 from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import WiregradError
@@ -227,7 +227,7 @@ def test_a_later_sitting_has_the_ticks_the_page_and_the_graphs_until_the_lesson_
 
 
 def test_an_edit_is_kept_though_the_editor_never_closes(desk, tmp_path, monkeypatch):
-    monkeypatch.setattr("wiregrad.editor.lessons.course._KEEP_EVERY_SECONDS", 0)
+    monkeypatch.setattr("wiregrad.editor.features.lessons.course._KEEP_EVERY_SECONDS", 0)
     desk.course.start(desk.course.bundled[0])
     attempt(desk, put("x", 7))
     assert not desk.session.has_unsaved_work

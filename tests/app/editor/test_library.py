@@ -2,7 +2,7 @@ import pytest
 
 from support.graphs import document, file_text, given, trace_of
 from support.loops import decaying
-from wiregrad.editor.storage.library import Library
+from wiregrad.editor.core.storage.library import Library
 from wiregrad.graph import edits
 from wiregrad.graph.errors import WiregradError
 

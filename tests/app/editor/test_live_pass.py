@@ -5,8 +5,9 @@ import pytest
 from support.canvas import Canvas
 from support.graphs import op, weight
 from wiregrad.editor.canvas import boxes
-from wiregrad.editor.pictures.saving import save_picture
-from wiregrad.engine import sources, trace
+from wiregrad.editor.features.exporting.saving import save_picture
+from wiregrad.engine.authoring import sources
+from wiregrad.engine.run import trace
 from wiregrad.graph.document import Edit
 from wiregrad.graph.node import Node
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from wiregrad.editor.training.loss_curve import MOST_POINTS, LossCurve
+from wiregrad.editor.core.run.loss_curve import MOST_POINTS, LossCurve
 
 
 def test_new_losses_replace_the_old_from_their_step_on():

@@ -6,9 +6,9 @@ from support.canvas import Canvas
 from support.graphs import document, given, op, trace_of, weight
 from wiregrad import assets
 from wiregrad.cli import main
-from wiregrad.editor.canvas.shapes import Text
+from wiregrad.editor.draw.shapes import Text
+from wiregrad.engine.authoring.unroll import unroll
 from wiregrad.engine.teaching.expand import expand_backward
-from wiregrad.engine.unroll import unroll
 from wiregrad.graph import edits, grouping, reading, writing
 from wiregrad.graph.node import OPS_WITH_BODY, Node
 

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 from support.graphs import const, document, given, op, weight
-from wiregrad.editor.canvas.geometry import Rect
-from wiregrad.editor.canvas.shapes import Disc, Line, Text
-from wiregrad.editor.nudge import contours, plots, survey
-from wiregrad.editor.nudge.study import Study
-from wiregrad.editor.session import Session
-from wiregrad.editor.stepping.practice import Practice
-from wiregrad.engine import sources
-from wiregrad.engine.training import Trainer
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import Disc, Line, Text
+from wiregrad.editor.features.nudge import contours, plots, survey
+from wiregrad.editor.features.nudge.study import Study
+from wiregrad.editor.features.stepping.practice import Practice
+from wiregrad.engine.authoring import sources
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph.errors import WiregradError
 
 RECT = Rect(0, 0, 300, 330)

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from wiregrad.editor import colours
-from wiregrad.editor.numbers import editable_number, format_number, parse_number
+from wiregrad.editor.core.numbers import editable_number, format_number, parse_number
+from wiregrad.editor.draw import colours
 from wiregrad.graph.errors import WiregradError
 
 

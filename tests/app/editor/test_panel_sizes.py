@@ -1,5 +1,5 @@
-from wiregrad.editor.panel_sizes import PanelSizes
-from wiregrad.editor.storage.preferences import Preferences
+from wiregrad.editor.core.storage.preferences import Preferences
+from wiregrad.editor.kit.panel_sizes import PanelSizes
 
 
 def test_sizes_are_remembered_and_always_leave_a_canvas(tmp_path):

@@ -1,7 +1,7 @@
 from support.graphs import document
 from support.loops import decaying
-from wiregrad.editor.training.profiling import duration_text, measure, slowest_first
-from wiregrad.engine.profile import Timing
+from wiregrad.editor.features.profile.profiling import duration_text, measure, slowest_first
+from wiregrad.engine.run.profile import Timing
 
 
 def test_contents_follow_their_group_slowest_first():

@@ -8,10 +8,10 @@ import pytest
 
 from support.desk import Desk
 from support.graphs import document, op, weight
-from wiregrad.editor.storage.autosave import Autosave, pause_after
-from wiregrad.editor.storage.copy_files import read_copy
-from wiregrad.editor.storage.recovery import Recovery
-from wiregrad.editor.training.trainer import BackgroundTrainer
+from wiregrad.editor.core.run.trainer import BackgroundTrainer
+from wiregrad.editor.core.storage.autosave import Autosave, pause_after
+from wiregrad.editor.core.storage.copy_files import read_copy
+from wiregrad.editor.core.storage.recovery import Recovery
 from wiregrad.graph import writing
 
 

@@ -16,13 +16,13 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from support.window_unseen import unseen_editor
 from wiregrad import assets
-from wiregrad.editor.session import Session
-from wiregrad.engine import catalog, layers, sources
+from wiregrad.editor.core.session import Session
+from wiregrad.engine.authoring import catalog, layers, sources
+from wiregrad.engine.authoring.unroll import unroll
 from wiregrad.engine.ops import OPS
-from wiregrad.engine.optimizers import PRESETS
+from wiregrad.engine.ops.optimizers import PRESETS
 from wiregrad.engine.teaching.expand import expand_backward
-from wiregrad.engine.training import Trainer
-from wiregrad.engine.unroll import unroll
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits, grouping, limits, reading, writing
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import OPS_WITH_BODY, Node, id_of, scope_of
@@ -122,7 +122,7 @@ class Editing(RuleBasedStateMachine):
     @rule(number=PICK, value=st.floats(), shape=st.lists(st.integers(0, 3), max_size=3), label=st.text(max_size=4))
     def change_a_source(self, number, value, shape, label):
         def path():
-            return self.node(number, *sources.SOURCE_OPS)
+            return self.node(number, "input", "weight", "const")
 
         self.attempt(lambda: sources.assign(self.document, path(), value))
         self.attempt(lambda: sources.resize(self.document, path(), tuple(shape)))
@@ -214,7 +214,7 @@ class Commanding(Editing):
 
         def make():
             path = self.node(chance.randrange(10**4))
-            source = self.node(chance.randrange(10**4), *sources.SOURCE_OPS)
+            source = self.node(chance.randrange(10**4), "input", "weight", "const")
             ways = [
                 lambda: catalog.connect(document, path, pick(document.nodes[path].inputs, chance.randrange(9)), None),
                 lambda: edits.delete(document, [path]),

@@ -3,15 +3,16 @@ import pytest
 from support.canvas import Canvas
 from support.graphs import const, given, op
 from support.structures import rnn
-from wiregrad.editor import inspection, timeline
 from wiregrad.editor.canvas import spotlight
-from wiregrad.editor.canvas.shapes import Text
-from wiregrad.editor.canvas.text import text_width
-from wiregrad.editor.stepping.practice import Practice
-from wiregrad.editor.stepping.sheet import Sheet
-from wiregrad.editor.stepping.stepper import SECONDS_PER_STEP, Stepper
-from wiregrad.editor.stepping.subjects import explanations
-from wiregrad.engine import sources
+from wiregrad.editor.core import inspection
+from wiregrad.editor.draw.equations import Sheet
+from wiregrad.editor.draw.shapes import Text
+from wiregrad.editor.draw.text import text_width
+from wiregrad.editor.features.loops import timeline
+from wiregrad.editor.features.stepping.practice import Practice
+from wiregrad.editor.features.stepping.stepper import SECONDS_PER_STEP, Stepper
+from wiregrad.editor.features.stepping.subjects import explanations
+from wiregrad.engine.authoring import sources
 from wiregrad.graph import edits
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import frozen_array, scope_of

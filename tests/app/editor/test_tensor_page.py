@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from wiregrad.editor import tensor_page
+from wiregrad.editor.core import tensor_page
 from wiregrad.graph.errors import WiregradError
 
 

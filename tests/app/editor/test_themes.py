@@ -3,11 +3,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from wiregrad.editor import colours, theme
 from wiregrad.editor.canvas import look
-from wiregrad.editor.storage.preferences import Preferences
-from wiregrad.editor.theme import THEME, shown
-from wiregrad.engine import catalog
+from wiregrad.editor.core.storage.preferences import Preferences
+from wiregrad.editor.draw import colours, theme
+from wiregrad.editor.draw.theme import THEME, shown
+from wiregrad.engine.authoring import catalog
 
 READABLE, LEGIBLE = 4.5, 3.0  # The Web Content Accessibility Guidelines' ratios for body text and for large text.
 SURFACES = ("background", "bar", "panel", "raised", "field")

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from wiregrad.editor.session import Session
-from wiregrad.editor.training.trainer import BackgroundTrainer
-from wiregrad.engine import sources
+from wiregrad.editor.core.run.trainer import BackgroundTrainer
+from wiregrad.editor.core.session import Session
+from wiregrad.engine.authoring import sources
 from wiregrad.graph import edits, reading
 from wiregrad.graph.node import frozen_array
 

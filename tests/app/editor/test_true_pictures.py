@@ -6,27 +6,27 @@ import pytest
 from support.canvas import Canvas
 from support.graphs import const, document, given, op, weight
 from wiregrad import assets
-from wiregrad.editor import pooling
 from wiregrad.editor.canvas import cards, node_art, spotlight, wire_art
-from wiregrad.editor.canvas.geometry import Rect
-from wiregrad.editor.canvas.shapes import Cells, Text
-from wiregrad.editor.canvas.text import text_width
-from wiregrad.editor.colours import NON_FINITE, ZERO
-from wiregrad.editor.dashboard.assessment import Assessor
-from wiregrad.editor.dashboard.confusion_card import confusion_card
-from wiregrad.editor.dashboard.layout import picture_of
-from wiregrad.editor.dashboard.monitor import Monitor
-from wiregrad.editor.nudge.paths import Trail
-from wiregrad.editor.session import Session
-from wiregrad.editor.stepping.sheet import Sheet
-from wiregrad.editor.stepping.stepper import Stepper
-from wiregrad.editor.theme import shown
-from wiregrad.editor.training.trainer import BackgroundTrainer
-from wiregrad.engine import layers, sources
+from wiregrad.editor.core import pooling
+from wiregrad.editor.core.run.assessment import Assessor
+from wiregrad.editor.core.run.trainer import BackgroundTrainer
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.draw.colours import NON_FINITE, ZERO
+from wiregrad.editor.draw.equations import Sheet
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import Cells, Text
+from wiregrad.editor.draw.text import text_width
+from wiregrad.editor.draw.theme import shown
+from wiregrad.editor.features.nudge.paths import Trail
+from wiregrad.editor.features.stepping.stepper import Stepper
+from wiregrad.editor.features.training.confusion_card import confusion_card
+from wiregrad.editor.features.training.layout import picture_of
+from wiregrad.editor.features.training.monitor import Monitor
+from wiregrad.engine.authoring import layers, sources
 from wiregrad.engine.teaching.explain import Explanation
 from wiregrad.engine.teaching.notation import words
 from wiregrad.engine.teaching.nudge import Knob
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits, reading
 from wiregrad.graph.document import Edit
 

@@ -1,9 +1,9 @@
 import os
 
 from support.desk import Desk
-from wiregrad.editor.storage.copy_files import read_copy
-from wiregrad.editor.storage.disk_watch import DiskWatch
-from wiregrad.editor.storage.versions import MOST_OF_EACH
+from wiregrad.editor.core.storage.copy_files import read_copy
+from wiregrad.editor.core.storage.disk_watch import DiskWatch
+from wiregrad.editor.core.storage.versions import MOST_OF_EACH
 from wiregrad.graph import reading
 
 

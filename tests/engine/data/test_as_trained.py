@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from wiregrad.editor.data.starter import starter_network
-from wiregrad.engine import catalog, sources
+from wiregrad.engine.authoring import catalog, sources
+from wiregrad.engine.authoring.starter import starter_network
 from wiregrad.engine.data.as_trained import NO_TEST_ROWS
 from wiregrad.engine.data.loading import load
 from wiregrad.engine.export import export
-from wiregrad.engine.predictions import predict_file
-from wiregrad.engine.trace import Plan, Trace
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.run.trace import Plan, Trace
+from wiregrad.engine.train.predictions import predict_file
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 

@@ -11,12 +11,12 @@ import pytest
 
 import wiregrad
 from support.graphs import document, op, weight
-from wiregrad.engine import sources
+from wiregrad.engine.authoring import sources
 from wiregrad.engine.data.as_trained import NO_TEST_ROWS
 from wiregrad.engine.data.loading import begin, load
-from wiregrad.engine.metrics import Scorer
-from wiregrad.engine.predictions import predict_file
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.train.predictions import predict_file
+from wiregrad.engine.train.scores import Scorer
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits, writing
 from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import WiregradError

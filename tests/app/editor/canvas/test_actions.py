@@ -1,7 +1,7 @@
 from support.canvas import Canvas
 from support.graphs import const, op, weight
 from wiregrad.editor.canvas.structure_actions import StructureActions
-from wiregrad.engine import catalog
+from wiregrad.engine.authoring import catalog
 
 
 def entry(key):

@@ -1,6 +1,6 @@
 from support.canvas import Canvas
 from wiregrad.editor.canvas import aligning
-from wiregrad.editor.canvas.geometry import Rect
+from wiregrad.editor.draw.geometry import Rect
 
 RECTS = {"a": Rect.at((3, 0), 100, 50), "b": Rect.at((140, 10), 60, 80), "c": Rect.at((500, 300), 100, 50)}
 

@@ -5,10 +5,10 @@ import pytest
 import wiregrad
 from wiregrad.editor.canvas.building import Building
 from wiregrad.editor.canvas.workspace import Workspace
-from wiregrad.editor.session import Session
-from wiregrad.editor.stepping.forward_mode import ForwardMode, tangent_start
-from wiregrad.editor.storage.library import Library
-from wiregrad.engine import sources
+from wiregrad.editor.core.forward_mode import ForwardMode, tangent_start
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.storage.library import Library
+from wiregrad.engine.authoring import sources
 from wiregrad.graph import edits, writing
 
 

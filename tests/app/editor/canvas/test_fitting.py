@@ -1,7 +1,7 @@
 from support.canvas import Canvas
 from wiregrad.editor.canvas.actions import Socket
 from wiregrad.editor.canvas.fitting import Fit
-from wiregrad.editor.canvas.shapes import Disc
+from wiregrad.editor.draw.shapes import Disc
 
 NODES = {
     "wide": {"op": "input", "value": [[1, 2, 3]]},

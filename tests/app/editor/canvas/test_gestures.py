@@ -1,7 +1,7 @@
 import pytest
 
 from support.canvas import Canvas
-from wiregrad.engine import catalog
+from wiregrad.engine.authoring import catalog
 
 EMPTY_SPACE = (400, 400)
 

@@ -7,7 +7,7 @@ from support.canvas import Canvas
 from wiregrad.editor.canvas import cards
 from wiregrad.editor.canvas.hits import OnNode
 from wiregrad.editor.canvas.scene import MOST_SPECKS, compose
-from wiregrad.editor.canvas.shapes import Cells
+from wiregrad.editor.draw.shapes import Cells
 
 
 def chain(length):

@@ -3,7 +3,7 @@ import pytest
 from support.canvas import Canvas
 from wiregrad.editor.canvas import splicing
 from wiregrad.editor.canvas.board import Wire
-from wiregrad.engine import catalog
+from wiregrad.engine.authoring import catalog
 
 CHAIN = {
     "x": {"op": "input", "value": [1, -2], "at": [0, 0]},

@@ -7,11 +7,11 @@ from support.graphs import given, op, weight
 from support.loops import decaying
 from wiregrad.editor.canvas import cards, node_art, overlays
 from wiregrad.editor.canvas.board import Wire
-from wiregrad.editor.canvas.geometry import Rect
 from wiregrad.editor.canvas.hits import OnNode
 from wiregrad.editor.canvas.scene import Detail
 from wiregrad.editor.canvas.structure_actions import StructureActions
-from wiregrad.engine import catalog
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.engine.authoring import catalog
 from wiregrad.graph import edits
 
 

@@ -3,16 +3,17 @@ import threading
 import numpy as np
 import pytest
 
-from wiregrad.editor.data import choices, status
-from wiregrad.editor.data.pictures import preview
-from wiregrad.editor.data.starter import starter_network
-from wiregrad.editor.session import Session
-from wiregrad.engine import catalog, sources
+from wiregrad.editor.core import data_status
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.draw.datasets import preview
+from wiregrad.editor.features.data import choices
+from wiregrad.engine.authoring import catalog, sources
+from wiregrad.engine.authoring.starter import starter_network
 from wiregrad.engine.data import loading, user_files
 from wiregrad.engine.data.as_trained import RESET
 from wiregrad.engine.data.bundled import BUNDLED
-from wiregrad.engine.predict import Predictor
-from wiregrad.engine.training import Trainer
+from wiregrad.engine.train.predictor import Predictor
+from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
 
@@ -118,7 +119,7 @@ def test_the_editor_goes_on_during_a_load_and_refits_to_a_changed_file(tmp_path,
 
     monkeypatch.setattr(user_files, "read_table", slowly)
     file.write_text("a,b,y\n1,5,u\n2,6,v\n3,7,u\n")
-    watch = status.Watch(session)
+    watch = data_status.Watch(session)
     with loading.impatiently(0):
         assert watch.update()
         assert halfway.wait(60)

@@ -2,13 +2,13 @@ import pytest
 
 from support.desk import Desk
 from wiregrad import assets
-from wiregrad.editor.data import choices
-from wiregrad.editor.data.actions import DataActions
-from wiregrad.editor.data.misfit import Misfit, misfit
-from wiregrad.editor.data.starter import starter_network
-from wiregrad.editor.data.status import dataset_paths, status_of
-from wiregrad.engine import catalog
-from wiregrad.engine.layers import reconfigure
+from wiregrad.editor.core.data_status import dataset_paths, status_of
+from wiregrad.editor.features.data import choices
+from wiregrad.editor.features.data.actions import DataActions
+from wiregrad.editor.features.data.misfit import Misfit, misfit
+from wiregrad.engine.authoring import catalog
+from wiregrad.engine.authoring.layers import reconfigure
+from wiregrad.engine.authoring.starter import starter_network
 from wiregrad.engine.lowering import lower
 from wiregrad.graph import edits, reading
 from wiregrad.graph.document import Document, Edit

@@ -1,0 +1,43 @@
+"""`wiregrad formula`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from wiregrad.cli import report
+from wiregrad.editor.canvas.board import Board
+from wiregrad.engine.authoring.formulas.formula import Formula, read_value
+from wiregrad.engine.authoring.formulas.graphs import whole_graph
+from wiregrad.engine.authoring.formulas.tokens import FormulaError, plain_name
+from wiregrad.graph import writing
+from wiregrad.graph.errors import WiregradError, quote
+from wiregrad.graph.node import TOP, Array
+
+
+def assignment(word: str) -> tuple[str, str]:
+    name, equals, value = word.partition("=")
+    if not (name.strip() and equals):
+        raise argparse.ArgumentTypeError(f"{quote(word)} is not NAME=VALUE; put quotes around a value that has spaces")
+    return plain_name(name.strip()), value
+
+
+def formula_command(options: argparse.Namespace) -> None:
+    formula = Formula(options.text, {name: _value(name, text) for name, text in options.set})
+    document, trace, remarks = whole_graph(formula)
+    for remark in remarks:
+        print(f"wiregrad: {remark}", file=sys.stderr)
+    if formula.unset:
+        names = ", ".join(term.name for term in formula.unset[:10]) + ", …" * (len(formula.unset) > 10)
+        print(f"wiregrad: no value was set for {names}, so defaults are used", file=sys.stderr)
+    if options.out:
+        # A board gives each node a place, by the size that it has on the canvas.
+        writing.write(Board(document, TOP, trace).document, Path(options.out))
+    else:
+        print(report.run_table(document, trace, None))
+
+
+def _value(name: str, text: str) -> Array:
+    try:
+        return read_value(text)
+    except WiregradError as error:
+        raise WiregradError(f"--set {name}: {error.cause if isinstance(error, FormulaError) else error}") from None

@@ -1,0 +1,128 @@
+"""`wiregrad train`: a progress bar, and nothing learned is lost to a signal, a step that fails or a full disk."""
+
+import argparse
+import json
+import sys
+import time
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from pathlib import Path
+
+from wiregrad import api
+from wiregrad.cli import report
+from wiregrad.cli.console import OutputFailed, say
+from wiregrad.engine.train.schedules import spent_note
+from wiregrad.engine.train.trainer import Trainer
+from wiregrad.graph import stopping, writing
+from wiregrad.graph.disk import try_writing
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError, counted
+from wiregrad.graph.overwriting import refuse_to_overwrite
+from wiregrad.keeping import Keeper
+
+_SECONDS_BETWEEN_REDRAWS = 0.1
+SECONDS_BETWEEN_SAVES = 120
+
+
+def train_command(document: Document, options: argparse.Namespace) -> int:
+    out = Path(options.out) if options.out else None
+    if out:
+        refuse_to_overwrite("the trained graph", out, document)
+    api.sound_trace(document)
+    trainer = Trainer(document)
+    if options.epochs is not None and trainer.steps_per_epoch is None:
+        raise WiregradError("--epochs needs a dataset in the graph; give --steps")
+    steps = options.steps if options.epochs is None else options.epochs * trainer.steps_per_epoch
+    if out:
+        try_writing(out, writing.content_for(api.trained(document, trainer), out))
+    if steps and (note := spent_note(document, trainer.steps_done + steps - 1)):
+        say(note)
+
+    keeper, signals, place = Keeper(options.file, out, options.fingerprint_of_out), list[int](), None
+    # A signal is only noted, so that it cannot land in the middle of an update or of saving.
+    with stopping.handling(signals.append):
+        try:
+            losses, seconds = _train(trainer, steps, signals, _saver(keeper, lambda: api.trained(document, trainer)))
+        except Exception as error:
+            if trainer.steps_done == document.header.step or not (out or keeper.copy):
+                raise
+            place = keeper.save(api.trained(document, trainer), is_final=True)
+            where = f"the weights from before that step are in {place}"
+            raise WiregradError(_joined(api.cause(error), keeper.trouble, where)) from None
+        trained = api.trained(document, trainer)
+        if out or signals or keeper.copy:
+            place = keeper.save(trained, is_final=True, is_complete=len(losses) == steps)
+        # Said before the scoring, which may take long enough to be killed.
+        if signals and place:
+            say(_joined(keeper.trouble, f"interrupted after {counted(len(losses), 'step')}", f"saved to {place}"))
+        elif keeper.copy:
+            say(_joined(keeper.trouble, f"the weights are in {place}"))
+    metrics, failure = api.scores(trained)
+    with suppress(OutputFailed) if signals else nullcontext():  # The terminal may be what has gone.
+        _print(api.train_result(trained, losses, seconds, metrics), place, options.json)
+        sys.stdout.flush()
+    if signals:
+        raise stopping.Stopped(signals[0])
+    if failure:
+        raise WiregradError(f"{failure}; the weights are in {place}" if place else failure)
+    return 1 if keeper.trouble else 0
+
+
+def _joined(*clauses: str) -> str:
+    return "; ".join(filter(None, clauses))
+
+
+def _saver(keeper: Keeper, trained: Callable[[], Document]) -> Callable[[], None]:
+    """Saves in mid-run. Whatever goes wrong the run goes on, and each piece of news is given once."""
+    said = set[str]()
+
+    def save() -> None:
+        try:
+            place = keeper.save(trained(), is_final=False)
+            news = _joined(keeper.trouble, f"the weights so far are in {place}") if keeper.copy else ""
+        except (WiregradError, MemoryError) as error:
+            news = f"{api.cause(error)}; training goes on"
+        if news and news not in said:
+            said.add(news)
+            say(news)
+
+    return save
+
+
+def _train(trainer: Trainer, steps: int, signals: list[int], save: Callable[[], None]) -> tuple[list[float], float]:
+    """The losses, and the seconds that the steps took."""
+    # Imported here, because the other commands should not wait for it.
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console, losses = Console(stderr=True), list[float]()
+    with Progress(console=console, transient=True, auto_refresh=False, disable=not console.is_terminal) as bar:
+        task = bar.add_task("training", total=steps)
+        start = next_redraw = time.perf_counter()
+        next_save = start + SECONDS_BETWEEN_SAVES
+        while len(losses) < steps and not signals:
+            losses.append(trainer.step())
+            if (now := time.perf_counter()) >= next_save:
+                save()
+                start += time.perf_counter() - now
+                next_save = time.perf_counter() + SECONDS_BETWEEN_SAVES
+            if now >= next_redraw:
+                text = f"step {len(losses):,} of {steps:,}, loss {losses[-1]:<9.4g}"
+                bar.update(task, completed=len(losses), description=text, refresh=True)
+                next_redraw = time.perf_counter() + _SECONDS_BETWEEN_REDRAWS
+        return losses, time.perf_counter() - start
+
+
+def _print(result: api.TrainResult, place: Path | None, as_json: bool) -> None:
+    if as_json:
+        weights, metrics = (
+            {k: report.as_json(v) for k, v in each.items()} for each in (result.weights, result.metrics)
+        )
+        print(json.dumps({"losses": result.losses, "weights": weights, "seconds": result.seconds, "metrics": metrics}))
+        return
+    if result.losses:
+        steps = counted(len(result.losses), "step")
+        print(f"loss {result.losses[0]:.6g} → {result.losses[-1]:.6g} in {steps} ({result.seconds:.2f} s)")
+    for name, figure in result.metrics.items():
+        print(f"{name.replace('_', ' ')} {figure:{'.1%' if 'accuracy' in name else '.6g'}}")
+    print(f"saved to {place}" if place else "not saved; give --out FILE to keep the weights")

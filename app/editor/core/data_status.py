@@ -1,0 +1,119 @@
+"""How each dataset node's data stands, and a watch that notices when that changes outside the document."""
+
+import time
+from dataclasses import dataclass
+
+from wiregrad.editor.core.session import Session
+from wiregrad.engine.authoring.layers import fit_layers
+from wiregrad.engine.data import loading
+from wiregrad.engine.data.dataset import Dataset
+from wiregrad.engine.data.problems import DataProblem, Remedy
+from wiregrad.engine.data.table_samples import Outline
+from wiregrad.engine.data.user_files import FileReader, MissingFile
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError, counted
+
+_SECONDS_BETWEEN_LOOKS = 1.0
+
+
+@dataclass(frozen=True)
+class Status:
+    outcome: Dataset | Exception | None
+    """None while it loads."""
+    reader: FileReader | None = None
+
+    @property
+    def dataset(self) -> Dataset | None:
+        return self.outcome if isinstance(self.outcome, Dataset) else None
+
+    @property
+    def problem(self) -> str:
+        if isinstance(self.outcome, DataProblem):
+            return self.outcome.summary
+        return str(self.outcome) if isinstance(self.outcome, Exception) else ""
+
+    @property
+    def remedies(self) -> tuple[Remedy, ...]:
+        return self.outcome.remedies if isinstance(self.outcome, DataProblem) else ()
+
+    @property
+    def is_missing(self) -> bool:
+        return isinstance(self.outcome, MissingFile)
+
+    @property
+    def outline(self) -> Outline:
+        return self.reader.outline if self.reader else Outline()
+
+
+def status_of(document: Document, path: str) -> Status:
+    try:
+        work = loading.begin(document, path)
+    except WiregradError as error:
+        return Status(error)
+    return Status(work.outcome, work.reader)
+
+
+def dataset_paths(document: Document) -> list[str]:
+    return sorted(path for path, node in document.nodes.items() if node.traits.gives_rows)
+
+
+def summary(dataset: Dataset) -> str:
+    rows, features = len(dataset.train_y) + len(dataset.test_y), dataset.train_x.shape[1]
+    if dataset.is_sequence:
+        return f"{counted(rows, 'row')}  ·  {counted(len(dataset.classes or ()), 'token')}"
+    kind = counted(len(dataset.classes), "class", "classes") if dataset.classes else counted(features, "feature")
+    return f"{counted(rows, 'row')}  ·  {kind}"
+
+
+class Watch:
+    """Computes the graph afresh when a load ends, or a data file changes, goes or comes back."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._structure: object = None
+        self._paths: list[str] = []
+        self._seen: object = None
+        self._next_look = 0.0
+        self.loading: dict[str, Status] = {}
+
+    def update(self) -> bool:
+        """True while something loads."""
+        document = self._session.document
+        if document.structure_version is not self._structure:
+            self._structure, self._paths = document.structure_version, dataset_paths(document)
+        elif not self.loading and time.monotonic() < self._next_look:
+            return False
+        self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        statuses = {path: status_of(document, path) for path in self._paths}
+        was_loading, self.loading = self.loading, {p: s for p, s in statuses.items() if s.outcome is None}
+        seen = self._structure, [status.dataset or status.problem for status in statuses.values()]
+        if seen != self._seen:
+            self._seen = seen
+            if not all(self._is_shown(path, status) for path, status in statuses.items()):
+                self._catch_up()
+        self._announce(statuses, was_loading)
+        return bool(self.loading or was_loading)
+
+    def _is_shown(self, path: str, status: Status) -> bool:
+        trace = self._session.trace
+        if status.dataset:
+            shown = trace.dataset(path)
+            return shown is not None and shown.train_x is status.dataset.train_x
+        return trace.faults.get(path) == (status.problem or loading.STILL_LOADING)
+
+    def _catch_up(self) -> None:
+        session = self._session
+        session.recompute()
+        refit = fit_layers(session.document)
+        if refit.edit and session.apply(refit.edit) and refit.note:
+            session.tell(refit.note)
+
+    def _announce(self, statuses: dict[str, Status], was_loading: dict[str, Status]) -> None:
+        for path, status in statuses.items():
+            name = status.reader.file.path.name if status.reader else "the data"
+            if path in self.loading:
+                self._session.tell(f"Loading {name}… {status.reader.progress if status.reader else 0:.0%}")
+            elif path in was_loading and status.dataset:
+                self._session.tell(f"Loaded {name}: {summary(status.dataset)}")
+            elif path in was_loading:
+                self._session.complain(status.problem)

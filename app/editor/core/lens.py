@@ -1,0 +1,53 @@
+"""Other ways to read a trace: part of the way through it, with its gradients hidden, or with tangents for them."""
+
+from typing import Any, Protocol
+
+from wiregrad.engine.run.interpret import Times
+from wiregrad.engine.run.trace import Flow, Reading, Trace
+from wiregrad.engine.teaching.walk import Moment
+from wiregrad.graph.node import Port, join
+
+WITHHELD = -1.0
+"""In place of the norm of a gradient that is not on show yet."""
+
+
+class Readings(Protocol):
+    def node(self, source: str, times: Times = ()) -> Reading: ...
+
+    def wire(self, path: str, port: Port, times: Times = ()) -> Reading: ...
+
+
+class TraceView(Trace):
+    """A trace whose nodes and wires read as `readings` say. It keeps back the gradients that they do not cover."""
+
+    def __init__(self, whole: Trace, readings: Readings, focus: Moment | None = None) -> None:
+        vars(self).update(vars(whole), first_non_finite=whole.first_non_finite)
+        self.whole, self.readings = whole, readings
+        self.focus = focus
+        """The node or the wire that the canvas points out."""
+
+    def node(self, source: str, times: Times = ()) -> Reading:
+        return self.readings.node(source, times)
+
+    def wire(self, path: str, port: Port, times: Times = ()) -> Reading:
+        return self.readings.wire(path, port, times)
+
+    def weight_gradient(self, path: str) -> Any:
+        return None
+
+    def memory_gradients(self, loop: str, times: Times = ()) -> dict[str, list[float]]:
+        norms = self.whole.memory_gradients(loop, times)
+        for memory, steps in norms.items():
+            for step in range(len(steps)):
+                if self.node(join(loop, memory), (*times, step)).flow in (Flow.PENDING, Flow.PARTIAL, Flow.HIDDEN):
+                    steps[step] = WITHHELD
+        return norms
+
+
+class Lens(Protocol):
+    def view(self, trace: Trace) -> Trace:
+        """Return the same object for as long as it reads the same, since the canvas is laid out anew for each."""
+
+
+def whole(trace: Trace) -> Trace:
+    return trace.whole if isinstance(trace, TraceView) else trace

@@ -1,0 +1,1 @@
+"""Training behind the window, and what is measured of it."""

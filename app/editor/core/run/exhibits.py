@@ -1,0 +1,117 @@
+"""The predictions that are worth a picture, which depends on what the rows are."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from wiregrad.editor.core.pooling import sampled_rows
+from wiregrad.engine.data.dataset import Dataset
+from wiregrad.engine.train.predictor import Predictor
+from wiregrad.graph.node import Array
+
+Kind: TypeAlias = Literal["boundary", "curve", "images", "sequences", "projection", "parity"]
+
+_TRAIN_ROWS, _TEST_ROWS, _SEQUENCES = 500, 250, 48
+_GRID, _PIXELS, _CURVE_POINTS = 48, 144, 200
+_MOST_PROJECTED_FEATURES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Some training rows, then some test rows."""
+
+    x: Array
+    y: Array
+    train_count: int
+    places: Array
+    """Two coordinates for each row, in a picture of points."""
+
+    @property
+    def tested(self) -> slice:
+        """The test rows; all rows if there are none."""
+        return slice(self.train_count if self.train_count < len(self.y) else 0, None)
+
+    @property
+    def bounds(self) -> Array:
+        """The least and the greatest of each coordinate, with a margin."""
+        low, high = self.places.min(axis=0), self.places.max(axis=0)
+        margin = np.where(high > low, (high - low) * 0.06, 1)
+        return np.stack([low - margin, high + margin])
+
+
+@dataclass(frozen=True, eq=False)
+class Exhibit:
+    kind: Kind
+    rows: Rows
+    is_classes: bool
+    answers: Array
+    """The class or number that is predicted for each row."""
+    field: Array | None = None
+    """Over the plane, top row first, each class's logit or the one number. Along a curve, the prediction."""
+
+
+def exhibit_of(dataset: Dataset, predictor: Predictor, weights: Mapping[str, Array]) -> Exhibit | None:
+    head = predictor.head.kind
+    is_classes = head != "number"
+    kind = _kind(dataset, is_classes)
+    rows = _rows(dataset, kind)
+
+    def predict(x: Array) -> Array:
+        outputs = predictor.outputs(x, weights).astype(float)
+        if head == "classes":
+            return outputs
+        outputs = outputs.reshape(len(x), *rows.y.shape[1:], -1)[..., :1]
+        return np.concatenate([np.zeros_like(outputs), outputs], axis=-1) if is_classes else outputs
+
+    def decide(outputs: Array) -> Array:
+        return np.asarray(outputs.argmax(axis=-1)) if is_classes else outputs[..., 0]
+
+    answers, field = decide(predict(rows.x)), None
+    if answers.shape != rows.y.shape or (kind == "sequences" and not is_classes):
+        return None
+    (left, bottom), (right, top) = rows.bounds
+    if kind == "curve":
+        field = decide(predict(np.linspace(left, right, _CURVE_POINTS)[:, None]))
+    elif kind == "boundary":
+        grid = np.stack(np.meshgrid(np.linspace(left, right, _GRID), np.linspace(top, bottom, _GRID)), axis=-1)
+        field = _enlarged(predict(grid.reshape(-1, 2)).reshape(_GRID, _GRID, -1))
+    return Exhibit(kind, rows, is_classes, answers, field)
+
+
+def _kind(dataset: Dataset, is_classes: bool) -> Kind:
+    if dataset.is_sequence:
+        return "sequences"
+    if dataset.image_shape:
+        return "images"
+    if (features := dataset.train_x.shape[1]) <= 2:
+        return "curve" if features == 1 else "boundary"
+    return "projection" if is_classes else "parity"
+
+
+@lru_cache(maxsize=1)
+def _rows(dataset: Dataset, kind: Kind) -> Rows:
+    train, test = (_SEQUENCES, _SEQUENCES) if kind == "sequences" else (_TRAIN_ROWS, _TEST_ROWS)
+    if kind in ("images", "sequences") and len(dataset.test_y):
+        train = 0
+    train_rows = sampled_rows(dataset.train_x, dataset.train_y, train, bool(dataset.classes))
+    test_rows = sampled_rows(dataset.test_x, dataset.test_y, test, bool(dataset.classes))
+    x = np.concatenate([dataset.train_x[train_rows], dataset.test_x[test_rows]])
+    y = np.concatenate([dataset.train_y[train_rows], dataset.test_y[test_rows]])
+    if kind == "boundary":
+        places = x
+    elif kind == "projection":
+        centred = (x - x.mean(axis=0))[:, :_MOST_PROJECTED_FEATURES]
+        places = centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
+    else:
+        places = np.column_stack([y if kind == "parity" else x[:, 0], y.reshape(len(y), -1)[:, 0]])
+    return Rows(x, y, len(train_rows), places)
+
+
+def _enlarged(grid: Array) -> Array:
+    """Interpolated before it is coloured, so that a coarse grid gives a sharp, smooth boundary."""
+    shares = np.maximum(0, 1 - np.abs(np.linspace(0, _GRID - 1, _PIXELS)[:, None] - np.arange(_GRID)))
+    bounded = np.clip(np.nan_to_num(grid), -1e150, 1e150).transpose(2, 0, 1)
+    return np.asarray(shares @ bounded @ shares.T).transpose(1, 2, 0)

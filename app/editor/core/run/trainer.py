@@ -1,0 +1,177 @@
+"""Training in the background of a session, while the user goes on editing."""
+
+import math
+from collections import deque
+from dataclasses import replace
+
+from wiregrad.editor.core.run.assessment import Assessment
+from wiregrad.editor.core.run.loss_curve import LossCurve
+from wiregrad.editor.core.run.thread import MOST_WAITING, Pace, Report, TrainingThread
+from wiregrad.editor.core.session import Session
+from wiregrad.engine.authoring import sources
+from wiregrad.graph.errors import WiregradError, capitalised
+
+
+class BackgroundTrainer:
+    """For the main thread only, which calls `poll` once a frame. No method waits for the training thread."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.pace = Pace()
+        self.is_running = False
+        self.fault = ""
+        """Why training last stopped by itself. The next edit clears it."""
+        self.curve = LossCurve()
+        self._assessments: deque[Assessment | str] = deque(maxlen=MOST_WAITING)
+        self._steps_owed = 0
+        self._thread: TrainingThread | None = None
+        self._applied: Report | None = None
+        self._gesture = object()
+        self._data: object = None
+        self._history = session.history
+        self._position = session.history.position
+        self._basis = self._current_basis()
+        self._given = dict(session.document.nodes)
+        """The nodes as the thread last gave or got them."""
+        self._curves = {self._position: self.curve}
+        """The curve at each place in the history, for undo and redo."""
+
+    @property
+    def is_busy(self) -> bool:
+        return self.is_running or self._steps_owed > 0
+
+    @property
+    def is_flat_out(self) -> bool:
+        return self.is_running and self.pace.steps_per_second == math.inf
+
+    @property
+    def running_thread(self) -> TrainingThread | None:
+        """The thread of a run, if it trains the document as it stands. It goes on while nobody polls."""
+        return self._thread if self.is_running and self._basis == self._current_basis() else None
+
+    def start(self) -> None:
+        self.pause()
+        self.is_running = True
+        self.pace.begin(self.session.document.header.step)
+        self._begin_entry()
+
+    def step(self) -> None:
+        self.poll()
+        if self.is_running:
+            self.pause()
+        self._steps_owed += 1
+        if self._steps_owed == 1:
+            self._begin_entry()
+
+    def pause(self) -> None:
+        """Keep what has been reported so far, and drop any step that is under way."""
+        self.poll()
+        self._halt()
+
+    def reset(self) -> None:
+        self.pause()
+        try:
+            self.session.apply(sources.reset(self.session.document))
+        except WiregradError as error:
+            self.session.complain(error)
+        self.poll()
+
+    def end_drag(self) -> None:
+        """The user has let go, so further steps belong to the run again."""
+        if self.is_running and self.session.history.gesture is not self._gesture:
+            self.session.history.end_gesture()
+
+    def take_assessments(self) -> list[Assessment | str]:
+        """Those of the steps that were applied since the last call."""
+        return [self._assessments.popleft() for _ in range(len(self._assessments))]
+
+    def poll(self) -> None:
+        self._follow_user()
+        if not (self.is_busy and self._thread):
+            return
+        if self.session.data_version != self._data:
+            self._launch()
+        report = self._thread.report
+        if report.snapshot and not (self._applied and self._applied.snapshot is report.snapshot):
+            self._apply(report)
+        if report.fault:
+            self._halt()
+            self.fault = capitalised(report.fault)
+            self.session.complain(self.fault)
+            if report.culprit in self.session.document.nodes:
+                self.session.reveal(report.culprit)
+        elif report.is_last:
+            self._steps_owed -= 1
+            if self._steps_owed > 0:
+                self._begin_entry()
+            else:
+                self._halt()
+
+    def _follow_user(self) -> None:
+        """Take in whatever was done to the session since the last poll."""
+        history = self.session.history
+        if history.position is self._position:
+            return
+        if history is not self._history:
+            self._history, self._curves, self.curve = history, {}, LossCurve()
+            self._halt()
+        elif history.can_redo:  # An edit leaves nothing to redo, so this was an undo.
+            self._halt()
+        self._assessments.clear()
+        self._position, self.fault = history.position, ""
+        self.curve = self._curves.setdefault(self._position, self.curve.before(self.session.document.header.step))
+        basis = self._current_basis()
+        # A drag changes a number in every frame. Starting again each time, the thread would never get to report.
+        is_dragged = self.is_running and history.gesture is not None and basis[1:] == self._basis[1:]
+        if self.is_busy and basis != self._basis and not is_dragged:
+            self._launch()
+
+    def _current_basis(self) -> tuple[object, ...]:
+        """Changes with everything that training reads, and not with places or labels."""
+        document = self.session.document
+        return document.value_version, document.structure_version, document.header.optimizer
+
+    def _begin_entry(self) -> None:
+        self.session.history.end_gesture()
+        self._gesture, self.fault = object(), ""
+        self._launch()
+
+    def _launch(self) -> None:
+        """Train from the document as it stands. The old thread's reports are never read again."""
+        if self._thread:
+            self._thread.cancel()
+        self._basis, self._given = self._current_basis(), dict(self.session.document.nodes)
+        self._data = self.session.data_version
+        pace = self.pace if self.is_running else None
+        self._thread = TrainingThread(self.session.document, self.curve, pace, after=self._thread)
+        self._thread.start()
+
+    def _halt(self) -> None:
+        if self._thread:
+            self._thread.cancel()
+        self.is_running, self._steps_owed = False, 0
+
+    def _apply(self, report: Report) -> None:
+        assert report.snapshot
+        assert self._thread
+        waiting = self._thread.assessments
+        while waiting and waiting[0][0] <= report.snapshot.step:
+            self._assessments.append(waiting.popleft()[1])
+        history = self.session.history
+        # Steps that fall within a drag join its entry. Taking turns with it would leave an entry for every frame.
+        gesture = history.gesture
+        if gesture is None:
+            gesture = self._gesture
+        else:
+            del self._curves[self._position]
+        document, is_behind = self.session.document, self._basis != self._current_basis()
+        edit = report.snapshot.edit(document)
+        untouched = {
+            path: node for path, node in edit.nodes.items() if document.nodes[path].value is self._given[path].value
+        }
+        self.session.apply(replace(edit, nodes=untouched), gesture)
+        self._given = dict(document.nodes)
+        self._applied, self._position, self._basis = report, history.position, self._current_basis()
+        self.curve = self._curves[self._position] = report.curve
+        if is_behind:
+            self._launch()

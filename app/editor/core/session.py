@@ -1,0 +1,219 @@
+"""The editing state that the canvas and the panels share."""
+
+import os
+from collections.abc import Hashable
+from dataclasses import dataclass
+from pathlib import Path
+
+from wiregrad.editor.core.lens import Lens
+from wiregrad.editor.core.live_pass import LivePass
+from wiregrad.engine.authoring.layers import fit_layers
+from wiregrad.engine.run.trace import Trace
+from wiregrad.graph import reading
+from wiregrad.graph.document import Document, Edit
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.history import History
+from wiregrad.graph.node import TOP, Port, enclosing, scope_of
+
+
+@dataclass(frozen=True, eq=False)
+class Notice:
+    text: str
+    is_error: bool = False
+
+
+class Session:
+    """Views poll this once a frame, and redraw when `revision` or `selection` has changed."""
+
+    def __init__(self) -> None:
+        self.revision = 0
+        self.notice: Notice | None = None
+        self.live = LivePass()
+        self.open(Document())
+
+    def open(self, document: Document, path: Path | None = None) -> None:
+        self.document = document
+        self.path = path
+        self.fingerprint = reading.fingerprint(path) if path else None
+        """Of the file, when it was last opened or saved."""
+        self.history = History(document)
+        self.scope = TOP
+        """The body that the canvas shows."""
+        self.selection: frozenset[str] = frozenset()
+        self.to_reveal: str | None = None
+        """A node that the canvas has yet to bring into view."""
+        self.lens: Lens | None = None
+        """Stepping, practice or forward mode. Each is on for as long as it is the lens."""
+        self._wire: tuple[str, Port] | None = None
+        self._steps: dict[str, int] = {}
+        self._edited_in: dict[object, str] = {}
+        """For each position of the history, the scope that was in view when its edit was made."""
+        self._saved_position = self.history.position
+        self.live.forget()
+        self.revision += 1
+
+    def enter(self, scope: str) -> None:
+        self.scope, self.selection = scope, frozenset()
+        self._changed()
+
+    def reveal(self, path: str) -> None:
+        self.enter(scope_of(path))
+        if path in self.document.nodes:
+            self.selection, self.to_reveal = frozenset({path}), path
+
+    @property
+    def chosen_wire(self) -> tuple[str, Port] | None:
+        """The node and port at which the clicked wire ends, until it is gone or something else is selected."""
+        if self._wire:
+            path, port = self._wire
+            node = self.document.nodes.get(path)
+            if self.selection or scope_of(path) != self.scope or not (node and node.inputs.get(port)):
+                self._wire = None
+        return self._wire
+
+    def choose_wire(self, wire: tuple[str, Port] | None) -> None:
+        if wire != self._wire:
+            self._wire = wire
+            self.revision += 1
+
+    @property
+    def loops(self) -> list[str]:
+        """The loops around the current scope, outermost first."""
+        return [path for path in enclosing(self.scope) if self.document.nodes[path].traits.repeats]
+
+    @property
+    def times(self) -> tuple[int, ...]:
+        """The time step on show in each of `loops`."""
+        times: tuple[int, ...] = ()
+        for loop in self.loops:
+            times += (max(0, min(self._steps.get(loop, 0), self.trace.step_count(loop, times) - 1)),)
+        return times
+
+    def set_time(self, loop_path: str, step: int) -> None:
+        self._steps[loop_path] = step
+        self.revision += 1
+
+    @property
+    def trace(self) -> Trace:
+        """The values and gradients of the document as it stands; while `is_stale`, for earlier values."""
+        return self.live.trace(self.document)
+
+    @property
+    def data_version(self) -> object:
+        """Compares equal until a data file is read again, or can no longer be."""
+        return [feed.dataset.preprocessing for feed in self.trace.lowered.datasets.values()]
+
+    @property
+    def is_stale(self) -> bool:
+        return self.live.is_stale(self.document)
+
+    def poll(self) -> bool:
+        """Call once a frame. True while a pass is under way."""
+        if self.live.poll(self.document):
+            self.revision += 1
+        return self.is_stale
+
+    def catch_up(self) -> None:
+        """Compute now, however long it takes."""
+        if self.is_stale:
+            self.live.trace(self.document, exact=True)
+            self.revision += 1
+
+    @property
+    def shown(self) -> Trace:
+        """What the canvas and the inspector read: the trace, through the lens if there is one."""
+        return self.lens.view(self.trace) if self.lens else self.trace
+
+    def look_through(self, lens: Lens | None) -> None:
+        """Also call it when what the lens shows has changed."""
+        self.lens = lens
+        self.revision += 1
+
+    def redraw(self) -> None:
+        self.revision += 1
+
+    def recompute(self) -> None:
+        """Forget cached results, after a change to something outside the document."""
+        self.live.forget()
+        self.revision += 1
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        return self.history.position is not self._saved_position
+
+    @property
+    def is_changed_on_disk(self) -> bool:
+        path = self.path
+        return path is not None and os.path.exists(path) and reading.fingerprint(path) != self.fingerprint
+
+    def mark_saved(self, path: Path) -> None:
+        self.history.end_gesture()
+        self.path, self._saved_position = path, self.history.position
+        self.fingerprint = reading.fingerprint(path)
+        self.revision += 1
+
+    def mark_kept(self) -> None:
+        """For work that is safe somewhere other than in a file of its own."""
+        self._saved_position = self.history.position
+
+    def mark_unsaved(self, fingerprint: str | None) -> None:
+        """For work that is in no file, and began from the one with that fingerprint."""
+        self._saved_position, self.fingerprint = object(), fingerprint
+
+    def apply(self, edit: Edit, gesture: Hashable | None = None) -> bool:
+        """Make an edit; or, if it is refused, say why and return False."""
+        history = self.history
+        position, continues = history.position, gesture is not None and gesture == history.gesture
+        structure, step = self.document.structure_version, object() if gesture is None else gesture
+        try:
+            history.apply(edit, step)
+        except WiregradError as error:
+            self.complain(error)
+            return False
+        if self.document.structure_version is not structure:
+            self._fit_layers(step)
+        if edit and gesture is None:
+            history.end_gesture()
+        if edit:
+            self._edited_in[history.position] = self._edited_in.pop(position, self.scope) if continues else self.scope
+        self._changed()
+        return True
+
+    def cancel_gesture(self, gesture: Hashable) -> None:
+        self.history.cancel_gesture(gesture)
+        self._changed()
+
+    def undo(self) -> None:
+        self.notice = None
+        self.scope = self._edited_in.get(self.history.position, self.scope)
+        self.history.undo()
+        self._changed()
+
+    def redo(self) -> None:
+        if self.history.can_redo:
+            self.history.redo()
+            self.scope = self._edited_in.get(self.history.position, self.scope)
+        self._changed()
+
+    def tell(self, text: str) -> None:
+        self.notice = Notice(text)
+
+    def complain(self, error: WiregradError | str) -> None:
+        self.notice = Notice(str(error), is_error=True)
+
+    def _fit_layers(self, gesture: Hashable) -> None:
+        try:
+            refit = fit_layers(self.document)
+            self.history.apply(refit.edit, gesture)
+        except WiregradError as error:
+            self.complain(error)
+        else:
+            if refit.note:
+                self.tell(refit.note)
+
+    def _changed(self) -> None:
+        nodes = self.document.nodes
+        while self.scope and (self.scope not in nodes or not nodes[self.scope].traits.has_body):
+            self.scope = scope_of(self.scope)
+        self.selection = frozenset(path for path in self.selection if path in nodes and scope_of(path) == self.scope)
+        self.revision += 1

@@ -1,0 +1,1 @@
+"""Shapes, colours, charts, mathematics and pictures of tensors, with no toolkit."""

@@ -1,0 +1,1 @@
+"""A folder for each feature, with its state, its commands and its view."""

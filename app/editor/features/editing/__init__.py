@@ -1,0 +1,1 @@
+"""The canvas in the window, with the commands that edit the graph."""

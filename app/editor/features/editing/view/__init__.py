@@ -1,0 +1,1 @@
+"""The part of this feature that calls the toolkit."""

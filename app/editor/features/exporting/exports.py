@@ -1,0 +1,134 @@
+"""What is made from the open graph: code, LaTeX and pictures. And the way back for weights that the code trained."""
+
+import os
+from collections.abc import Callable
+from concurrent import futures
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+
+from wiregrad.editor.core.background import in_background
+from wiregrad.editor.core.commands import Command
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.storage.browsing import FileRequest
+from wiregrad.editor.core.storage.files import Files, Prompts
+from wiregrad.editor.features.exporting.saving import FORMATS, save_picture, save_steps, step_paths
+from wiregrad.editor.features.stepping.stepper import Stepper
+from wiregrad.editor.features.stepping.walks import walk_of
+from wiregrad.engine.export import TARGETS, write_export
+from wiregrad.engine.export.files import purposes
+from wiregrad.engine.teaching.explain import written_out
+from wiregrad.engine.train.weight_files import load_weights
+from wiregrad.graph.disk import write_atomically
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError, counted
+from wiregrad.graph.overwriting import refuse_to_overwrite
+
+_LATEX_HEAD = "\\documentclass{article}\n\\usepackage{amsmath}\n\\begin{document}\n"
+
+
+class Exports:
+    def __init__(self, session: Session, files: Files, prompts: Prompts) -> None:
+        self._session, self._files, self._prompts = session, files, prompts
+        self._folder: tuple[Document, Path] | None = None
+        """Where this graph's last one went."""
+        self._series: Future[str] | None = None
+
+        def has_loss() -> bool:
+            return session.trace.loss is not None
+
+        export, picture = "File/Export", "File/Save picture"
+        self.commands = [
+            *(Command(export, f"{title}…", (), partial(self.code, name)) for name, title in TARGETS.items()),
+            Command(export, "Both passes as LaTeX…", (), self.latex, has_loss),
+            *(Command(picture, f"{end[1:].upper()}…", (), partial(self.picture, end)) for end in FORMATS),
+            Command(picture, "One for each step…", (), self.series, lambda: has_loss() and not self._series),
+            Command("File", "Load weights…", (), self.load_weights, help="From an exported script's --save file."),
+        ]
+
+    def code(self, target: str) -> None:
+        def write(path: Path) -> str:
+            beside = write_export(self._session.document, target, path)
+            return f"Exported {path.name}: {'; '.join(purposes(beside))}" if beside else f"Exported {path}"
+
+        # Not the bare stem: a graph named `numpy` or `random` would shadow the module that the export imports.
+        name = f"{self._files.stem.replace('-', '_')}_{target}"
+        self._save(f"Export to {TARGETS[target]}", "Export", name, (".py",), write)
+
+    def latex(self) -> None:
+        def write(path: Path) -> str:
+            self._session.catch_up()
+            steps = "\n".join(written_out(walk_of(self._session), latex=True))
+            write_atomically(path, f"{_LATEX_HEAD}{steps}\n\\end{{document}}\n".encode())
+            return f"Exported {path}"
+
+        self._save("Export to LaTeX", "Export", self._files.stem, (".tex",), write)
+
+    def picture(self, suffix: str) -> None:
+        def write(path: Path) -> str:
+            save_picture(self._session, path)
+            return f"Saved {path}"
+
+        lens = self._session.lens
+        name = self._files.stem + (f"-{lens.position:02}" if isinstance(lens, Stepper) else "")
+        self._save("Save a picture", "Save", name, tuple(dict.fromkeys((suffix, *FORMATS))), write)
+
+    def series(self) -> None:
+        def begin(paths: list[Path]) -> None:
+            self._series = in_background("pictures", save_steps, self._session.document.copy(), paths)
+            self._session.tell(f"Drawing {counted(len(paths), 'picture')}…")
+
+        def confirm(path: Path) -> str:
+            paths = step_paths(walk_of(self._session), path)
+            if there := [each for each in paths if os.path.exists(each)]:
+                message = f"{counted(len(there), 'picture')} such as {there[0].name} would be replaced."
+                self._prompts.ask("Replace the files?", message, {"Replace": partial(begin, paths)})
+            else:
+                begin(paths)
+            return ""
+
+        self._save(
+            "Save a numbered picture of each step", "Save", f"{self._files.stem}-step", (".png", ".svg"), confirm
+        )
+
+    def load_weights(self) -> None:
+        def load(path: Path) -> None:
+            self._files.settle()
+            try:
+                loaded = load_weights(self._session.document, path)
+            except WiregradError as error:
+                self._files.fail("These weights cannot be loaded", error)
+            else:
+                if self._session.apply(loaded.edit):
+                    self._session.tell(f"Loaded {loaded.summary} from {path}")
+
+        self._files.settle()
+        self._prompts.choose_file(FileRequest("Load weights", "Load", self._start(), (".npz",), must_exist=True), load)
+
+    def update(self) -> bool:
+        if (series := self._series) and series.done():
+            self._series = None
+            self._session.tell(series.result())
+        return series is not None
+
+    def finish(self) -> None:
+        """Wait for the rest of a series of pictures."""
+        if self._series:
+            futures.wait([self._series])
+
+    def _start(self) -> Path:
+        return self._folder[1] if self._folder and self._folder[0] is self._session.document else self._files.folder()
+
+    def _save(self, title: str, verb: str, stem: str, suffixes: tuple[str, ...], write: Callable[[Path], str]) -> None:
+        """`write` returns what to tell the user."""
+
+        def attempt(path: Path) -> None:
+            self._folder = self._session.document, path.parent
+            try:
+                refuse_to_overwrite("this file", path, self._session.document, self._session.path)
+                if news := write(path):
+                    self._session.tell(news)
+            except WiregradError as error:
+                self._files.fail("Not saved" if verb == "Save" else "Not exported", error)
+
+        self._files.choose_destination(FileRequest(title, verb, self._start(), suffixes, stem + suffixes[0]), attempt)

@@ -1,0 +1,122 @@
+"""Which cards apply to a graph, and where each goes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from wiregrad.editor.core.run.assessment import Assessment
+from wiregrad.editor.draw import card
+from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.shapes import Shape, Text
+from wiregrad.editor.draw.text import clipped
+from wiregrad.editor.draw.theme import THEME, Colour
+from wiregrad.editor.features.training import curve_cards, point_cards, sample_cards
+from wiregrad.editor.features.training.confusion_card import confusion_card
+from wiregrad.editor.features.training.monitor import Monitor
+from wiregrad.graph.node import Point
+
+_GAP = 6
+_DATELINE = 16
+_NEARLY = 0.9
+_PLACE_IN_A_ROW = {"loss": 0, "accuracy": 2, "error": 2, "confusion": 3, "gradients": 3}
+"""The picture of the predictions comes second."""
+_TWO_ROWS_FROM = 214
+_TALL_CONFUSION_FROM = 5
+_LEAST_WIDTH, _LEAST_HEIGHT = 130, 64
+
+
+@dataclass
+class Picture:
+    """In three layers, because the points are many and seldom move."""
+
+    places: dict[str, Rect]
+    under: list[Shape] = field(default_factory=list)
+    points: Sequence[Shape] = ()
+    over: list[Shape] = field(default_factory=list)
+
+
+def picture_of(monitor: Monitor, size: Point, pointer: Point | None = None, logarithmic: bool = False) -> Picture:
+    width, height = size[0], size[1] - (_DATELINE if monitor.has_dataset else 0)
+    picture = Picture(_places(_columns(monitor), width, height))
+    if picture.places and monitor.assessment:
+        words, colour = _dateline(monitor, monitor.assessment)
+        words = clipped(words, card.SMALL_TYPE, width - 4)
+        picture.under.append(Text((2, height + _DATELINE / 2 + 1), words, card.SMALL_TYPE, colour))
+    for name, rect in picture.places.items():
+        if name == "loss":
+            picture.under += curve_cards.loss_card(rect, monitor, pointer, logarithmic)
+        elif name == "accuracy":
+            picture.under += curve_cards.accuracy_card(rect, monitor, pointer)
+        elif name == "error":
+            picture.under += curve_cards.error_card(rect, monitor, pointer)
+        elif name == "gradients":
+            picture.under += curve_cards.gradient_card(rect, monitor, pointer)
+        elif monitor.assessment:
+            _add_predictions(picture, name, monitor.assessment, pointer)
+        else:
+            words = f"Mend this first: {monitor.problem}" if monitor.problem else "Scoring…"
+            picture.under += [*card.frame(rect, "Predictions"), *card.message(card.body_of(rect), words)]
+    return picture
+
+
+def _dateline(monitor: Monitor, assessment: Assessment) -> tuple[str, Colour]:
+    """Which weights the cards speak of. Scoring a slow network falls far behind training it."""
+    step, is_running = monitor.session.document.header.step, monitor.trainer.is_running
+    words, is_old = f"Scored at step {assessment.step:,}", not monitor.is_current
+    if assessment.step != step:
+        words += f", not at step {step:,}"
+        is_old = not is_running or assessment.step < _NEARLY * step
+    if max(len(assessment.dataset.train_y), len(assessment.dataset.test_y)) > assessment.most_rows:
+        words += f" · on the first {assessment.most_rows:,} rows"
+    if not monitor.is_current:
+        words += " · scoring afresh…"
+    return words, THEME.warning if is_old else THEME.muted
+
+
+def _add_predictions(picture: Picture, name: str, assessment: Assessment, pointer: Point | None) -> None:
+    rect, dataset, exhibit, scores = picture.places[name], assessment.dataset, assessment.exhibit, assessment.scores
+    if name == "confusion":
+        counts = (scores.test or scores.train).confusion
+        assert counts is not None
+        picture.under += confusion_card(rect, counts, dataset.classes, "test" if scores.test else "training", pointer)
+        return
+    assert exhibit
+    if name == "images":
+        picture.under += sample_cards.images_card(rect, dataset, exhibit)
+    elif name == "sequences":
+        picture.under += sample_cards.sequences_card(rect, dataset, exhibit)
+    else:
+        picture.under += point_cards.backdrop(rect, dataset, exhibit)
+        picture.points = point_cards.points(rect, exhibit)
+        picture.over += point_cards.marks(rect, exhibit)
+
+
+def _columns(monitor: Monitor) -> list[list[str]]:
+    """A card that is alone in its column gets the whole height."""
+    if not monitor.has_dataset:
+        return [["loss"]]
+    if not (assessment := monitor.assessment):
+        return [["loss", "gradients"], ["waiting"]]
+    train, exhibit = assessment.scores.train, assessment.exhibit
+    small = ["loss", *["accuracy"] * (train.accuracy is not None), *["error"] * (train.error is not None), "gradients"]
+    tall: list[str] = []
+    if exhibit:
+        (small if exhibit.kind in ("images", "sequences") else tall).append(exhibit.kind)
+    if train.confusion is not None:
+        (tall if len(train.confusion) >= _TALL_CONFUSION_FROM or not tall else small).append("confusion")
+    return [*(small[start : start + 2] for start in range(0, len(small), 2)), *([name] for name in tall)]
+
+
+def _places(columns: list[list[str]], width: float, height: float) -> dict[str, Rect]:
+    """In a low panel all cards stand in one row. Those that would be too small to read are left out."""
+    if height < _TWO_ROWS_FROM:
+        names = [name for column in columns for name in column]
+        columns = [[name] for name in sorted(names, key=lambda name: _PLACE_IN_A_ROW.get(name, 1))]
+        columns = columns[: max(1, int(width // (1.7 * _LEAST_WIDTH)))]
+    columns = columns[: int(width // _LEAST_WIDTH)] if height >= _LEAST_HEIGHT else []
+    places, pitch = {}, (width + _GAP) / max(len(columns), 1)
+    for across, column in enumerate(columns):
+        rise = (height + _GAP) / len(column)
+        for down, name in enumerate(column):
+            edges = across * pitch, down * rise, (across + 1) * pitch - _GAP, (down + 1) * rise - _GAP
+            places[name] = Rect(*map(round, edges))
+    return places

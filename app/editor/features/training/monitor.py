@@ -1,0 +1,76 @@
+"""Follows a session and its trainer, and keeps all that the training view shows."""
+
+from wiregrad.editor.core.run import chains
+from wiregrad.editor.core.run.assessment import Assessment, RestingScorer
+from wiregrad.editor.core.run.trainer import BackgroundTrainer
+from wiregrad.editor.features.training.runs import Runs, noted
+from wiregrad.engine.teaching.names import unique_name
+
+
+class Monitor:
+    def __init__(self, trainer: BackgroundTrainer) -> None:
+        self.trainer, self.session = trainer, trainer.session
+        self.runs = Runs()
+        self.assessment: Assessment | None = None
+        self.problem = ""
+        """Why there is no assessment."""
+        self._scorer = RestingScorer()
+        self._document = self.session.document
+        self._structure: object = None
+        self._has_node = self._has_dataset = False
+
+    @property
+    def is_current(self) -> bool:
+        return not self._scorer.is_busy
+
+    @property
+    def has_dataset(self) -> bool:
+        """While a graph is being wired, this waits for its first loss, so that the view does not open empty."""
+        document = self.session.document
+        if document is not self._document:
+            self._document, self.runs, self.assessment, self.problem = document, Runs(), None, ""
+            self._structure, self._has_dataset = None, False
+        if document.structure_version is not self._structure:
+            self._structure = document.structure_version
+            self._has_node = any(node.traits.gives_rows for node in document.nodes.values())
+        self._has_dataset = self._has_node and (self._has_dataset or self.session.trace.loss is not None)
+        return self._has_dataset
+
+    def layer_name(self, path: str) -> str:
+        document = self.session.document
+        return unique_name(document, path) if path in document.nodes else path
+
+    @property
+    def latest_loss(self) -> tuple[int, float] | None:
+        """With the step that it belongs to, which in a slow network lies behind the document's."""
+        batch = self.runs.current.batch
+        if self.assessment:
+            return self.assessment.step, self.assessment.scores.train.loss
+        if self.session.is_stale and len(batch.steps):
+            return int(batch.steps[-1]), float(batch.losses[-1])
+        loss = None if self.session.is_stale else self.session.trace.loss
+        return None if loss is None else (self.session.document.header.step, loss)
+
+    def clear_earlier(self) -> None:
+        self.runs.earlier = []
+
+    def poll(self) -> bool:
+        """Call once a frame, after the trainer's own. True if a score has arrived."""
+        document, has_dataset, curve = self.session.document, self.has_dataset, self.trainer.curve
+        if curve is not self.runs.current.batch:
+            self.runs.follow(curve, document.header.step, chains.summary(document.header.optimizer))
+        run, outcomes = self.runs.current, self.trainer.take_assessments()
+        if outcome := self._scorer.poll(
+            document, self.session.data_version, has_dataset and not self.trainer.is_running
+        ):
+            outcomes.append(outcome)
+        for outcome in outcomes:
+            if isinstance(outcome, str):
+                self.assessment, self.problem = None, outcome
+            elif outcome.step <= document.header.step:
+                self.assessment, self.problem = outcome, ""
+                run.scores = noted(run.scores, outcome.step, outcome.scores.by_name(("loss", "accuracy", "error")))
+                run.gradients = noted(run.gradients, outcome.step, outcome.gradients)
+        if not has_dataset:
+            self.assessment, run.scores, run.gradients = None, {}, {}
+        return bool(outcomes)

@@ -1,0 +1,144 @@
+"""The training panel: controls, the training view and the file's optimizer chain."""
+
+from typing import Any
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor.core.commands import Command
+from wiregrad.editor.core.run.trainer import BackgroundTrainer
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.features.training.monitor import Monitor
+from wiregrad.editor.features.training.view.chain_editor import ChainEditor
+from wiregrad.editor.features.training.view.controls import WIDTH, TrainingControls
+from wiregrad.editor.features.training.view.dashboard import DashboardView
+from wiregrad.editor.features.training.view.study_tabs import BAR, StudyTabs
+from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit.arrangement import TALL_FROM
+from wiregrad.editor.kit.grips import Grip
+from wiregrad.editor.kit.panel_sizes import PanelSizes
+from wiregrad.editor.kit.style import THEME
+from wiregrad.editor.shell import status
+
+_GAP = 2 * style.SPACING
+_THREE_COLUMNS_FROM = 960
+_LEAST_HEIGHT, _LEAST_ABOVE = 170, 200
+_GRIP_HEIGHT = 8
+_LOG_WIDTH, _SHORT_LOG_WIDTH, _CLEAR_WIDTH = 84, 52, 86
+
+
+class TrainingPanel:
+    def __init__(self, session: Session, sizes: PanelSizes) -> None:
+        self.session, self._sizes = session, sizes
+        self.trainer = BackgroundTrainer(session)
+        self.monitor = Monitor(self.trainer)
+        self._is_chain_beside = True
+        with dpg.group(horizontal=True, horizontal_spacing=_GAP):
+            with dpg.child_window(width=WIDTH, border=False, no_scrollbar=True, no_scroll_with_mouse=True):
+                self._controls = TrainingControls(self.monitor)
+                with dpg.group() as self._below:
+                    dpg.add_separator()
+                    self._chain_below = dpg.add_child_window(border=False)
+            with dpg.child_window(border=False, no_scrollbar=True, no_scroll_with_mouse=True) as self._middle:
+                self._add_tabs()
+            with dpg.child_window(width=-1, border=False) as self._chain_column:
+                self._chain = ChainEditor(session, "training.chain")
+        self._grip = Grip(sizes, "training.grip", "taller or lower", height=_GRIP_HEIGHT - 2)
+        clear = Command(
+            "Train", "Clear earlier runs", (), self.monitor.clear_earlier, lambda: bool(self.monitor.runs.earlier)
+        )
+        self.commands = [*self._controls.commands, clear, *self.tabs.commands]
+
+    @property
+    def _wants_room(self) -> bool:
+        """A dataset's cards are many, but stepping and practice happen on the canvas."""
+        return self.monitor.has_dataset and self.session.lens is None
+
+    @property
+    def has_curves(self) -> bool:
+        return bool(len(self.trainer.curve.steps) or self.monitor.runs.earlier)
+
+    def height_within(self, window_height: int) -> int:
+        usual = window_height * 46 // 100 if self._wants_room else min(max(window_height * 23 // 100, 190), 240)
+        return max(min(self._sizes.get(self._size_name, usual), window_height - _LEAST_ABOVE), _LEAST_HEIGHT)
+
+    def resize(self, width: int, height: int) -> None:
+        """The optimizer goes below the controls if the panel is tall, in a column if it is wide, or else in a tab."""
+        is_below = height >= TALL_FROM
+        self._is_chain_beside = is_beside = width >= _THREE_COLUMNS_FROM + WIDTH * self._wants_room and not is_below
+        dpg.configure_item(self._below, show=is_below)
+        dpg.configure_item("training.tab.optimizer", show=not (is_below or is_beside))
+        home = self._chain_below if is_below else self._chain_column if is_beside else self._chain_page
+        dpg.move_item(self._chain.group, parent=home)
+        dpg.configure_item("training.grip", width=width)
+
+    def close(self) -> None:
+        self.trainer.pause()
+        self.tabs.close()
+
+    def update(self) -> bool:
+        self._chain.update()
+        if not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
+            self.trainer.end_drag()
+        self.trainer.poll()
+        changed = self.monitor.poll() | self._controls.update() | self.tabs.update(self.trainer.is_running)
+        bottom = dpg.get_viewport_client_height() - status.HEIGHT + _GRIP_HEIGHT // 2
+        self._grip.follow(self._size_name, bottom - dpg.get_mouse_pos(local=False)[1])
+        # The other tabs have nothing to do with the optimizer, and need its room.
+        beside = self._is_chain_beside and not self.tabs.is_in_front
+        dpg.configure_item(self._middle, width=-WIDTH - _GAP if beside else -1)
+        dpg.configure_item(self._chain_column, show=beside)
+        changed |= self._update_view()
+        return changed or self.trainer.is_busy or not self.monitor.is_current
+
+    def probe(self) -> dict[str, Any]:
+        runs = self.monitor.runs
+        return {
+            "running": self.trainer.is_running,
+            "busy": self.trainer.is_busy,
+            "step": self.session.document.header.step,
+            "loss": self.session.trace.loss,
+            "fault": self.trainer.fault,
+            "points": len(self.trainer.curve.steps),
+            "speed": dpg.get_value("training.speed.words"),
+            "chain": list(self.session.document.header.optimizer),
+            "scored": self.monitor.is_current,
+            "scores": {name: curve.losses[-1] for name, curve in runs.current.scores.items() if len(curve.steps)},
+            "earlier": [run.label for run in runs.earlier],
+            **self._view.probe(),
+            **self.tabs.probe(),
+        }
+
+    @property
+    def _size_name(self) -> str:
+        return "training with data" if self._wants_room else "training"
+
+    def _add_tabs(self) -> None:
+        with dpg.tab_bar(tag=BAR), dpg.tab(label="Training", tag="training.tab.loss"):
+            widgets.text("", THEME.error, style.SMALL, tag="training.fault", wrap=0)
+            self._view = DashboardView(self.monitor)
+        with dpg.tab(label="Optimizer", tag="training.tab.optimizer", parent=BAR):
+            self._chain_page = dpg.add_child_window(border=False)
+        self.tabs = StudyTabs(self.session)
+        low = style.make_theme(metrics={"FramePadding": (6, 3)})
+        widgets.button("Clear runs", self.monitor.clear_earlier, width=_CLEAR_WIDTH, tag="training.clear")
+        dpg.add_checkbox(label="log loss", tag="training.log")
+        for tag, explanation in (
+            ("training.clear", "Remove the faded curves of earlier runs"),
+            ("training.log", "A logarithmic scale shows progress once the loss is small"),
+        ):
+            widgets.tooltip(tag, explanation)
+            dpg.bind_item_theme(tag, low)
+
+    def _update_view(self) -> bool:
+        is_in_front, has_earlier = self.tabs.front == "loss", bool(self.monitor.runs.earlier)
+        width, taken = dpg.get_item_rect_size(self._middle)[0], self.tabs.width
+        is_tight = width - taken < _LOG_WIDTH
+        dpg.set_item_label("training.log", "log" if is_tight else "log loss")
+        left = width - (_SHORT_LOG_WIDTH if is_tight else _LOG_WIDTH)
+        for tag, x, show in (("log", left, True), ("clear", left - _CLEAR_WIDTH - style.SPACING, has_earlier)):
+            dpg.configure_item(f"training.{tag}", pos=(max(x, 0), 0))
+            widgets.show_with_tooltip(f"training.{tag}", show and is_in_front and x >= taken)
+        fault = widgets.safe_text(self.trainer.fault)
+        dpg.configure_item("training.fault", default_value=fault, show=bool(fault))
+        self._view.is_logarithmic = dpg.get_value("training.log")
+        return is_in_front and self._view.update()

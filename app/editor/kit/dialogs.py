@@ -1,0 +1,129 @@
+"""Modal dialogs, one at a time: questions, messages and the frame that other dialogs build on."""
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from typing import Any
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor.core.storage.files import Action
+from wiregrad.editor.kit import keys, style, widgets
+from wiregrad.editor.kit.style import THEME
+
+MARGIN = 22
+_BUTTON_WIDTH = 100
+
+
+class Dialog:
+    """Esc cancels it. Its buttons are tagged like "dialog.Cancel"."""
+
+    def __init__(self, title: str, width: int) -> None:
+        self.title = title
+        self.width = width
+        self.is_open = True
+        self.frames = 0
+        self.window = dpg.add_window(modal=True, no_title_bar=True, autosize=True, no_move=True, no_resize=True)
+        dpg.bind_item_theme(self.window, _theme())
+        widgets.text(title, font=style.TITLE, parent=self.window)
+
+    def add_buttons(self, actions: Mapping[str, Action]) -> None:
+        """In a row at the right. The first is the one that Enter stands for."""
+        dpg.add_spacer(width=self.width, height=2, parent=self.window)
+        indent = self.width - len(actions) * (_BUTTON_WIDTH + style.SPACING) + style.SPACING
+        with dpg.group(horizontal=True, indent=indent, parent=self.window):
+            for index, (label, action) in enumerate(actions.items()):
+                theme = None if index else style.PRIMARY
+                widgets.button(label, action, theme, width=_BUTTON_WIDTH, height=30, tag=f"dialog.{label}")
+
+    def close(self, then: Action | None = None) -> None:
+        if self.is_open:
+            self.is_open = False
+            dpg.hide_item(self.window)
+            if then:
+                then()
+
+    def update(self) -> None:
+        self.frames += 1
+        width, height = dpg.get_item_rect_size(self.window)
+        left, top = (dpg.get_viewport_client_width() - width) // 2, (dpg.get_viewport_client_height() - height) * 2 // 5
+        dpg.set_item_pos(self.window, [max(0, left), max(0, top)])
+        if keys.was_pressed("Esc"):
+            self.close()
+        elif self.frames > 1 and keys.was_pressed("Enter"):
+            self.confirm()
+
+    def confirm(self) -> None:
+        self.close()
+
+    def probe(self) -> dict[str, Any]:
+        return {"title": self.title}
+
+
+class Question(Dialog):
+    """With no answers, it is only a message."""
+
+    def __init__(self, title: str, message: str, answers: Mapping[str, Action]) -> None:
+        super().__init__(title, 460)
+        self._default = next(iter(answers.values()), None)
+        colour = THEME.text if answers else THEME.error
+        widgets.text(message[:1200], colour, wrap=self.width, parent=self.window, tag="dialog.message")
+        buttons: dict[str, Action] = {label: partial(self.close, action) for label, action in answers.items()}
+        self.add_buttons(buttons | {"Cancel" if answers else "OK": self.close})
+
+    def confirm(self) -> None:
+        self.close(self._default)
+
+
+class RemedyDialog(Dialog):
+    """A problem, with a full-width button for each way on."""
+
+    def __init__(self, title: str, message: str, ways: Mapping[str, Action]) -> None:
+        super().__init__(title, 460)
+        widgets.text(message[:1200], THEME.error, wrap=self.width, parent=self.window, tag="dialog.message")
+        for number, (label, action) in enumerate(ways.items()):
+            place = {"parent": self.window, "tag": f"dialog.remedy.{number}"}
+            widgets.button(label, partial(self.close, action), None, width=self.width, height=30, **place)
+        self.add_buttons({"Cancel" if ways else "OK": self.close})
+
+
+class DialogQueue:
+    """The toolkit drops a modal window that opens while another is open or just closing, so each waits its turn."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[Callable[[], Dialog]] = deque()
+        self._current: Dialog | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._current or self._waiting)
+
+    def show(self, build: Callable[[], Dialog]) -> None:
+        self._waiting.append(build)
+
+    def dismiss(self) -> None:
+        self._waiting.clear()
+        if self._current:
+            self._current.close()
+
+    def update(self) -> bool:
+        if self._current is None:
+            if self._waiting and not widgets.is_modal_open():
+                self._current = self._waiting.popleft()()
+            return self.is_busy
+        if self._current.is_open:
+            self._current.update()
+            return self._current.frames < 5 or not self._current.is_open
+        dpg.delete_item(self._current.window)
+        self._current = None
+        return True
+
+    def probe(self) -> dict[str, Any] | None:
+        """The dialog on show, once it has found its size and place."""
+        current = self._current
+        return current.probe() if current and current.is_open and current.frames >= 5 else None
+
+
+@cache
+def _theme() -> widgets.Item:
+    return style.make_theme(metrics={"WindowPadding": (MARGIN, 18), "ItemSpacing": (style.SPACING, 10)})

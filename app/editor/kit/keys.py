@@ -1,0 +1,105 @@
+"""Runs the command that a key stands for."""
+
+from collections.abc import Callable, Iterable
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor.core.commands import Chord, Command
+from wiregrad.editor.kit import widgets
+
+# Keys that the toolkit names otherwise. Its own codes for - and = are out of date, so those are counted from others.
+_CODES = {
+    "Enter": (dpg.mvKey_Return, dpg.mvKey_NumPadEnter),
+    "Esc": (dpg.mvKey_Escape,),
+    "Space": (dpg.mvKey_Spacebar,),
+    "Backspace": (dpg.mvKey_Back,),
+    "+": (dpg.mvKey_Slash + 2, dpg.mvKey_Add),
+    "=": (dpg.mvKey_Slash + 2,),
+    "-": (dpg.mvKey_Comma + 1, dpg.mvKey_Subtract),
+    ",": (dpg.mvKey_Comma,),
+    "PageUp": (dpg.mvKey_Down + 1,),
+    "PageDown": (dpg.mvKey_Down + 2,),
+    ".": (dpg.mvKey_Period,),
+    "/": (dpg.mvKey_Slash,),
+    "[": (dpg.mvKey_Open_Brace,),
+    "]": (dpg.mvKey_Close_Brace,),
+}
+_REPEATING = {"Z", "Y", "+", "=", "-", "Left", "Right", "Up", "Down", ",", "."}
+_FRAMES_TO_DROP_FOCUS = 4
+
+
+def codes(key: str) -> tuple[int, ...]:
+    return _CODES.get(key) or (getattr(dpg, f"mvKey_{key}"),)
+
+
+def was_pressed(key: str) -> bool:
+    return any(dpg.is_key_pressed(code) for code in codes(key))
+
+
+def _was_held(modifier: int) -> bool:
+    """At any time in this frame. A quick chord's key can go down in the very frame in which its modifier comes up."""
+    return bool(dpg.is_key_down(modifier) or dpg.is_key_released(modifier))
+
+
+class Keys:
+    def __init__(self, commands: Iterable[Command], expects_text: Callable[[], bool]) -> None:
+        """`expects_text` covers the few frames that a new field takes to get the keyboard."""
+        self._expects_text = expects_text
+        self._bindings = [(Chord.parse(shortcut), command) for command in commands for shortcut in command.shortcuts]
+        self._codes = {chord.key: codes(chord.key) for chord, _ in self._bindings}
+        self._held: set[str] = set()
+        self._was_typing = self._was_in_dialog = False
+        self._waiting: Callable[[], object] | None = None
+        self._frames_to_wait = 0
+        self._elsewhere = dpg.add_window(
+            pos=(0, 0),
+            width=1,
+            height=1,
+            min_size=(1, 1),
+            no_title_bar=True,
+            no_background=True,
+            no_resize=True,
+            no_move=True,
+            show=False,
+        )
+
+    def update(self) -> bool:
+        # The key that closes a field or a dialog belongs to it, hence the state of the frame before.
+        is_typing, in_dialog = widgets.is_typing() or self._expects_text(), widgets.is_modal_open()
+        typing, blocked = is_typing or self._was_typing, in_dialog or self._was_in_dialog
+        self._was_typing, self._was_in_dialog = is_typing, in_dialog
+        for command in self._struck():
+            if blocked or not command.enabled():
+                continue
+            if not typing:
+                command.run()
+            elif command.while_typing:
+                self._drop_focus(then=command.run)
+        if was_pressed("Esc") and not (blocked or typing or self._waiting):
+            self._drop_focus()
+        return self._run_waiting()
+
+    def _drop_focus(self, then: Callable[[], object] = lambda: None) -> None:
+        """When another window is focused, a menu closes and a text field hands in its text."""
+        self._waiting, self._frames_to_wait = then, _FRAMES_TO_DROP_FOCUS
+        dpg.show_item(self._elsewhere)
+        dpg.focus_item(self._elsewhere)
+
+    def _struck(self) -> list[Command]:
+        held = {key for key, key_codes in self._codes.items() if any(map(dpg.is_key_down, key_codes))}
+        struck = (held - self._held) | {key for key in held & _REPEATING if was_pressed(key)}
+        self._held = held
+        ctrl, shift, alt = map(_was_held, (dpg.mvKey_ModCtrl, dpg.mvKey_ModShift, dpg.mvKey_ModAlt))
+        # On most keyboards + takes Shift.
+        chords = {Chord(key, ctrl, shift and key != "+", alt) for key in struck}
+        return list(dict.fromkeys(command for chord, command in self._bindings if chord in chords))
+
+    def _run_waiting(self) -> bool:
+        if self._waiting is None:
+            return False
+        self._frames_to_wait -= 1
+        if self._frames_to_wait < 0:
+            action, self._waiting = self._waiting, None
+            dpg.hide_item(self._elsewhere)
+            action()
+        return True

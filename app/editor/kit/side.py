@@ -1,0 +1,59 @@
+"""The right-hand side: pages under a row of tabs. The tabs are tagged like "side.Explain"."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import dearpygui.dearpygui as dpg
+
+from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit.view import View
+
+_MARGIN = 6
+_TABS_HEIGHT = style.ROW_HEIGHT + 2 * _MARGIN
+
+
+V = TypeVar("V", bound=View)
+
+
+class Side:
+    """Every page is updated on every frame; one that is costly asks `front` whether it can be seen."""
+
+    def __init__(self) -> None:
+        self._window = dpg.top_container_stack()
+        self._tabs = dpg.add_group(horizontal=True, horizontal_spacing=2, pos=(_MARGIN, _MARGIN))
+        self.pages: dict[str, View] = {}
+        self.front = ""
+
+    def add(self, title: str, build: Callable[[], V]) -> V:
+        """`build` is called within the page's own padded, scrolling window."""
+        widgets.button(title, partial(self.show, title), tag=f"side.{title}", parent=self._tabs)
+        with dpg.child_window(
+            tag=f"shell.{title.lower()}",
+            parent=self._window,
+            pos=(0, _TABS_HEIGHT),
+            border=False,
+            flattened_navigation=False,
+            always_use_window_padding=True,
+        ):
+            self.pages[title] = page = build()
+        self.show(self.front or title)
+        return page
+
+    def show(self, title: str) -> None:
+        self.front = title
+        for other in self.pages:
+            dpg.configure_item(f"shell.{other.lower()}", show=other == title)
+            dpg.bind_item_theme(f"side.{other}", style.PRIMARY if other == title else style.QUIET)
+
+    def resize(self, width: int, height: int) -> None:
+        for title, page in self.pages.items():
+            dpg.configure_item(f"shell.{title.lower()}", width=width, height=height - _TABS_HEIGHT)
+            page.resize(width, height - _TABS_HEIGHT)
+
+    def update(self) -> bool:
+        wishes = [page.update() for page in self.pages.values()]
+        return any(wishes)
+
+    def probe(self) -> dict[str, Any]:
+        return {"front": self.front}

@@ -1,0 +1,53 @@
+"""Opens the editor, or says why this computer cannot."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.storage.files import first_example
+from wiregrad.editor.core.storage.preferences import Preferences
+from wiregrad.engine.data import loading
+from wiregrad.graph import limits, reading
+from wiregrad.graph.errors import WiregradError
+
+_SECONDS_FOR_DATA = 0.1  # After that the window goes on, and shows progress.
+_WITHOUT_WINDOW = "The commands run, train, check, render and export need no window: see `wiregrad --help`."
+
+
+def open_editor(path: Path | None) -> None:
+    limits.chosen()  # Refuses a bad setting now, rather than in the window.
+    session, preferences = Session(), Preferences.load()
+    if path is None:
+        session.open(first_example())
+    else:
+        session.open(reading.read(path), path.absolute())
+    check_display()
+    if path is not None:
+        preferences.remember(path.absolute())
+
+    # Imported late, since the import itself fails where OpenGL is missing.
+    from wiregrad.editor.shell.main import MainWindow
+
+    with loading.impatiently(_SECONDS_FOR_DATA):
+        MainWindow(session, preferences).run()
+
+
+def check_display() -> None:
+    """Try a window in another process: where there can be none, the toolkit aborts rather than raises."""
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        raise WiregradError(
+            "the editor needs a display, and DISPLAY is not set. Start it from a desktop, or connect with `ssh -X`. "
+            + _WITHOUT_WINDOW
+        )
+    # -P keeps the working folder off the import path.
+    command = [sys.executable, "-P", "-m", "wiregrad.editor.shell.trial"]
+    trial = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if trial.returncode != 0:
+        lines = trial.stderr.strip().splitlines() or [f"exit status {trial.returncode}"]
+        cause = next((line for line in lines if "Glfw Error" in line), lines[-1])
+        raise WiregradError(
+            f"the editor cannot open a window on this display ({cause}). It needs a running display with OpenGL 3; "
+            "on Debian or Ubuntu, install libgl1 and libgl1-mesa-dri. " + _WITHOUT_WINDOW
+        )

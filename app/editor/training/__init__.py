@@ -1,1 +1,0 @@
-"""Training behind the window, and what is recorded of it."""

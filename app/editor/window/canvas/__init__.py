@@ -1,1 +1,0 @@
-"""The canvas in the window, with the palette and the fields that feed it."""

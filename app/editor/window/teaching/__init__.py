@@ -1,1 +1,0 @@
-"""The stepper, practice, explanations, the nudge view and lessons."""

@@ -1,1 +1,0 @@
-"""The panel along the bottom: training, the log and the profile."""

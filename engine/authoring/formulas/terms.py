@@ -1,0 +1,169 @@
+"""Terms: nodes that have no id yet. The parser and Python's operators both make them."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from wiregrad.engine.authoring import sources
+from wiregrad.engine.ops import OPS, Op
+from wiregrad.graph import limits, values
+from wiregrad.graph.errors import WiregradError, counted, quote, suggestion
+from wiregrad.graph.kinds import kinds_that
+from wiregrad.graph.node import Array, Node, frozen_array, is_identifier
+
+_ON_THE_CANVAS = kinds_that(lambda kind: kind.has_body or kind.is_boundary or kind.is_note or kind.has_next)
+FUNCTIONS = {name: op for name, op in OPS.items() if op.category and name not in _ON_THE_CANVAS}
+_OTHER_NAMES = {"ln": "log", "σ": "sigmoid", "min": "minimum"}
+_FILLS = {"ones": 1.0, "zeros": 0.0}
+_serials = count()
+
+
+@dataclass(eq=False, repr=False)
+class Term:
+    op: str
+    inputs: Sequence["Output"] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    value: Array | None = None
+    name: str = ""
+    serial: int = field(default_factory=lambda: next(_serials))
+    """Rises from a term to those that read it."""
+
+
+class Output(NamedTuple):
+    term: Term
+    name: str = ""
+    """Which one, of a term that has several."""
+
+
+Argument: TypeAlias = Any
+"""An `Output`, or a plain value: a number, an array, nested lists, text, a truth value or None."""
+
+
+def as_array(value: Argument) -> Array:
+    if isinstance(value, Output | str | dict) or value is None:
+        shown = "a computed value" if isinstance(value, Output) else quote(value)
+        raise WiregradError(f"expected a number or a list of numbers, not {shown}")
+    if isinstance(value, np.ndarray):
+        limits.check_tensor(value.shape)
+        return frozen_array(value)
+    return values.decode(float(value) if isinstance(value, bool) else value)
+
+
+def as_output(argument: Argument) -> Output:
+    return argument if isinstance(argument, Output) else Output(Term("const", value=as_array(argument)))
+
+
+def function(name: str) -> Op:
+    if op := FUNCTIONS.get("const" if name in _FILLS else _OTHER_NAMES.get(name, name)):
+        return op
+    if name in _ON_THE_CANVAS:
+        raise WiregradError(f"{quote(name)} is no function; it is made on the canvas")
+    raise WiregradError(f"there is no function {quote(name)}{suggestion(name, FUNCTIONS)}")
+
+
+def call(name: str, arguments: Sequence[Argument], keywords: Mapping[str, Argument] | None = None) -> Output:
+    """Apply an op. Arguments beyond its inputs are its settings, in the order of the op reference."""
+    keywords = keywords or {}
+    if name in _FILLS:
+        return _filled(name, [*arguments, *keywords.items()])
+    op = function("maximum" if name == "max" and len(arguments) == 2 and not keywords else name)
+    if op.name == "pow" and len(arguments) == 2 and type(arguments[1]) in (int, float) and arguments[1] == 2:
+        op, arguments = OPS["square"], arguments[:1]
+    is_source = op.traits.holds_value
+    ports = ("value",) if is_source else tuple(map(str, range(len(arguments)))) if op.variadic else op.wired_ports
+    slots = [*ports, *(setting.name for setting in op.settings)]
+    given = dict(zip(slots, arguments, strict=False))
+    for key, argument in keywords.items():
+        if key in given:
+            raise WiregradError(f"{name} is given {quote(key)} twice")
+        if key not in slots:
+            offer = f"; it has {', '.join(slots[len(ports) :])}" if op.settings else ""
+            raise WiregradError(f"{name} has no setting {quote(key)}{suggestion(key, slots) or offer}")
+        given[key] = argument
+    if len(arguments) > len(slots) or any(port not in given for port in ports):
+        raise WiregradError(f"{name} takes {counted(len(ports), 'input')} ({', '.join(ports)}), not {len(arguments)}")
+    settings = _settings(op, given)
+    if is_source:
+        return Output(Term(op.name, (), settings, as_array(given["value"])))
+    return Output(Term(op.name, [as_output(given[port]) for port in ports], settings))
+
+
+def _filled(name: str, sizes: Sequence[Argument]) -> Output:
+    """ones(2, 3), or ones([2, 3])."""
+    sizes = sizes[0] if len(sizes) == 1 and isinstance(sizes[0], list) else sizes
+    if not all(type(size) is int and size >= 0 for size in sizes):
+        raise WiregradError(f"{name} takes the size of each axis, as in {name}(2, 3)")
+    limits.check_tensor(tuple(sizes))
+    return as_output(np.full(sizes, _FILLS[name]))
+
+
+def _settings(op: Op, given: Mapping[str, Argument]) -> dict[str, Any]:
+    settings = {}
+    for setting in op.settings:
+        value = given.get(setting.name)
+        if isinstance(value, Output):
+            raise WiregradError(f"'{setting.name}' is a setting of {op.name}, so it must be written out, not computed")
+        value = value.tolist() if isinstance(value, np.ndarray) else value
+        checked = setting.check(value)
+        if value is not None:
+            settings[setting.name] = list(checked) if isinstance(checked, tuple) else checked
+    return settings
+
+
+def reachable(ends: Iterable[Term]) -> list[Term]:
+    """These terms and all that they read, each after its inputs."""
+    found, pending = set[Term](), list(ends)
+    while pending:
+        if (term := pending.pop()) not in found:
+            found.add(term)
+            pending += (output.term for output in term.inputs)
+    return sorted(found, key=lambda term: term.serial)
+
+
+def choose_ids(terms: Sequence[Term], taken: Collection[str] = ()) -> dict[Term, str]:
+    """An ASCII name is its own id; of several terms with one name, the last gets it."""
+    owners = {term.name: term for term in terms if is_identifier(term.name) and term.name not in taken}
+    ids, used = {term: name for name, term in owners.items()}, {*taken, *owners}
+    numbers: dict[str, count[int]] = {}
+    for term in terms:
+        if term not in ids:
+            name = stem = _spelled_out(term.name) or ("number" if term.op == "const" else term.op)
+            while name in used:
+                name = f"{stem}_{next(numbers.setdefault(stem, count(1 if term.name else 2)))}"
+            ids[term] = name
+            used.add(name)
+    return ids
+
+
+def source_of(output: Output, ids: Mapping[Term, str]) -> str:
+    return ids[output.term] + (output.name and "." + output.name)
+
+
+def to_nodes(terms: Sequence[Term], ids: Mapping[Term, str]) -> dict[str, Node]:
+    nodes = {}
+    latest = {term.name: term for term in terms}
+    for term in terms:
+        settings = dict(term.settings)
+        label = "" if is_identifier(term.name) or latest[term.name] is not term else term.name
+        if not term.name and term.op == "const":
+            label = sources.number_label(term.value)
+        inputs = [source_of(output, ids) for output in term.inputs]
+        nodes[ids[term]] = Node(term.op, dict(enumerate(inputs)), settings, term.value, label)
+    return nodes
+
+
+def _spelled_out(name: str) -> str:
+    """θ₁ gives theta1."""
+    letters = []
+    for letter in unicodedata.normalize("NFKD", name):
+        words = unicodedata.name(letter, "").replace("LAMDA", "LAMBDA").split()
+        if words[:1] == ["GREEK"]:
+            letter = words[-1].title() if letter.isupper() else words[-1].lower()
+        letters.append({"\u0302": "_hat", "\u0304": "_bar", "'": "_prime", "′": "_prime"}.get(letter, letter))
+    stem = re.sub(r"[^A-Za-z0-9_]", "", "".join(letters))
+    return stem if is_identifier(stem) or not name else "v" + stem

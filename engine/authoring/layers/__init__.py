@@ -1,0 +1,173 @@
+"""Layers: groups that are built from a few settings, and that size their weights to their wire."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.authoring import sources
+from wiregrad.engine.authoring.layers import (
+    cells,  # noqa: F401 (importing a module declares its layers)
+    network,  # noqa: F401 (importing a module declares its layers)
+)
+from wiregrad.engine.authoring.layers.layer import INPUT, LAYERS, Body, Layer
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.settings import Setting, check_settings
+from wiregrad.engine.lowering import lower
+from wiregrad.engine.lowering.kinds.group import LAYER
+from wiregrad.engine.ops.tokens import SEED
+from wiregrad.graph import edits
+from wiregrad.graph.document import Document, Edit
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import TOP, Node, display_name, id_of, join, scope_of
+
+__all__ = [
+    "LAYERS",
+    "Layer",
+    "Refit",
+    "fit_layers",
+    "is_as_built",
+    "layer_of",
+    "layer_settings",
+    "new_layer",
+    "parameter_count",
+    "reconfigure",
+]
+
+_COMMON = (Setting("inputs", "int", 1, "The input size, which follows the wire.", least=1), SEED)
+
+
+@dataclass(frozen=True)
+class Refit:
+    edit: Edit
+    note: str = ""
+    """Says which trained weights had to be drawn afresh."""
+
+
+def layer_of(node: Node) -> Layer | None:
+    """The layer that a group was built as. One whose record makes no sense is a plain group."""
+    try:
+        layer = LAYERS[node.settings[LAYER]["kind"]]
+        _checked(layer, node.settings[LAYER])
+    except (KeyError, TypeError, WiregradError):
+        return None
+    return layer if layer.op == node.op else None
+
+
+def layer_settings(node: Node) -> dict[str, Any]:
+    return _checked(LAYERS[node.settings[LAYER]["kind"]], node.settings[LAYER])
+
+
+def is_as_built(document: Document, path: str) -> bool:
+    """Whether a layer's body still computes what its settings say, whatever its weights have become."""
+
+    def outline(node: Node) -> object:
+        if node.traits.trains:
+            return node.value is not None and node.value.shape
+        return node.op, node.inputs, node.settings, node.value is not None and node.value.tolist()
+
+    layer = layer_of(document.nodes[path])
+    planned = _blueprint(layer, layer_settings(document.nodes[path])) if layer else {}
+    present = {
+        id_of(inner): outline(node) for inner, node in document.children(path).items() if not node.traits.is_note
+    }
+    return bool(planned) and present == {name: outline(node) for name, node in planned.items()}
+
+
+def parameter_count(document: Document, path: str = TOP) -> int:
+    nodes = (document.nodes[inner] for inner in document.inside(path))
+    return sum(node.value.size for node in nodes if node.traits.trains and node.value is not None)
+
+
+def new_layer(kind: str, name: str = "", /, **settings: Any) -> dict[str, Node]:
+    """A layer's node and body, as `edits.insert` takes them."""
+    layer, name = LAYERS[kind], name or kind
+    settings = _checked(layer, settings)
+    body = _blueprint(layer, settings)
+    ports = {port: None for port, node in body.items() if node.traits.is_port}
+    owner = Node(layer.op, dict(ports.items()), {LAYER: {"kind": kind, **settings}}, at=(0.0, 0.0))
+    return {name: owner} | {join(name, inner): _drawn(node) for inner, node in body.items()}
+
+
+def reconfigure(document: Document, path: str, /, **changes: Any) -> Refit:
+    """Change only the nodes that the new settings change, so that the user's own changes to the body stay."""
+    owner = document.nodes[path]
+    layer, old = LAYERS[owner.settings[LAYER]["kind"]], layer_settings(owner)
+    new = _checked(layer, old | changes)
+    before, after = _blueprint(layer, old), _blueprint(layer, new)
+    edit = edits.configure(document, path, **{LAYER: {"kind": layer.name, **new}})
+    nodes: dict[str, Node | None] = {join(path, name): None for name in before if name not in after}
+    lost = []
+    for name, planned in after.items():
+        present = document.nodes.get(inner := join(path, name))
+        if name not in before:
+            nodes[inner] = _drawn(planned)
+        elif present and _plan(planned) != _plan(before[name]):
+            own = {key: value for key, value in present.settings.items() if key in ("frozen", "optimizer")}
+            nodes[inner] = replace(
+                _drawn(planned), settings={**planned.settings, **own}, label=present.label, at=present.at
+            )
+            if _is_trained(present):
+                lost.append(display_name(inner, present))
+    note = f"'{display_name(path, owner)}' drew {' and '.join(lost)} afresh; undo brings back the trained values."
+    return Refit(edit.then(Edit(nodes)), note if lost else "")
+
+
+def fit_layers(document: Document) -> Refit:
+    """Size each layer to its wire. Fitting one lets the next one's input be computed, so this goes in rounds."""
+    layers = {
+        path: layer for path, node in document.nodes.items() if (layer := layer_of(node)) and node.inputs.get(INPUT)
+    }
+    edit, notes, draft = Edit(), list[str](), document
+    for _ in layers:
+        values = lower(draft).values
+        refits = [_fit(draft, path, layer, values) for path, layer in layers.items()]
+        if not any(refit.edit for refit in refits):
+            break
+        draft = document.copy() if draft is document else draft
+        for refit in refits:
+            draft.apply(refit.edit)
+            edit, notes = edit.then(refit.edit), [*notes, refit.note]
+    return Refit(edit, " ".join(filter(None, notes)))
+
+
+def _fit(document: Document, path: str, layer: Layer, values: Mapping[str, Any]) -> Refit:
+    node = document.nodes[path]
+    # A cell's size is that of one frame, which its step node has.
+    value = values.get(join(path, INPUT)) or values.get(join(scope_of(path), str(node.inputs[INPUT])))
+    size = layer.input_size(value.shape) if isinstance(value, Var) else None
+    if not size or size == layer_settings(node)["inputs"]:
+        return Refit(Edit())
+    try:
+        return reconfigure(document, path, inputs=int(size))
+    except WiregradError as error:
+        return Refit(Edit(), f"'{display_name(path, node)}' cannot fit its input: {error}.")
+
+
+def _checked(layer: Layer, settings: Mapping[str, Any]) -> dict[str, Any]:
+    return check_settings(layer.title, (*layer.settings, *_COMMON), settings, also=["kind"])
+
+
+def _blueprint(layer: Layer, settings: Mapping[str, Any]) -> Body:
+    """The body, in which each weight and each random op has a seed of its own."""
+    body = layer.body(**{name: value for name, value in settings.items() if name != "seed"})
+    for name, node in body.items():
+        if "init" in node.settings or "seed" in node.settings:
+            seed = zlib.crc32(f"{settings['seed']} {name}".encode()) % 1_000_000
+            body[name] = replace(node, settings={**node.settings, "seed": seed})
+    return body
+
+
+def _drawn(node: Node) -> Node:
+    return replace(node, value=sources.initial_value(node)) if "init" in node.settings else node
+
+
+def _is_trained(node: Node) -> bool:
+    start = sources.initial_value(node)
+    return node.traits.trains and (start is None or node.value is None or not np.array_equal(node.value, start))
+
+
+def _plan(node: Node) -> object:
+    return node.op, node.inputs, node.settings, None if node.value is None else (node.value.shape, node.value.flat[0])

@@ -1,0 +1,141 @@
+"""Giving inputs, weights and constants their values."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wiregrad.engine.data.settings import FITTED
+from wiregrad.engine.ir.shapes import Shape
+from wiregrad.engine.lowering.kinds.sources import INIT
+from wiregrad.engine.ops.tokens import SEED
+from wiregrad.graph import limits
+from wiregrad.graph.document import Document, Edit
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Array, Node, frozen_array
+
+START = "start"
+"""The key, in a trained weight's state, of the value that it began with, unless its initialiser gives that."""
+
+
+def draw(init: str, seed: int, shape: Shape) -> Array:
+    if any(size < 0 for size in shape):
+        raise WiregradError("a size cannot be negative")
+    limits.check_tensor(tuple(max(size, 1) for size in shape))
+    random = np.random.default_rng(SEED.check(seed))
+    fan_in, fan_out = _fans(shape)
+    match INIT.check(init):
+        case "glorot":
+            return frozen_array(random.uniform(-1, 1, shape) * math.sqrt(6 / (fan_in + fan_out)))
+        case "he":
+            return frozen_array(random.normal(0, math.sqrt(2 / fan_in), shape))
+        case "normal":
+            return frozen_array(random.normal(0, 1, shape))
+        case "uniform":
+            return frozen_array(random.uniform(-1, 1, shape))
+    return frozen_array(np.full(shape, init == "ones"))
+
+
+def _fans(shape: Shape) -> tuple[int, int]:
+    """The inputs to each unit and the outputs from it: of a matrix used as x @ W, or of an OIHW kernel."""
+    sizes = [max(size, 1) for size in shape] or [1]
+    if len(sizes) == 4:
+        return math.prod(sizes[1:]), sizes[0] * math.prod(sizes[2:])
+    return sizes[-2:][0], sizes[-1]
+
+
+def drawn(node: Node, init: str, seed: int, shape: Shape) -> Node:
+    return replace(
+        node, value=draw(init, seed, shape), settings={**node.settings, "init": init, "seed": seed}, state={}
+    )
+
+
+def initialise(document: Document, path: str, init: str, seed: int, shape: Shape | None = None) -> Edit:
+    node = document.nodes[path]
+    return Edit({path: drawn(node, init, seed, np.shape(_value(node)) if shape is None else tuple(shape))})
+
+
+def assign(document: Document, path: str, value: ArrayLike) -> Edit:
+    """A value that the user gave. It is a new start, so the initialiser and the optimizer's memory go."""
+    node = document.nodes[path]
+    settings = {name: setting for name, setting in node.settings.items() if name not in ("init", "seed")}
+    array = frozen_array(value)
+    # A constant that is named after its number must not keep a name that has become false.
+    label = number_label(array) if node.op == "const" and node.label == number_label(node.value) != "" else node.label
+    return Edit({path: replace(node, value=array, label=label, settings=settings, state=_way_back(node, array))})
+
+
+def _way_back(node: Node, given: Array) -> dict[str, Array]:
+    """Cells that the user left as training made them are still undone by a reset."""
+    start = _start(node) if node.traits.trains and given.ndim else None
+    if start is None or node.value is None or not start.shape == given.shape == node.value.shape:
+        return {}
+    mixed = frozen_array(np.where(given == node.value, start, given))
+    return {} if np.array_equal(mixed, given, equal_nan=True) else {START: mixed}
+
+
+def _start(node: Node) -> Array | None:
+    return node.state[START] if START in node.state else initial_value(node)
+
+
+def number_label(value: Array | None) -> str:
+    return "" if value is None or value.ndim else f"{float(value):g}"
+
+
+def resize(document: Document, path: str, shape: Shape) -> Edit:
+    """Draw afresh if there is an initialiser; else keep the numbers that still fit, and fill the rest with zeros."""
+    node, shape = document.nodes[path], tuple(shape)
+    old = _value(node)
+    if node.value is not None and old.shape == shape:
+        return Edit()
+    if node.settings.get("init"):
+        return initialise(document, path, node.settings["init"], node.settings.get("seed", 0), shape)
+    new = draw("zeros", 0, shape).copy()
+    if old.ndim == 0:
+        new[...] = old
+    elif old.ndim == new.ndim and old.size != new.size:
+        overlap = tuple(map(slice, map(min, old.shape, shape)))
+        new[overlap] = old[overlap]
+    else:
+        new.flat[: old.size] = old.ravel()[: new.size]
+    return assign(document, path, new)
+
+
+def _value(node: Node) -> Array:
+    return np.zeros(()) if node.value is None else node.value
+
+
+def initial_value(node: Node) -> Array | None:
+    """What the node's initialiser gives, if it has a valid one."""
+    try:
+        init = node.settings.get("init")
+        return draw(init, node.settings.get("seed", 0), _value(node).shape) if init else None
+    except WiregradError:
+        return None
+
+
+def is_trained(document: Document) -> bool:
+    return document.header.step > 0 or any(node.state or FITTED in node.settings for node in document.nodes.values())
+
+
+def is_at_start(node: Node) -> bool:
+    """Whether Reset would leave its value as it is, but for rounding to float32."""
+    start = node.state[START] if START in node.state else initial_value(node)
+    if not node.traits.trains or start is None or start.shape != _value(node).shape:
+        return True
+    return np.allclose(start, _value(node), rtol=1e-6, atol=0, equal_nan=True)
+
+
+def reset(document: Document) -> Edit:
+    """Weights back to where training began, and datasets free of what they were fitted to."""
+    if not is_trained(document):
+        return Edit()
+    nodes = {}
+    for path, node in document.nodes.items():
+        if node.traits.trains:
+            start = _start(node)
+            nodes[path] = replace(node, value=node.value if start is None else start, state={})
+        elif node.traits.gives_rows and FITTED in node.settings:
+            nodes[path] = replace(node, settings={key: s for key, s in node.settings.items() if key != FITTED})
+    return Edit(nodes, replace(document.header, step=0))

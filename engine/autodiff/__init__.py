@@ -1,0 +1,1 @@
+"""Reverse-mode differentiation, from a program to a longer program."""

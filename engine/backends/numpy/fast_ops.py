@@ -1,0 +1,73 @@
+"""Ops that only the compiler uses: quicker forms of others, or parts of them that two steps can share."""
+
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.ir.kernels import helper
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ops.declare import declare
+from wiregrad.engine.ops.shape import positions
+from wiregrad.graph.node import Array
+
+
+@helper
+def class_places(classes: Array, count: int) -> tuple[Array, Array]:
+    """Where each row's right class is among the transposed logits, and each row's part in the mean."""
+    rows = classes.size
+    places = positions(classes.ravel(), 0, count, "class") * rows + np.arange(rows)
+    return places, np.full(rows, 1 / max(rows, 1), classes.dtype)
+
+
+@helper
+def softmax_loss(logits: Array, classes: tuple[Array, Array]) -> tuple[Any, Array]:
+    """The cross-entropy, and softmax minus the right answers. NumPy reduces short rows slowly, so classes go first."""
+    places, parts = classes
+    scores = logits.reshape(-1, logits.shape[-1]).T.copy()
+    scores -= np.maximum.reduce(scores)
+    if scores.shape[1] != len(parts):
+        raise ValueError("the logits and the classes count different rows")
+    flat = scores.ravel()
+    right = flat[places]
+    np.exp(scores, scores)
+    sums = np.add.reduce(scores)
+    scores /= sums
+    flat[places] -= 1
+    return (np.log(sums) - right).dot(parts), scores.T.reshape(logits.shape)
+
+
+@helper
+def keep_where(mask: Array, x: Array) -> Array:
+    """np.where(mask, x, 0), without a branch for each element. Multiplying the bits clears NaN and inf too."""
+    result: Array = (x.view(f"i{x.itemsize}") * mask).view(x.dtype)
+    return result
+
+
+@helper
+def column_sums(x: Array, ones: dict[int, Array]) -> Array:
+    """A product with ones is quicker than NumPy's sum. `ones` keeps those for each number of rows."""
+    if len(x) not in ones:
+        ones[len(x)] = np.ones(len(x), x.dtype)
+    result: Array = ones[len(x)].dot(x)
+    return result
+
+
+def _fast(name: str, ports: str, numpy: str) -> Op:
+    """The compiler knows each result's shape already, so these have no shape rule."""
+    declare(op := Op(name, tuple(ports.split()), numpy))
+    return op
+
+
+CLASS_PLACES = _fast("class_places", "classes", "class_places(classes, count)")
+SOFTMAX_LOSS = _fast("softmax_loss", "logits classes", "softmax_loss(logits, classes)")
+MEMBER = _fast("member", "pair", "pair[index]")
+KEEP_WHERE = _fast("keep_where", "mask x", "keep_where(mask, x)")
+CACHE = _fast("cache", "", "{}")
+COLUMN_SUMS = _fast("column_sums", "x ones", "column_sums(x, ones)")
+PATCHES = _fast("patches", "image kernel", "patches(image, kernel, stride, padding)")
+CONVOLVE = _fast("convolve", "patches kernel", "convolve(patches, kernel)")
+KERNEL_GRADIENT = _fast("kernel_gradient_of_patches", "g patches", "kernel_gradient(g, patches)")
+DENSE = _fast("dense_tape", "tape", "np.asarray(tape)")
+MOVE_AXIS = _fast("move_axis", "x", "np.moveaxis(x, origin, destination)")
+AS_ROWS = _fast("as_rows", "x", "x.reshape(-1, x.shape[-1])")
+FROM_ROWS = _fast("from_rows", "rows like", "rows.reshape(*like.shape[:-1], rows.shape[-1])")

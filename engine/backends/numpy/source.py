@@ -1,0 +1,217 @@
+"""Prints an optimised program as one Python function. Its names are all our own, and its only text is the ops'."""
+
+import ast
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.backends.numpy.rewrite import ELEMENTWISE
+from wiregrad.engine.backends.numpy.threads import in_waves
+from wiregrad.engine.ir.kernels import kernel_source
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.program import Apply, Block, Branch, Loop, Step, Var
+from wiregrad.engine.ir.shapes import same_shape
+
+# Python's floats are many times quicker than NumPy's. Where they raise and NumPy gives inf or NaN, the caller
+# falls back on the interpreter.
+_ON_FLOATS = {
+    **{"add": "{0} + {1}", "sub": "{0} - {1}", "mul": "{0} * {1}", "div": "{0} / {1}", "neg": "-{0}"},
+    **{"square": "{0} * {0}", "reciprocal": "1.0 / {0}", "abs": "abs({0})", "pow": "math.pow({0}, {1})"},
+    **{name: f"math.{name}({{0}})" for name in ("exp", "log", "sqrt", "sin", "cos", "tanh")},
+    **{"is_less": "{0} < {1}", "is_greater": "{0} > {1}", "where": "{1} if {0} else {2}"},
+    "relu": "0.0 if {0} < 0.0 else {0}",
+    "sigmoid": "1.0 / (1.0 + math.exp(-{0}))",
+    "maximum": "{0} if {0} >= {1} or {0} != {0} else {1}",
+    "minimum": "{0} if {0} <= {1} or {0} != {0} else {1}",
+    "base_slope": "{1} * math.pow({0}, {1} - 1.0) if {1} else 0.0",
+}
+# Ops that can write their result into a given array.
+_INTO = {
+    **{"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative", "matmul": "matmul"},
+    **{name: name for name in ("exp", "log", "sqrt", "square", "sin", "cos", "tanh")},
+}
+# Ops that make a new array and keep no view of their inputs.
+_FRESH = (ELEMENTWISE | {"matmul", "column_sums", "keep_where"}) - {"is_less", "is_greater"}
+_ONLY_READS = _FRESH | {"is_less", "is_greater", "sum", "mean", "count", "softmax_loss", "mse"}
+_SMALL_PRODUCT = 1 << 16
+_LARGE = 1 << 12
+
+
+class Printer:
+    def __init__(self, dtype: np.dtype[Any], constants: Mapping[Var, Any], has_spare_cores: Callable[[], bool]) -> None:
+        self.globals: dict[str, Any] = {}
+        self._dtype, self._constants, self._has_spare_cores = dtype, constants, has_spare_cores
+        self._lines: list[str] = []
+        self._depth = 1
+        self._numbers = count()
+        self._arrays: dict[Var, str] = {}
+        self._floats: dict[Var, str] = {}
+        """A scalar may have a name as a Python float, as a NumPy value, or both."""
+
+    def function(
+        self, block: Block, arguments: Sequence[Var], weights: Mapping[Var, Any], buffers: Sequence[Any]
+    ) -> str:
+        """`step(*arguments)` returns the first result, and writes the others into the buffers."""
+        self._arrays |= {var: self._global(array) for var, array in weights.items()}
+        names = [self._name(var, []) for var in arguments]
+        into: dict[Var, str] = {}
+        targets = [self._global(buffer) for buffer in buffers]
+        for var, target in zip(block.results[1:], targets, strict=True):
+            into.setdefault(var, target)
+        self._steps(block, into)
+        for var, target in zip(block.results[1:], targets, strict=True):
+            if self._arrays.get(var) != target:
+                self._write(f"{target}[...] = {self._floats.get(var) or self._array(var)}")
+        self._write(f"return {self._floats.get(block.results[0]) or self._array(block.results[0])}")
+        return "\n".join([f"def step({', '.join(names)}):", *self._lines])
+
+    def _write(self, line: str) -> None:
+        self._lines.append(" " * self._depth + line)
+
+    def _global(self, value: Any) -> str:
+        name = f"k{len(self.globals)}"
+        self.globals[name] = value
+        return name
+
+    def _fresh(self, spare: list[str]) -> str:
+        return spare.pop() if spare else f"v{next(self._numbers)}"
+
+    def _name(self, var: Var, spare: list[str]) -> str:
+        self._floats.pop(var, None)
+        self._arrays[var] = self._fresh(spare)
+        return self._arrays[var]
+
+    def _array(self, var: Var) -> str:
+        if var in self._arrays:
+            return self._arrays[var]
+        if var in self._floats and var not in self._constants:
+            return f"float64({self._floats[var]})"
+        value = self._constants[var]
+        # NumPy would convert a Python number anew at each call.
+        self._arrays[var] = self._global(np.array(value, self._dtype) if type(value) is float else value)
+        return self._arrays[var]
+
+    def _float(self, var: Var, spare: list[str]) -> str:
+        if var not in self._floats and var in self._constants:
+            number = float(self._constants[var])
+            self._floats[var] = f"({number!r})" if math.isfinite(number) else self._global(number)
+        elif var not in self._floats:
+            self._floats[var] = self._fresh(spare)
+            self._write(f"{self._floats[var]} = float({self._arrays[var]})")
+        return self._floats[var]
+
+    def _steps(self, block: Block, into: Mapping[Var, str], also_read: Sequence[Var] = ()) -> None:
+        """A variable is used again once its value has been read for the last time, and so is an array that we own."""
+        waves = in_waves(block.steps, self._has_spare_cores)
+        last = {var: number for number, wave in enumerate(waves) for step in wave for var in step.inputs}
+        kept = {*block.params, *block.results, *also_read}
+        owned = {step.output for step in block.steps if isinstance(step, Apply) and step.op.name in _FRESH} - kept
+        for step in block.steps:
+            if not isinstance(step, Apply) or step.op.name not in _ONLY_READS:
+                owned.difference_update(step.inputs)
+        spare: list[str] = []
+        for number, wave in enumerate(waves):
+            dying = [
+                var
+                for var in dict.fromkeys(v for step in wave for v in step.inputs)
+                if last[var] == number and var not in kept
+            ]
+            match wave:
+                case [Apply() as step]:
+                    self._apply(step, into.get(step.output), [var for var in dying if var in owned], spare)
+                case [Branch() as branch]:
+                    self._branch(branch)
+                case [Loop() as loop]:
+                    self._loop(loop)
+                case _:
+                    self._together(wave, into, spare)
+            for var in dying:
+                names = [name for table in (self._arrays, self._floats) if (name := table.pop(var, "")).startswith("v")]
+                if names and math.prod(var.shape) >= _LARGE:
+                    self._write(f"{names[0]} = None")
+                spare += names
+
+    def _apply(self, step: Apply, target: str | None, reusable: Sequence[Var], spare: list[str]) -> None:
+        name, output = step.op.name, step.output
+        if self._dtype == np.float64 and name in _ON_FLOATS and not output.ndim:
+            text = _ON_FLOATS[name].format(*(self._float(var, spare) for var in step.inputs))
+            self._floats[output] = self._fresh(spare)
+            self._write(f"{self._floats[output]} = {text}")
+        elif target and name in _INTO and output.ndim:
+            self._write(self._expression(step, target))
+            self._arrays[output] = target
+        else:
+            fitting = (
+                var for var in reusable if output.ndim and name != "matmul" and same_shape(var.shape, output.shape)
+            )
+            text = self._expression(step, next(map(self._array, fitting), None))
+            self._write(f"{self._name(output, spare)} = {text}")
+
+    def _expression(self, step: Apply, target: str | None) -> str:
+        operands, name = [self._array(var) for var in step.inputs], step.op.name
+        if name == "matmul" and all(var.ndim <= 2 and math.prod(var.shape) <= _SMALL_PRODUCT for var in step.inputs):
+            return f"{operands[0]}.dot({operands[1]}{f', {target}' if target else ''})"
+        if target and name in _INTO:
+            self.globals[f"np_{_INTO[name]}"] = getattr(np, _INTO[name])
+            return f"np_{_INTO[name]}({', '.join(operands)}, {target})"
+        if name == "relu" and step.output.ndim:
+            return f"np.maximum({operands[0]}, {self._global(np.zeros((), self._dtype))}, out={target})"
+        return _template(step.op, tuple(step.settings.items()), len(operands)).format(*operands)
+
+    def _together(self, wave: Sequence[Step], into: Mapping[Var, str], spare: list[str]) -> None:
+        steps = [step for step in wave if isinstance(step, Apply)]
+        targets = [into.get(step.output) if step.op.name in _INTO else None for step in steps]
+        tasks = [f"lambda: {self._expression(step, target)}" for step, target in zip(steps, targets, strict=True)]
+        self._write(f"{', '.join(self._name(step.output, spare) for step in steps)} = together({', '.join(tasks)})")
+        self._arrays |= {step.output: target for step, target in zip(steps, targets, strict=True) if target}
+
+    def _nested(self, block: Block, also_read: Sequence[Var] = ()) -> list[str]:
+        """Write a block one level in, and give its results. Conversions made in it may not have run afterwards."""
+        known = {var for var in block.params if var in self._floats}
+        self._steps(block, {}, also_read)
+        results = [self._array(var) for var in (*block.results, *also_read)]
+        for var in block.params:
+            if var not in known and var not in self._constants:
+                self._floats.pop(var, None)
+        return results
+
+    def _assign(self, names: Sequence[str], values: Sequence[str]) -> None:
+        self._write(f"{', '.join(names)} = {', '.join(values)}" if names else "pass")
+
+    def _branch(self, branch: Branch) -> None:
+        outputs = [self._name(var, []) for var in branch.outputs]
+        for head, arm in ((f"if {self._array(branch.inputs[0])}:", branch.then), ("else:", branch.otherwise)):
+            self._write(head)
+            self._depth += 1
+            self._assign(outputs, self._nested(arm))
+            self._depth -= 1
+
+    def _loop(self, loop: Loop) -> None:
+        (firsts, tapes, _), (carries, frames, _) = loop.split(loop.inputs), loop.split(loop.body.params)
+        starts, sources = [*map(self._array, firsts)], [self._array(tape) + "[::-1]" * loop.reverse for tape in tapes]
+        carried = [self._name(var, []) for var in carries]
+        filled = [self._name(var, []) for var in loop.outputs[loop.carries :]]
+        self._assign([*carried, *filled], [*starts, *["[]"] * len(filled)])
+        names = "".join(f"{self._name(var, [])}, " for var in frames)
+        self._write(f"for {names}in zip({', '.join(sources)}):" if tapes else f"for _ in range({int(loop.count)}):")
+        self._depth += 1
+        results = self._nested(loop.body, [loop.until] if loop.until else [])
+        stop = [self._fresh([])] if loop.until else []
+        for tape, frame in zip(filled, results[loop.carries :], strict=False):
+            self._write(f"{tape}.append({frame})")
+        self._assign([*carried, *stop], [*results[: loop.carries], *results[len(results) - len(stop) :]])
+        if stop:
+            self._write(f"if {stop[0]}: break")
+        self._depth -= 1
+        for tape in filled if loop.reverse else ():
+            self._write(f"{tape}.reverse()")
+        self._arrays.update(zip(loop.outputs, carried, strict=False))
+
+
+@lru_cache(maxsize=4096)
+def _template(op: Op, settings: tuple[tuple[str, Any], ...], inputs: int) -> str:
+    return ast.unparse(kernel_source(op, dict(settings), [ast.Name(f"{{{index}}}") for index in range(inputs)]))

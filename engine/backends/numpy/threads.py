@@ -1,0 +1,72 @@
+"""Finds heavy steps that do not depend on each other. NumPy lets go of the GIL in them, so threads run them at once."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.backends.numpy.rewrite import ELEMENTWISE
+from wiregrad.engine.ir.program import Apply, Step, Var
+
+# Handing a step to a thread costs about 50 µs. These take several times that.
+_HEAVY_PRODUCT = 1 << 23
+_HEAVY_ELEMENTS = 1 << 18
+_PRODUCTS = ("matmul", "convolve", "kernel_gradient_of_patches", "image_gradient")
+
+
+def is_heavy(step: Step) -> bool:
+    if not isinstance(step, Apply):
+        return False
+    if step.op.name in _PRODUCTS:
+        # For an m×k by a k×n matrix, this is m·k·n.
+        sizes = [math.prod(var.shape) for var in (step.inputs[0], step.inputs[-1], step.output)]
+        return math.isqrt(math.prod(sizes)) >= _HEAVY_PRODUCT
+    return step.op.name in ELEMENTWISE and math.prod(step.output.shape) >= _HEAVY_ELEMENTS
+
+
+def in_waves(steps: Sequence[Step], has_spare_cores: Callable[[], bool]) -> list[list[Step]]:
+    """The steps in an order that runs, with those that should run at the same time in one list."""
+    heavy = set(filter(is_heavy, steps))
+    if len(heavy) < 2 or not has_spare_cores():
+        return [[step] for step in steps]
+    ready_at: dict[Var, int] = {}
+    turns: dict[Step, tuple[int, bool]] = {}
+    for step in steps:
+        wave = max((ready_at.get(var, 0) for var in step.inputs), default=0)
+        turns[step] = wave, step in heavy
+        ready_at |= dict.fromkeys(step.outputs, wave + (step in heavy))
+    waves: list[list[Step]] = []
+    for (_, at_once), members in groupby(sorted(steps, key=turns.__getitem__), turns.__getitem__):
+        group = list(members)
+        waves += [group] if at_once else [[step] for step in group]
+    return waves
+
+
+def spare_cores() -> bool:
+    """Whether BLAS leaves cores idle. If it uses them all, more threads would only get in its way."""
+    from threadpoolctl import threadpool_info
+
+    used = max((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1)
+    return bool(2 * used <= _cores())
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(_cores() - 1, 1), "wiregrad-step")
+
+
+def together(*tasks: Callable[[], Any]) -> list[Any]:
+    """This thread takes the first task, and then any that no other thread has begun."""
+    futures = [_pool().submit(np.errstate(all="ignore")(task)) for task in tasks[1:]]
+    first = tasks[0]()
+    taken = {future: task() for future, task in reversed(list(zip(futures, tasks[1:], strict=True))) if future.cancel()}
+    return [first, *(taken[future] if future in taken else future.result() for future in futures)]

@@ -1,0 +1,1 @@
+"""The program form, the types of its values, and what an op declares."""

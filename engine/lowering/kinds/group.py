@@ -1,0 +1,131 @@
+"""Groups as calls, and the nodes at the boundary of any body."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from wiregrad.engine.ir.program import Block, Call, Var, current, free_variables, recording
+from wiregrad.engine.ir.trees import Tree, leaves, mapped
+from wiregrad.engine.lowering.context import Blocked, Context, named, not_wired
+from wiregrad.engine.lowering.kind import Kind
+from wiregrad.engine.ops import OPS
+from wiregrad.engine.ops.declare import declare
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError, quote, suggestion
+from wiregrad.graph.kinds import Traits
+from wiregrad.graph.node import LENGTHS, OUTPUT_PREFIX, Node, Port, id_of, join, scope_of
+
+LAYER = "layer"
+"""The setting in which a group that was built as a layer keeps that layer's settings."""
+
+
+def lower_group(context: Context, path: str) -> None:
+    with called(context, path) as (given, results):
+        context.ports |= {join(path, name): value for name, value in given.items()}
+        context.scope(path)
+        results |= outputs_of(context, path)
+
+
+@contextmanager
+def called(context: Context, path: str) -> Iterator[tuple[Mapping[str, Tree[Var]], dict[str, Tree[Var]]]]:
+    """Make a call of the steps recorded meanwhile. Gives the inputs that have values, and a dict for the results."""
+    arguments = _arguments(context, path)
+    given = {name: named(mapped(Var.like, value), name) for name, value in arguments.items()}
+    results: dict[str, Tree[Var]] = {}
+    with recording() as steps:
+        yield given, results
+    inputs = dict(zip(leaves(tuple(given.values())), leaves(tuple(arguments.values())), strict=True))
+    returned = tuple(leaves(tuple(results.values())))
+    inputs |= {var: var for var in free_variables(steps, returned, inputs)}
+    outputs = {name: mapped(Var.like, value) for name, value in results.items()}
+    body = Block(tuple(inputs), tuple(steps), returned)
+    received = tuple(leaves(tuple(outputs.values())))
+    current().steps.append(Call(current().origin, tuple(inputs.values()), received, body, context.name(path)))
+    for name, value in outputs.items():
+        context.define(f"{path}.{name}", value, f"{context.name(path)}_{name}")
+
+
+def _arguments(context: Context, path: str) -> dict[str, Tree[Var]]:
+    """An input without a value holds up only the part of the body that reads it."""
+    node, lowered = context.document.nodes[path], context.lowered
+    ports = {id_of(inner): child for inner, child in context.document.children(path).items() if child.traits.is_port}
+    names = [*ports, *[LENGTHS] * (node.traits.repeats)]
+    arguments = {}
+    for port, _ in node.wires():
+        try:
+            if isinstance(port, int):
+                raise WiregradError('its \'in\' must name each port: {"port": "source"}')
+            if port not in names:
+                raise WiregradError(f"its body has no port {quote(port)}{suggestion(port, names)}")
+            arguments[port] = context.through(path, port)
+        except Blocked as blocked:
+            lowered.blocked[path] = blocked.culprit
+        except WiregradError as error:
+            lowered.faults.setdefault(path, str(error))
+    unwired = [name for name, port in ports.items() if not node.inputs.get(name) and port.settings.get("start") is None]
+    if unwired:
+        has_memory = any(ports[name].op == "memory" for name in unwired)
+        advice = "; a memory needs a wire here, or else a number in its own setting 'start'" * has_memory
+        lowered.faults.setdefault(path, not_wired(sorted(unwired)) + advice)
+    return arguments
+
+
+def outputs_of(context: Context, path: str) -> dict[str, Tree[Var]]:
+    """A body's outputs by name. Readers of one that has no value are told which node to blame."""
+    outputs = {}
+    for inner in sorted(context.document.children(path)):
+        if id_of(inner).startswith(OUTPUT_PREFIX):
+            name = id_of(inner).removeprefix(OUTPUT_PREFIX)
+            try:
+                outputs[name] = context.read(inner)
+            except Blocked as blocked:
+                context.lowered.blocked[f"{path}.{name}"] = blocked.culprit
+    return outputs
+
+
+def lower_port(context: Context, path: str, **settings: object) -> None:
+    """Any node that stands for an input of its owner, which has given it a value already."""
+    context.wired(path, OPS[context.document.nodes[path].op])
+    if path not in context.ports:
+        raise Blocked(context.lowered.blocked.get(scope_of(path), scope_of(path)))
+    context.define(path, context.ports[path], context.name(path))
+
+
+def _lower_output(context: Context, path: str) -> None:
+    context.wired(path, OPS["output"])
+    if not id_of(path).startswith(OUTPUT_PREFIX):
+        raise WiregradError("a file lists a body's outputs under 'out', not as nodes")
+    context.define(path, context.through(path, 0), "")
+
+
+def named_inputs(document: Document, path: str) -> dict[Port, str]:
+    inner = {id_of(p): child.op for p, child in document.children(path).items() if child.traits.is_port}
+    order = {"step": 0, "port": 1}
+    return {name: name for name in sorted(inner, key=lambda name: (order.get(inner[name], 2), name))}
+
+
+def named_outputs(document: Document, path: str, found: Sequence[str]) -> list[str]:
+    inner = {id_of(p): child.op for p, child in sorted(document.children(path).items())}
+    return [name.removeprefix(OUTPUT_PREFIX) for op in ("output", "memory") for name in inner if inner[name] == op]
+
+
+_BODIES = ("group", "recurrent")
+declare(Kind(
+    "group", (),
+    lower=lower_group, inputs=named_inputs, outputs=named_outputs, records=(LAYER,),
+    traits=Traits(has_body=True, names_outputs=True),
+    starter={"group": Node("group", {"x": None}), "group/x": Node("port"), "group/out-y": Node("output", {0: "x"})},
+    category="Structure", title="Group", symbol="▣", formula="outputs = body(ports)", keywords="subgraph function",
+    help="A graph folded into one node, with named ports.",
+))
+declare(Kind(
+    "port", (),
+    lower=lower_port, traits=Traits(inside=_BODIES, is_port=True), starter={"a": Node("port")},
+    category="Structure", title="Port", symbol="▷", formula="what is wired to it outside",
+    keywords="argument parameter", help="An input of the enclosing group. In a loop it is the same at every step.",
+))
+declare(Kind(
+    "output", ("x",),
+    lower=_lower_output, traits=Traits(inside=_BODIES, is_sink=True), starter={"out-y": Node("output", {0: None})},
+    category="Structure", title="Output", symbol="▶", formula="x, handed to the outside", keywords="result return",
+    help="An output of the enclosing group. A loop stacks it over time.",
+))

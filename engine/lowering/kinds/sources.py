@@ -1,0 +1,68 @@
+"""Nodes that hold a value. They have no kernel: their values are the program's parameters."""
+
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.settings import Setting
+from wiregrad.engine.ir.shapes import with_free_batch
+from wiregrad.engine.lowering.context import Context
+from wiregrad.engine.lowering.kind import Kind
+from wiregrad.engine.ops import OPS, optimizers
+from wiregrad.engine.ops.declare import declare
+from wiregrad.engine.ops.logic import identity
+from wiregrad.engine.ops.tokens import SEED
+from wiregrad.graph import limits
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.kinds import Traits
+from wiregrad.graph.node import Node, frozen_array, scope_of
+
+FROZEN = Setting("frozen", "bool", False, "Training leaves a frozen weight as it is; its gradient still shows.")
+INITIALISERS = {
+    "glorot": "Glorot uniform",
+    "he": "He normal",
+    "normal": "Normal (0, 1)",
+    "uniform": "Uniform (−1, 1)",
+    "zeros": "Zeros",
+    "ones": "Ones",
+}
+INIT = Setting("init", "choice", None, "How the value was first drawn.", tuple(INITIALISERS))
+DRAWING = (INIT, SEED)
+"""The settings that any node with a value may have besides its own."""
+
+
+def lower_source(context: Context, path: str, **settings: object) -> None:
+    node, lowered = context.document.nodes[path], context.lowered
+    context.wired(path, OPS[node.op])
+    if node.value is None:
+        raise WiregradError("it has no 'value'")
+    if node.settings.get("optimizer") is not None:
+        optimizers.check_chain(node.settings["optimizer"])
+    limits.check_tensor(node.value.shape, lowered.dtype.itemsize)
+    shape = node.value.shape if node.traits.trains else with_free_batch(node.value.shape)
+    feed = lowered.feeds.setdefault(path, Var(shape, context.name(path), constant=node.traits.is_constant))
+    if scope_of(path):
+        # A step of its own, so that each time step keeps its own part of the gradient.
+        inner = identity(feed)
+        inner.constant = feed.constant
+        context.define(path, inner, "")
+    else:
+        context.define(path, feed, feed.name)
+
+
+declare(Kind(
+    "input", (), lower=lower_source, traits=Traits(holds_value=True),
+    starter={"x": Node("input", value=frozen_array(1))},
+    category="Sources", title="Input", symbol="x", formula="x, with gradient ∂L/∂x", keywords="variable data number",
+    help="A value that you set. It gets a gradient, but training leaves it alone.",
+))
+declare(Kind(
+    "weight", (), settings=(FROZEN,), records=("optimizer",),
+    lower=lower_source, traits=Traits(holds_value=True, trains=True),
+    starter={"w": Node("weight", value=frozen_array(0.5))},
+    category="Sources", title="Weight", symbol="w", formula="w; SGD sets w ← w − rate · ∂L/∂w",
+    keywords="parameter bias trainable", help="A value that training changes, to make the loss smaller.",
+))
+declare(Kind(
+    "const", (), lower=lower_source, traits=Traits(holds_value=True, is_constant=True),
+    starter={"c": Node("const", value=frozen_array(1))},
+    category="Sources", title="Constant", symbol="c", formula="c, with no gradient",
+    keywords="target label fixed number", help="A fixed value, such as a target. It takes no gradient.",
+))

@@ -1,0 +1,1 @@
+"""Training steps, and what follows them: scores and predictions."""

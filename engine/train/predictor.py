@@ -1,0 +1,120 @@
+"""Running a network on rows other than its batch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import networkx as nx
+import numpy as np
+
+from wiregrad.engine.autodiff.prune import prune
+from wiregrad.engine.data.loading import load, settings_of
+from wiregrad.engine.data.preprocessing import Preprocessing
+from wiregrad.engine.data.settings import FITTED
+from wiregrad.engine.ir.program import Block, Var
+from wiregrad.engine.lowering import lower
+from wiregrad.engine.lowering.lowered import fault_text
+from wiregrad.engine.run.footprint import times_that_fit
+from wiregrad.engine.run.interpret import Run
+from wiregrad.graph.document import Document, Edit
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Array, Node, node_of
+
+Kind: TypeAlias = Literal["classes", "binary", "number"]
+
+_KINDS: dict[str, Kind] = {"cross_entropy": "classes", "binary_cross_entropy": "binary", "mse": "number"}
+_RESHAPING = ("reshape", "one_hot")
+CHUNK_ROWS = 512
+
+
+@dataclass(frozen=True)
+class Head:
+    """Where a network gives its answer."""
+
+    dataset: str
+    source: str
+    kind: Kind
+
+
+def find_head(document: Document) -> Head | None:
+    """The first input of the loss op whose target comes from a dataset's y. The graph's own loss is tried first."""
+    nodes = document.children()
+    for path in sorted(nodes, key=lambda path: (path != document.header.loss, path)):
+        kind, prediction, target = _KINDS.get(nodes[path].op), nodes[path].inputs.get(0), nodes[path].inputs.get(1)
+        while kind and target and (step := nodes[node_of(target)]).op in _RESHAPING:
+            kind, target = "classes" if step.op == "one_hot" else kind, step.inputs.get(0)
+        if kind and prediction and target and target.endswith(".y") and nodes[node_of(target)].traits.gives_rows:
+            return Head(node_of(target), prediction, kind)
+    return None
+
+
+class Predictor:
+    """Needs no data file if training has saved the preprocessing."""
+
+    def __init__(self, document: Document, preprocessing: Preprocessing | None = None) -> None:
+        head = find_head(document)
+        if head is None:
+            raise WiregradError(
+                "it makes no prediction: that takes a cross-entropy or mean squared error whose target is a dataset's y"
+            )
+        self.head = head
+        if reader := _reader_of_target(document, head):
+            raise WiregradError(fault_text(reader, f"it reads '{head.dataset}.y', which new rows do not have"))
+        self.preprocessing = preprocessing or _preprocessing(document, head.dataset)
+        document = _with_input(document, head.dataset, len(self.preprocessing.feature_names))
+        self._lowered = lowered = lower(document)
+        result = lowered.values.get(head.source.removesuffix(".x") if _is_x(head) else head.source)
+        if not isinstance(result, Var):
+            culprit = lowered.blocked.get(head.source) or lowered.blocked.get(node_of(head.source))
+            culprit = culprit or node_of(head.source)
+            raise WiregradError(fault_text(culprit, lowered.faults.get(culprit, "it gives no tensor")))
+        self._block = prune(Block(lowered.block.params, lowered.block.steps, (result,)))
+        self._arguments = lowered.arguments(document)
+        batch = lowered.feeds[head.dataset].shape[0]
+        self._chunk_rows = min(CHUNK_ROWS, batch * times_that_fit(self._block, lowered.dtype.itemsize))
+
+    def outputs(self, x: Array, weights: Mapping[str, Array] | None = None) -> Array:
+        """What the head gives for preprocessed rows: logits or numbers. `weights` replace the document's."""
+        feeds, dtype = self._lowered.feeds, self._lowered.dtype
+        arguments = self._arguments | {feeds[path]: np.asarray(w, dtype) for path, w in (weights or {}).items()}
+        parts = []
+        for start in range(0, max(len(x), 1), self._chunk_rows):
+            rows = np.asarray(x[start : start + self._chunk_rows], dtype)
+            run = Run(self._block, arguments | {feeds[self.head.dataset]: rows})
+            run.require_success()
+            if np.shape(run.results[0])[:1] != (len(rows),):
+                raise WiregradError(fault_text(node_of(self.head.source), "it must give one answer for each row"))
+            parts.append(run.results[0])
+        return np.concatenate(parts)
+
+
+def _preprocessing(document: Document, path: str) -> Preprocessing:
+    saved = document.nodes[path].settings.get(FITTED)
+    try:
+        return load(document, path).preprocessing if saved is None else Preprocessing.from_json(saved)
+    except WiregradError as error:
+        raise WiregradError(fault_text(path, str(error))) from None
+
+
+def _reader_of_target(document: Document, head: Head) -> str | None:
+    network = {node_of(head.source), *nx.ancestors(document.wiring(), node_of(head.source))}
+    return next((name for name in sorted(network) if f"{head.dataset}.y" in document.nodes[name].inputs.values()), None)
+
+
+def _is_x(head: Head) -> bool:
+    return head.source == f"{head.dataset}.x"
+
+
+def _with_input(document: Document, dataset: str, features: int) -> Document:
+    """A copy with a plain input in place of the dataset's x, and nothing in place of its y."""
+    swapped: dict[str | None, str | None] = {f"{dataset}.x": dataset, f"{dataset}.y": None}
+    nodes = {
+        path: replace(node, inputs={port: swapped.get(source, source) for port, source in node.inputs.items()})
+        for path, node in document.children().items()
+    }
+    # Two rows at least, because an axis of one would broadcast.
+    rows = min(max(settings_of(document.nodes[dataset])["batch"], 2), CHUNK_ROWS)
+    nodes[dataset] = Node("const", value=np.zeros((rows, features)))
+    twin = document.copy()
+    twin.apply(Edit(nodes, replace(document.header, loss=None)))
+    return twin

@@ -1,0 +1,114 @@
+"""How well a network does on its dataset's training rows and on its test rows."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.autodiff.prune import prune
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.lowering import lower
+from wiregrad.engine.run.interpret import Run
+from wiregrad.engine.run.norms import norm
+from wiregrad.engine.train.predictor import Predictor, find_head
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Array
+
+_MOST_CLASSES_IN_A_MATRIX = 256
+
+
+@dataclass(frozen=True)
+class Split:
+    loss: float
+    """The mean over batches of the dataset's own size, each counting for its rows."""
+    accuracy: float | None = None
+    confusion: Array | None = None
+    """How often each true class (the row) was predicted as each class (the column)."""
+    error: float | None = None
+    """For a quantity: the root of the mean squared miss, in the target's own units."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    train: Split
+    test: Split | None
+
+    def by_name(self, measures: Sequence[str] = ("loss", "accuracy")) -> dict[str, float]:
+        splits = {"train": self.train, "test": self.test}
+        figures = {f"{n}_{what}": getattr(split, what, None) for n, split in splits.items() for what in measures}
+        return {name: figure for name, figure in figures.items() if figure is not None}
+
+
+class Scorer:
+    def __init__(self, document: Document) -> None:
+        self._lowered = lowered = lower(document)
+        lowered.require_loss(document)
+        if not lowered.datasets:
+            raise WiregradError("the graph has no dataset to score it on")
+        self.head = find_head(document)
+        self._document = document.copy()
+        self._feed = lowered.datasets[self.head.dataset] if self.head else next(iter(lowered.datasets.values()))
+        self.dataset = self._feed.dataset
+        answer = lowered.values.get(self.head.source) if self.head else None
+        results = (*lowered.block.results, *([answer] if isinstance(answer, Var) else []))
+        self._block, self._arguments = prune(replace(lowered.block, results=results)), lowered.arguments(document)
+
+    @cached_property
+    def predictor(self) -> Predictor | None:
+        """None if the network cannot answer for new rows, as when it reads their targets."""
+        try:
+            return Predictor(self._document)
+        except WiregradError:
+            return None
+
+    def scores(self, weights: Mapping[str, Array] | None = None, most_rows: int | None = None) -> Scores:
+        """With these weights in place of the document's, and with dropout off."""
+        data = self.dataset
+        train = self._split(*_sample(data.train_x, data.train_y, most_rows), weights or {})
+        test = self._split(*_sample(data.test_x, data.test_y, most_rows), weights or {}) if len(data.test_y) else None
+        return Scores(train, test)
+
+    def _split(self, x: Array, y: Array, weights: Mapping[str, Array]) -> Split:
+        loss, answers, classes = 0.0, [], 2
+        for rows, (batch_loss, *outputs) in self._batches(x, y, weights):
+            loss += float(batch_loss) * rows / len(y)
+            if outputs and outputs[0] is not None and self.head:
+                classes = outputs[0].shape[-1] if self.head.kind == "classes" else 2
+                answers.append(np.ravel(outputs[0].argmax(-1) if self.head.kind == "classes" else outputs[0]))
+        # A prediction that lies in an arm of an `if` may be missing for some rows.
+        if self.head is None or sum(map(len, answers)) != y.size:
+            return Split(loss)
+        answer = np.concatenate(answers)
+        if self.head.kind == "number":
+            return Split(loss, error=norm(answer - y.ravel()) / math.sqrt(y.size))
+        guesses = answer if self.head.kind == "classes" else (answer > 0).astype(int)
+        truths = np.rint(y).astype(int).ravel()
+        accuracy = float(np.mean(guesses == truths))
+        if classes > _MOST_CLASSES_IN_A_MATRIX or not 0 <= truths.min() <= truths.max() < classes:
+            return Split(loss, accuracy)
+        return Split(loss, accuracy, np.bincount(truths * classes + guesses, minlength=classes**2).reshape(classes, -1))
+
+    def _batches(self, x: Array, y: Array, weights: Mapping[str, Array]) -> Iterator[tuple[int, list[Any]]]:
+        """How many rows each has, and its loss and prediction."""
+        dtype, size = self._lowered.dtype, self.dataset.batch_size
+        arguments = self._arguments | {self._lowered.feeds[path]: np.asarray(w, dtype) for path, w in weights.items()}
+        for start in range(0, len(y), size):
+            rows = {
+                self._feed.x: x[start : start + size].astype(dtype),
+                self._feed.y: y[start : start + size].astype(dtype),
+            }
+            run = Run(self._block, arguments | rows)
+            run.require_success()
+            yield len(rows[self._feed.y]), run.results
+
+
+def _sample(x: Array, y: Array, most: int | None) -> tuple[Array, Array]:
+    """The same rows each time, from all over: the first ones of a sorted table may all be of one class."""
+    if most is None or len(y) <= most:
+        return x, y
+    rows = np.sort(np.random.default_rng(0).choice(len(y), most, replace=False))
+    return x[rows], y[rows]

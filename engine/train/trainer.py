@@ -1,0 +1,162 @@
+"""Gradient descent on a document's weights."""
+
+import logging
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from wiregrad.engine.authoring import sources
+from wiregrad.engine.autodiff.prune import prune
+from wiregrad.engine.autodiff.reverse import differentiate
+from wiregrad.engine.backends.numpy import compile_step
+from wiregrad.engine.data.settings import FITTED
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.lowering import lower
+from wiregrad.engine.lowering.lowered import fault_text
+from wiregrad.engine.ops import optimizers
+from wiregrad.engine.run.footprint import require_room
+from wiregrad.engine.run.interpret import Run
+from wiregrad.engine.run.trace import Plan, Trace
+from wiregrad.engine.train.updating import NotFinite, Updater
+from wiregrad.graph.bulk import in_bulk
+from wiregrad.graph.document import Document, Edit
+from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Array, frozen_array, node_of
+
+_faults = logging.getLogger("wiregrad.faults")
+_updates = logging.getLogger("wiregrad.updates")
+
+
+class TrainingStopped(WiregradError):
+    """A step could not be taken. The weights are as they were before it."""
+
+    def __init__(self, step: int, cause: str, path: str) -> None:
+        super().__init__(f"training stopped at step {step:,}: {cause}")
+        self.path = path
+        """The node where it began."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """How far training has come."""
+
+    step: int
+    weights: Mapping[str, Array]
+    states: Mapping[str, Mapping[str, Array]]
+    fitted: Mapping[str, Any]
+    """For each dataset, the preprocessing that the weights have learned to expect."""
+
+    def edit(self, document: Document) -> Edit:
+        nodes = {
+            path: replace(document.nodes[path], value=value, state=self.states[path])
+            for path, value in self.weights.items()
+        }
+        for path, fitted in self.fitted.items():
+            node = document.nodes[path]
+            if node.settings.get(FITTED) != fitted:
+                nodes[path] = replace(node, settings={**node.settings, FITTED: fitted})
+        return Edit(nodes, replace(document.header, step=self.step))
+
+
+class Trainer:
+    """Works on its own copy, so it may run on another thread."""
+
+    @in_bulk()
+    def __init__(self, document: Document, compiled: bool = True, threads: bool = True) -> None:
+        self._document = document = document.copy()
+        self.steps_done = document.header.step
+        self._lowered = lowered = lower(document)
+        lowered.require_loss(document)
+        nodes = document.nodes
+        optimizers.check_chain(document.header.optimizer)  # A fault even if no weight uses it.
+        chains = optimizers.trained_chains(document, lowered.weights(document))
+        self._weights = {path: lowered.feeds[path] for path in chains}
+        self._block = prune(differentiate(lowered.block, list(self._weights.values()), lowered.dtype.itemsize)[0])
+        require_room(self._block, lowered.dtype.itemsize)
+        self._arguments = lowered.arguments(document)
+        values = {path: self._arguments[var] for path, var in self._weights.items()}
+        self._updater = Updater(values, chains, {path: nodes[path].state for path in values})
+        self._arguments |= {var: self._updater.weights[path] for path, var in self._weights.items()}
+        self._feeds = list(lowered.datasets.values())
+        self._varying = [lowered.key, *(var for feed in self._feeds for var in (feed.x, feed.y))]
+        self._given: list[Any] = []
+        self._compiled = None
+        if compiled:
+            self._compiled = compile_step(
+                self._block,
+                self._arguments,
+                weights=list(self._weights.values()),
+                arguments=self._varying,
+                gradients=self._updater.gradients,
+                dtype=lowered.dtype,
+                threads=threads,
+            )
+
+    @property
+    def has_weights(self) -> bool:
+        return bool(self._weights)
+
+    @property
+    def steps_per_epoch(self) -> int | None:
+        return next((feed.dataset.steps_per_epoch for feed in self._lowered.datasets.values()), None)
+
+    @np.errstate(all="ignore")
+    def step(self) -> float:
+        """Update every weight once, or none. Returns the loss from before."""
+        given: list[Any] = [(self.steps_done + 1,)]
+        for feed in self._feeds:
+            given += [np.asarray(array, self._lowered.dtype) for array in feed.dataset.batch(self.steps_done)]
+        self._given = given
+        try:
+            loss = float(self._compiled(*given)) if self._compiled else None
+        except Exception:
+            # Python's floats raise where NumPy gives inf. And for a real fault, the interpreter knows the node.
+            loss = None
+        if loss is None:
+            loss = self._interpret()
+        if not math.isfinite(loss):
+            raise self._not_finite(f"the loss is {loss}", str(self._document.header.loss))
+        logged = _updates.isEnabledFor(logging.DEBUG)
+        before = {path: weight.copy() for path, weight in self._updater.weights.items()} if logged else {}
+        try:
+            self._updater.update(self.steps_done)
+        except NotFinite as fault:
+            raise self._not_finite(f"the update of '{fault.path}' is not finite", fault.path) from None
+        self.steps_done += 1
+        for path, old in before.items():
+            facts = {"path": path, "step": self.steps_done, "old": old, "delta": self._updater.weights[path] - old}
+            _updates.debug("step %(step)d: %(path)s was %(old)s, and changes by %(delta)s", facts, extra=facts)
+        return loss
+
+    def _step_arguments(self) -> dict[Var, Any]:
+        return self._arguments | dict(zip(self._varying, self._given, strict=True))
+
+    def _interpret(self) -> float:
+        run = Run(self._block, self._step_arguments())
+        for origin, cause in run.failures.items():
+            _faults.error("%s", fault_text(origin.path, cause), extra={"path": origin.path})
+            raise TrainingStopped(self.steps_done + 1, fault_text(origin.path, cause), origin.path)
+        for buffer, gradient in zip(self._updater.gradients, run.results[1:], strict=True):
+            buffer[...] = gradient
+        return float(run.results[0])
+
+    def snapshot(self) -> Snapshot:
+        weights = {path: frozen_array(weight) for path, weight in self._updater.weights.items()}
+        states = {path: self._start(path) | state for path, state in self._updater.states().items()}
+        fitted = {path: feed.dataset.fitted for path, feed in self._lowered.datasets.items()}
+        return Snapshot(self.steps_done, weights, states, fitted)
+
+    def _start(self, path: str) -> dict[str, Array]:
+        node = self._document.nodes[path]
+        if sources.START in node.state:
+            return {sources.START: node.state[sources.START]}
+        return {} if node.settings.get("init") or node.value is None else {sources.START: node.value}
+
+    def _not_finite(self, symptom: str, path: str) -> TrainingStopped:
+        """Go through the step again, on the same batch, to find where the trouble began."""
+        first = Trace(Plan(self._document, self._lowered), self._document, self._step_arguments()).first_non_finite
+        cause = f"{symptom}; it began at {fault_text(first.path, first.message)}" if first else symptom
+        return TrainingStopped(self.steps_done + 1, cause, first.path if first else node_of(path))

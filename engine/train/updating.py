@@ -1,0 +1,155 @@
+"""Applies optimizer chains to weights: to all of them, or if any update is not finite, to none."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+
+from wiregrad.engine.ops.optimizers import Link, Memory
+from wiregrad.graph.node import Array, frozen_array
+
+# A small network's update costs NumPy calls, not arithmetic, so its weights are updated as one flat array. A large
+# one costs memory traffic, so that array is cut into runs that stay in the cache while a whole chain works on them.
+_RUN = 32_768
+_COUNT = "count"
+
+
+class NotFinite(Exception):
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+
+class Updater:
+    """`weights` and `gradients` are views of buffers that stay in place. The caller fills the gradients."""
+
+    def __init__(
+        self, weights: Mapping[str, Array], chains: Mapping[str, list[Link]], states: Mapping[str, Mapping[str, Array]]
+    ) -> None:
+        self._paths = list(weights)
+        together: dict[object, list[int]] = {}
+        memories = [_recalled(chains[path], states[path], weights[path].shape) for path in weights]
+        for index, path in enumerate(weights):
+            rules = [(link.key, link.settings) for link in chains[path]]
+            kept = [(sorted(memory), memory.get(_COUNT)) for memory in memories[index]]
+            alone = not all(link.rule.by_element for link in chains[path])
+            together.setdefault(index if alone else repr((rules, kept)), []).append(index)
+        arrays = list(weights.values())
+        self._batches = [
+            _Batch(
+                indices, [arrays[i] for i in indices], chains[self._paths[indices[0]]], [memories[i] for i in indices]
+            )
+            for indices in together.values()
+        ]
+        views = {
+            i: view for batch in self._batches for i, view in zip(batch.indices, batch.split(batch.flat), strict=True)
+        }
+        self.weights = {path: views[index] for index, path in enumerate(self._paths)}
+        views = {
+            i: view
+            for batch in self._batches
+            for i, view in zip(batch.indices, batch.split(batch.gradient), strict=True)
+        }
+        self.gradients = [views[index] for index in range(len(self._paths))]
+
+    def update(self, step: int) -> None:
+        for batch in self._batches:
+            if not batch.prepare(step):
+                proposed = zip(batch.indices, batch.split(batch.proposed), strict=True)
+                raise NotFinite(next(self._paths[i] for i, weight in proposed if not np.isfinite(weight).all()))
+        for batch in self._batches:
+            batch.commit()
+
+    def states(self) -> dict[str, dict[str, Array]]:
+        """What the rules remember of each weight, as a file keeps it."""
+        return {
+            self._paths[i]: state
+            for batch in self._batches
+            for i, state in zip(batch.indices, batch.states(), strict=True)
+        }
+
+
+def _recalled(chain: list[Link], state: Mapping[str, Array], shape: tuple[int, ...]) -> list[Memory]:
+    """Each rule's memory. One that no longer fits its weight starts afresh."""
+    memories = []
+    for link in chain:
+        saved = {key.partition(".")[2]: array for key, array in state.items() if key.partition(".")[0] == link.key}
+        count = saved.pop(_COUNT, None)
+        fits = all(array.shape == shape for array in saved.values())
+        memory: Memory = dict(saved) if fits else {}
+        if fits and count is not None and count.ndim == 0 and 0 <= count < 2**53:
+            memory[_COUNT] = int(count)
+        memories.append(memory)
+    return memories
+
+
+def _bound(link: Link) -> Callable[[Array, Array, Memory, int], Array]:
+    """The rule with its settings, as a function of all that any rule may ask for."""
+    rule = partial(link.rule.apply, **link.settings)
+    match link.rule.asks_for:
+        case ("w",):
+            return lambda d, w, memory, step: rule(d, w)
+        case ("memory",):
+            return lambda d, w, memory, step: rule(d, memory)
+        case ("step",):
+            return lambda d, w, memory, step: rule(d, step)
+    return lambda d, w, memory, step: rule(d)
+
+
+class _Batch:
+    """Weights with the same chain, end to end in one buffer."""
+
+    def __init__(
+        self, indices: list[int], weights: list[Array], chain: list[Link], memories: list[list[Memory]]
+    ) -> None:
+        self.indices, self._chain = indices, chain
+        self._shapes = [weight.shape for weight in weights]
+        self.flat = np.concatenate(weights, axis=None)
+        self.proposed, self.gradient = np.empty_like(self.flat), np.empty_like(self.flat)
+        self._rules = [_bound(link) for link in chain]
+        length = _RUN if all(link.rule.by_element for link in chain) else max(self.flat.size, 1)
+        spans = [slice(start, start + length) for start in range(0, max(self.flat.size, 1), length)]
+        self._runs = [(self.gradient[span], self.flat[span], self.proposed[span]) for span in spans]
+        joined = [
+            {name: kept if name == _COUNT else self._joined(memories, number, name) for name, kept in memory.items()}
+            for number, memory in enumerate(memories[0])
+        ]
+        self._memories = self._next_memories = [
+            [{name: kept if name == _COUNT else kept[span] for name, kept in memory.items()} for memory in joined]
+            for span in spans
+        ]
+
+    def _joined(self, memories: list[list[Memory]], number: int, name: str) -> Array:
+        return np.concatenate([memory[number][name] for memory in memories], axis=None).astype(self.flat.dtype)
+
+    def split(self, flat: Array) -> list[Array]:
+        ends = np.cumsum([math.prod(shape) for shape in self._shapes])
+        return [part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), self._shapes, strict=True)]
+
+    def prepare(self, step: int) -> bool:
+        """Work out the new weights without taking them, and say whether they are finite."""
+        self._next_memories, finite = [], True
+        for (d, w, proposed), memories in zip(self._runs, self._memories, strict=True):
+            memories = list(map(dict, memories))
+            for index, rule in enumerate(self._rules):
+                d = rule(d, w, memories[index], step)
+            np.subtract(w, d, proposed)
+            # A finite sum of squares is the quickest proof; only if that overflows are the numbers looked at.
+            finite = finite and (math.isfinite(proposed.dot(proposed)) or bool(np.isfinite(proposed).all()))
+            self._next_memories.append(memories)
+        return finite
+
+    def commit(self) -> None:
+        self.flat[...] = self.proposed
+        self._memories = self._next_memories
+
+    def states(self) -> list[dict[str, Array]]:
+        states: list[dict[str, Array]] = [{} for _ in self.indices]
+        for number, link in enumerate(self._chain):
+            for name, kept in self._memories[0][number].items():
+                whole = None if name == _COUNT else np.concatenate([run[number][name] for run in self._memories])
+                for state, part in zip(
+                    states, [kept] * len(states) if whole is None else self.split(whole), strict=True
+                ):
+                    state[f"{link.key}.{name}"] = frozen_array(part)
+        return states

@@ -1,0 +1,158 @@
+"""Weights that were trained outside, from the .npz file that an exported script saves."""
+
+import json
+import math
+import zipfile
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from wiregrad.engine.authoring import sources
+from wiregrad.engine.data.loading import load
+from wiregrad.engine.data.preprocessing import Preprocessing
+from wiregrad.engine.data.settings import FITTED
+from wiregrad.engine.ir.shapes import Shape, shape_text
+from wiregrad.engine.lowering.kinds.dataset import DATASET
+from wiregrad.graph import limits
+from wiregrad.graph.document import Document, Edit
+from wiregrad.graph.errors import WiregradError, counted, quote, suggestion
+from wiregrad.graph.node import Array, frozen_array
+
+# A weight's entry is ./ and its id, because np.savez has keywords of its own. The others have a space, as no id does.
+STEP_ENTRY = "trained steps"
+MEMORY_ENTRY = "memory"
+"""Followed by a weight's id, and the key in its state."""
+FITTED_ENTRY = "fitted"
+"""Followed by a dataset's id. It holds the bytes of that record as JSON."""
+
+
+@dataclass(frozen=True)
+class Loaded:
+    edit: Edit
+    summary: str
+    """What came from the file, as in "2 weights, trained for 20 steps"."""
+
+
+def load_weights(document: Document, file: Path) -> Loaded:
+    """Every weight in the file must be one of the graph's, by id and shape. It need not hold them all."""
+    contents = _Contents(document)
+    try:
+        with zipfile.ZipFile(file) as archive:
+            for entry in archive.namelist():
+                with archive.open(entry) as stream:
+                    contents.take(entry.removesuffix(".npy"), stream)
+        if not contents.weights:
+            raise WiregradError("it holds no weights")
+    except OSError as error:
+        raise WiregradError(f"{file}: cannot be read: {error.strerror or error}") from None
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, NotImplementedError, RuntimeError):
+        raise WiregradError(f"{file}: not an .npz file of numbers, as an exported script writes with --save") from None
+    except WiregradError as error:
+        raise WiregradError(f"{file}: {error}") from None
+    return Loaded(contents.edit(), contents.summary())
+
+
+class _Contents:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self.weights: dict[str, Array] = {}
+        self._memories: dict[str, dict[str, Array]] = {}
+        self._fitted: dict[str, Any] = {}
+        self._step: int | None = None
+
+    def take(self, name: str, stream: IO[bytes]) -> None:
+        kind, _, rest = name.partition(" ")
+        if name == STEP_ENTRY:
+            step = float(_read(stream, name, ()))
+            if not (0 <= step < 2**53 and step.is_integer()):
+                raise WiregradError(f"{step:g} is no number of steps")
+            self._step = int(step)
+        elif kind == FITTED_ENTRY and rest:
+            self._require(rest, DATASET.name)
+            self._fitted[rest] = _record(rest, stream)
+        elif kind == MEMORY_ENTRY and rest:
+            path, _, key = rest.partition(" ")
+            memory = _read(stream, name, () if key.endswith(".count") else self._require(path, "weight"))
+            if "." not in key or np.isnan(memory).any():
+                raise WiregradError(f"the optimizer's memory of {quote(path)} is damaged")
+            self._memories.setdefault(path, {})[key] = memory
+        else:
+            path = name.removeprefix("./")
+            self.weights[path] = self._finite(path, _read(stream, path, self._require(path, "weight")))
+
+    def _require(self, path: str, op: str) -> Shape:
+        """The shape of that node's value."""
+        nodes = self._document.nodes
+        if path not in nodes or nodes[path].op != op:
+            known = [other for other, node in nodes.items() if node.op == op]
+            raise WiregradError(f"the graph has no {op} {quote(path)}{suggestion(path, known)}")
+        return getattr(nodes[path].value, "shape", ())
+
+    @np.errstate(over="ignore")
+    def _finite(self, path: str, value: Array) -> Array:
+        """An infinity may only stand where the graph has it already, as in a frozen mask."""
+        used = value.astype(self._document.header.dtype)
+        if (wrong := ~np.isfinite(used) & (value != self._document.nodes[path].value)).any():
+            raise WiregradError(f"{quote(path)} holds {used[wrong].flat[0]}, so its training has diverged")
+        return value
+
+    def edit(self) -> Edit:
+        document, nodes = self._document, {}
+        for path, value in self.weights.items():
+            # Like training, this leaves Reset its way back. The memory that the graph had belongs to the old values.
+            node = document.nodes[path]
+            start = node.state.get(sources.START, None if node.settings.get("init") else node.value)
+            state = {} if start is None else {sources.START: start}
+            nodes[path] = replace(node, value=value, state=state | self._memories.get(path, {}))
+        for path, fitted in (self._present_fitted() | self._fitted).items():
+            nodes[path] = replace(document.nodes[path], settings={**document.nodes[path].settings, FITTED: fitted})
+        return Edit(nodes, None if self._step is None else replace(document.header, step=self._step))
+
+    def _present_fitted(self) -> dict[str, Any]:
+        """Where the file has no record, the data as it is today is the best guess, and must not drift from here on."""
+        found = {}
+        for path, node in self._document.nodes.items():
+            if node.traits.gives_rows and FITTED not in node.settings and path not in self._fitted:
+                with suppress(WiregradError):
+                    found[path] = load(self._document, path).fitted
+        return found
+
+    def summary(self) -> str:
+        weights = counted(len(self.weights), "weight")
+        if self._step is None:
+            has_data = any(node.traits.gives_rows for node in self._document.nodes.values())
+            return weights + " (the file has no record of their scaling and split, so the graph's hold)" * has_data
+        parts = ["the data's scaling, classes and split"] * bool(self._fitted)
+        parts += ["the optimizer's memory"] * bool(self._memories)
+        return f"{weights} as of step {self._step:,}" + f" (with {', and '.join(parts)})" * bool(parts)
+
+
+def _header(stream: IO[bytes]) -> tuple[Shape, np.dtype[Any]]:
+    """It is checked before the rest is read, so that a wrong array is never allocated."""
+    is_first_version = np.lib.format.read_magic(stream) == (1, 0)
+    read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+    shape, _, dtype = read_header(stream)
+    stream.seek(0)
+    return shape, dtype
+
+
+def _read(stream: IO[bytes], name: str, wanted: Shape) -> Array:
+    shape, dtype = _header(stream)
+    if dtype.kind not in "fiu":
+        raise WiregradError(f"{quote(name)} holds {dtype}, not real numbers")
+    if shape != wanted:
+        raise WiregradError(f"{quote(name)} has shape {shape_text(shape)}, but the graph's has {shape_text(wanted)}")
+    return frozen_array(np.lib.format.read_array(stream, allow_pickle=False))
+
+
+def _record(dataset: str, stream: IO[bytes]) -> dict[str, Any]:
+    shape, dtype = _header(stream)
+    with suppress(ValueError, WiregradError):
+        if dtype == np.uint8 and math.prod(shape) <= limits.FILE_BYTES:
+            text = np.lib.format.read_array(stream, allow_pickle=False).tobytes()
+            return Preprocessing.from_json(json.loads(text)).as_json()
+    raise WiregradError(f"its record of the scaling of {quote(dataset)} is damaged")
