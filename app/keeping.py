@@ -96,6 +96,8 @@ class Keeper:
 
 def _weights(document: Document) -> bytes:
     archive = io.BytesIO()
-    weights: dict[str, Any] = {f"./{path}": node.value for path, node in document.nodes.items() if node.traits.trains}
+    weights: dict[str, Any] = {
+        f"./{path}": node.value for path, node in document.nodes.items() if node.traits.is_learned
+    }
     np.savez(archive, **{name: value for name, value in weights.items() if value is not None})
     return archive.getvalue()

@@ -40,6 +40,11 @@ class Traits:
         return self.holds_value and not self.is_constant
 
     @property
+    def is_learned(self) -> bool:
+        """Whether training changes its value, by the optimizer or through its `next`."""
+        return self.trains or (self.holds_value and self.has_next)
+
+    @property
     def is_boundary(self) -> bool:
         return bool(self.inside)
 

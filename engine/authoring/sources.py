@@ -68,7 +68,7 @@ def assign(document: Document, path: str, value: ArrayLike) -> Edit:
 
 def _way_back(node: Node, given: Array) -> dict[str, Array]:
     """Cells that the user left as training made them are still undone by a reset."""
-    start = _start(node) if node.traits.trains and given.ndim else None
+    start = _start(node) if node.traits.is_learned and given.ndim else None
     if start is None or node.value is None or not start.shape == given.shape == node.value.shape:
         return {}
     mixed = frozen_array(np.where(given == node.value, start, given))
@@ -122,7 +122,7 @@ def is_trained(document: Document) -> bool:
 def is_at_start(node: Node) -> bool:
     """Whether Reset would leave its value as it is, but for rounding to float32."""
     start = node.state[START] if START in node.state else initial_value(node)
-    if not node.traits.trains or start is None or start.shape != _value(node).shape:
+    if not node.traits.is_learned or start is None or start.shape != _value(node).shape:
         return True
     return np.allclose(start, _value(node), rtol=1e-6, atol=0, equal_nan=True)
 
@@ -133,7 +133,7 @@ def reset(document: Document) -> Edit:
         return Edit()
     nodes = {}
     for path, node in document.nodes.items():
-        if node.traits.trains:
+        if node.traits.is_learned:
             start = _start(node)
             nodes[path] = replace(node, value=node.value if start is None else start, state={})
         elif node.traits.gives_rows and FITTED in node.settings:

@@ -62,10 +62,10 @@ def reverse_loop(loop: Loop, upstream: list[Var | None], through: Backpropagate)
     kept: dict[Var, Var] = {}
     for var in reached:
         if var in frames:
-            share = kept[var] = outside[var].like()
+            share = kept[var] = gradient_like(outside[var])
         else:
             # A constant is used at every step, so its gradient is a sum over time: one more carry.
-            so_far = var.like(gradient_name(outside[var]))
+            so_far = gradient_like(var, name=gradient_name(outside[var]))
             share = carry(so_far, zero_gradient(outside[var]), partial(add_gradients, var, so_far, totals[var]))
         share.only_if = (flag := totals[var].only_if) and ever[flag]
         shares.append((outside[var], share))

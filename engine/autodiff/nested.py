@@ -53,11 +53,11 @@ def seeds_for(results: Sequence[Var], upstream: Sequence[Var | None]) -> tuple[S
 
 
 def new_flag() -> Var:
-    return Var((), "arrives", constant=True)
+    return Var((), "arrives", constant=True, dtype="bool")
 
 
-def gradient_like(value: Var, only_if: Var | None) -> Var:
-    return replace(value.like(), only_if=only_if)
+def gradient_like(value: Var, only_if: Var | None = None, name: str = "") -> Var:
+    return Var(value.shape, name, loose=value.loose, only_if=only_if)
 
 
 def arrival_of(gradient: Var | None) -> Var | bool:
@@ -106,7 +106,7 @@ class _ReversedArm:
             self.results = (*gradients, *map(as_flag, arrivals))
         self.backward += zeros
         free = free_variables(self.backward, self.results)
-        self.saved = {var: Var(var.shape, var.name, loose=True) for var in free if var not in self.given}
+        self.saved = {var: replace(var.like(var.name), loose=True) for var in free if var not in self.given}
         self.params = {self.given.get(var) or self.saved[var]: var for var in free}
 
     def backward_block(self, inputs: Sequence[Var]) -> Block:

@@ -39,14 +39,15 @@ class Ledger:
 
 
 def differentiate(block: Block, wanted: Sequence[Var], itemsize: int) -> tuple[Block, Ledger]:
-    """A block that returns the first result of `block`, then its gradient for each of the `wanted` parameters."""
+    """A block that returns the first result of `block`, then its gradient for each of the `wanted` parameters, then
+    its other results."""
     loss, ledger = block.results[0], Ledger()
     with recording(itemsize) as backward:
         current().origin = Origin("", backward=True)
         forward, totals = backpropagate(block.steps, [(loss, ones_like(loss))], ledger)
         current().origin = Origin("", backward=True)
         gradients = [totals.get(var) or zero_gradient(var) for var in wanted]
-    return Block(block.params, (*forward, *backward), (loss, *gradients)), ledger
+    return Block(block.params, (*forward, *backward), (loss, *gradients, *block.results[1:])), ledger
 
 
 def backpropagate(
@@ -161,9 +162,21 @@ def shares_of(step: Apply, wanted: Sequence[int], g: Var) -> dict[int, tuple[Var
 
 def _by_the_rules(step: Apply, wanted: Sequence[int], g: Var) -> Iterator[Var]:
     rules: Sequence[Any] = step.op.rules
+    if not rules:
+        return (_through_decomposition(step, index, g) for index in wanted)
     arguments = (g, step.output, *step.inputs)
     together = rules[0](*arguments, **step.settings) if step.op.variadic and wanted else None
     return (together[i] if together else rules[i](*arguments, **step.settings) for i in wanted)
+
+
+def _through_decomposition(step: Apply, index: int, g: Var) -> Var:
+    assert step.op.decomposition
+    operands = [identity(var) for var in step.inputs]
+    with recording() as forward:
+        result = step.op.decomposition(*operands, **step.settings)
+    current().steps += forward
+    _, totals = backpropagate(forward, [(result, g)], Ledger())
+    return totals.get(operands[index]) or zero_gradient(operands[index])
 
 
 def _sum_to(share: Var, value: Var, later: bool = False) -> Var:

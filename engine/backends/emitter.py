@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from wiregrad.engine.ir.op import Op
-from wiregrad.engine.ir.program import Apply, Origin, Step, Var
+from wiregrad.engine.ir.op import DType, Op
+from wiregrad.engine.ir.program import Apply, Origin, Step, Var, result_dtype
 from wiregrad.engine.ir.shapes import Shape
 
 NOWHERE = Origin("")
@@ -30,10 +30,13 @@ class Emitter:
         self.depths: dict[Var, int] = {}
         self.makers: dict[Var, Apply] = {}
 
-    def new(self, shape: Shape, loose: bool = False, depth: int | None = None) -> Var:
-        var = Var(shape, loose=loose)
+    def new(self, shape: Shape, loose: bool = False, depth: int | None = None, dtype: DType = "float") -> Var:
+        var = Var(shape, loose=loose, dtype=dtype)
         self.depths[var] = len(self.levels) - 1 if depth is None else depth
         return var
+
+    def twin(self, var: Var) -> Var:
+        return self.new(var.shape, var.loose, dtype=var.dtype)
 
     def place_for(self, inputs: Sequence[Var]) -> int:
         innermost_arm = next((i for i in reversed(range(len(self.levels))) if self.levels[i].is_arm), SETUP)
@@ -46,7 +49,7 @@ class Emitter:
         for level in self.levels[: depth + 1]:
             if key in level.made:
                 return level.made[key]
-        var = self.levels[depth].made[key] = self.new(shape, loose, depth)
+        var = self.levels[depth].made[key] = self.new(shape, loose, depth, result_dtype(op, inputs))
         self.makers[var] = Apply(NOWHERE, tuple(inputs), var, op, settings)
         self.levels[depth].steps.append(self.makers[var])
         return var

@@ -9,6 +9,8 @@ from typing import Any
 from wiregrad.engine.export.names import Names, identifier
 
 INDENT = "    "
+TRAINING = "key[0] > 0"
+"""The mode, in a script: its key starts with the number of the training step, or with 0 when evaluating."""
 _MARK = "\0"
 _WIDTH = 100
 _LONGEST_INLINE_LIST = 64

@@ -127,7 +127,7 @@ def command_functions(model: Model, dialect: Dialect) -> list[str]:
             is_stopped=dialect.is_stopped, is_saver=f" and not {helper}" * bool(helper), to_numpy=dialect.to_numpy
         ),
         _MAIN.format(
-            steps=1000 if model.weights else 0,
+            steps=1000 if model.learned else 0,
             before_training=dialect.before_training,
             read_fitted=_READ_FITTED * has_data,
             report=f"if not {helper}:\n            " * bool(helper) + "report(weights)",

@@ -17,10 +17,10 @@ from wiregrad.engine.ir.kernels import kernel_source
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import check_settings
 from wiregrad.engine.lowering.arms import ELSE, THEN, Arm, Placement
-from wiregrad.engine.lowering.streams import draws, op_settings
+from wiregrad.engine.lowering.streams import is_supplied, op_settings
 from wiregrad.engine.ops import OPS
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import LENGTHS, display_name, id_of, join, node_of, scope_of
+from wiregrad.graph.node import LENGTHS, NEXT, display_name, id_of, join, node_of, scope_of
 
 
 class Scope(Lines, ABC):
@@ -28,6 +28,8 @@ class Scope(Lines, ABC):
 
     target: str
     library: str
+    training: str
+    """The expression for the mode."""
 
     def __init__(self, model: Part, module: Module, scope: str, depth: int) -> None:
         super().__init__(module, depth)
@@ -41,6 +43,7 @@ class Scope(Lines, ABC):
         self.read: set[str] = set()
         self._placement = Placement(model.document, scope, 0)
         self._needed: set[str] = set()
+        self._states: list[str] = []
 
     @abstractmethod
     def held_value(self, path: str) -> str:
@@ -59,6 +62,10 @@ class Scope(Lines, ABC):
         """Write a node that runs only under a condition."""
 
     @abstractmethod
+    def update(self, following: Mapping[str, str]) -> None:
+        """Write what each state holds after a training step."""
+
+    @abstractmethod
     def pull_back(self, function: str, at: str, gradient: str) -> str: ...
 
     def label(self, path: str) -> str:
@@ -71,12 +78,17 @@ class Scope(Lines, ABC):
         return sorted(inner for inner, node in self.model.document.children(path).items() if node.op in ops)
 
     def needs_key(self, path: str) -> bool:
-        return any(draws(self.nodes[inner]) for inner in self.model.document.inside(path))
+        return any(is_supplied(self.nodes[inner]) for inner in self.model.document.inside(path))
 
-    def plan(self, wanted: Iterable[str], given: Collection[str] = ()) -> set[str]:
+    def holds_state(self, path: str) -> bool:
+        return any(state == path or state.startswith(f"{path}/") for state in self.model.states)
+
+    def plan(self, wanted: Iterable[str], given: Collection[str] = (), updating: bool = False) -> set[str]:
         """Settle which nodes the `wanted` sources need, short of the `given` ones. Returns their paths."""
-        self.read, self._needed = set(wanted), set()
-        pending = list(self.read)
+        holders = [path for path in self.model.document.children(self.scope) if updating and self.holds_state(path)]
+        self._states = [path for path in holders if path in self.model.states]
+        self.read, self._needed = {*wanted, *(self.source(path, NEXT) for path in self._states)}, set()
+        pending = [*self.read, *holders]
         while pending:
             source = pending.pop()
             path = node_of(source)
@@ -107,6 +119,8 @@ class Scope(Lines, ABC):
                     self.guard(path, " | ".join(terms), partial(self._node, path))
                 else:
                     self._node(path)
+        if arm is None and self._states:
+            self.update({path: self.texts[self.source(path, NEXT)] for path in self._states})
 
     def _node(self, path: str) -> None:
         node = self.nodes[path]
@@ -139,7 +153,7 @@ class Scope(Lines, ABC):
                 self.call(path, self._variables(path))
             case _:
                 settings = self._settings(path)
-                self.assign(path, self.applied(path, operands, partial(self.spelled, node.op, settings)))
+                self.assign(path, self.applied(path, operands, partial(self.spelled, node.op, settings, path=path)))
 
     def _settings(self, path: str) -> Mapping[str, Any]:
         return op_settings(self.model.document, path, self.model.lowered.seeds)
@@ -154,7 +168,7 @@ class Scope(Lines, ABC):
         return self.texts[path]
 
     def _variables(self, path: str) -> dict[str, str]:
-        sources = self.model.lowered.outputs[path]
+        sources = self.model.lowered.outputs.get(path, [])
         for source in sources:
             wish = f"{self.label(path)}_{source.rpartition('.')[2]}" if len(sources) > 1 else self.label(path)
             self.texts[source] = self.names.fresh(wish) if source in self.read else "_"
@@ -165,16 +179,18 @@ class Scope(Lines, ABC):
         self.path = path
         return self.texts[self.source(path, port)]
 
-    def spelled(self, name: str, given: Any, operands: Sequence[str]) -> str:
-        op = OPS[name]
-        arguments = [ast.parse(text, mode="eval").body for text in (*operands, *[self.key] * op.random)]
+    def spelled(self, name: str, given: Any, operands: Sequence[str], path: str = "") -> str:
+        op, supplies = OPS[name], {"key": self.key, "training": self.training}
+        arguments = [ast.parse(text, mode="eval").body for text in (*operands, *map(supplies.__getitem__, op.supplied))]
+        if step := self.model.lowered.applications.get(path) or self.model.lowered.undone.get(path):
+            return ast.unparse(step.expression(arguments, self.target))
         return ast.unparse(kernel_source(op, check_settings(op.title, op.settings, given), arguments, self.target))
 
     def _rule(self, path: str, wired: Sequence[str]) -> str:
         (gradient, *operands), settings, moved = wired, self.nodes[path].settings, self.names.fresh("operand")
         index = int(settings.get("input") or 0)
         varied = [moved if position == index else operand for position, operand in enumerate(operands)]
-        function = f"lambda {moved}: {self.spelled(settings['of'], self._settings(path), varied)}"
+        function = f"lambda {moved}: {self.spelled(settings['of'], self._settings(path), varied, path)}"
         return self.pull_back(function, operands[index], gradient)
 
     @contextmanager
@@ -206,7 +222,9 @@ class Scope(Lines, ABC):
         """The body's nodes that give its owner's outputs, in the order in which the owner has them."""
         memories = {id_of(inner): inner for inner in self.inner(self.scope, "memory")}
         outputs = {id_of(inner).partition("-")[2]: inner for inner in self.inner(self.scope, "output")}
-        return [(outputs | memories)[source.rpartition(".")[2]] for source in self.model.lowered.outputs[self.scope]]
+        return [
+            (outputs | memories)[source.rpartition(".")[2]] for source in self.model.lowered.outputs.get(self.scope, ())
+        ]
 
     def write_body(self) -> list[str]:
         """Write a group's or a loop's function. Returns its parameters."""
@@ -215,7 +233,7 @@ class Scope(Lines, ABC):
         params = {port: self.names.fresh(port + "s" * (port in sequences)) for port in self.wired_ports(self.scope)}
         if self.nodes[self.scope].op == "group":
             self.texts |= {join(self.scope, port): name for port, name in params.items()}
-            self.plan(self.results())
+            self.plan(self.results(), updating=True)
             self.compute()
             results = [self.texts[inner] for inner in self.results()]
         else:

@@ -19,11 +19,29 @@ def loss_and_grads(weights=None, inputs=None):
     """The loss, and its gradient for each weight. Arrays given by id replace the saved ones."""
 {given}
     return value_and_grad(weights, inputs)'''
+_WITH_STATE = '''def loss_and_state(weights, inputs, key):
+    """The loss, and what each state holds after this step."""
+    state = {{}}
+    return loss_of(weights, inputs{key}, state=state), state
+
+
+value_and_grad = {jit}(jax.value_and_grad(loss_and_state, has_aux=True))
+
+
+def both_passes(weights, inputs, key={evaluating}):
+    (loss, state), grads = value_and_grad(weights, inputs, key)
+    return loss, {{name: grad for name, grad in grads.items() if name not in state}}, state
+
+
+def loss_and_grads(weights=None, inputs=None):
+    """The loss, and its gradient for each weight. Arrays given by id replace the saved ones."""
+{given}
+    return both_passes(weights, inputs)[:2]'''
 _FULL_PRECISION = 'jax.config.update("jax_default_matmul_precision", "highest")  # A GPU or TPU would round products.'
 
 
 def jax_module(model: Model) -> script.Export:
-    own = ("jax", "jnp", "DTYPE", "loss_of", "value_and_grad")
+    own = ("jax", "jnp", "DTYPE", "loss_of", "value_and_grad", "loss_and_state", "both_passes", "state")
     module, constants = Module([*script.OWN_NAMES, *own, *HELPERS, *EXPORT_HELPERS["jax"]]), dict[str, Var]()
     whole = JaxScope(model, module, constants)
     read = _compute(whole, str(model.document.header.loss))
@@ -38,11 +56,12 @@ def jax_module(model: Model) -> script.Export:
             scope.under(f"@{_jit(scope, whole)}", _head(scope, "answer_of")),
             *script.plain_predict(network, "jnp"),
         ]
-    code.append(_LOSS_AND_GRADS.format(jit=_jit(whole), given=given_arrays(model, read)))
-    code += plain_training(model, "jnp", "value_and_grad")
+    text, key = _WITH_STATE if model.states else _LOSS_AND_GRADS, ", key" * whole.needs_key(TOP)
+    code.append(text.format(jit=_jit(whole), given=given_arrays(model, read), key=key, evaluating=EVALUATING))
+    code += plain_training(model, "jnp", "both_passes" if model.states else "value_and_grad")
     tables = ['jax.config.update("jax_enable_x64", True)'] * (model.lowered.dtype.name == "float64")
     tables += [_FULL_PRECISION, "", f"DTYPE = j{model.dtype}"]
-    tables += [model.table("WEIGHTS", model.weights), model.inputs_table(inputs)]
+    tables += [model.table("WEIGHTS", model.learned), model.inputs_table(inputs)]
     tables += [model.table("CONSTANTS", constants)] * bool(constants)
     imports = ("import jax", "import jax.numpy as jnp", "import numpy as np")
     helpers = script.constant_sources(HELPERS | EXPORT_HELPERS["jax"])
@@ -57,7 +76,9 @@ def _jit(*scopes: JaxScope) -> str:
 
 def _compute(scope: JaxScope, source: str) -> list[str]:
     """Writes the lines that lead to a source. Returns the inputs that they read."""
-    scope.plan([source])
+    scope.plan([source], updating=True)
+    if scope.model.states:
+        scope.write("state = {} if state is None else state  # It takes what a training step would leave.")
     read = [path for path in scope.model.given if path in scope.read and scope.model.is_argument(path)]
     for path in read:
         scope.path, _, output = path.partition(".")
@@ -68,4 +89,5 @@ def _compute(scope: JaxScope, source: str) -> list[str]:
 
 
 def _head(scope: JaxScope, name: str) -> str:
-    return f"def {name}(weights, inputs{f', key={EVALUATING}' * scope.needs_key(TOP)}):"
+    optional = f", key={EVALUATING}" * scope.needs_key(TOP) + ", state=None" * bool(scope.model.states)
+    return f"def {name}(weights, inputs{optional}):"

@@ -1,10 +1,10 @@
 """Writes the top level, a group or a loop as a pure JAX function."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from wiregrad.engine.autodiff.reverse import differentiate
-from wiregrad.engine.export.code import Module, marked, quoted, tuple_text
+from wiregrad.engine.export.code import TRAINING, Module, marked, quoted, tuple_text
 from wiregrad.engine.export.framework import Scope, leafwise
 from wiregrad.engine.export.framework_loops import LoopParts
 from wiregrad.engine.export.model import Part
@@ -46,7 +46,7 @@ HELPERS = {
 
 
 class JaxScope(Scope):
-    target, library = "jax", "jnp"
+    target, library, training = "jax", "jnp", TRAINING
 
     def __init__(self, model: Part, module: Module, constants: dict[str, Var], scope: str = TOP) -> None:
         super().__init__(model, module, scope, depth=1)
@@ -102,7 +102,7 @@ class JaxScope(Scope):
         return f"guarded(lambda {', '.join(params)}: {spell(params)}, {', '.join(operands)})"
 
     def held_value(self, path: str) -> str:
-        if path in self.model.weights:
+        if path in self.model.learned:
             return self.assign(path, f"weights[{quoted(path)}]")
         self._constants[path] = self.model.given[path]
         return self.assign(path, f"jnp.asarray(CONSTANTS[{quoted(path)}])")
@@ -115,12 +115,17 @@ class JaxScope(Scope):
             params = ", ".join([*weights, *inner.write_body()])
             self.functions[path] = self.module.global_name(f"apply_{self.label(path)}")
             self.module.definitions.append(inner.under(marked(f"def {self.functions[path]}({params}):", path)))
-        self.write(
-            f"{', '.join(outputs.values())} = {self.functions[path]}({', '.join([*weights, *self.arguments(path)])})"
-        )
+        arguments = ", ".join([*weights, *self.arguments(path)])
+        self.write(f"{', '.join(outputs.values()) or '_'} = {self.functions[path]}({arguments})")
 
     def _weights_for(self, path: str) -> list[str]:
-        return ["weights"] * any(inner in self.model.weights for inner in self.model.document.inside(path))
+        has_weights = any(inner in self.model.learned for inner in self.model.document.inside(path))
+        return ["weights"] * has_weights + ["state"] * self.holds_state(path)
+
+    def update(self, following: Mapping[str, str]) -> None:
+        for path, text in following.items():
+            self.path = path
+            self.write(f"state[{quoted(path)}] = {text}")
 
     def _function(self, wish: str, params: str, write: Callable[[], str]) -> str:
         """A local function, or a lambda where one line will do."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.export.code import INDENT, dict_text, list_text, quoted
-from wiregrad.engine.ir.program import Block, Var, free_variables
+from wiregrad.engine.ir.program import LOSS, Var, free_variables
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.streams import own_seeds
 from wiregrad.engine.ops.optimizers import trained_chains
@@ -30,12 +30,15 @@ class Part:
         lowered = self.lowered
         lowered.require_loss(document)
         self.dtype = f"np.{lowered.dtype.name}"
-        self.forward = prune(lowered.block)
-        self.weights = lowered.weights(document)
+        self.weights, self.states = lowered.weights(document), lowered.states(document)
+        self.learned = self.weights | self.states
+        """What a script's WEIGHTS holds."""
+        self.forward = prune(lowered.program.block(LOSS, updating=True))
         read = set(free_variables(self.forward.steps, self.forward.results))
-        self.is_random = lowered.key in read
+        self.is_keyed = lowered.program.key in read or lowered.program.training in read
+        """Whether it draws random numbers or depends on the mode. In a script, the key tells both."""
         self.given = {
-            path: var for path, var in (lowered.feeds | lowered.data_feeds).items() if path not in self.weights
+            path: var for path, var in (lowered.feeds | lowered.data_feeds).items() if path not in self.learned
         }
         self.inputs = {path: var for path, var in self.given.items() if var in read}
         self.row_sources = [source for source in lowered.data_feeds if source in self.inputs]
@@ -56,6 +59,10 @@ class Network(Part):
         for path, seed in own_seeds(whole).items():
             if path in nodes and nodes[path].op != "backward":
                 nodes[path] = replace(nodes[path], settings={**nodes[path].settings, "seed": seed})
+        # Answering updates no state, so what only its `next` needs is left out.
+        for path in needed:
+            if nodes[path].traits.has_next:
+                nodes[path] = replace(nodes[path], op="weight", inputs={})
         document = Document(nodes, replace(whole.header, loss=head.source))
         document.folder = whole.folder
         super().__init__(document)
@@ -65,7 +72,7 @@ class Network(Part):
             raise WiregradError("it does not give one answer for each row")
         self.predicts = all(f"{head.dataset}.y" not in node.inputs.values() for node in document.children().values())
         """Whether it can answer for new rows, which have no target. If not, it is only scored."""
-        self.answer = prune(Block(self.lowered.block.params, self.lowered.block.steps, (answer,)))
+        self.answer = prune(self.lowered.program.block(head.source))
 
 
 class Model(Part):

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 from wiregrad.engine.export.code import INDENT, Lines, Module, marked, tuple_text
 from wiregrad.engine.export.names import identifier
-from wiregrad.engine.ir.kernels import kernel_source
 from wiregrad.engine.ir.program import Apply, Block, Branch, Call, Loop, Origin, Var
 from wiregrad.engine.ir.trees import Tree, leaves
 
@@ -52,6 +51,9 @@ class Function(Lines):
 
     def bind(self, var: Var, variable: str) -> None:
         self._expressions[var] = ast.Name(variable)
+
+    def derive(self, var: Var, expression: str) -> None:
+        self._expressions[var] = ast.parse(expression, mode="eval").body
 
     def steps(self, block: Block, also_read: Iterable[Var] = ()) -> None:
         """Write a block whose parameters have names."""
@@ -128,7 +130,7 @@ class Function(Lines):
             bind(members, ast.Name(variable))
 
     def _apply(self, step: Apply, reads: Counter[Var], made: set[Var]) -> None:
-        expression = kernel_source(step.op, step.settings, [self._expressions[var] for var in step.inputs])
+        expression = step.expression([self._expressions[var] for var in step.inputs])
         text, var = ast.unparse(expression), step.output
         plain = isinstance(expression, ast.Name | ast.Constant)
         if not var.name and (plain or (reads[var] == 1 and len(text) <= _WIDEST_INLINE)):

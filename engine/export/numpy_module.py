@@ -6,7 +6,7 @@ from functools import partial
 from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.autodiff.reverse import differentiate
 from wiregrad.engine.export import script
-from wiregrad.engine.export.code import INDENT, Module, dict_text, quoted, source_of
+from wiregrad.engine.export.code import INDENT, TRAINING, Module, dict_text, quoted, source_of
 from wiregrad.engine.export.command_code import Dialect
 from wiregrad.engine.export.data_code import given_arrays
 from wiregrad.engine.export.model import Model, Network, Part
@@ -23,20 +23,21 @@ _QUIET = '@np.errstate(all="ignore")  # inf and NaN are results, as on the canva
 _LOSS_AND_GRADS = '''def loss_and_grads(weights=None, inputs=None):
     """The loss, and its gradient for each weight. Arrays given by id replace the saved ones."""
 {given}
-    loss, grads = forward_and_backward(weights, inputs)
-    return loss, {{name: grads[name] for name in WEIGHTS}}'''
+    loss, grads{rest} = forward_and_backward(weights, inputs)
+    return loss, {{name: grads[name] for name in WEIGHTS{only}}}'''
 
 
 def numpy_module(model: Model) -> script.Export:
     module = Module([*HELPERS, *script.OWN_NAMES, "forward_and_backward"])
     code = [_both_passes(model, Context(module, _tuples(model)))]
-    code.append(_LOSS_AND_GRADS.format(given=given_arrays(model, model.inputs)))
+    rest, only = (", state", " if name not in state") if model.states else ("", "")
+    code.append(_LOSS_AND_GRADS.format(given=given_arrays(model, model.inputs), rest=rest, only=only))
     if network := model.network:
         code.append(_answer_of(network, Context(module, _tuples(network), suffix="output")))
         code += script.plain_predict(network, "np")
     code += plain_training(model, "np", "forward_and_backward")
     inputs = model.inputs | (network.inputs if network else {})
-    tables = [model.table("WEIGHTS", model.weights), model.inputs_table(inputs)]
+    tables = [model.table("WEIGHTS", model.learned), model.inputs_table(inputs)]
     helpers = {name: partial(source_of, function) for name, function in HELPERS.items()}
     title, dialect = (
         "its forward and backward pass, in plain NumPy",
@@ -59,10 +60,14 @@ def _both_passes(model: Model, context: Context) -> str:
     function.write("# Forward")
     function.steps(block)
     function.path = ""
-    loss, *gradients = map(function.text, block.results)
-    function.write(f"return {loss}, {dict_text(dict(zip(wanted, gradients, strict=True)), INDENT)}")
-    key = f", key={EVALUATING}" * model.is_random
-    about = '    """The loss, and its gradient for each weight and input."""'
+    loss, *others = map(function.text, block.results)
+    tables = [dict(zip(wanted, others, strict=False)), dict(zip(model.states, others[len(wanted) :], strict=True))]
+    function.write(
+        f"return {loss}, {', '.join(dict_text(table, INDENT) for table in tables[: 1 + bool(model.states)])}"
+    )
+    key = f", key={EVALUATING}" * model.is_keyed
+    also = " Then the state after this step." * bool(model.states)
+    about = f'    """The loss, and its gradient for each weight and input.{also}"""'
     return function.under(_QUIET, f"def forward_and_backward(weights, inputs{key}):", about)
 
 
@@ -70,19 +75,20 @@ def _answer_of(network: Network, context: Context) -> str:
     function = _opened(network, network.answer, context)
     function.steps(network.answer)
     function.write(f"return {function.text(network.answer.results[0])}")
-    key = f", key={EVALUATING}" * network.is_random
+    key = f", key={EVALUATING}" * network.is_keyed
     return function.under(_QUIET, f"def answer_of(weights, inputs{key}):")
 
 
 def _opened(part: Part, block: Block, context: Context) -> Function:
     """A function that has taken what the block reads out of its tables."""
     function, read = Function(context), set(free_variables(block.steps, block.results))
-    function.bind(part.lowered.key, "key")
+    function.bind(part.lowered.program.key, "key")
+    function.derive(part.lowered.program.training, TRAINING)
     # Weights of one name in several groups are told apart by their group.
     repeats = Counter(var.name for var in read)
-    for path, var in (part.weights | part.given).items():
+    for path, var in (part.learned | part.given).items():
         if var in read:
-            function.path, table = node_of(path), "weights" if path in part.weights else "inputs"
+            function.path, table = node_of(path), "weights" if path in part.learned else "inputs"
             name = function.names.fresh(
                 path if repeats[var.name] > 1 and scope_of(path) else identifier(var.name) or path
             )

@@ -19,15 +19,7 @@ from wiregrad.graph.errors import WiregradError
 Term: TypeAlias = Literal["mean", "sum", "fixed"]
 """A mean or a sum over the rows, or what is the same whatever the rows, such as a penalty on the weights."""
 
-_FOLDS: dict[str, Term] = {
-    "sum": "sum",
-    "mean": "mean",
-    "mse": "mean",
-    "cross_entropy": "mean",
-    "binary_cross_entropy": "mean",
-}
 _FIXED: frozenset[Term] = frozenset(["fixed"])
-_ADDITIVE = ("add", "sub", "neg", "identity", "sum", "mean", "reshape")
 
 
 @dataclass(frozen=True)
@@ -50,6 +42,8 @@ def splitting(model: Model) -> Splitting:
     data = model.datasets[path]
     rows = min(data.batch_size, len(data.train_y))
     try:
+        for state in model.states:
+            raise _Obstacle(state, "it keeps a figure from one step to the next")
         if rows < 2 or len(data.train_y) < 3:
             raise _Obstacle(path, "its batches have too few rows")
         is_sum = _Proof(model, path).is_sum()
@@ -90,7 +84,7 @@ class _Proof:
             elif isinstance(step, Apply) and has_totals:
                 self._terms[step.output] = self._combined(step)
             elif isinstance(step, Apply) and self._folds(step):
-                self._terms[step.output] = frozenset([_FOLDS[step.op.name]])
+                self._terms[step.output] = frozenset([step.op.averages or "sum"])
             elif has_totals:
                 raise _Obstacle(step.origin.path, "it reads a figure of the whole batch")
             else:
@@ -107,7 +101,7 @@ class _Proof:
         axes = {self._rows.axes[var] for var in step.inputs if var in self._rows.axes}
         # A cross-entropy's last axis of scores has no counterpart in its classes.
         return (
-            step in self._rows.mixing and step.op.name in _FOLDS and len(axes) == 1 and min(axes) < step.inputs[-1].ndim
+            step in self._rows.mixing and bool(step.op.averages) and len(axes) == 1 and min(axes) < step.inputs[-1].ndim
         )
 
     def _combined(self, step: Apply) -> frozenset[Term]:
@@ -116,7 +110,7 @@ class _Proof:
             raise _Obstacle(path, "it brings a figure of the whole batch to each row")
         if (name == "mul" and not all(totals)) or (name == "div" and not totals[1]):
             return self._terms[step.inputs[totals.index(True)]]
-        if name not in _ADDITIVE:
+        if not step.op.is_linear:
             raise _Obstacle(path, "it is not linear in a figure of the whole batch")
         terms = frozenset[Term]().union(*(self._terms.get(var, _FIXED) for var in step.inputs))
         if "sum" in terms and len(terms) > 1:

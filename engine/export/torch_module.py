@@ -10,7 +10,7 @@ from wiregrad.engine.export.model import Model, Network
 from wiregrad.engine.export.torch_scope import Found, TorchScope
 from wiregrad.engine.export.torch_training import OWN_NAMES, training
 from wiregrad.engine.ir.kernels import EXPORT_HELPERS
-from wiregrad.engine.lowering.streams import draws
+from wiregrad.engine.lowering.streams import is_supplied
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.engine.train.predictor import CHUNK_ROWS
 from wiregrad.graph.node import TOP, Node, node_of
@@ -23,24 +23,13 @@ _IMPORTS = (
     "from torch import nn",
 )
 _OWN_NAMES = (
-    "torch",
-    "dist",
-    "F",
-    "nn",
-    "self",
-    "DTYPE",
-    "Model",
-    "build",
-    "by_id",
-    "loss_of",
-    "criterion",
-    "each",
-    "as_tensors",
+    *("torch", "dist", "F", "nn", "self", "DTYPE", "Model"),
+    *("build", "by_id", "state_of", "loss_of", "criterion", "each", "as_tensors"),
 )
 _BUILD = '''def build(weights=WEIGHTS):
     model = Model().to(DTYPE)
     with torch.no_grad():
-        for name, parameter in by_id(dict(model.named_parameters())).items():
+        for name, parameter in {held}.items():
             parameter.copy_(torch.tensor(weights[name]))
     return model
 
@@ -75,18 +64,23 @@ def torch_module(model: Model) -> script.Export:
     functions, settings, dialect = training(
         model, {path: name for path, (name, _) in found.parameters.items()}, writer.keyed
     )
+    buffers = dict_text({path: f"model.{name}" for path, name in found.states.items()}, INDENT)
+    state_of, held = f"def state_of(model):\n    return {buffers}", "by_id(dict(model.named_parameters()))"
     code = [
         *module.definitions,
         f"def loss_of({', '.join(['model', 'inputs', *writer.key_param])}):\n    return {loss}",
         f"def by_id(parameters):\n{about}\n    return {dict_text(layouts, INDENT)}",
-        _BUILD.format(given=given_arrays(model, writer.loss_reads)),
+        *[state_of] * bool(model.states),
+        _BUILD.format(
+            held=f"({held} | state_of(model))" if model.states else held, given=given_arrays(model, writer.loss_reads)
+        ),
         *(_answering(model.network, writer.answer_reads) if model.network else []),
         *functions,
     ]
     tables = [
         *settings,
         f"DTYPE = torch.{model.lowered.dtype.name}",
-        model.table("WEIGHTS", model.weights),
+        model.table("WEIGHTS", model.learned),
         model.inputs_table(dict.fromkeys([*writer.loss_reads, *writer.answer_reads])),
     ]
     tables += [model.table("CONSTANTS", found.constants)] * bool(found.constants)
@@ -118,9 +112,9 @@ class _ModelWriter:
     def write(self) -> str:
         """Returns the expression for the loss of `model` on `inputs`."""
         whole, network = self._whole, self._model.network
-        if network and self._ends_in_plain_loss(network):
+        if network and not self._model.states and self._ends_in_plain_loss(network):
             return self._with_criterion(network)
-        whole.plan([str(self._model.document.header.loss)])
+        whole.plan([str(self._model.document.header.loss)], updating=True)
         self.loss_reads = self._given(whole)
         params = whole.take(self.loss_reads)
         whole.finish_with_loss()
@@ -165,7 +159,7 @@ class _ModelWriter:
 
 
 def _needs_a_module(node: Node) -> bool:
-    return node.traits.trains or node.traits.has_body or node.op == "if" or draws(node)
+    return node.traits.trains or node.traits.has_body or node.op == "if" or is_supplied(node)
 
 
 def _passed(source: str) -> str:

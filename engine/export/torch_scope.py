@@ -1,6 +1,6 @@
 """Writes the top level, a group or a loop as an `nn.Module`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wiregrad.engine.export.code import INDENT, Module, class_name, marked, quoted
@@ -28,6 +28,8 @@ class Found:
 
     parameters: dict[str, tuple[str, str]] = field(default_factory=dict)
     """For each weight: its name in the model, and what turns that layout into ours."""
+    states: dict[str, str] = field(default_factory=dict)
+    """The name of each state's buffer in the model."""
     constants: dict[str, Var] = field(default_factory=dict)
     attributes: dict[str, str] = field(default_factory=dict)
     """What each node is called in its module."""
@@ -36,6 +38,7 @@ class Found:
 
 class TorchScope(Scope):
     target = library = "torch"
+    training = "self.training"
 
     def __init__(self, model: Part, module: Module, found: Found, scope: str = TOP, prefix: str = "") -> None:
         super().__init__(model, module, scope, depth=2)
@@ -65,16 +68,27 @@ class TorchScope(Scope):
 
     def held_value(self, path: str) -> str:
         name = self._attribute(path)
+        if path in self._found.states:
+            return f"self.{name}"
         if path in self.model.weights:
             self._found.parameters[path] = self._prefix + name, ""
             self._hold(path, f"self.{name} = nn.Parameter(torch.zeros({tuple(self.model.weights[path].shape)}))")
             self._freeze(path, name)
+            return f"self.{name}"
+        if path in self.model.states:
+            self._found.states[path] = self._prefix + name
+            self._hold(path, f'self.register_buffer("{name}", torch.zeros({tuple(self.model.states[path].shape)}))')
             return f"self.{name}"
         self._found.constants[path] = self.model.given[path]
         if self.beside:
             return self.assign(path, f"{self.beside}.new_tensor(CONSTANTS[{quoted(path)}])")
         self._hold(path, f'self.register_buffer("{name}", torch.tensor(CONSTANTS[{quoted(path)}]))')
         return f"self.{name}"
+
+    def update(self, following: Mapping[str, str]) -> None:
+        with self.indented("if self.training:"):
+            values = (f"{text}.detach().clone()" for text in following.values())
+            self.write(f"{', '.join(self.texts[path] for path in following)} = {', '.join(values)}")
 
     def call(self, path: str, outputs: dict[str, str]) -> None:
         name = self._attribute(path)
@@ -86,7 +100,7 @@ class TorchScope(Scope):
             kind = self._found.classes[path] = self.module.global_name(class_name(self.label(path)))
             inner.define_class(kind, inner.method("forward", inner.write_body()))
             self._hold(path, f"self.{name} = {kind}()")
-        self.write(f"{', '.join(outputs.values())} = self.{name}({', '.join(self.arguments(path))})")
+        self.write(f"{', '.join(outputs.values()) or '_'} = self.{name}({', '.join(self.arguments(path))})")
 
     def _call_stock(self, path: str, name: str, stock: StockModule, outputs: dict[str, str]) -> None:
         self._hold(path, f"self.{name} = {stock.construction}")

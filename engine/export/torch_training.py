@@ -65,7 +65,7 @@ _UPDATES = """def updates(steps):
         model.zero_grad(set_to_none=False)
 {gradients}
 {update}
-        weights = by_id({{name: parameter.detach().clone() for name, parameter in parameters.items()}})
+        weights = by_id({{name: parameter.detach().clone() for name, parameter in parameters.items()}}){state}
         require_finite(step, loss.item(), weights)
         yield loss.item(), (step + 1, weights, {memory})"""
 _WHOLE_BATCH = """        loss = loss_of(model, as_tensors({inputs}, device){key})
@@ -142,7 +142,8 @@ def training(model: Model, parameters: Mapping[str, str], keyed: bool) -> tuple[
         stopped = "add_up(torch.tensor(len(signals), device=choose_device()))"
         dialect = replace(dialect, is_stopped=stopped, is_helper="RANK")
     join = "    join_processes(device)\n" * (not split.obstacle)
-    updates = _UPDATES.format(about=ABOUT_UPDATES, join=join, gradients=gradients, **update)
+    state = " | state_of(model)" * bool(model.states)
+    updates = _UPDATES.format(about=ABOUT_UPDATES, join=join, state=state, gradients=gradients, **update)
     loop = training_loop(model, "torch", updates, "{name: to_numpy(weight) for name, weight in weights.items()}")
     return [_CHOOSE_DEVICE, *functions, *loop], [_RANK], dialect
 

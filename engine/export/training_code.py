@@ -13,18 +13,18 @@ _REQUIRE_FINITE = """def require_finite(step, loss, weights):
     stop = f"training stopped at step {{step + 1}}"
     if not math.isfinite(loss):
         raise FloatingPointError(f"{{stop}}: the loss is {{loss}}")
-    for name in TRAINED:
+    for name in {changed}:
         if not {library}.isfinite(weights[name]).all():
             raise FloatingPointError(f"{{stop}}: the update of '{{name}}' is not finite")"""
 _PLAIN_UPDATES = """def updates(steps):
     {about}
     weights, memory = WEIGHTS, MEMORY
     for step in range(FIRST_STEP, FIRST_STEP + steps):
-        loss, grads = {gradients}(weights, {inputs}{key})
+        loss, grads{state} = {gradients}(weights, {inputs}{key})
         memory = {{place: dict(parts) for place, parts in memory.items()}}  # The last state stays whole.
         with np.errstate(all="ignore"):
             changes = {{name: update(name, grads[name], weights[name], memory, step) for name in TRAINED}}
-            weights = weights | {{name: weights[name] - change for name, change in changes.items()}}
+            weights = weights{updated} | {{name: weights[name] - change for name, change in changes.items()}}
         require_finite(step, float(loss), weights)
         yield float(loss), (step + 1, weights, memory)"""
 _TRAIN = '''def train(steps):
@@ -38,7 +38,7 @@ _TRAIN = '''def train(steps):
 
 def _tables(model: Model) -> str:
     """They stand below the model's code, which then keeps its place while training fills the memory."""
-    names = list_text([*map(quoted, model.chains)]) if len(model.chains) < len(model.weights) else "list(WEIGHTS)"
+    names = list_text([*map(quoted, model.chains)]) if len(model.chains) < len(model.learned) else "list(WEIGHTS)"
     return f"""TRAINED = {names}  # the weights that are not frozen
 FIRST_STEP = {model.document.header.step}  # updates made so far
 # What the optimizer's rules remember of those updates, by weight and rule.
@@ -93,11 +93,20 @@ def _rule_call(link: Link) -> str:
 
 def plain_training(model: Model, library: str, gradients: str) -> list[str]:
     """For a target whose weights are a dict of arrays."""
-    key = ", key=(step + 1,)" * model.is_random
-    updates = _PLAIN_UPDATES.format(about=ABOUT_UPDATES, gradients=gradients, inputs=inputs_at_step(model), key=key)
+    key = ", key=(step + 1,)" * model.is_keyed
+    state, updated = (", state", " | state") if model.states else ("", "")
+    updates = _PLAIN_UPDATES.format(
+        about=ABOUT_UPDATES, gradients=gradients, inputs=inputs_at_step(model), key=key, state=state, updated=updated
+    )
     return [*update_function(model, library), *training_loop(model, library, updates, "dict(weights)")]
 
 
 def training_loop(model: Model, library: str, updates: str, weights: str) -> list[str]:
     """`updates` is the source of that function, and `weights` what `train` returns them as."""
-    return [_tables(model), _REQUIRE_FINITE.format(library=library), updates, _TRAIN.format(weights=weights)]
+    changed = list_text(["*TRAINED", *map(quoted, model.states)], INDENT) if model.states else "TRAINED"
+    return [
+        _tables(model),
+        _REQUIRE_FINITE.format(library=library, changed=changed),
+        updates,
+        _TRAIN.format(weights=weights),
+    ]

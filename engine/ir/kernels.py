@@ -28,7 +28,14 @@ def export_helper(target: str, source: str) -> None:
 
 
 def kernel_function(op: Op, settings: Mapping[str, Any]) -> Callable[..., Any]:
-    return _compiled(op, tuple(settings.items()))
+    return _of_op(op, tuple(settings.items()))
+
+
+@lru_cache(maxsize=4096)
+def function_of(parameters: str, expression: str) -> Callable[..., Any]:
+    # The text is the ops' own, plus numbers from their settings. No text from a file gets into it.
+    function: Callable[..., Any] = eval(f"lambda {parameters}: {expression}", {"np": np, **HELPERS})
+    return function
 
 
 def kernel_source(
@@ -39,11 +46,8 @@ def kernel_source(
 
 
 @lru_cache(maxsize=4096)
-def _compiled(op: Op, settings: tuple[tuple[str, Any], ...]) -> Callable[..., Any]:
-    # The text is the op's own, plus numbers from its settings. No text from a file gets into it.
-    source = f"lambda {'*' * op.variadic}{', '.join(op.ports)}: {ast.unparse(_specialised(op, settings, 'numpy'))}"
-    function: Callable[..., Any] = eval(source, {"np": np, **HELPERS})
-    return function
+def _of_op(op: Op, settings: tuple[tuple[str, Any], ...]) -> Callable[..., Any]:
+    return function_of("*" * op.variadic + ", ".join(op.ports), ast.unparse(_specialised(op, settings, "numpy")))
 
 
 @lru_cache(maxsize=4096)

@@ -5,6 +5,7 @@ Arithmetic on `Var`s records steps instead of computing, which is how derivative
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,10 +13,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
-from wiregrad.engine.ir.kernels import kernel_function
-from wiregrad.engine.ir.lanes import Lanes, aligned, mixed
-from wiregrad.engine.ir.op import OPS, Op
-from wiregrad.engine.ir.shapes import Shape, broadcast
+from wiregrad.engine.ir.kernels import function_of, kernel_function, kernel_source
+from wiregrad.engine.ir.lanes import Lanes
+from wiregrad.engine.ir.op import OPS, DType, Op
+from wiregrad.engine.ir.shapes import Shape
 from wiregrad.graph import limits
 
 
@@ -30,6 +31,7 @@ class Var:
     """It takes no gradient."""
     loose: bool = False
     """It may be no array: a loop's list of frames, or None from an arm that was not taken."""
+    dtype: DType = "float"
     only_if: Var | None = None
     """Of a gradient that comes only through arms of branches: whether any of those was taken."""
 
@@ -38,7 +40,7 @@ class Var:
         return len(self.shape)
 
     def like(self, name: str = "") -> Var:
-        return Var(self.shape, name, loose=self.loose)
+        return Var(self.shape, name, loose=self.loose, dtype=self.dtype)
 
     def __neg__(self) -> Var:
         return emit(OPS["neg"], self)
@@ -101,9 +103,7 @@ class Block:
         found: list[tuple[Step, Callable[..., Any] | None, Var | None, Var | None]] = []
         for step in self.steps:
             first, second, *_ = *(step.inputs if len(step.inputs) <= 2 else ()), None, None
-            found.append(
-                (step, kernel_function(step.op, step.settings) if isinstance(step, Apply) else None, first, second)
-            )
+            found.append((step, step.kernel if isinstance(step, Apply) else None, first, second))
         return found
 
 
@@ -114,6 +114,8 @@ class Apply:
     output: Var
     op: Op
     settings: Mapping[str, Any]
+    itemsize: int = 8
+    """The bytes of a float."""
 
     @property
     def outputs(self) -> tuple[Var, ...]:
@@ -121,8 +123,34 @@ class Apply:
 
     @property
     def lanes(self) -> list[Lanes]:
-        rule = self.op.lanes or (aligned if self.op.shape is broadcast else mixed)
-        return rule(self.output.shape, *(var.shape for var in self.inputs), **self.settings)
+        return self.op.lanes(self.output.shape, *(var.shape for var in self.inputs), **self.settings)
+
+    def decomposed(self) -> Block:
+        """The same computation in simpler ops, from parameters of its own."""
+        assert self.op.decomposition
+        params = tuple(Var(var.shape, dtype=var.dtype) for var in self.inputs)
+        with recording(self.itemsize) as steps:
+            current().origin = self.origin
+            result = self.op.decomposition(*params, **self.settings)
+        return Block(params, tuple(steps), (result,))
+
+    def expression(self, arguments: Sequence[ast.expr], target: str = "numpy") -> ast.expr:
+        """Its source for NumPy or a framework."""
+        if self.op.spelling(target, **self.settings):
+            return kernel_source(self.op, self.settings, arguments, target)
+        block = self.decomposed()
+        known = dict(zip(block.params, arguments, strict=True))
+        for step in block.steps:
+            assert isinstance(step, Apply)
+            known[step.output] = step.expression([known[var] for var in step.inputs], target)
+        return known[block.results[0]]
+
+    @property
+    def kernel(self) -> Callable[..., Any]:
+        if self.op.numpy:
+            return kernel_function(self.op, self.settings)
+        names = [f"x{index}" for index in range(len(self.inputs))]
+        return function_of(", ".join(names), ast.unparse(self.expression([*map(ast.Name, names)])))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -172,6 +200,33 @@ class Loop:
 
 
 Step: TypeAlias = Apply | Call | Branch | Loop
+LOSS = "the loss"
+"""The name of that output. No source has a space in its name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """All that a document computes. Whoever runs it takes a block with just the results that they want."""
+
+    params: tuple[Var, ...]
+    """The last two are `key` and `training`."""
+    steps: tuple[Step, ...]
+    outputs: Mapping[str, Var]
+    updates: Mapping[Var, Var]
+    """For each parameter that is state, what it holds after a training step."""
+
+    @property
+    def key(self) -> Var:
+        return self.params[-2]
+
+    @property
+    def training(self) -> Var:
+        """The mode: true in a training step, false when evaluating."""
+        return self.params[-1]
+
+    def block(self, *outputs: str, updating: bool = False) -> Block:
+        updates = self.updates.values() if updating else ()
+        return Block(self.params, self.steps, (*(self.outputs[name] for name in outputs), *updates))
 
 
 @dataclass(slots=True)
@@ -202,12 +257,41 @@ def recording(itemsize: int | None = None) -> Iterator[list[Step]]:
 def emit(op: Op, /, *operands: Operand, **settings: Any) -> Var:
     """Record one application of an op."""
     inputs = tuple(operand if isinstance(operand, Var) else literal(operand) for operand in operands)
+    dtype = result_dtype(op, inputs)
+    if any(var.dtype in ("int", "bool") for var in inputs) and (op.dtype != "same" or dtype == "float"):
+        inputs = tuple(as_float(var) if is_cast else var for var, is_cast in _with_casts(op, inputs))
     settings = {setting.name: setting.default for setting in op.settings} | settings
-    output = Var(op.shape(*(var.shape for var in inputs), **settings))
+    output = Var(op.shape(*(var.shape for var in inputs), **settings), dtype=dtype)
     target = current()
     limits.check_tensor(output.shape, target.itemsize)
-    target.steps.append(Apply(target.origin, inputs, output, op, settings))
+    target.steps.append(Apply(target.origin, inputs, output, op, settings, target.itemsize))
     return output
+
+
+def result_dtype(op: Op, inputs: Sequence[Var]) -> DType:
+    if op.dtype != "same":
+        return op.dtype
+    dtypes = {var.dtype for var, is_cast in _with_casts(op, inputs) if is_cast}
+    return dtypes.pop() if len(dtypes) == 1 else "float"
+
+
+def _with_casts(op: Op, inputs: Sequence[Var]) -> Iterator[tuple[Var, bool]]:
+    """Each input, and whether its port is one that casts."""
+    for index, var in enumerate(inputs):
+        port = op.ports[0 if op.variadic else index]
+        yield var, port not in op.uncast and port not in op.supplied
+
+
+def as_float(var: Var) -> Var:
+    if var.dtype not in ("int", "bool"):
+        return var
+    result = emit(OPS["as_float"], var, dtype=float_name())
+    result.constant = var.constant
+    return result
+
+
+def float_name() -> str:
+    return f"float{8 * current().itemsize}"
 
 
 def literal(number: float) -> Var:
@@ -219,7 +303,7 @@ def literal(number: float) -> Var:
 
 def tape_of(frame: Var, count: int, name: str = "") -> Var:
     limits.check_tensor((count, *frame.shape), current().itemsize)
-    return Var((count, *frame.shape), name, loose=True)
+    return Var((count, *frame.shape), name, loose=True, dtype=frame.dtype)
 
 
 def free_variables(steps: Iterable[Step], results: Iterable[Var], bound: Iterable[Var] = ()) -> list[Var]:

@@ -60,6 +60,8 @@ class Setting:
             if typed and self.kind == "ints":
                 value = [int(part) for part in re.split(r"[\s,;x×]+", typed.strip("[]() ").strip(",")) if part]
                 value = value[0] if len(value) == 1 and typed[0] not in "[(" else value
+            elif typed and self.kind == "names":
+                value = re.findall(r"[^\s,;×]+", typed.lower())
             elif typed and self.kind == "bool":
                 value = {"true": True, "false": False}[typed.lower()]
             elif typed and self.kind != "choice":

@@ -57,7 +57,7 @@ def shape_text(shape: Shape) -> str:
     return "×".join(map(str, shape)) or "scalar"
 
 
-def broadcast(*shapes: Shape) -> Shape:
+def broadcast(*shapes: Shape, **settings: object) -> Shape:
     result = shapes[0]
     for shape in shapes[1:]:
         rank = max(len(result), len(shape))

@@ -7,7 +7,7 @@ import networkx as nx
 
 from wiregrad.graph import limits
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import NEXT, TOP, Node, Port, id_of, node_of
+from wiregrad.graph.node import NEXT, TOP, Node, Port, id_of, join, node_of
 
 THEN, ELSE = 1, 2
 Arm: TypeAlias = tuple[str, Port]
@@ -38,6 +38,8 @@ class Placement:
         self._deepest = limits.OPEN_ARMS - open_arms
         wanted = [node.inputs.get(NEXT) for node in self._nodes.values() if node.traits.has_next]
         always = {node_of(source) for source in [*wanted, document.header.loss if scope == TOP else None] if source}
+        # State is updated at every step, so a group that holds some always runs.
+        always.update(name for name in order if holds_state(document, join(scope, name)))
         for name in reversed(order):
             self.places[name] = ()
             traits = self._nodes[name].traits
@@ -84,6 +86,11 @@ class Placement:
         graph: nx.DiGraph[str] = nx.DiGraph(self._graph)
         graph.add_edges_from((node_of(source), name) for name, guard in self.guards.items() for source, _ in guard)
         return graph
+
+
+def holds_state(document: Document, path: str) -> bool:
+    nodes = (document.nodes[inner] for inner in (path, *document.inside(path)))
+    return any(node.traits.holds_value and node.traits.has_next for node in nodes)
 
 
 def _chooses(node: Node) -> bool:

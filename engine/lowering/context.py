@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from wiregrad.engine.ir.op import Supply
 from wiregrad.engine.ir.program import Origin, Var, current
 from wiregrad.engine.ir.shapes import shape_text
 from wiregrad.engine.ir.trees import Tree, leaves, mapped
@@ -37,7 +38,13 @@ class Context:
         """What readers get for each source. For a guarded node that is not the value which the canvas shows."""
         self.ports: dict[str, Tree[Var]] = {}
         """The values of the port, step and memory nodes, which their owner gives before its body is lowered."""
-        self.key = self.lowered.key
+        self.supplies: dict[Supply, Var] = {
+            "key": Var((), "key", constant=True, dtype="other"),
+            "training": Var((), "training", constant=True, dtype="bool"),
+        }
+        """What ops get without a wire. Inside a loop the key is that of the time step."""
+        self.updates: dict[Var, Var] = {}
+        self._deferred: list[tuple[str, Callable[[], None]]] = []
         self.open_arms = 0
         self.repeats = 1
         """How often the enclosing loops run the scope at hand."""
@@ -49,12 +56,23 @@ class Context:
 
     def scope(self, scope: str) -> None:
         self._placements[scope] = Placement(self.document, scope, self.open_arms)
+        outer, self._deferred = self._deferred, []
         self._lower_members(self, self._placements[scope], None)
+        for path, lower in self._deferred:
+            self.attempt(path, lower)
+        self._deferred = outer
         current().origin = Origin(scope)
 
     def arm(self, path: str, port: Port) -> None:
         """Lower the nodes that only this port of a node needs."""
         self._lower_members(self, self._placements[scope_of(path)], (id_of(path), port))
+
+    def defer(self, path: str, lower: Callable[[], None]) -> None:
+        """Leave part of a node until the rest of its scope is lowered."""
+        self._deferred.append((path, lower))
+
+    def supplied(self, op: Op) -> list[Var]:
+        return [self.supplies[name] for name in op.supplied]
 
     def attempt(self, path: str, lower: Callable[[], object]) -> None:
         """Lower one node, and record rather than raise what is wrong with it."""

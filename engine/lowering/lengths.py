@@ -28,7 +28,7 @@ class Lengths:
         if not isinstance(lengths, Var) or lengths.ndim != 1:
             raise WiregradError(f"'lengths' must be a vector with one entry for each row, not {described(lengths)}")
         self._lengths = lengths
-        self.running = Var(lengths.shape, "running", constant=True)
+        self.running = Var(lengths.shape, "running", constant=True, dtype="bool")
         """For each row, whether it has not yet reached its length."""
         self.tape = unstack(time_mask(lengths, steps, count=count), 0)
         self.tape.name = "running_by_step"

@@ -11,7 +11,7 @@ def suspicious_broadcasts(applications: Mapping[str, Apply]) -> dict[str, str]:
     """A warning for each node that crosses two operands which look as if they should be paired off."""
     warnings = {}
     for path, step in applications.items():
-        if step.op.shape is broadcast:
+        if step.op.elementwise:
             for a, b in combinations((operand.shape for operand in step.inputs), 2):
                 if _crosses(a, b):
                     warnings[path] = (

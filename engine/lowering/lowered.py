@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.data.dataset import Dataset
-from wiregrad.engine.ir.program import Apply, Block, Var
+from wiregrad.engine.ir.meanings import Axes, Meanings
+from wiregrad.engine.ir.program import LOSS, Apply, Block, Program, Var
 from wiregrad.engine.ir.trees import Tree
 from wiregrad.engine.lowering.likely_slips import shared_draws, spare_scores, suspicious_broadcasts
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Port
+from wiregrad.graph.node import Array, Port
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +44,8 @@ class DataFeed:
 @dataclass
 class Lowered:
     dtype: np.dtype[Any]
-    block: Block = field(default_factory=lambda: Block((), (), ()))
-    """Its one result is the loss as a scalar. It has none if the loss cannot be computed."""
+    program: Program = field(init=False)
+    """Its outputs are the loss, if that can be computed, and each tensor of the top level by its source."""
     feeds: dict[str, Var] = field(default_factory=dict)
     """The parameter for each input, weight and constant, by path."""
     datasets: dict[str, DataFeed] = field(default_factory=dict)
@@ -52,12 +53,14 @@ class Lowered:
     """By the path of the source."""
     outputs: dict[str, list[str]] = field(default_factory=dict)
     """Each node's sources that have a value."""
-    key: Var = field(default_factory=lambda: Var((), "key", constant=True))
-    """The last parameter, on which random ops depend."""
     seeds: dict[str, int] = field(default_factory=dict)
     """Of the random nodes that give none."""
+    given_meanings: dict[Var, Axes] = field(default_factory=dict)
+    """Those that the data has, and that inputs were told."""
     applications: dict[str, Apply] = field(default_factory=dict)
     """The step of each node that is one op."""
+    undone: dict[str, Apply] = field(default_factory=dict)
+    """For each `backward` node, the step whose rule it applies."""
     loops: dict[str, LoopFacts] = field(default_factory=dict)
     wires: dict[tuple[str, Port], Tree[Slot]] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
@@ -65,6 +68,15 @@ class Lowered:
     blocked: dict[str, str] = field(default_factory=dict)
     """Each node or output that has no value through no fault of its own, with the node that is at fault."""
     loss_blocked_by: str = ""
+
+    @cached_property
+    def block(self) -> Block:
+        """Every step, with the loss as the one result; or with none, if that cannot be computed."""
+        return self.program.block(*[LOSS] * (LOSS in self.program.outputs))
+
+    @cached_property
+    def meanings(self) -> Meanings:
+        return Meanings(self.program.steps, self.given_meanings)
 
     @cached_property
     def warnings(self) -> dict[str, str]:
@@ -75,13 +87,19 @@ class Lowered:
         steps = self.applications
         return doubts | shared_draws(steps) | spare_scores(steps, counts) | suspicious_broadcasts(steps)
 
-    def arguments(self, document: Document) -> dict[Var, Any]:
+    def arguments(self, document: Document, training: bool = False) -> dict[Var, Any]:
+        """With each dataset's first batch. In training, the random numbers are those of the next step."""
         # Indexing by () turns a 0-d array into a NumPy scalar, whose arithmetic is many times quicker.
         with np.errstate(over="ignore"):
             values = {var: np.asarray(document.nodes[path].value, self.dtype)[()] for path, var in self.feeds.items()}
             for feed in self.datasets.values():
-                values[feed.x], values[feed.y] = (np.asarray(rows, self.dtype) for rows in feed.dataset.batch(0))
-        return {**values, self.key: EVALUATING}
+                values |= self.rows(feed, *feed.dataset.batch(0))
+        key = (document.header.step + 1,) if training else EVALUATING
+        return {**values, self.program.key: key, self.program.training: training}
+
+    def rows(self, feed: DataFeed, x: Array, y: Array) -> dict[Var, Array]:
+        dtypes: dict[str, Any] = {"float": self.dtype, "int": np.int64}
+        return {feed.x: np.asarray(x, dtypes[feed.x.dtype]), feed.y: np.asarray(y, dtypes[feed.y.dtype])}
 
     @property
     def data_feeds(self) -> dict[str, Var]:
@@ -90,6 +108,14 @@ class Lowered:
 
     def weights(self, document: Document) -> dict[str, Var]:
         return {path: var for path, var in self.feeds.items() if document.nodes[path].traits.trains}
+
+    def states(self, document: Document) -> dict[str, Var]:
+        """The parameters that the program updates itself, in the order of its updates. None may be at fault."""
+        paths = {var: path for path, var in self.feeds.items() if document.nodes[path].traits.has_next}
+        for path in sorted(paths[var] for var in paths.keys() - self.program.updates.keys()):
+            culprit = self.blocked.get(path, path)
+            raise WiregradError(fault_text(culprit, self.faults[culprit]))
+        return {paths[var]: var for var in self.program.updates}
 
     def require_loss(self, document: Document) -> None:
         """Refuse a graph whose loss cannot be computed, naming the node to mend."""

@@ -84,7 +84,7 @@ def _guessed_values(context: Context, loop: str) -> dict[str, Tree[Var]]:
             continue
         if node.op == "pack" and len(shapes) == len(operands):
             guesses[path] = tuple(map(Var, shapes))
-        elif op.numpy and (op.shape is broadcast or len(shapes) == len(operands) == len(op.ports) or op.variadic):
+        elif op.computes and (op.elementwise or len(shapes) == len(operands) == len(op.ports) or op.variadic):
             with suppress(WiregradError, TypeError):
                 guesses[path] = Var(op.shape(*shapes, **check_settings(op.title, op.settings, node.settings)))
     return guesses

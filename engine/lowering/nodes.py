@@ -53,7 +53,7 @@ def _lower_node(context: Context, path: str) -> None:
 
 def _lower_op(context: Context, path: str, op: Op, settings: dict[str, Any]) -> None:
     operands = [context.tensor(source) for source in context.wired(path, op).values()]
-    output = emit(op, *operands, *[context.key] * op.random, **settings)
+    output = emit(op, *operands, *context.supplied(op), **settings)
     step = current().steps[-1]
     assert isinstance(step, Apply)
     context.lowered.applications[path] = step

@@ -15,8 +15,17 @@ ITS_SETTINGS = "with"
 
 
 def draws(node: Node) -> bool:
+    return "key" in _supplies(node)
+
+
+def is_supplied(node: Node) -> bool:
+    """Whether it reads the random key or the mode."""
+    return bool(_supplies(node))
+
+
+def _supplies(node: Node) -> tuple[str, ...]:
     name = node.settings.get("of") if node.op == "backward" else node.op
-    return isinstance(name, str) and name in OPS and OPS[name].random
+    return OPS[name].supplied if isinstance(name, str) and name in OPS else ()
 
 
 def own_seeds(document: Document) -> dict[str, Any]:

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from wiregrad.engine.ir.kernels import helper
-from wiregrad.engine.ir.lanes import across, aligned
-from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.lanes import across
+from wiregrad.engine.ir.op import Map, Op
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.shapes import Shape, axis_of
-from wiregrad.engine.ops.declare import ONE_INPUT, apply, declare, first_shape, sample
+from wiregrad.engine.ops.declare import ONE_INPUT, apply, declare, sample
 from wiregrad.engine.ops.functions import exp
 from wiregrad.engine.ops.logic import where
 from wiregrad.graph.errors import WiregradError
@@ -24,42 +24,46 @@ def sigmoid(x: Array) -> Array:
     return result
 
 
-declare(Op(
+declare(Map(
     "relu", ("x",), "np.maximum(x, 0)", rules=(lambda g, out, x: where(x > 0, g, 0),),
+    decomposition=lambda x: apply("maximum", 0, x), on_floats="0.0 if {0} < 0.0 else {0}",
     torch="torch.relu(x)", samples=ONE_INPUT,
     jax="jax.nn.relu(x)",
     category="Activations", title="ReLU", symbol="relu", formula="max(x, 0)", keywords="rectifier",
     help="Keeps positive numbers and makes the rest 0. At 0 the slope is taken as 0.",
 ))
-declare(Op(
+declare(Map(
     "tanh", ("x",), "np.tanh(x)", rules=(lambda g, out, x: g * (1 - out * out),),
+    primitive="map", on_floats="math.tanh({0})", ufunc="tanh",
     torch="torch.tanh(x)", samples=ONE_INPUT,
     category="Activations", title="Tanh", symbol="tanh", formula="tanh(x)",
     help="Squashes any number to between −1 and 1.",
 ))
-declare(Op(
+declare(Map(
     "sigmoid", ("x",), "sigmoid(x)", rules=(lambda g, out, x: g * (out * (1 - out)),),
+    decomposition=lambda x: apply("div", 1, 1 + exp(-x)), on_floats="1.0 / (1.0 + math.exp(-{0}))",
     torch="torch.sigmoid(x)", samples=ONE_INPUT,
     jax="jax.nn.sigmoid(x)",
     category="Activations", title="Sigmoid", symbol="σ", formula="1 / (1 + exp(−x))", keywords="logistic",
     help="Squashes any number to between 0 and 1.",
 ))
-declare(Op(
+declare(Map(
     "softplus", ("x",), "np.logaddexp(x, 0)", rules=(lambda g, out, x: g * apply("sigmoid", x),),
     torch="F.softplus(x, threshold=40)", samples=ONE_INPUT,
     jax="jax.nn.softplus(x)",
     category="Activations", title="Softplus", symbol="soft+", formula="log(1 + exp(x))",
     help="A smooth ReLU.",
 ))
-declare(Op(
+declare(Map(
     "leaky_relu", ("x",), "np.where(x > 0, x, slope * x)",
-    rules=(lambda g, out, x, slope: where(x > 0, g, slope * g),), shape=first_shape, lanes=aligned,
+    rules=(lambda g, out, x, slope: where(x > 0, g, slope * g),),
     settings=(Setting("slope", "float", 0.01, "The slope at and below 0."),),
+    decomposition=lambda x, slope: where(x > 0, x, slope * x),
     torch="F.leaky_relu(x, slope)", samples=(*ONE_INPUT, sample((4,), slope=0.3)),
     category="Activations", title="Leaky ReLU", symbol="leaky", formula="x if x > 0, else slope · x",
     help="A ReLU that lets a little gradient through below 0, so that no unit dies.",
 ))
-declare(Op(
+declare(Map(
     "elu", ("x",), "np.where(x > 0, x, np.expm1(x))", rules=(lambda g, out, x: where(x > 0, g, g * (out + 1)),),
     torch="F.elu(x)", samples=ONE_INPUT,
     jax="jax.nn.elu(x)",
@@ -73,8 +77,9 @@ def _gated_slope(x: Var, gate: Var, inner_slope: Var | float) -> Var:
     return gate + x * (gate * (1 - gate)) * inner_slope
 
 
-declare(Op(
-    "silu", ("x",), "x * sigmoid(x)", rules=(lambda g, out, x: g * _gated_slope(x, apply("sigmoid", x), 1),),
+declare(Map(
+    "silu", ("x",), decomposition=lambda x: x * apply("sigmoid", x),
+    rules=(lambda g, out, x: g * _gated_slope(x, apply("sigmoid", x), 1),),
     torch="F.silu(x)", samples=ONE_INPUT,
     jax="jax.nn.silu(x)",
     category="Activations", title="SiLU", symbol="silu", formula="x · σ(x)", keywords="swish",
@@ -89,8 +94,9 @@ def _gelu_share(g: Var, out: Var, x: Var) -> Var:
     return g * _gated_slope(x, apply("sigmoid", x * (_LINEAR + _CUBIC * square)), _LINEAR + 3 * _CUBIC * square)
 
 
-declare(Op(
-    "gelu", ("x",), f"x * sigmoid(x * ({_LINEAR} + {_CUBIC} * x * x))", rules=(_gelu_share,),
+declare(Map(
+    "gelu", ("x",), decomposition=lambda x: x * apply("sigmoid", x * (_LINEAR + _CUBIC * x * x)),
+    rules=(_gelu_share,),
     torch='F.gelu(x, approximate="tanh")', samples=ONE_INPUT,
     jax="jax.nn.gelu(x)",
     category="Activations", title="GELU", symbol="gelu", formula="x · σ(1.596·x + 0.0714·x³)",
@@ -113,6 +119,20 @@ def log_softmax(x: Array, axis: int) -> Array:
     return result
 
 
+def _lowered_scores(x: Var, axis: int) -> Var:
+    return x - apply("stop_gradient", apply("max", x, axis=axis, keepdims=True))
+
+
+def _softmax(x: Var, axis: int) -> Var:
+    powers = exp(_lowered_scores(x, axis))
+    return powers / apply("sum", powers, axis=axis, keepdims=True)
+
+
+def _log_softmax(x: Var, axis: int) -> Var:
+    shifted = _lowered_scores(x, axis)
+    return shifted - apply("log", apply("sum", exp(shifted), axis=axis, keepdims=True))
+
+
 def _scores_shape(x: Shape, axis: int) -> Shape:
     if x[axis_of(x, axis)] == 0:
         raise WiregradError(f"axis {axis} is empty, so there are no scores to compare")
@@ -125,6 +145,7 @@ declare(Op(
     "softmax", ("x",), "softmax(x, axis=axis)",
     rules=(lambda g, out, x, axis: out * (g - apply("sum", g * out, axis=axis, keepdims=True)),),
     shape=_scores_shape, lanes=across, settings=(_CLASS_AXIS,),
+    decomposition=_softmax, memory="new",
     torch="torch.softmax(x, dim=axis)", samples=_SCORES,
     jax="jax.nn.softmax(x, axis=axis)",
     category="Activations", title="Softmax", symbol="softmax", formula="exp(x) / Σ exp(x)", keywords="probabilities",
@@ -134,6 +155,7 @@ declare(Op(
     "log_softmax", ("x",), "log_softmax(x, axis=axis)",
     rules=(lambda g, out, x, axis: g - exp(out) * apply("sum", g, axis=axis, keepdims=True),),
     shape=_scores_shape, lanes=across, settings=(_CLASS_AXIS,),
+    decomposition=_log_softmax, memory="new",
     torch="torch.log_softmax(x, dim=axis)", samples=_SCORES,
     jax="jax.nn.log_softmax(x, axis=axis)",
     category="Activations", title="Log softmax", symbol="logsm", formula="x − log Σ exp(x)", keywords="probabilities",

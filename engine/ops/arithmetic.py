@@ -4,54 +4,60 @@ import numpy as np
 
 from wiregrad.engine.ir.kernels import helper
 from wiregrad.engine.ir.lanes import Lanes
-from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.op import Map, Op
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.shapes import Shape, broadcast, is_free, shape_text
-from wiregrad.engine.ops.declare import TWO_INPUTS, apply, declare, sample
+from wiregrad.engine.ops.declare import TWO_INPUTS, apply, cost_of_product, declare, sample
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.shape import expand, reshape, swap_last
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import Array
 
-declare(Op(
+declare(Map(
     "add", ("a", "b"), "a + b",
     rules=(lambda g, out, a, b: g, lambda g, out, a, b: g),
+    primitive="map", on_floats="{0} + {1}", ufunc="add", is_linear=True,
     torch="a + b", samples=TWO_INPUTS,
     category="Arithmetic", title="Add", symbol="+", formula="a + b", keywords="plus",
     help="Adds. Each input gets the gradient as it came, summed if that input was broadcast.",
 ))
-declare(Op(
+declare(Map(
     "sub", ("a", "b"), "a - b",
     rules=(lambda g, out, a, b: g, lambda g, out, a, b: -g),
+    primitive="map", on_floats="{0} - {1}", ufunc="subtract", is_linear=True,
     torch="a - b", samples=TWO_INPUTS,
     category="Arithmetic", title="Subtract", symbol="−", formula="a − b", keywords="minus - difference",
     help="Subtracts b from a.",
 ))
-declare(Op(
+declare(Map(
     "mul", ("a", "b"), "a * b",
     rules=(lambda g, out, a, b: g * b, lambda g, out, a, b: g * a),
+    primitive="map", on_floats="{0} * {1}", ufunc="multiply",
     torch="a * b", samples=TWO_INPUTS,
     category="Arithmetic", title="Multiply", symbol="×", formula="a · b", keywords="times * product",
     help="Multiplies, element by element. Each input's gradient is scaled by the other input.",
 ))
-declare(Op(
+declare(Map(
     "div", ("a", "b"), "a / b",
     rules=(lambda g, out, a, b: g / b, lambda g, out, a, b: -g * (out / b)),
+    primitive="map", on_floats="{0} / {1}", ufunc="divide",
     torch="a / b", samples=TWO_INPUTS,
     category="Arithmetic", title="Divide", symbol="÷", formula="a / b", keywords="/ ratio",
     help="Divides a by b.",
 ))
-declare(Op(
+declare(Map(
     "maximum", ("a", "b"), "np.maximum(a, b)",
     rules=(lambda g, out, a, b: where(a < b, 0, g), lambda g, out, a, b: where(a < b, g, 0)),
+    primitive="map", on_floats="{0} if {0} >= {1} or {0} != {0} else {1}",
     torch="torch.where((a < b) | b.isnan(), b, a)", samples=TWO_INPUTS,
     jax="jnp.where((a < b) | jnp.isnan(b), b, a)",
     category="Arithmetic", title="Maximum", symbol="max", formula="max(a, b)", keywords="larger",
     help="The larger input, which gets the whole gradient. A tie goes to a.",
 ))
-declare(Op(
+declare(Map(
     "minimum", ("a", "b"), "np.minimum(a, b)",
     rules=(lambda g, out, a, b: where(a < b, g, 0), lambda g, out, a, b: where(a < b, 0, g)),
+    primitive="map", on_floats="{0} if {0} <= {1} or {0} != {0} else {1}",
     torch="torch.where((a < b) | a.isnan(), a, b)", samples=TWO_INPUTS,
     jax="jnp.where((a < b) | jnp.isnan(a), a, b)",
     category="Arithmetic", title="Minimum", symbol="min", formula="min(a, b)", keywords="smaller",
@@ -76,23 +82,25 @@ def _mixed_slope(g: Var, out: Var, a: Var, b: Var) -> Var:
 
 
 _POWERS = (sample((), (), positive=True), sample((2, 3), (3,), positive=True))
-declare(Op(
+declare(Map(
     "pow", ("a", "b"), "a ** b",
     rules=(
         lambda g, out, a, b: g * apply("base_slope", a, b),
         lambda g, out, a, b: g * apply("exponent_slope", a, b),
     ),
+    primitive="map", on_floats="math.pow({0}, {1})",
     torch="a ** b", samples=(*_POWERS, sample((3,), [2, 3, 0])),
     jax="jnp.where((a == 0) & (b == 0), 1, a) ** b",
     category="Arithmetic", title="Power", symbol="^", formula="a ^ b", keywords="** exponent",
     help="Raises a to the power b.",
 ))
-declare(Op(
+declare(Map(
     "base_slope", ("a", "b"), "base_slope(a, b)",
     rules=(lambda g, out, a, b: g * where(b, b * apply("base_slope", a, b - 1), 0), _mixed_slope),
+    on_floats="{1} * math.pow({0}, {1} - 1.0) if {1} else 0.0",
     samples=_POWERS,
 ))
-declare(Op(
+declare(Map(
     "exponent_slope", ("a", "b"), "exponent_slope(a, b)",
     rules=(_mixed_slope, lambda g, out, a, b: g * out * apply("log", where(a, a, 1))),
     samples=_POWERS,
@@ -137,6 +145,7 @@ def _right_share(g: Var, out: Var, a: Var, b: Var) -> Var:
 
 declare(Op(
     "matmul", ("a", "b"), "a @ b", rules=(_left_share, _right_share), shape=_product_shape, lanes=_product_lanes,
+    primitive="product", memory="new", cost=cost_of_product, ufunc="matmul",
     torch="a @ b",
     samples=tuple(
         sample(a, b) for a in [(3,), (2, 3), (4, 2, 3), (2, 1, 2, 3)] for b in [(3,), (3, 2), (4, 3, 2)]

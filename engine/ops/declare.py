@@ -1,5 +1,6 @@
 """The few words in which ops are declared."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -35,6 +36,11 @@ def second_shape(first: Shape, shape: Shape, /, *others: Shape, **settings: Any)
 
 def scalar(*shapes: Shape, **settings: Any) -> Shape:
     return ()
+
+
+def cost_of_product(out: Shape, *factors: Shape) -> int:
+    """For an m×k by a k×n matrix, this is m·k·n."""
+    return math.isqrt(math.prod(math.prod(shape) for shape in (out, factors[0], factors[-1])))
 
 
 ONE_INPUT = (sample(()), sample((2, 3)))

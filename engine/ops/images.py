@@ -8,15 +8,16 @@ import numpy as np
 
 from wiregrad.engine.ir.kernels import export_helper, helper
 from wiregrad.engine.ir.lanes import Lanes
-from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.op import Meaning, Op
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.shapes import Shape, derived, shape_text
-from wiregrad.engine.ops.declare import apply, declare, first_shape, sample, second_shape
+from wiregrad.engine.ops.declare import apply, cost_of_product, declare, first_shape, sample, second_shape
 from wiregrad.engine.ops.logic import where
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import Array
 
+_IMAGES: tuple[Meaning, ...] = ("batch", "channel", "height", "width")
 STRIDE = Setting("stride", "int", 1, "How far the kernel moves at a time.", least=1)
 PADDING = Setting("padding", "int", 0, "How many zeros are added on each side.", least=0)
 
@@ -100,6 +101,7 @@ _conv2d = declare(Op(
     ),
     shape=_convolved, lanes=lambda *shapes, **how: [(0, None, None, None), (1, None, None, None)],
     settings=(STRIDE, PADDING),
+    meanings=(_IMAGES, _IMAGES), memory="new",
     torch="F.conv2d(image, kernel, stride=stride, padding=padding)",
     samples=(sample((1, 1, 3, 3), (1, 1, 2, 2)), sample((2, 2, 4, 5), (3, 2, 3, 2), stride=2, padding=1)),
     jax="jax.lax.conv(pad(image, padding), kernel, (stride, stride), 'VALID')",
@@ -114,6 +116,7 @@ declare(Op(
         lambda gg, out, g, like, kernel, **how: apply("kernel_gradient", g, kernel, gg, **how),
     ),
     shape=second_shape, lanes=lambda *shapes, **how: [(0, None, None, None), None, (None, 1, None, None)],
+    memory="new", cost=cost_of_product,
     samples=(sample((1, 2, 2, 2), (1, 1, 3, 3), (2, 1, 2, 2), stride=1, padding=0),),
 ))
 declare(Op(
@@ -174,16 +177,19 @@ _POOLS = (sample((1, 1, 2, 2)), sample((2, 2, 3, 5)), sample((1, 1, 4, 3), size=
 _first_in_window = declare(Op(
     "first_in_window", ("image", "largest"), "first_in_window(image, largest, size=size)", shape=first_shape,
     lanes=_by_image,
+    dtype="bool",
 ))
 _unpool = declare(Op(
     "unpool", ("x", "like"), "unpool(x, like, size=size)",
     rules=(lambda g, out, x, like, size: apply("avg_pool2d", g, size=size) * size**2, None),
     shape=second_shape, lanes=_by_image, samples=(sample((1, 1, 1, 2), (1, 1, 3, 4), size=2),),
+    memory="new",
 ))
 declare(Op(
     "max_pool2d", ("image",), "max_pool2d(image, size=size)",
     rules=(lambda g, out, image, **size: where(_first_in_window(image, out, **size), _unpool(g, image, **size), 0),),
     shape=_pooled, lanes=_by_image, settings=_WINDOW,
+    meanings=(_IMAGES, _IMAGES),
     torch="F.max_pool2d(image, size)", samples=_POOLS,
     jax="pool(image, size, -jnp.inf, jax.lax.max)",
     category="Layers", title="Max pooling", symbol="max▦", formula="max of each window", keywords="maxpool shrink",
@@ -193,6 +199,7 @@ declare(Op(
     "avg_pool2d", ("image",), "sum(window_pixels(image, size=size)) / size**2",
     rules=(lambda g, out, image, size: _unpool(g / size**2, image, size=size),),
     shape=_pooled, lanes=_by_image, settings=_WINDOW,
+    meanings=(_IMAGES, _IMAGES),
     torch="F.avg_pool2d(image, size)", samples=_POOLS,
     jax="pool(image, size, 0.0, jax.lax.add) / size**2",
     category="Layers", title="Average pooling", symbol="avg▦", formula="mean of each window",

@@ -82,18 +82,22 @@ def _of_rows_with_steps(g: Var, out: Var, x: Var, lengths: Var) -> Var:
 time_mask = declare(Op(
     "time_mask", ("lengths", "steps"), "within_lengths(lengths, steps)",
     shape=lambda lengths, steps, count: (count, *lengths), lanes=lambda *shapes, count: [(1,), None],
+    dtype="bool", uncast=("lengths",),
 ))
 # These three look at other rows only for what is thrown away, so the rows count as staying apart.
 first_frames = declare(Op(
     "stand_in", ("sequence", "lengths"), "stand_in(sequence, lengths, axis=axis, reverse=reverse)",
     shape=lambda sequence, lengths, axis, reverse: resized(sequence, axis),
     lanes=lambda out, sequence, lengths, axis, reverse: [*folded(out, sequence, axis), (0,)],
+    dtype="same", uncast=("lengths",),
 ))
 fill_empty_rows = declare(Op(
     "filled", ("x", "lengths"), "filled(x, lengths)", rules=(_of_rows_with_steps, None),
     shape=first_shape, lanes=lambda out, x, lengths: [*aligned(out, x), None],
+    dtype="same", uncast=("lengths",),
 ))
 gradient_if_any = declare(Op(
     "gradient_if_any", ("x", "lengths"), "x", rules=(lambda g, out, x, lengths: where(total(lengths), g, 0), None),
     shape=first_shape, lanes=lambda out, x, lengths: [*aligned(out, x), None],
+    dtype="same", uncast=("lengths",), memory="view",
 ))

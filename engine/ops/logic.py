@@ -1,7 +1,7 @@
 """Comparing, choosing, and passing a value on."""
 
-from wiregrad.engine.ir.op import Op
-from wiregrad.engine.ops.declare import ONE_INPUT, TWO_INPUTS, apply, declare, sample
+from wiregrad.engine.ir.op import Map, Op
+from wiregrad.engine.ops.declare import ONE_INPUT, TWO_INPUTS, apply, declare, sample, scalar
 
 for _name, _sign, _symbol, _title, _words in (
     ("greater", ">", ">", "Greater", "greater than"),
@@ -9,33 +9,57 @@ for _name, _sign, _symbol, _title, _words in (
     ("greater_equal", ">=", "≥", "At least", "at least"),
     ("less_equal", "<=", "≤", "At most", "at most"),
 ):
-    declare(Op(
-        _name, ("a", "b"), f"(a {_sign} b).astype(a.dtype)",
+    declare(Map(
+        _name, ("a", "b"), f"a {_sign} b", dtype="bool", primitive="map", on_floats=f"{{0}} {_sign} {{1}}",
+        jax=f"(a {_sign} b).astype(a.dtype)",
         torch=f"(a {_sign} b).to(a.dtype)", samples=TWO_INPUTS,
         category="Logic", title=_title, symbol=_symbol, formula=f"a {_symbol} b", keywords="compare",
         help=f"1 where a is {_words} b, else 0. No gradient passes.",
     ))
-where = declare(Op(
+where = declare(Map(
     "where", ("condition", "a", "b"), "np.where(condition, a, b)",
     rules=(
         None,
         lambda g, out, condition, a, b: apply("where", condition, g, 0),
         lambda g, out, condition, a, b: apply("where", condition, 0, g),
     ),
+    primitive="map", on_floats="{1} if {0} else {2}", dtype="same", uncast=("condition",),
     torch="torch.where(condition != 0, a, b)",
     samples=(sample([1, 0, -2], (2, 3), ()), sample(0, (3,), (3,)), sample([[1], [0]], (3,), (1, 1))),
     category="Logic", title="Where", symbol="?", formula="a where condition ≠ 0, else b", keywords="select mask",
     help="Chooses between a and b, element by element. Both are computed.",
 ))
-declare(Op(
+declare(Map(
     "stop_gradient", ("x",), "x",
+    primitive="map", dtype="same", memory="view",
     torch="x.detach()", samples=ONE_INPUT,
     jax="jax.lax.stop_gradient(x)",
     category="Logic", title="Stop gradient", symbol="⊣", formula="x", keywords="detach block",
     help="Passes the value on, and lets no gradient back.",
 ))
 
-identity = declare(Op("identity", ("x",), "x", rules=(lambda g, out, x: g,), samples=ONE_INPUT))
+declare(Op(
+    "training", ("training",), "np.bool_(training)", supplied=("training",), shape=scalar, dtype="bool",
+    torch="torch.tensor(float(training), dtype=DTYPE)", samples=(sample(),),
+    jax="jnp.asarray(training, DTYPE)",
+    category="Logic", title="Training", symbol="▶?", formula="1 in a training step, else 0", keywords="mode evaluate",
+    help="Tells a training step from an evaluation, such as a score or a prediction. Wire it to an If or a Where.",
+))
+
+declare(Map(
+    "as_float", ("x",), lambda dtype: f"np.{dtype}(x)", rules=(lambda g, out, x, dtype: g,),
+    primitive="map", uncast=("x",), memory="either", torch="x.to(DTYPE)", jax="x.astype(DTYPE)",
+))
+identity = declare(Map(
+    "identity", ("x",), "x", rules=(lambda g, out, x: g,), samples=ONE_INPUT,
+    primitive="map", dtype="same", memory="view", is_linear=True, torch="x",
+))
 # Truth values for the masks in derivative rules.
-declare(Op("is_less", ("a", "b"), "a < b"))
-declare(Op("is_greater", ("a", "b"), "a > b"))
+declare(Map(
+    "is_less", ("a", "b"), "a < b",
+    primitive="map", on_floats="{0} < {1}", dtype="bool", torch="a < b",
+))
+declare(Map(
+    "is_greater", ("a", "b"), "a > b",
+    primitive="map", on_floats="{0} > {1}", dtype="bool", torch="a > b",
+))

@@ -49,6 +49,8 @@ declare(Op(
         lambda g, out, prediction, target: 2 * _each(g, target) * (target - prediction),
     ),
     shape=_matched,
+    decomposition=lambda prediction, target: apply("mean", apply("square", prediction - target)),
+    memory="new", averages="mean", answers="number",
     torch="F.mse_loss(prediction, target)", samples=(sample((), ()), sample((2, 3), (2, 3))),
     jax="jnp.square(prediction - target).mean()",
     category="Losses", title="Mean squared error", symbol="MSE", formula="mean((prediction − target)²)",
@@ -88,7 +90,10 @@ def _one_class_a_row(logits: Shape, classes: Shape) -> Shape:
     return ()
 
 
-_answers = declare(Op("right_answers", ("classes", "like"), "right_answers(classes, like)", shape=second_shape))
+_answers = declare(Op(
+    "right_answers", ("classes", "like"), "right_answers(classes, like)", shape=second_shape,
+    uncast=("classes",), memory="new",
+))
 declare(Op(
     "cross_entropy", ("logits", "classes"), "cross_entropy(logits, classes)",
     rules=(
@@ -96,6 +101,7 @@ declare(Op(
         None,
     ),
     shape=_one_class_a_row,
+    uncast=("classes",), meanings=((), ("class",)), memory="new", averages="mean", answers="classes",
     torch="F.cross_entropy(logits.reshape(-1, logits.shape[-1]), classes.long().flatten())",
     samples=(sample((3,), 1), sample((2, 3), [2, 0]), sample((2, 2, 3), [[0, 1], [1, 2]])),
     jax="cross_entropy(logits, classes)",
@@ -135,6 +141,7 @@ declare(Op(
         lambda g, out, logits, targets: _each(g, targets) * -logits,
     ),
     shape=_matched,
+    memory="new", averages="mean", answers="binary",
     torch="binary_cross_entropy(logits, targets)", samples=(sample((), ()), sample((2, 3), (2, 3))),
     category="Losses", title="Binary cross-entropy", symbol="BCE",
     formula="mean(−t·log σ(z) − (1 − t)·log(1 − σ(z)))",

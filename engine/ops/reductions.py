@@ -125,6 +125,7 @@ _AVERAGE = "average(x, axis=axis, keepdims=keepdims)"
 spread = declare(Op(
     "spread", ("x", "like"), "np.broadcast_to(x, np.shape(like))",
     rules=(lambda g, out, x, like: g, None), shape=second_shape, lanes=aligned_with_like,
+    primitive="view", memory="view", torch="x.expand_as(like)",
     samples=(sample((3, 1), (2, 3, 4)),),
 ))
 sum_like = declare(Op(
@@ -135,13 +136,19 @@ sum_like = declare(Op(
 element_count = declare(Op(
     "count", ("x",), lambda axis: "x.size" if axis is None else "count(x, axis=axis)", shape=scalar,
     lanes=shape_only,
+    primitive="reduction", uncast=("x",), memory="new",
+    torch=lambda axis: "x.numel()" if axis is None else "int(np.prod(np.take(x.shape, axis)))",
 ))
-_first_largest = declare(Op("first_largest", ("x",), "first_largest(x, axis=axis)", shape=first_shape, lanes=across))
+_first_largest = declare(Op(
+    "first_largest", ("x",), "first_largest(x, axis=axis)", shape=first_shape, lanes=across,
+    dtype="bool", memory="new",
+))
 
 total = declare(Op(
     "sum", ("x",), "x.sum(axis=axis, keepdims=keepdims)",
     rules=(lambda g, out, x, axis, keepdims: spread(_unfolded(g, x, axis, keepdims), x),),
     shape=_folded, lanes=folded, settings=_SETTINGS,
+    primitive="reduction", memory="new", averages="sum", is_linear=True,
     torch=_torch_sum, samples=_SAMPLES,
     category="Reductions", title="Sum", symbol="Σ", formula="Σ x", keywords="total",
     help="Adds up the elements. Each of them gets the gradient as it came.",
@@ -150,6 +157,8 @@ declare(Op(
     "mean", ("x",), _AVERAGE,
     rules=(lambda g, out, x, axis, keepdims: spread(_unfolded(g, x, axis, keepdims) / element_count(x, axis=axis), x),),
     shape=_folded, lanes=folded, settings=_SETTINGS,
+    decomposition=lambda x, axis, keepdims: total(x, axis=axis, keepdims=keepdims) / element_count(x, axis=axis),
+    memory="new", averages="mean", is_linear=True,
     torch=lambda axis, keepdims: "x" if axis == () else _AVERAGE, samples=_SAMPLES,
     category="Reductions", title="Mean", symbol="mean", formula="Σ x / n", keywords="average",
     help="The average of the elements.",
@@ -158,15 +167,17 @@ declare(Op(
     "max", ("x",), "x.max(axis=axis, keepdims=keepdims)",
     rules=(lambda g, out, x, axis, keepdims: where(_first_largest(x, axis=axis), _unfolded(g, x, axis, keepdims), 0),),
     shape=_folded_to_largest, lanes=folded, settings=_SETTINGS,
+    primitive="reduction", memory="new",
     torch="first_max(x, axis=axis, keepdims=keepdims)", samples=_SAMPLES,
     jax="first_max(x, axis=axis, keepdims=keepdims)",
     category="Reductions", title="Largest element", symbol="max", formula="max x", keywords="maximum",
     help="The largest element, which gets the whole gradient. A tie goes to the first.",
 ))
 declare(Op(
-    "argmax", ("x",), "x.argmax(axis=axis).astype(x.dtype)",
+    "argmax", ("x",), "x.argmax(axis=axis)",
     shape=_folded_to_largest, lanes=folded,
     settings=(Setting("axis", "int", None, "The axis to search. Empty means all."),),
+    primitive="reduction", dtype="int", memory="new", jax="x.argmax(axis=axis).astype(x.dtype)",
     torch="x.argmax(dim=axis).to(x.dtype)", samples=(sample((2, 3)), sample((2, 3), axis=-1)),
     category="Reductions", title="Argmax", symbol="argmax", formula="position of max x", keywords="index class",
     help="The position of the largest element. No gradient passes.",

@@ -37,6 +37,7 @@ reshape = declare(Op(
     "reshape", ("x",), "x.reshape(shape)", rules=(lambda g, out, x, shape: _reshape_like(g, x),),
     shape=_reshaped, lanes=regrouped,
     settings=(Setting("shape", "ints", (-1,), "The new sizes. One may be -1, for the rest.", least=-1, required=True),),
+    primitive="view", dtype="same", is_linear=True,
     torch="x.reshape(shape)", samples=(sample((2, 3), shape=(3, -1)), sample((1,), shape=()), sample((), shape=1)),
     category="Shape", title="Reshape", symbol="⇄", formula="the same numbers, in a new shape", keywords="view",
     help="Reads the numbers row by row into another shape.",
@@ -57,6 +58,7 @@ def _expansion(axes: tuple[int, ...]) -> str:
 expand = declare(Op(
     "expand", ("x",), _expansion, rules=(lambda g, out, x, axes: _reshape_like(g, x),),
     shape=_expanded, lanes=regrouped,
+    primitive="view", dtype="same", memory="view", torch=_expansion,
     samples=(sample((2, 3), axes=(0, 2)), sample((2, 3), axes=(-2,)), sample((), axes=(-1,))),
 ))
 
@@ -78,6 +80,7 @@ transpose = declare(Op(
     shape=lambda x, axes: tuple(x[axis] for axis in _order(x, axes)),
     lanes=lambda out, x, axes: [tuple(map(_order(x, axes).index, range(len(x))))],
     settings=(Setting("axes", "ints", None, "The new order of the axes. Empty reverses them."),),
+    primitive="view", dtype="same", memory="view",
     torch=lambda axes: "x.permute(axes)" if axes is not None else "x.permute(list(reversed(range(x.ndim))))",
     samples=(sample((2, 3)), sample((2, 3, 4)), sample((2, 3, 4), axes=(1, -1, 0))),
     category="Shape", title="Transpose", symbol="ᵀ", formula="xᵀ", keywords="permute swap",
@@ -95,6 +98,7 @@ _matrix_transpose = declare(Op(
     "matrix_transpose", ("x",), "x.mT", rules=(lambda g, out, x: apply("matrix_transpose", g),),
     shape=lambda x: (*require_matrices(x)[:-2], x[-1], x[-2]),
     lanes=lambda out, x: [(*range(len(x) - 2), len(x) - 1, len(x) - 2)],
+    decomposition=lambda x: transpose(x, axes=(*range(x.ndim - 2), -1, -2)), dtype="same", memory="view",
     torch="x.mT", samples=(sample((2, 3)), sample((2, 3, 4))),
     category="Shape", title="Transpose matrices", symbol="ᵀ", formula="xᵀ", keywords="swap batch",
     help="Swaps the last two axes, and leaves a batch's axes in front as they are.",
@@ -130,6 +134,7 @@ _unslice = declare(Op(
     "unslice", ("part", "like"), "unslice(part, like, axis=axis, start=start, stop=stop)",
     rules=(lambda g, out, part, like, **span: apply("slice", g, **span), None),
     shape=second_shape, lanes=across, samples=(sample((2, 2), (2, 4), axis=1, start=1, stop=-1),),
+    memory="new",
 ))
 cut = declare(Op(
     "slice", ("x",), lambda **span: f"x[{_subscript(**span)}]",
@@ -139,6 +144,7 @@ cut = declare(Op(
         Setting("start", "int", None, "The first position kept. Negative counts from the end."),
         Setting("stop", "int", None, "The first position left out. Empty means the end."),
     ),
+    primitive="view", dtype="same", memory="view",
     torch=lambda **span: f"x[{_subscript(**span)}]",
     samples=(sample((4,), start=1), sample((2, 5), axis=1, start=1, stop=-2), sample((3, 4, 2), axis=-2, stop=9)),
     category="Shape", title="Slice", symbol="[:]", formula="x[start:stop]", keywords="cut range split",
@@ -158,12 +164,16 @@ def _joined(*parts: Shape, axis: int) -> Shape:
     return resized(first, axis, derived(sum(sizes), sizes))
 
 
-_seams = declare(Op("seams", ("parts",), "seams(parts, axis=axis)", shape=scalar, lanes=shape_only, variadic=True))
+_seams = declare(Op(
+    "seams", ("parts",), "seams(parts, axis=axis)", shape=scalar, lanes=shape_only, variadic=True,
+    dtype="other", uncast=("parts",),
+))
 _piece = declare(Op(
     "piece", ("whole", "like", "seams"),
     lambda axis, index: f"whole[{_subscript(axis, f'seams[{index}]', f'seams[{index + 1}]')}]",
     rules=(lambda g, out, whole, like, seams, **place: apply("unpiece", g, whole, seams, **place), None, None),
     shape=second_shape, lanes=lambda out, whole, like, seams, axis, index: [all_but(whole, axis), None, None],
+    memory="view",
 ))
 declare(Op(
     "unpiece", ("part", "like", "seams"),
@@ -191,6 +201,7 @@ declare(Op(
     "concat", ("parts",), "np.concatenate(parts, axis=axis)", rules=(_pieces,),
     shape=_joined, lanes=across, variadic=True,
     settings=(Setting("axis", "int", 0, "The axis to join along."),),
+    dtype="same", memory="new",
     torch="torch.cat(parts, dim=axis)",
     samples=(sample((2,)), sample((2, 3), (1, 3)), sample((2, 1), (2, 3), (2, 2), axis=-1)),
     category="Shape", title="Concatenate", symbol="⧺", formula="[a, b, …]", keywords="join cat stack",
@@ -201,11 +212,13 @@ declare(Op(
 @helper
 def positions(numbers: Array, lowest: int, size: int, what: str) -> Array:
     """Numbers as integer indices, checked: NumPy would round them or wrap them silently."""
-    valid = (numbers >= lowest) & (numbers < size) & (numbers == np.floor(numbers))
+    valid = (numbers >= lowest) & (numbers < size)
+    if numbers.dtype.kind == "f":
+        valid &= numbers == np.floor(numbers)
     if not valid.all():
-        wrong = np.ravel(numbers)[np.argmin(valid)]
+        wrong = float(np.ravel(numbers)[np.argmin(valid)])
         raise ValueError(f"{what} {wrong:.10g} is out of range: it must be a whole number from {lowest} to {size - 1}")
-    return numbers.astype(np.intp)
+    return numbers.astype(np.intp, copy=False)
 
 
 @helper
@@ -233,12 +246,14 @@ _scatter_add = declare(Op(
     "scatter_add", ("rows", "table", "indices"), "scatter_add(rows, table, indices, axis=axis)",
     rules=(lambda g, out, rows, table, indices, axis: apply("take", g, indices, axis=axis), None, None),
     shape=second_shape, samples=(sample((3, 2), (4, 2), [1, 1, 3], axis=0),),
+    primitive="scatter", uncast=("indices",), memory="new",
 ))
 declare(Op(
     "take", ("table", "indices"), "take(table, indices, axis=axis)",
     rules=(lambda g, out, table, indices, axis: _scatter_add(g, table, indices, axis=axis), None),
     shape=lambda table, indices, axis: resized(table, axis, *indices), lanes=_taken_lanes,
     settings=(Setting("axis", "int", 0, "The axis that the indices count along."),),
+    primitive="gather", dtype="same", uncast=("indices",), memory="new",
     torch=lambda axis: f"table[{_along(axis, 'indices.long()')}]",
     samples=(sample((4, 3), [2, 0, 2]), sample((4,), 1), sample((2, 4, 2), [[0, -1], [3, 3]], axis=-2)),
     jax="jnp.take(table, indices.astype(int), axis=axis)",

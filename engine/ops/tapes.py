@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.ir.kernels import helper
-from wiregrad.engine.ir.lanes import Lanes, aligned
+from wiregrad.engine.ir.lanes import Lanes, aligned, shape_only
 from wiregrad.engine.ir.op import Op
-from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.program import Var, float_name
 from wiregrad.engine.ir.shapes import Shape, axis_of, resized
 from wiregrad.engine.ops.declare import declare, first_shape
 
 
 @helper
-def zeros_for(value: Any) -> Any:
+def zeros_for(value: Any, dtype: Any) -> Any:
     """The gradient of a value that nothing read: an array, a list of frames, or None if it was never computed."""
     if isinstance(value, list):
-        return [zeros_for(frame) for frame in value]
-    return None if value is None else np.zeros_like(value)
+        return [zeros_for(frame, dtype) for frame in value]
+    return None if value is None else np.zeros_like(value, dtype)
 
 
 @helper
@@ -29,18 +29,21 @@ def add_up(a: Any, b: Any) -> Any:
     return None if a is None else a + b
 
 
-ones_like = declare(Op("ones_like", ("x",), "np.ones_like(x)"))
-_zeros_like = declare(Op("zeros_like", ("x",), "np.zeros_like(x)"))
-_zeros_for = declare(Op("zeros_for", ("x",), "zeros_for(x)"))
+ones_like = declare(Op("ones_like", ("x",), "np.ones_like(x)", shape=first_shape, lanes=shape_only, memory="new"))
+_zeros_like = declare(Op("zeros_like", ("x",), "np.zeros_like(x)", shape=first_shape, lanes=shape_only, memory="new"))
+_zeros_for = declare(Op(
+    "zeros_for", ("x",), lambda dtype: f"zeros_for(x, np.{dtype})", shape=first_shape, uncast=("x",), lanes=shape_only,
+))
 _add_up = declare(Op(
     "add_up", ("a", "b"), "add_up(a, b)", rules=(lambda g, out, a, b: g, lambda g, out, a, b: g),
     shape=first_shape, lanes=aligned,
+    uncast=("a", "b"),
 ))
-_absent = declare(Op("absent", (), "None", shape=lambda shape: shape))
+_absent = declare(Op("absent", (), "None", shape=lambda shape: shape, dtype="other", memory="view"))
 
 
 def zero_gradient(value: Var) -> Var:
-    return _loose(_zeros_for(value)) if value.loose else _zeros_like(value)
+    return _loose(_zeros_for(value, dtype=float_name())) if value.loose else _zeros_like(value)
 
 
 def add_gradients(value: Var, a: Var, b: Var) -> Var:
@@ -67,11 +70,13 @@ _unstack = declare(Op(
     rules=(lambda g, out, x, axis: stack(g, axis=axis),),
     shape=lambda x, axis: (x[axis_of(x, axis)], *resized(x, axis)),
     lanes=lambda out, x, axis: _moved(len(x), axis, 0),
+    dtype="same", memory="view",
 ))
 stack: Callable[..., Var] = declare(Op(
     "stack", ("tape",), lambda axis: "np.array(tape)" if axis == 0 else "np.stack(tape, axis=axis)",
     rules=(lambda g, out, tape, axis: unstack(g, axis),), shape=_stacked,
     lanes=lambda out, tape, axis: _moved(len(tape), 0, axis),
+    dtype="same", memory="new",
 ))
 
 

@@ -76,7 +76,7 @@ class _HeldStill:
 
     def __call__(self, step: Apply, times: Times, kernel: Callable[..., Any], arguments: list[Any]) -> Any:
         result = kernel(*arguments)
-        return result if step.op.rules else self._results.setdefault((step.output, times), result)
+        return result if step.op.has_gradient else self._results.setdefault((step.output, times), result)
 
 
 def _directions(value: Array) -> Iterator[tuple[tuple[int, ...] | None, Array, float]]:

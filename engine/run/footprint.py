@@ -11,11 +11,6 @@ from wiregrad.engine.ir.program import Apply, Block, Branch, Call, Loop
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError
 
-SHARING_OPS = frozenset({
-    "identity", "stop_gradient", "expand", "transpose", "matrix_transpose", "slice", "piece", "spread", "broadcast_to",
-    "unstack", "absent",
-})  # fmt: skip
-"""Their results take no room of their own. An op that is missing here is only counted too high."""
 _ALWAYS_ALLOWED = 1024
 _BYTES_PER_VALUE = 100
 """Python's own record of a value, which is nearly all that a long loop of scalars takes."""
@@ -60,7 +55,7 @@ def _of_steps(block: Block, itemsize: int) -> Counter[str]:
     for step in block.steps:
         taken[step.origin.path] += _BYTES_PER_VALUE * len(step.outputs)
         match step:
-            case Apply() if step.op.name not in SHARING_OPS:
+            case Apply() if step.op.memory != "view":
                 taken[step.origin.path] += math.prod(step.output.shape) * itemsize
             case Call():
                 taken.update(_of_steps(step.body, itemsize))

@@ -210,7 +210,7 @@ class _Writer:
             raise WiregradError(f"the backward pass through '{path}' cannot be drawn, though its gradients do show")
         if not step.op.is_differentiable(port) or step.inputs[port].constant:
             return None
-        g = step.output.like()
+        g = Var(step.output.shape)
         with recording(self._lowered.dtype.itemsize) as steps:
             _, share = share_of(step, port, g)
         operands = [source for _, source in sorted(node.wires())]
@@ -233,7 +233,7 @@ class _Writer:
             return exponent.op == "const" and bool(np.all(exponent.value))
         if step.op.name == "count":
             return not step.inputs[0].ndim
-        return (bool(step.op.category) and not step.op.random) or step.op.name in (*_SAME_AS, "identity", "literal")
+        return (bool(step.op.category) and not step.op.supplied) or step.op.name in (*_SAME_AS, "identity", "literal")
 
     def _drawn(self, step: Apply, sources: list[str]) -> str:
         match step.op.name:

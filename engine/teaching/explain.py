@@ -139,7 +139,7 @@ class _Teller:
             return Explanation(heading, (*lines, *([words(how)] if how else [])))
         values = self._trace.values_at(self._when)
         sides = [self._name(path), as_drawn(step, self._operands(path))]
-        if not any(var.ndim for var in step.inputs) and not step.op.random:
+        if not any(var.ndim for var in step.inputs) and not step.op.supplied:
             sides.append(as_drawn(step, [figure(values[var]) for var in step.inputs]))
         return Explanation(heading, (equation(*sides, figure(readings[path].value)),))
 
@@ -229,7 +229,7 @@ class _Teller:
         if not step.output.ndim:
             local = rule.run(np.ones_like(upstream))
             sides = [slope, rule.term(symbols, ONE)]
-            if not any(var.ndim for var in step.inputs) and not step.op.random:
+            if not any(var.ndim for var in step.inputs) and not step.op.supplied:
                 sides.append(rule.term({var: figure(values[var]) for var in symbols}, ONE))
             lines += [about("local", equation(*sides, figure(local)), labelled=True), *rule.meanings()]
             lines.append(about("upstream", equation(gradient, figure(upstream)), labelled=True))

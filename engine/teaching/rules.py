@@ -19,8 +19,8 @@ class Rules:
     """The backward steps of one op for some of its inputs."""
 
     def __init__(self, step: Apply, ports: Sequence[int], values: Mapping[Var, Any]) -> None:
-        self.step, self.values, self.g = step, values, step.output.like()
-        with recording(np.asarray(values[step.output]).itemsize) as self._steps:
+        self.step, self.values, self.g = step, values, Var(step.output.shape)
+        with recording(step.itemsize) as self._steps:
             self.shares = shares_of(step, ports, self.g)
         self._made_at = {var: position for position, made in enumerate(self._steps) for var in made.outputs}
 

@@ -65,7 +65,7 @@ def spelled(steps: Iterable[Step], known: Mapping[Var, Term], values: Mapping[Va
 
 def _shortened(step: Apply, operands: Sequence[Term]) -> Term | None:
     match step.op.name, operands:
-        case "identity", [x]:
+        case "identity" | "as_float", [x]:
             return x
         case "mul" | "div", [a, b] if b == ONE:
             return a
@@ -129,7 +129,7 @@ def as_drawn(step: Apply, operands: Sequence[Term]) -> Term:
         op = "transposed"
     if op in _FORMS:
         return _formed(op, *operands)
-    spoken = operands[: len(step.op.wired_ports)] if step.op.random else operands
+    spoken = operands[: len(step.op.wired_ports)] if step.op.supplied else operands
     if len(spoken) > _MOST_ARGUMENTS:
         spoken = [*spoken[: _MOST_ARGUMENTS - 1], words("…"), spoken[-1]]
     return _call(op, spoken, _stated(step))

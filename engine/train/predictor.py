@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -11,18 +10,16 @@ from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.data.loading import load, settings_of
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.settings import FITTED
-from wiregrad.engine.ir.program import Block, Var
+from wiregrad.engine.ir.op import Answer
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.lowered import fault_text
+from wiregrad.engine.ops import OPS
 from wiregrad.engine.run.footprint import times_that_fit
 from wiregrad.engine.run.interpret import Run
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Array, Node, node_of
 
-Kind: TypeAlias = Literal["classes", "binary", "number"]
-
-_KINDS: dict[str, Kind] = {"cross_entropy": "classes", "binary_cross_entropy": "binary", "mse": "number"}
 _RESHAPING = ("reshape", "one_hot")
 CHUNK_ROWS = 512
 
@@ -33,14 +30,15 @@ class Head:
 
     dataset: str
     source: str
-    kind: Kind
+    kind: Answer
 
 
 def find_head(document: Document) -> Head | None:
     """The first input of the loss op whose target comes from a dataset's y. The graph's own loss is tried first."""
     nodes = document.children()
     for path in sorted(nodes, key=lambda path: (path != document.header.loss, path)):
-        kind, prediction, target = _KINDS.get(nodes[path].op), nodes[path].inputs.get(0), nodes[path].inputs.get(1)
+        kind = OPS[nodes[path].op].answers if nodes[path].op in OPS else None
+        prediction, target = nodes[path].inputs.get(0), nodes[path].inputs.get(1)
         while kind and target and (step := nodes[node_of(target)]).op in _RESHAPING:
             kind, target = "classes" if step.op == "one_hot" else kind, step.inputs.get(0)
         if kind and prediction and target and target.endswith(".y") and nodes[node_of(target)].traits.gives_rows:
@@ -63,12 +61,12 @@ class Predictor:
         self.preprocessing = preprocessing or _preprocessing(document, head.dataset)
         document = _with_input(document, head.dataset, len(self.preprocessing.feature_names))
         self._lowered = lowered = lower(document)
-        result = lowered.values.get(head.source.removesuffix(".x") if _is_x(head) else head.source)
-        if not isinstance(result, Var):
+        output = head.dataset if _is_x(head) else head.source
+        if output not in lowered.program.outputs:
             culprit = lowered.blocked.get(head.source) or lowered.blocked.get(node_of(head.source))
             culprit = culprit or node_of(head.source)
             raise WiregradError(fault_text(culprit, lowered.faults.get(culprit, "it gives no tensor")))
-        self._block = prune(Block(lowered.block.params, lowered.block.steps, (result,)))
+        self._block = prune(lowered.program.block(output))
         self._arguments = lowered.arguments(document)
         batch = lowered.feeds[head.dataset].shape[0]
         self._chunk_rows = min(CHUNK_ROWS, batch * times_that_fit(self._block, lowered.dtype.itemsize))

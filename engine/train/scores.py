@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from wiregrad.engine.autodiff.prune import prune
-from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.program import LOSS
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.run.norms import norm
@@ -53,9 +53,8 @@ class Scorer:
         self._document = document.copy()
         self._feed = lowered.datasets[self.head.dataset] if self.head else next(iter(lowered.datasets.values()))
         self.dataset = self._feed.dataset
-        answer = lowered.values.get(self.head.source) if self.head else None
-        results = (*lowered.block.results, *([answer] if isinstance(answer, Var) else []))
-        self._block, self._arguments = prune(replace(lowered.block, results=results)), lowered.arguments(document)
+        answer = [self.head.source] if self.head and self.head.source in lowered.program.outputs else []
+        self._block, self._arguments = prune(lowered.program.block(LOSS, *answer)), lowered.arguments(document)
 
     @cached_property
     def predictor(self) -> Predictor | None:
@@ -97,10 +96,7 @@ class Scorer:
         dtype, size = self._lowered.dtype, self.dataset.batch_size
         arguments = self._arguments | {self._lowered.feeds[path]: np.asarray(w, dtype) for path, w in weights.items()}
         for start in range(0, len(y), size):
-            rows = {
-                self._feed.x: x[start : start + size].astype(dtype),
-                self._feed.y: y[start : start + size].astype(dtype),
-            }
+            rows = self._lowered.rows(self._feed, x[start : start + size], y[start : start + size])
             run = Run(self._block, arguments | rows)
             run.require_success()
             yield len(rows[self._feed.y]), run.results

@@ -13,7 +13,7 @@ from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.autodiff.reverse import differentiate
 from wiregrad.engine.backends.numpy import compile_step
 from wiregrad.engine.data.settings import FITTED
-from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.program import LOSS, Var
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.ops import optimizers
@@ -74,30 +74,36 @@ class Trainer:
         optimizers.check_chain(document.header.optimizer)  # A fault even if no weight uses it.
         chains = optimizers.trained_chains(document, lowered.weights(document))
         self._weights = {path: lowered.feeds[path] for path in chains}
-        self._block = prune(differentiate(lowered.block, list(self._weights.values()), lowered.dtype.itemsize)[0])
+        states, forward = lowered.states(document), lowered.program.block(LOSS, updating=True)
+        self._block = prune(differentiate(forward, list(self._weights.values()), lowered.dtype.itemsize)[0])
         require_room(self._block, lowered.dtype.itemsize)
-        self._arguments = lowered.arguments(document)
+        self._arguments = lowered.arguments(document, training=True)
         values = {path: self._arguments[var] for path, var in self._weights.items()}
         self._updater = Updater(values, chains, {path: nodes[path].state for path in values})
         self._arguments |= {var: self._updater.weights[path] for path, var in self._weights.items()}
+        self._states = {path: np.array(self._arguments[var]) for path, var in states.items()}
+        self._next_states = {path: np.empty_like(value) for path, value in self._states.items()}
+        self._arguments |= {var: self._states[path] for path, var in states.items()}
+        self._buffers = [*self._updater.gradients, *self._next_states.values()]
+        """Where a step puts its results after the loss."""
         self._feeds = list(lowered.datasets.values())
-        self._varying = [lowered.key, *(var for feed in self._feeds for var in (feed.x, feed.y))]
+        self._varying = [lowered.program.key, *(var for feed in self._feeds for var in (feed.x, feed.y))]
         self._given: list[Any] = []
         self._compiled = None
         if compiled:
             self._compiled = compile_step(
                 self._block,
                 self._arguments,
-                weights=list(self._weights.values()),
+                weights=[*self._weights.values(), *states.values()],
                 arguments=self._varying,
-                gradients=self._updater.gradients,
+                buffers=self._buffers,
                 dtype=lowered.dtype,
                 threads=threads,
             )
 
     @property
     def has_weights(self) -> bool:
-        return bool(self._weights)
+        return bool(self._weights or self._states)
 
     @property
     def steps_per_epoch(self) -> int | None:
@@ -105,10 +111,10 @@ class Trainer:
 
     @np.errstate(all="ignore")
     def step(self) -> float:
-        """Update every weight once, or none. Returns the loss from before."""
+        """Update every weight and state once, or none. Returns the loss from before."""
         given: list[Any] = [(self.steps_done + 1,)]
         for feed in self._feeds:
-            given += [np.asarray(array, self._lowered.dtype) for array in feed.dataset.batch(self.steps_done)]
+            given += self._lowered.rows(feed, *feed.dataset.batch(self.steps_done)).values()
         self._given = given
         try:
             loss = float(self._compiled(*given)) if self._compiled else None
@@ -119,12 +125,17 @@ class Trainer:
             loss = self._interpret()
         if not math.isfinite(loss):
             raise self._not_finite(f"the loss is {loss}", str(self._document.header.loss))
+        for path, value in self._next_states.items():
+            if not np.isfinite(value).all():
+                raise self._not_finite(f"the update of '{path}' is not finite", path)
         logged = _updates.isEnabledFor(logging.DEBUG)
         before = {path: weight.copy() for path, weight in self._updater.weights.items()} if logged else {}
         try:
             self._updater.update(self.steps_done)
         except NotFinite as fault:
             raise self._not_finite(f"the update of '{fault.path}' is not finite", fault.path) from None
+        for path, value in self._next_states.items():
+            self._states[path][...] = value
         self.steps_done += 1
         for path, old in before.items():
             facts = {"path": path, "step": self.steps_done, "old": old, "delta": self._updater.weights[path] - old}
@@ -139,13 +150,14 @@ class Trainer:
         for origin, cause in run.failures.items():
             _faults.error("%s", fault_text(origin.path, cause), extra={"path": origin.path})
             raise TrainingStopped(self.steps_done + 1, fault_text(origin.path, cause), origin.path)
-        for buffer, gradient in zip(self._updater.gradients, run.results[1:], strict=True):
-            buffer[...] = gradient
+        for buffer, result in zip(self._buffers, run.results[1:], strict=True):
+            buffer[...] = result
         return float(run.results[0])
 
     def snapshot(self) -> Snapshot:
-        weights = {path: frozen_array(weight) for path, weight in self._updater.weights.items()}
-        states = {path: self._start(path) | state for path, state in self._updater.states().items()}
+        weights = {path: frozen_array(weight) for path, weight in (self._updater.weights | self._states).items()}
+        memories = self._updater.states()
+        states = {path: self._start(path) | memories.get(path, {}) for path in weights}
         fitted = {path: feed.dataset.fitted for path, feed in self._lowered.datasets.items()}
         return Snapshot(self.steps_done, weights, states, fitted)
 

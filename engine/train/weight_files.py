@@ -20,6 +20,7 @@ from wiregrad.engine.lowering.kinds.dataset import DATASET
 from wiregrad.graph import limits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError, counted, quote, suggestion
+from wiregrad.graph.kinds import kinds_that
 from wiregrad.graph.node import Array, frozen_array
 
 # A weight's entry is ./ and its id, because np.savez has keywords of its own. The others have a space, as no id does.
@@ -86,9 +87,9 @@ class _Contents:
 
     def _require(self, path: str, op: str) -> Shape:
         """The shape of that node's value."""
-        nodes = self._document.nodes
-        if path not in nodes or nodes[path].op != op:
-            known = [other for other, node in nodes.items() if node.op == op]
+        nodes, kinds = self._document.nodes, kinds_that(lambda kind: kind.is_learned) if op == "weight" else [op]
+        if path not in nodes or nodes[path].op not in kinds:
+            known = [other for other, node in nodes.items() if node.op in kinds]
             raise WiregradError(f"the graph has no {op} {quote(path)}{suggestion(path, known)}")
         return getattr(nodes[path].value, "shape", ())
 

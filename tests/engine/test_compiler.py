@@ -11,7 +11,7 @@ from support.random_graphs import random_nodes
 from support.structures import LOOPS, PORT, STEP, generator, loop, memory, normal, random_structure, rnn
 from wiregrad import assets
 from wiregrad.engine.backends import numpy as backend
-from wiregrad.engine.backends.numpy import source, threads
+from wiregrad.engine.backends.numpy import threads
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.train.trainer import Trainer, TrainingStopped
 from wiregrad.graph import edits, reading
@@ -74,7 +74,7 @@ def test_every_op(declared, sample):
     assert_same(sample_graph(declared, sample, optimizer=RATE), 2)
 
 
-@pytest.mark.parametrize("name", [name for name in source._ON_FLOATS if OPS[name].category])
+@pytest.mark.parametrize("name", [op.name for op in OPS.values() if op.on_floats and op.category])
 def test_python_floats_give_numpys_infinities_and_nans(name):
     """Tanh brings an infinite result back, so that training may go on through it."""
     edges = [0.0, -2.5, 800.0, -np.inf, np.nan]

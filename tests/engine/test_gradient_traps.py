@@ -12,7 +12,6 @@ from support.graphs import const, document, exported, given, op, trace_of, trace
 from support.structures import PORT, STEP, group, loop, memory, normal, rnn
 from wiregrad.cli import main
 from wiregrad.engine.export import TARGETS
-from wiregrad.engine.ir.shapes import broadcast
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.train.predictor import Predictor
 from wiregrad.engine.train.trainer import Trainer, TrainingStopped
@@ -145,15 +144,15 @@ EDGES = [0, 1, -1, 2.5, -800, 800, np.inf, -np.inf, np.nan]
 @pytest.mark.parametrize("target", ["torch", "jax"])
 def test_exports_agree_at_kinks_poles_and_infinities(target, tmp_path):
     """Wherever the canvas has a finite value, and then wherever it has a finite slope."""
-    nodes, names = {}, [o.name for o in OPS.values() if o.category and o.numpy and o.shape is broadcast]
-    for name in [*names, "leaky_relu"]:
+    nodes, names = {}, [o.name for o in OPS.values() if o.category and o.elementwise]
+    for name in names:
         cases = np.array(list(itertools.product(EDGES, repeat=len(OPS[name].ports)))).T
         operands = {f"{name}{i}": weight(numbers) for i, numbers in enumerate(cases)}
         nodes |= operands | {name: op(name, *operands), f"{name}_seen": weight(np.ones(cases.shape[1]))}
         nodes[f"{name}_times"] = op("mul", name, f"{name}_seen")
     graph = document(nodes | {"L": op("pack", *(name for name in nodes if name.endswith("_times")))})
     trace, (_, grads), wrong = trace_of(graph), exported(graph, tmp_path, target)(), []
-    for name in [*names, "leaky_relu"]:
+    for name in names:
         value, cases = trace.node(name).value, [trace.node(source).value for source in nodes[name]["in"]]
         checks = [("value", value, grads[f"{name}_seen"], True)]
         for source in nodes[name]["in"]:

@@ -19,16 +19,14 @@ def build(op, sample, dtype=np.float64):
         arguments[var] = np.asarray(value, dtype)
         if is_drawn and op.is_differentiable(index):
             wanted.append(var)
-    with recording(8) as steps:
-        if op.random:
-            key = Var(())
-            arguments[key] = (1, 0)
+    with recording(np.dtype(dtype).itemsize) as steps:
+        arguments |= {Var((), dtype="other"): {"key": (1, 0), "training": True}[name] for name in op.supplied}
         output = emit(op, *arguments, **sample.settings)
     return Block(tuple(arguments), tuple(steps), (output,)), wanted, arguments
 
 
 def test_every_op_in_the_palette_that_computes_has_samples_and_a_pytorch_spelling():
-    assert not [op.name for op in OPS.values() if op.category and op.numpy and not (op.samples and op.torch)]
+    assert not [op.name for op in OPS.values() if op.category and op.computes and not (op.samples and op.torch)]
 
 
 @pytest.mark.parametrize(("op", "sample"), SAMPLES)
@@ -36,7 +34,9 @@ def test_every_op_in_the_palette_that_computes_has_samples_and_a_pytorch_spellin
 def test_values_and_gradients_have_the_declared_shape_and_the_given_dtype(op, sample, dtype):
     block, wanted, arguments = build(op, sample, dtype)
     results = [*evaluate(block, arguments), *gradients(scalarised(block, block.results), wanted, arguments)]
-    assert [(r.shape, r.dtype) for r in results] == [(var.shape, dtype) for var in (*block.results, *wanted)]
+    assert [(r.shape, r.dtype) for r in results] == [
+        (var.shape, {"float": dtype, "int": np.int64, "bool": bool}[var.dtype]) for var in (*block.results, *wanted)
+    ]
 
 
 @pytest.mark.parametrize(("op", "sample"), [case for case in SAMPLES if case.values[0].rules])
@@ -66,7 +66,7 @@ def test_a_change_in_one_lane_stays_in_it(op, sample):
 
 
 @pytest.mark.parametrize(
-    ("op", "sample"), [case for case in SAMPLES if case.values[0].torch and not case.values[0].random]
+    ("op", "sample"), [case for case in SAMPLES if case.values[0].torch and not case.values[0].supplied]
 )
 def test_agrees_with_pytorch(op, sample):
     block, wanted, arguments = build(op, sample)

@@ -68,7 +68,7 @@ class Fit:
     def _judge(self, source: str, socket: Socket) -> str:
         node, values = self._session.document.nodes[socket.path], self._session.trace.lowered.values
         op, scope = catalog.op_of(node), self._session.scope
-        if not op.numpy:
+        if not op.computes:
             return ""
         if isinstance(values.get(join(scope, source)), tuple):
             return f"{op.title} takes a tensor, not a tuple"
@@ -78,7 +78,7 @@ class Fit:
         if len(shapes) < len(operands) or (len(shapes) > len(op.wired_ports) and not op.variadic):
             return ""
         try:
-            op.shape(*shapes, *[()] * op.random, **check_settings(op.title, op.settings, node.settings))
+            op.shape(*shapes, *[()] * len(op.supplied), **check_settings(op.title, op.settings, node.settings))
         except WiregradError as error:
             return str(error)
         return ""

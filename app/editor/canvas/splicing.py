@@ -98,11 +98,11 @@ def can_become(node: Node, op: str) -> bool:
     """A source can become another kind of source, and a node that applies one op can apply another."""
     if node.traits.holds_value:
         return traits_of(op).holds_value and op != node.op
-    return op != node.op and op in OPS and bool(OPS[op].numpy) and can_change(node)
+    return op != node.op and op in OPS and OPS[op].computes and can_change(node)
 
 
 def can_change(node: Node) -> bool:
-    return node.traits.holds_value or node.op not in OPS or bool(OPS[node.op].numpy)
+    return node.traits.holds_value or node.op not in OPS or OPS[node.op].computes
 
 
 def replacements(node: Node, query: str) -> list[catalog.Entry]:

@@ -25,11 +25,11 @@ def compile_step(
     *,
     weights: Sequence[Var],
     arguments: Sequence[Var],
-    gradients: Sequence[Array],
+    buffers: Sequence[Array],
     dtype: np.dtype[Any],
     threads: bool = True,
 ) -> Callable[..., Any] | None:
-    """A function of the `arguments` that returns the block's first result and writes the others into `gradients`.
+    """A function of the `arguments` that returns the block's first result and writes the others into `buffers`.
 
     It reads the `weights` from their arrays in `values`, which must change in place, and takes all other values as
     fixed. It may raise where the interpreter would not. None if the block cannot be compiled.
@@ -43,7 +43,7 @@ def compile_step(
         return None
     constants = dict(zip(program.setup.results, setup.results, strict=True))
     printer = Printer(dtype, constants, cache(spare_cores) if threads else lambda: False)
-    source = printer.function(program.step, arguments, {var: values[var] for var in weights}, gradients)
+    source = printer.function(program.step, arguments, {var: values[var] for var in weights}, buffers)
     names = {"np": np, "math": math, "float64": np.float64, "together": together, **HELPERS, **printer.globals}
     exec(compile(source, "<training step>", "exec"), names)
     step: Callable[..., Any] = names["step"]

@@ -8,7 +8,7 @@ from typing import Any
 
 from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.backends.emitter import NOWHERE, SETUP, Level
-from wiregrad.engine.backends.numpy.rewrite import ELEMENTWISE, Rewriter
+from wiregrad.engine.backends.numpy.rewrite import Rewriter
 from wiregrad.engine.ir.program import Apply, Block, Branch, Call, Loop, Var, free_variables
 from wiregrad.engine.ir.shapes import Shape
 from wiregrad.engine.ops import OPS, Op
@@ -45,6 +45,8 @@ class _Optimiser(Rewriter):
         for step in block.steps:
             inputs = [new[var] for var in step.inputs]
             match step:
+                case Apply() if not step.op.numpy:
+                    outputs = self.inline(step.decomposed(), inputs)
                 case Apply():
                     new[step.output] = self.apply(step.op, inputs, step.output.shape, step.settings, step.output.loose)
                     continue
@@ -72,7 +74,7 @@ class _Optimiser(Rewriter):
         if op.name == "matmul":
             fits = frames == [inputs[0]] and inputs[1].ndim == 2
         else:
-            fits = op.name in ELEMENTWISE and all(var.ndim == len(shape) for var in frames)
+            fits = op.elementwise and op.memory != "view" and all(var.ndim == len(shape) for var in frames)
             fits = fits and math.prod(shape) <= _LARGEST_FRAME_TO_BATCH
         if not fits or count * math.prod(shape) > _LARGEST_BATCH:
             return None
@@ -80,7 +82,7 @@ class _Optimiser(Rewriter):
         wholes = [self.dense(level.tapes[var]) if var in frames else var for var in inputs]
         whole = self.apply(op, wholes, (count, *shape), settings)
         self.levels.append(level)
-        level.tapes[frame := self.new(shape)] = whole
+        level.tapes[frame := self.new(shape, dtype=whole.dtype)] = whole
         return frame
 
     def _branch(self, branch: Branch, inputs: Sequence[Var]) -> list[Var]:
@@ -89,7 +91,7 @@ class _Optimiser(Rewriter):
             with self.inside(is_arm=True) as level:
                 arms.append((level.steps, self.inline(arm, inputs[1:])))
         params = tuple(dict.fromkeys(var for steps, results in arms for var in free_variables(steps, results)))
-        outputs = [self.new(var.shape, var.loose) for var in branch.outputs]
+        outputs = [self.twin(var) for var in branch.outputs]
         then, otherwise = (Block(params, tuple(steps), tuple(results)) for steps, results in arms)
         self.levels[-1].steps.append(Branch(NOWHERE, (inputs[0], *params), tuple(outputs), then, otherwise))
         return outputs
@@ -97,7 +99,7 @@ class _Optimiser(Rewriter):
     def _loop(self, loop: Loop, inputs: Sequence[Var]) -> list[Var]:
         firsts, tapes, constants = loop.split(inputs)
         with self.inside(is_arm=False) as level:
-            params = [self.new(var.shape, var.loose) for var in loop.body.params[: loop.carries + loop.tapes]]
+            params = [self.twin(var) for var in loop.body.params[: loop.carries + loop.tapes]]
             carries = params[: loop.carries]
             level.tapes |= zip(params[loop.carries :], tapes, strict=True)
             results = self.inline(loop.body, [*params, *constants], [loop.until] if loop.until else [])
@@ -108,8 +110,8 @@ class _Optimiser(Rewriter):
             self._summed_product(level, carry, new, reads) for carry, new in zip(carries, following, strict=True)
         ]
         kept = dict.fromkeys(var for var in [*frames, *(v for pair in factors for v in pair)] if var not in level.tapes)
-        collected = {var: self.new((loop.count, *var.shape), loose=True) for var in kept}
-        lasts = [self.new(var.shape, var.loose) for var in carries]
+        collected = {var: self.new((loop.count, *var.shape), loose=True, dtype=var.dtype) for var in kept}
+        lasts = [self.twin(var) for var in carries]
 
         given = dict(zip(carries, firsts, strict=True)) | level.tapes
         given |= {

@@ -7,12 +7,9 @@ from typing import Any
 from wiregrad.engine.backends.emitter import Emitter
 from wiregrad.engine.backends.numpy import fast_ops as fast
 from wiregrad.engine.ir.program import Var
-from wiregrad.engine.ir.shapes import Free, Shape, axes_of, broadcast, is_free, same_shape
+from wiregrad.engine.ir.shapes import Free, Shape, axes_of, is_free, same_shape
 from wiregrad.engine.ops import OPS, Op
 
-ELEMENTWISE = frozenset(
-    name for name, op in OPS.items() if op.shape is broadcast and op.ports and (op.rules or name.startswith("is_"))
-) - {"identity"}
 _WORTH_A_BIT_TRICK = 2048
 
 
@@ -24,8 +21,12 @@ class Rewriter(Emitter):
     def apply(
         self, op: Op, inputs: Sequence[Var], shape: Shape, settings: Mapping[str, Any], loose: bool = False
     ) -> Var:
-        if op.name in ELEMENTWISE:
+        if op.elementwise:
             inputs = self._unspread(inputs, shape)
+        if op.numpy == "x":
+            return inputs[0]
+        if not inputs and not loose:
+            return self.constant(op.name, **settings)
         return self._cheaper(op.name, inputs, shape, settings) or self.make(op, inputs, shape, settings, loose)
 
     def op(self, op: Op, *inputs: Var, shape: Shape, **settings: Any) -> Var:
@@ -57,10 +58,6 @@ class Rewriter(Emitter):
 
     def _cheaper(self, name: str, inputs: Sequence[Var], shape: Shape, settings: Mapping[str, Any]) -> Var | None:
         match name, list(inputs):
-            case "identity" | "stop_gradient" | "text", [x]:
-                return x
-            case "literal" | "number" | "integer" | "truth", []:
-                return self.constant(name, **settings)
             case "ones_like", [_] if not shape:
                 return self.constant("number", number=1.0, dtype=self._dtype)
             case "count", [x]:
@@ -69,7 +66,7 @@ class Rewriter(Emitter):
             case "mul", [a, b] if self.number(a) == 1 and self.number(b) is None and not self.made_by(b, "count"):
                 return b
             case "where", [mask, x, zero] if self.number(zero) == 0 and math.prod(shape) >= _WORTH_A_BIT_TRICK:
-                is_plain = self.made_by(mask, "is_less", "is_greater", "first_in_window") and self.number(x) is None
+                is_plain = mask.dtype == "bool" and mask.ndim and self.number(x) is None
                 return self.op(fast.KEEP_WHERE, mask, x, shape=shape) if is_plain else None
             case "sum", [x] if x.ndim == 2 and settings["axis"] == 0 and not settings["keepdims"]:
                 return self.op(fast.COLUMN_SUMS, x, self.constant(fast.CACHE.name), shape=shape)
@@ -99,7 +96,9 @@ class Rewriter(Emitter):
         return None
 
     def _softmax_loss(self, logits: Var, classes: Var) -> Var:
-        places = self.op(fast.CLASS_PLACES, classes, shape=classes.shape, count=int(logits.shape[-1]))
+        places = self.op(
+            fast.CLASS_PLACES, classes, shape=classes.shape, count=int(logits.shape[-1]), dtype=self._dtype
+        )
         return self.op(fast.SOFTMAX_LOSS, logits, places, shape=logits.shape)
 
     def _patches(self, image: Var, kernel: Var, convolved: Shape, settings: Mapping[str, Any]) -> Var:

@@ -9,34 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.backends.numpy.rewrite import ELEMENTWISE
 from wiregrad.engine.backends.numpy.threads import in_waves
 from wiregrad.engine.ir.kernels import kernel_source
 from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ir.program import Apply, Block, Branch, Loop, Step, Var
 from wiregrad.engine.ir.shapes import same_shape
 
-# Python's floats are many times quicker than NumPy's. Where they raise and NumPy gives inf or NaN, the caller
-# falls back on the interpreter.
-_ON_FLOATS = {
-    **{"add": "{0} + {1}", "sub": "{0} - {1}", "mul": "{0} * {1}", "div": "{0} / {1}", "neg": "-{0}"},
-    **{"square": "{0} * {0}", "reciprocal": "1.0 / {0}", "abs": "abs({0})", "pow": "math.pow({0}, {1})"},
-    **{name: f"math.{name}({{0}})" for name in ("exp", "log", "sqrt", "sin", "cos", "tanh")},
-    **{"is_less": "{0} < {1}", "is_greater": "{0} > {1}", "where": "{1} if {0} else {2}"},
-    "relu": "0.0 if {0} < 0.0 else {0}",
-    "sigmoid": "1.0 / (1.0 + math.exp(-{0}))",
-    "maximum": "{0} if {0} >= {1} or {0} != {0} else {1}",
-    "minimum": "{0} if {0} <= {1} or {0} != {0} else {1}",
-    "base_slope": "{1} * math.pow({0}, {1} - 1.0) if {1} else 0.0",
-}
-# Ops that can write their result into a given array.
-_INTO = {
-    **{"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide", "neg": "negative", "matmul": "matmul"},
-    **{name: name for name in ("exp", "log", "sqrt", "square", "sin", "cos", "tanh")},
-}
-# Ops that make a new array and keep no view of their inputs.
-_FRESH = (ELEMENTWISE | {"matmul", "column_sums", "keep_where"}) - {"is_less", "is_greater"}
-_ONLY_READS = _FRESH | {"is_less", "is_greater", "sum", "mean", "count", "softmax_loss", "mse"}
 _SMALL_PRODUCT = 1 << 16
 _LARGE = 1 << 12
 
@@ -109,9 +87,9 @@ class Printer:
         waves = in_waves(block.steps, self._has_spare_cores)
         last = {var: number for number, wave in enumerate(waves) for step in wave for var in step.inputs}
         kept = {*block.params, *block.results, *also_read}
-        owned = {step.output for step in block.steps if isinstance(step, Apply) and step.op.name in _FRESH} - kept
+        owned = {step.output for step in block.steps if isinstance(step, Apply) and _makes_floats(step)} - kept
         for step in block.steps:
-            if not isinstance(step, Apply) or step.op.name not in _ONLY_READS:
+            if not isinstance(step, Apply) or step.op.memory != "new":
                 owned.difference_update(step.inputs)
         spare: list[str] = []
         for number, wave in enumerate(waves):
@@ -136,17 +114,18 @@ class Printer:
                 spare += names
 
     def _apply(self, step: Apply, target: str | None, reusable: Sequence[Var], spare: list[str]) -> None:
-        name, output = step.op.name, step.output
-        if self._dtype == np.float64 and name in _ON_FLOATS and not output.ndim:
-            text = _ON_FLOATS[name].format(*(self._float(var, spare) for var in step.inputs))
+        op, output = step.op, step.output
+        # Python's floats are many times quicker. Where they raise, the caller falls back on the interpreter.
+        if self._dtype == np.float64 and op.on_floats and not output.ndim:
+            text = op.on_floats.format(*(self._float(var, spare) for var in step.inputs))
             self._floats[output] = self._fresh(spare)
             self._write(f"{self._floats[output]} = {text}")
-        elif target and name in _INTO and output.ndim:
+        elif target and op.ufunc and output.ndim:
             self._write(self._expression(step, target))
             self._arrays[output] = target
         else:
             fitting = (
-                var for var in reusable if output.ndim and name != "matmul" and same_shape(var.shape, output.shape)
+                var for var in reusable if output.ndim and op.elementwise and same_shape(var.shape, output.shape)
             )
             text = self._expression(step, next(map(self._array, fitting), None))
             self._write(f"{self._name(output, spare)} = {text}")
@@ -155,16 +134,16 @@ class Printer:
         operands, name = [self._array(var) for var in step.inputs], step.op.name
         if name == "matmul" and all(var.ndim <= 2 and math.prod(var.shape) <= _SMALL_PRODUCT for var in step.inputs):
             return f"{operands[0]}.dot({operands[1]}{f', {target}' if target else ''})"
-        if target and name in _INTO:
-            self.globals[f"np_{_INTO[name]}"] = getattr(np, _INTO[name])
-            return f"np_{_INTO[name]}({', '.join(operands)}, {target})"
+        if target and (ufunc := step.op.ufunc):
+            self.globals[f"np_{ufunc}"] = getattr(np, ufunc)
+            return f"np_{ufunc}({', '.join(operands)}, {target})"
         if name == "relu" and step.output.ndim:
             return f"np.maximum({operands[0]}, {self._global(np.zeros((), self._dtype))}, out={target})"
         return _template(step.op, tuple(step.settings.items()), len(operands)).format(*operands)
 
     def _together(self, wave: Sequence[Step], into: Mapping[Var, str], spare: list[str]) -> None:
         steps = [step for step in wave if isinstance(step, Apply)]
-        targets = [into.get(step.output) if step.op.name in _INTO else None for step in steps]
+        targets = [into.get(step.output) if step.op.ufunc else None for step in steps]
         tasks = [f"lambda: {self._expression(step, target)}" for step, target in zip(steps, targets, strict=True)]
         self._write(f"{', '.join(self._name(step.output, spare) for step in steps)} = together({', '.join(tasks)})")
         self._arrays |= {step.output: target for step, target in zip(steps, targets, strict=True) if target}
@@ -210,6 +189,10 @@ class Printer:
         for tape in filled if loop.reverse else ():
             self._write(f"{tape}.reverse()")
         self._arrays.update(zip(loop.outputs, carried, strict=False))
+
+
+def _makes_floats(step: Apply) -> bool:
+    return step.op.memory == "new" and step.output.dtype == "float"
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,5 @@
 """Finds heavy steps that do not depend on each other. NumPy lets go of the GIL in them, so threads run them at once."""
 
-import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,23 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.backends.numpy.rewrite import ELEMENTWISE
 from wiregrad.engine.ir.program import Apply, Step, Var
 
-# Handing a step to a thread costs about 50 µs. These take several times that.
-_HEAVY_PRODUCT = 1 << 23
-_HEAVY_ELEMENTS = 1 << 18
-_PRODUCTS = ("matmul", "convolve", "kernel_gradient_of_patches", "image_gradient")
+# Handing a step to a thread costs about 50 µs. So many multiply-adds take several times that.
+_HEAVY = 1 << 23
 
 
 def is_heavy(step: Step) -> bool:
-    if not isinstance(step, Apply):
+    if not isinstance(step, Apply) or not step.op.cost:
         return False
-    if step.op.name in _PRODUCTS:
-        # For an m×k by a k×n matrix, this is m·k·n.
-        sizes = [math.prod(var.shape) for var in (step.inputs[0], step.inputs[-1], step.output)]
-        return math.isqrt(math.prod(sizes)) >= _HEAVY_PRODUCT
-    return step.op.name in ELEMENTWISE and math.prod(step.output.shape) >= _HEAVY_ELEMENTS
+    return step.op.cost(step.output.shape, *(var.shape for var in step.inputs)) >= _HEAVY
 
 
 def in_waves(steps: Sequence[Step], has_spare_cores: Callable[[], bool]) -> list[list[Step]]:

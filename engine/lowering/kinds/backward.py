@@ -13,7 +13,7 @@ from wiregrad.graph.errors import WiregradError, counted, quote, suggestion
 
 
 def lower_backward(context: Context, path: str, of: str, input: int) -> None:
-    known = [name for name, op in OPS.items() if op.category and op.rules]
+    known = [name for name, op in OPS.items() if op.category and op.has_gradient]
     if of not in known:
         raise WiregradError(f"{quote(of)} is no op with a derivative{suggestion(of, known)}")
     op, wired = OPS[of], context.wired(path, OPS["backward"])
@@ -28,11 +28,12 @@ def lower_backward(context: Context, path: str, of: str, input: int) -> None:
         context.tensor(source)
     g, *operands = (value for port in wired if isinstance(value := context.through(path, port), Var))
     settings = check_settings(op.title, op.settings, op_settings(context.document, path, context.lowered.seeds))
-    output = emit(op, *operands, *[context.key] * op.random, **settings)
+    output = emit(op, *operands, *context.supplied(op), **settings)
     if g.shape != output.shape:
         raise WiregradError(f"the gradient has shape {described(g)}, but {op.title} gives {described(output)}")
     step = current().steps[-1]
     assert isinstance(step, Apply)
+    context.lowered.undone[path] = step
     context.define(path, identity(share_of(step, input, g, at_any_size=True)[1]), context.name(path))
 
 

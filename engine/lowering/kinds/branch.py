@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import reduce
 
-from wiregrad.engine.ir.program import Block, Branch, Origin, Step, Var, current, free_variables, recording
+from wiregrad.engine.ir.program import Block, Branch, Origin, Step, Var, as_float, current, free_variables, recording
 from wiregrad.engine.ir.shapes import one_of
 from wiregrad.engine.ir.trees import Tree, leaves, mapped, refilled
 from wiregrad.engine.lowering.arms import ELSE, THEN, Guard
@@ -44,8 +44,9 @@ def lower_if(context: Context, path: str) -> None:
     for port, steps in arms.items():
         with recording() as last:
             value = context.through(path, port)
+            value = mapped(lambda var, a, b: var if a.dtype == b.dtype else as_float(var), value, then, otherwise)
         sides.append(([*steps, *last], value))
-    chosen = mapped(lambda a, b: Var(tuple(map(one_of, a.shape, b.shape))), then, otherwise)
+    chosen = mapped(lambda a, b: Var(tuple(map(one_of, a.shape, b.shape)), dtype=a.dtype), sides[0][1], sides[1][1])
     _branch(condition, sides, chosen)
     context.define(path, chosen, context.name(path))
 
@@ -64,7 +65,7 @@ def lower_guarded(context: Context, path: str, guard: Guard, lower: Callable[[],
     computed = tuple(context.available[source] for source in sources)
     with recording() as blanks:
         nothing = mapped(absent, computed)
-    outputs = refilled(computed, (Var(var.shape, var.name, loose=True) for var in leaves(computed)))
+    outputs = refilled(computed, (Var(var.shape, var.name, loose=True, dtype=var.dtype) for var in leaves(computed)))
     _branch(needed, [(steps, computed), (blanks, nothing)], outputs)
     context.available.update(zip(sources, outputs, strict=True))
 

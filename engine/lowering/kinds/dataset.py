@@ -18,8 +18,11 @@ def lower_dataset(context: Context, path: str, **settings: object) -> None:
     dataset = load(context.document, path)
     batch = dataset.batch(0)
     rows = Free(len(batch[0]))
-    x, y = (Var((rows, *array.shape[1:]), constant=True) for array in batch)
+    x = Var((rows, *batch[0].shape[1:]), constant=True, dtype="int" if dataset.is_sequence else "float")
+    y = Var((rows, *batch[1].shape[1:]), constant=True, dtype="int" if dataset.classes else "float")
     feed = context.lowered.datasets.setdefault(path, DataFeed(dataset, x, y))
+    context.lowered.given_meanings[feed.x] = "batch", "time" if dataset.is_sequence else "feature"
+    context.lowered.given_meanings[feed.y] = ("batch", "time") if dataset.is_sequence else ("batch",)
     for name, var in (("x", feed.x), ("y", feed.y)):
         # Within a body it needs a step of its own, to have a value at each time step.
         shown = identity(var) if scope_of(path) else var

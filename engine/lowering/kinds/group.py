@@ -31,14 +31,19 @@ def called(context: Context, path: str) -> Iterator[tuple[Mapping[str, Tree[Var]
     arguments = _arguments(context, path)
     given = {name: named(mapped(Var.like, value), name) for name, value in arguments.items()}
     results: dict[str, Tree[Var]] = {}
-    with recording() as steps:
-        yield given, results
+    outside, context.updates = context.updates, {}
+    try:
+        with recording() as steps:
+            yield given, results
+    finally:
+        updates, context.updates = context.updates, outside
     inputs = dict(zip(leaves(tuple(given.values())), leaves(tuple(arguments.values())), strict=True))
-    returned = tuple(leaves(tuple(results.values())))
+    returned = (*leaves(tuple(results.values())), *updates.values())
+    outside |= {state: update.like(update.name) for state, update in updates.items()}
     inputs |= {var: var for var in free_variables(steps, returned, inputs)}
     outputs = {name: mapped(Var.like, value) for name, value in results.items()}
     body = Block(tuple(inputs), tuple(steps), returned)
-    received = tuple(leaves(tuple(outputs.values())))
+    received = (*leaves(tuple(outputs.values())), *(outside[state] for state in updates))
     current().steps.append(Call(current().origin, tuple(inputs.values()), received, body, context.name(path)))
     for name, value in outputs.items():
         context.define(f"{path}.{name}", value, f"{context.name(path)}_{name}")

@@ -3,7 +3,18 @@
 from collections.abc import Mapping
 from functools import partial, reduce
 
-from wiregrad.engine.ir.program import Block, Loop, Origin, Step, Var, current, free_variables, recording, tape_of
+from wiregrad.engine.ir.program import (
+    Block,
+    Loop,
+    Origin,
+    Step,
+    Var,
+    as_float,
+    current,
+    free_variables,
+    recording,
+    tape_of,
+)
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.shapes import Free, axis_of, resized
 from wiregrad.engine.ir.trees import Tree, leaves, mapped, refilled
@@ -29,11 +40,11 @@ from wiregrad.graph.node import LENGTHS, NEXT, Node, Port, id_of, join
 def lower_loop(context: Context, path: str, axis: int, reverse: bool, steps: int | None) -> None:
     with called(context, path) as (given, results):
         loop = _LoopLowering(context, path, given, axis, steps, reverse)
-        outer = context.key, context.repeats
+        outer = context.supplies["key"], context.repeats
         try:
             results |= loop.lower()
         finally:
-            context.key, context.repeats = outer
+            context.supplies["key"], context.repeats = outer
 
 
 class _LoopLowering:
@@ -64,14 +75,14 @@ class _LoopLowering:
             raise WiregradError(f"{context.repeats:,} time steps are over the limit of {limits.TIME_STEPS:,}")
         is_random = any(draws(context.document.nodes[inner]) for inner in context.document.inside(self.path))
         if is_random:
-            context.key, start = Var((), "key", constant=True), first_key(context.key)
-            self.carries[context.key] = start
+            key = Var((), "key", constant=True, dtype="other")
+            self.carries[key], context.supplies["key"] = first_key(context.supplies["key"]), key
         held, steps = self._settled_body()
         if mixers := self._mixers(steps, held):
             context.refused |= dict.fromkeys(mixers, MIXES_ROWS)
             held, steps = self._settled_body()
         with recording() as ending:
-            following = [next_key(context.key)] if is_random else []
+            following = [next_key(context.supplies["key"])] if is_random else []
             following += leaves(tuple(self._following(name, memory) for name, memory in held.items()))
             current().origin = Origin(self.path)
             outputs = {name: self._output(name, value) for name, value in outputs_of(context, self.path).items()}
@@ -110,7 +121,7 @@ class _LoopLowering:
 
     def _start(self, name: str) -> Tree[Var] | None:
         if name in self.given:
-            return named(self.given[name], f"{name}0")
+            return named(mapped(as_float, self.given[name]), f"{name}0")
         nodes = self.context.document.nodes
         start = nodes[join(self.path, name)].settings.get("start")
         if start is None or nodes[self.path].inputs.get(name):
@@ -137,7 +148,7 @@ class _LoopLowering:
         return next(iter(counts), steps or 1)
 
     def _frame(self, sequence: Var) -> Var:
-        frame = Var(resized(sequence.shape, self.axis))
+        frame = Var(resized(sequence.shape, self.axis), dtype=sequence.dtype)
         self.tapes[frame] = unstack(sequence, self.axis)
         self.tapes[frame].name = f"{sequence.name}_by_step"
         return frame
@@ -213,7 +224,7 @@ class _LoopLowering:
         path, found = join(self.path, name), [memory]
 
         def wire() -> None:
-            value = self.context.through(path, NEXT)
+            value = mapped(as_float, self.context.through(path, NEXT))
             if mapped(lambda var: var.shape, value) != mapped(lambda var: var.shape, memory):
                 raise WiregradError(
                     f"its start, {described(memory)}, does not broadcast to the shape of 'next', {described(value)}"

@@ -1,8 +1,13 @@
 """Nodes that hold a value. They have no kernel: their values are the program's parameters."""
 
+from collections.abc import Sequence
+from typing import cast, get_args
+
+from wiregrad.engine.ir.meanings import Axes
+from wiregrad.engine.ir.op import Meaning
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
-from wiregrad.engine.ir.shapes import with_free_batch
+from wiregrad.engine.ir.shapes import Free, Shape, with_free_batch
 from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.lowering.kind import Kind
 from wiregrad.engine.ops import OPS, optimizers
@@ -10,11 +15,14 @@ from wiregrad.engine.ops.declare import declare
 from wiregrad.engine.ops.logic import identity
 from wiregrad.engine.ops.tokens import SEED
 from wiregrad.graph import limits
-from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.errors import WiregradError, counted, quote
 from wiregrad.graph.kinds import Traits
 from wiregrad.graph.node import Node, frozen_array, scope_of
 
 FROZEN = Setting("frozen", "bool", False, "Training leaves a frozen weight as it is; its gradient still shows.")
+_MEANINGS = get_args(Meaning)
+_COUNTED = ("batch", "time")
+AXES = Setting("axes", "names", None, f"What each axis means: {', '.join(_MEANINGS)}.")
 INITIALISERS = {
     "glorot": "Glorot uniform",
     "he": "He normal",
@@ -28,7 +36,7 @@ DRAWING = (INIT, SEED)
 """The settings that any node with a value may have besides its own."""
 
 
-def lower_source(context: Context, path: str, **settings: object) -> None:
+def lower_source(context: Context, path: str, axes: Sequence[str] | None = None, **settings: object) -> None:
     node, lowered = context.document.nodes[path], context.lowered
     context.wired(path, OPS[node.op])
     if node.value is None:
@@ -36,8 +44,13 @@ def lower_source(context: Context, path: str, **settings: object) -> None:
     if node.settings.get("optimizer") is not None:
         optimizers.check_chain(node.settings["optimizer"])
     limits.check_tensor(node.value.shape, lowered.dtype.itemsize)
-    shape = node.value.shape if node.traits.trains else with_free_batch(node.value.shape)
+    meanings = _meanings(axes, node.value.shape) if axes else ()
+    if meanings:
+        shape = tuple(Free(n) if m in _COUNTED else n for n, m in zip(node.value.shape, meanings, strict=True))
+    else:
+        shape = node.value.shape if node.traits.is_learned else with_free_batch(node.value.shape)
     feed = lowered.feeds.setdefault(path, Var(shape, context.name(path), constant=node.traits.is_constant))
+    lowered.given_meanings[feed] = meanings
     if scope_of(path):
         # A step of its own, so that each time step keeps its own part of the gradient.
         inner = identity(feed)
@@ -47,8 +60,17 @@ def lower_source(context: Context, path: str, **settings: object) -> None:
         context.define(path, feed, feed.name)
 
 
+def _meanings(axes: Sequence[str], shape: Shape) -> Axes:
+    if len(axes) != len(shape):
+        raise WiregradError(f"'axes' names {len(axes)}, but the value has {counted(len(shape), 'axis', 'axes')}")
+    for name in axes:
+        if name not in _MEANINGS:
+            raise WiregradError(f"an axis is one of {', '.join(_MEANINGS)}, not {quote(name)}")
+    return cast(Axes, tuple(axes))
+
+
 declare(Kind(
-    "input", (), lower=lower_source, traits=Traits(holds_value=True),
+    "input", (), settings=(AXES,), lower=lower_source, traits=Traits(holds_value=True),
     starter={"x": Node("input", value=frozen_array(1))},
     category="Sources", title="Input", symbol="x", formula="x, with gradient ∂L/∂x", keywords="variable data number",
     help="A value that you set. It gets a gradient, but training leaves it alone.",
@@ -61,7 +83,8 @@ declare(Kind(
     keywords="parameter bias trainable", help="A value that training changes, to make the loss smaller.",
 ))
 declare(Kind(
-    "const", (), lower=lower_source, traits=Traits(holds_value=True, is_constant=True),
+    "const", (), settings=(AXES,),
+    lower=lower_source, traits=Traits(holds_value=True, is_constant=True),
     starter={"c": Node("const", value=frozen_array(1))},
     category="Sources", title="Constant", symbol="c", formula="c, with no gradient",
     keywords="target label fixed number", help="A fixed value, such as a target. It takes no gradient.",
