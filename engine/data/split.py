@@ -62,6 +62,10 @@ class Split:
         if suspects is None:
             return Split.lost(rows, self.dealing)
         is_test[:rows] &= ~suspects
+        if rows > known and samples.is_from_file:
+            # A copy of a row that was learned is no test of anything.
+            marks = _marks(samples, slice(None))
+            is_test[known:rows] &= ~np.isin(marks[known:], marks[:known][~self.is_test])
         if dealing.test < self.dealing.test:
             tests = self._sides(is_test, rows, dealing)[1]
             is_test[tests[: max(0, len(tests) - _test_count(rows, dealing.test))]] = False
@@ -88,8 +92,7 @@ class Split:
         if not (checksums and self.checksums and len(checksums) == len(self.checksums)):
             return None
         # The columns that were not edited still show each training row, so a row that differs there is none of them.
-        unedited = np.equal(checksums, self.checksums)
-        marks = np.array([zlib.crc32(row.tobytes()) for cells in _cells(samples) for row in cells[:, unedited]])
+        marks = _marks(samples, np.equal(checksums, self.checksums))
         suspects = np.isin(marks, marks[np.flatnonzero(was_trained)])
         of_tests = suspects[np.flatnonzero(self.is_test[:rows])]
         return suspects if 2 * of_tests.sum() < len(of_tests) else None
@@ -145,6 +148,11 @@ def _checksums(samples: Samples, chosen: Array) -> tuple[int, ...] | None:
     for cells in _cells(samples, np.flatnonzero(chosen)):
         sums = [zlib.crc32(column.tobytes(), so_far) for column, so_far in zip(cells.T, sums, strict=True)]
     return tuple(sums)
+
+
+def _marks(samples: Samples, columns: Array | slice) -> Array:
+    """A checksum of each row."""
+    return np.array([zlib.crc32(row.tobytes()) for cells in _cells(samples) for row in cells[:, columns]])
 
 
 def _cells(samples: Samples, rows: Array | None = None) -> Iterator[Array]:

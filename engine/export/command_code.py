@@ -51,8 +51,14 @@ _SAVE = '''def save(path, step, weights, memory):
         draft.replace(path)
 
 
-def save_somewhere(path, step, weights, memory):
+def version_of(path):
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path and path.exists() else None
+
+
+def save_somewhere(path, version, step, weights, memory):
     try:
+        if version_of(path) not in (version, None):
+            raise OSError(0, "another program has changed it during this run")
         save(path, step, weights, memory)
     except OSError as error:
         spare = Path(tempfile.mkdtemp(), path.name)
@@ -63,6 +69,7 @@ _FITTED = '    arrays |= {{f"{0} {{name}}": text for name, text in from_data_fil
 _TRAIN_AND_SAVE = '''def train_and_save(steps, path):
     """Returns the weights. The last good ones are saved every three minutes, and however the run ends."""
     signals, state, saved_at = [], (FIRST_STEP, WEIGHTS, MEMORY), time.monotonic()
+    version = version_of(path)
     stops = [kind for kind in signal.Signals if kind.name in ("SIGINT", "SIGTERM", "SIGHUP")]
     handlers = {{kind: signal.getsignal(kind) for kind in stops if signal.getsignal(kind) != signal.SIG_IGN}}
     for kind in handlers:
@@ -72,13 +79,14 @@ _TRAIN_AND_SAVE = '''def train_and_save(steps, path):
             if {is_stopped}:
                 path = path or Path(time.strftime("interrupted_%Y%m%d_%H%M%S_") + f"{{os.getpid()}}.npz")
                 raise KeyboardInterrupt
-            if path{is_saver} and time.monotonic() - saved_at > 180:
+            if path{is_saver} and time.monotonic() - saved_at > 180 and version_of(path) in (version, None):
                 with contextlib.suppress(OSError):  # The last save reports it.
                     save(path, *state)
+                    version = version_of(path)
                 saved_at = time.monotonic()
     finally:
         if path{is_saver} and (state[0] > FIRST_STEP or steps <= 0):
-            save_somewhere(path, *state)
+            save_somewhere(path, version, *state)
         for kind, handler in handlers.items():
             signal.signal(kind, handler)
     return {{name: {to_numpy}(weight) for name, weight in state[1].items()}}'''

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from wiregrad.engine.data.withheld import withholding
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.train.weight_files import FITTED_ENTRY
 from wiregrad.graph.node import Array
@@ -43,7 +44,7 @@ def _data(model: Model) -> dict[str, Array]:
             with np.errstate(over="ignore"):
                 entries[f"{part} {path}.x"] = np.asarray(x, model.lowered.dtype)
                 entries[f"{part} {path}.y"] = np.asarray(y, model.lowered.dtype)
-        entries[f"{FITTED_ENTRY} {path}"] = np.frombuffer(json.dumps(data.fitted).encode(), np.uint8)
+        entries[f"{FITTED_ENTRY} {path}"] = np.frombuffer(json.dumps(withholding(data)).encode(), np.uint8)
     return entries
 
 

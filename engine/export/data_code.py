@@ -4,14 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
-from wiregrad.engine.data.dataset import Dataset
-from wiregrad.engine.data.preprocessing import features_of
+from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.unseen import unseen_features
+from wiregrad.engine.data.withheld import withholding
 from wiregrad.engine.export.code import INDENT, list_text, quoted
 from wiregrad.engine.export.model import Model, Network
 
-# A text column in which this share of the rows has a category of its own names the rows, as an id does.
-_NAMING_SHARE = 0.9
 _FROM_DATA_FILE = '''@functools.cache
 def from_data_file(part):
     """Arrays by id, such as the preprocessed rows of "train", of "test" or of the "first" batch."""
@@ -40,21 +38,8 @@ def name_tables(model: Model) -> list[str]:
         return []
     data = model.datasets[model.main_dataset]
     classes = [f"CLASSES = {list_text([*map(quoted, data.classes)])}"] if data.classes else []
-    return [*classes, f"FEATURES = {list_text([*map(quoted, _feature_names(data))])}"]
-
-
-def _feature_names(data: Dataset) -> list[str]:
-    """Without the categories of a column that names the rows, which would tell who is in the table."""
-    fitted, names = data.preprocessing, list(data.feature_names)
-    places: dict[str, list[int]] = {}
-    for place, (column, category) in enumerate(features_of(fitted.columns, fitted.categories)):
-        if category is not None:
-            places.setdefault(column, []).append(place)
-    for column, own in places.items():
-        counts = np.count_nonzero(data.train_x[:, own[0] : own[-1] + 1], axis=0)
-        if np.sum(counts == 1) >= _NAMING_SHARE * len(data.train_x):
-            names[own[0] : own[-1] + 1] = [f"{column} = (withheld {number + 1})" for number in range(len(own))]
-    return names
+    features = Preprocessing.from_json(withholding(data)).feature_names
+    return [*classes, f"FEATURES = {list_text([*map(quoted, features)])}"]
 
 
 def preprocess_function(model: Model) -> list[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
-from wiregrad.engine.autodiff.reverse import differentiate
 from wiregrad.engine.export.code import TRAINING, Module, marked, quoted, tuple_text
 from wiregrad.engine.export.framework import Scope, leafwise
 from wiregrad.engine.export.framework_loops import LoopParts
@@ -12,6 +11,8 @@ from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.shapes import same_shape
 from wiregrad.engine.ir.trees import leaves
 from wiregrad.engine.lowering.arms import THEN
+from wiregrad.engine.run.non_finite import non_finite_kind
+from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, id_of, join, scope_of
 
 HELPERS = {
@@ -56,10 +57,22 @@ class JaxScope(Scope):
         self._outer: JaxScope | None = None
 
     @cached_property
+    def _plan(self) -> Plan:
+        return Plan(self.model.document, self.model.lowered)
+
+    @cached_property
+    def _meets_nan(self) -> bool:
+        """`guarded` cannot tell a gradient of 0 from none, which shows only where the canvas has a NaN."""
+        if not self._guarded:
+            return False
+        trace = Trace(self._plan, self.model.document)
+        return any(non_finite_kind(trace.weight_gradient(path)) for path in self.model.weights)
+
+    @cached_property
     def _guarded(self) -> set[str]:
         if self._outer:
             return self._outer._guarded
-        return differentiate(self.model.lowered.block, [], self.model.lowered.dtype.itemsize)[1].guarded
+        return self._plan.ledger.guarded
 
     @cached_property
     def _collecting(self) -> set[str]:
@@ -77,10 +90,11 @@ class JaxScope(Scope):
 
     @property
     def is_eager(self) -> bool:
-        """Whether the planned nodes have a size that depends on values, which jit does not allow."""
+        """Whether the planned nodes need Python's own control flow, as for a size that depends on values."""
         if self._outer:
             return self._outer.is_eager
-        return any(path.partition("/")[0] in self._needed for path in (*self._collecting, *self._unsteady))
+        varying = (*self._collecting, *self._unsteady)
+        return self._meets_nan or any(path.partition("/")[0] in self._needed for path in varying)
 
     @cached_property
     def _unsteady(self) -> list[str]:
@@ -96,7 +110,7 @@ class JaxScope(Scope):
         return found
 
     def applied(self, path: str, operands: Sequence[str], spell: Callable[[Sequence[str]], str]) -> str:
-        if path not in self._guarded:
+        if path not in self._guarded or self.is_eager:
             return spell(operands)
         params = [self.names.fresh("a") for _ in operands]
         return f"guarded(lambda {', '.join(params)}: {spell(params)}, {', '.join(operands)})"

@@ -23,7 +23,7 @@ OWN_NAMES = (
     *("ARRAYS", "WEIGHTS", "INPUTS", "CONSTANTS", "TRAINED", "FIRST_STEP", "MEMORY", "CLASSES", "FEATURES"),
     *("Path", "weights", "inputs", "key", "companion", "from_data_file", "batch", "rows_at", "preprocess"),
     *("loss_and_grads", "answer_of", "predict", "update", "require_finite", "updates", "train"),
-    *("report", "destination", "save", "save_somewhere", "train_and_save", "main"),
+    *("report", "destination", "save", "version_of", "save_somewhere", "train_and_save", "main"),
     *_STANDARD_MODULES,
     *optimizers.RULES,
 )

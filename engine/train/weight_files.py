@@ -15,6 +15,7 @@ from wiregrad.engine.authoring import sources
 from wiregrad.engine.data.loading import load
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.settings import FITTED
+from wiregrad.engine.data.withheld import WITHHELD, restored
 from wiregrad.engine.ir.shapes import Shape, shape_text
 from wiregrad.engine.lowering.kinds.dataset import DATASET
 from wiregrad.graph import limits
@@ -74,7 +75,7 @@ class _Contents:
             self._step = int(step)
         elif kind == FITTED_ENTRY and rest:
             self._require(rest, DATASET.name)
-            self._fitted[rest] = _record(rest, stream)
+            self._fitted[rest] = _record(self._document, rest, stream)
         elif kind == MEMORY_ENTRY and rest:
             path, _, key = rest.partition(" ")
             memory = _read(stream, name, () if key.endswith(".count") else self._require(path, "weight"))
@@ -150,10 +151,15 @@ def _read(stream: IO[bytes], name: str, wanted: Shape) -> Array:
     return frozen_array(np.lib.format.read_array(stream, allow_pickle=False))
 
 
-def _record(dataset: str, stream: IO[bytes]) -> dict[str, Any]:
+def _record(document: Document, dataset: str, stream: IO[bytes]) -> dict[str, Any]:
     shape, dtype = _header(stream)
-    with suppress(ValueError, WiregradError):
+    with suppress(ValueError, TypeError, KeyError, AttributeError):
         if dtype == np.uint8 and math.prod(shape) <= limits.FILE_BYTES:
-            text = np.lib.format.read_array(stream, allow_pickle=False).tobytes()
-            return Preprocessing.from_json(json.loads(text)).as_json()
+            record = json.loads(np.lib.format.read_array(stream, allow_pickle=False).tobytes())
+            if WITHHELD in record:
+                record = restored(
+                    record, document.nodes[dataset].settings.get(FITTED) or load(document, dataset).fitted
+                )
+            with suppress(WiregradError):
+                return Preprocessing.from_json(record).as_json()
     raise WiregradError(f"its record of the scaling of {quote(dataset)} is damaged")

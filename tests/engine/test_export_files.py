@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import wiregrad
-from support.graphs import document, op, weight
+from support.graphs import document, op, trace_of, weight
 from support.scripts import line, line_table, load, run_main, trained
 from wiregrad.cli import main
 from wiregrad.engine.export import TARGETS, export, write_export
+from wiregrad.engine.train.weight_files import load_weights
 from wiregrad.graph import writing
 from wiregrad.graph.errors import WiregradError
 
@@ -44,6 +45,27 @@ def test_the_categories_of_a_column_are_named_unless_they_name_the_rows(tmp_path
     table = "who,colour,y\n" + "".join(f"p{n},{['red', 'blue'][n % 2]},{n / 2}\n" for n in range(10))
     features = load(line(tmp_path, table, features=12), "numpy", tmp_path)["FEATURES"]
     assert features == [*(f"who = (withheld {n})" for n in range(1, 11)), "colour = blue", "colour = red"]
+
+
+def test_names_stay_out_of_the_script_and_its_saved_weights_which_still_load_back(tmp_path):
+    table = "who,age,y\n" + "".join(f"patient{n // 2},{n},{n / 2}\n" for n in range(40))
+    graph = line(tmp_path, table, features=21)
+    module = load(graph, "numpy", tmp_path)
+    module["train_and_save"](1, tmp_path / "w.npz")
+    assert [name for name in ("exported.py", "w.npz") if b"patient" in (tmp_path / name).read_bytes()] == []
+    fitted = load_weights(graph, tmp_path / "w.npz").edit.nodes["d"].settings["fitted"]
+    assert (fitted, fitted["categories"]["who"][0]) == (trace_of(graph).dataset("d").fitted, "patient0")
+    with pytest.raises(WiregradError, match="trained with other names in the column 'who'"):
+        load_weights(line(tmp_path, table.replace("patient", "client"), features=21), tmp_path / "w.npz")
+
+
+def test_a_script_keeps_a_file_that_changed_during_its_run(tmp_path):
+    module, file = load(many(1), "numpy", tmp_path), tmp_path / "w.npz"
+    names, updates = module["train_and_save"].__globals__, module["updates"]
+    names["updates"] = lambda steps: (file.write_text("another run") and each for each in updates(steps))
+    with pytest.raises(SystemExit, match="has changed it during this run; saved step 1 to") as stop:
+        module["train_and_save"](1, file)
+    assert (file.read_text(), np.load(str(stop.value).split()[-2])["./w"][0]) == ("another run", 0.9)
 
 
 @pytest.mark.parametrize("target", TARGETS)

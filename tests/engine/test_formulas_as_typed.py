@@ -71,6 +71,20 @@ def test_e_and_t_are_names_where_they_are_set_or_on_the_canvas():
     assert on_the_canvas(text, **values) == as_a_node(text, **values) == (38, [])
 
 
+@pytest.mark.parametrize(
+    ("text", "name", "grad"),
+    [
+        ("x = -1; L = sqrt(x) if x > 0 else x", "x", 1),
+        ("x = 0; L = sin(x)/x if abs(x) > 0 else 1", "x", 0),
+        ("x = [0, 1]; L = sum(x*log(x) if x > 0 else 0)", "x", [0, 1]),
+        ("x = [-1, 0, 4]; L = sum(x if x < 0 else x^0.5 if x > 0 else 3*x)", "x", [1, 3, 0.25]),
+    ],
+)
+def test_the_side_that_is_not_chosen_makes_no_nan(text, name, grad):
+    _, trace, _ = whole_graph(Formula(text))
+    assert trace.node(name).grad.tolist() == grad
+
+
 def test_a_power_of_e_is_one_exp_node():
     assert sorted(node.op for node in whole_graph(Formula("L = e^x"))[0].nodes.values()) == ["exp", "weight"]
 

@@ -123,6 +123,13 @@ def test_a_last_step_whose_next_nothing_reads_passes_no_nan_back():
     assert (trace.loss, trace.node("w").grad) == (3, 1.5)
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_gradient_of_0_that_does_arrive_meets_an_infinite_slope_alike(target, tmp_path):
+    nodes = {"x": weight(0), "u": op("sqrt", "x"), "no": op("greater", "u", "u"), "square": op("square", "u")}
+    graph = document(nodes | {"L": op("if", "no", "x", "square")})
+    assert np.isnan([trace_of(graph).node("x").grad, exported(graph, tmp_path, target)()[1]["x"]]).all()
+
+
 def test_no_comparison_holds_for_nan():
     nodes = {name: op(name, "a", "b") for name in ("less", "greater", "less_equal", "greater_equal")}
     trace = traced(nodes | {"a": given([1, 2, np.nan]), "b": given(2)}, None)

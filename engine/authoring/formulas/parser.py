@@ -5,8 +5,10 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from wiregrad.engine.authoring.formulas import terms
+from wiregrad.engine.authoring.formulas.choices import choice
 from wiregrad.engine.authoring.formulas.terms import Argument, Output, Term
 from wiregrad.engine.authoring.formulas.tokens import FormulaError, Token, tokens
 from wiregrad.graph import limits
@@ -289,7 +291,7 @@ class Parser:
         if token.text == "if":
             raise self.error(token, "this 'if' has no 'else'; write a if x > 0 else b")
         if token.text == "else":
-            operands.append(self.call(token, "where", operands.pop(), operands.pop(), right))
+            operands.append(choice(partial(self.call, token), operands.pop(), operands.pop(), right))
         elif level != _PREFIX:
             result = self._infix(token, _INFIX[token.text][1], operands.pop(), right)
             operands.append(result)

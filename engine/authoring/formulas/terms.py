@@ -33,6 +33,10 @@ class Term:
     serial: int = field(default_factory=lambda: next(_serials))
     """Rises from a term to those that read it."""
 
+    def rewire(self, inputs: Sequence["Output"]) -> None:
+        """The terms that read this one must be rewired after it, to stay in order."""
+        self.inputs, self.serial = inputs, next(_serials)
+
 
 class Output(NamedTuple):
     term: Term

@@ -134,6 +134,14 @@ def test_no_history_of_edits_and_settings_tests_a_row_that_was_learned(table, se
         assert not ids(graph)[1] & learned
 
 
+def test_an_added_copy_of_a_training_row_is_no_test_row(table):
+    graph = train(classifier(table(ROWS)))
+    learned = {tuple(row) for row in load(graph, "d").train_x}
+    table(ROWS * 2)
+    data = load(graph, "d")
+    assert (len(data.train_x) + len(data.test_x), learned & {tuple(row) for row in data.test_x}) == (80, set())
+
+
 def test_another_number_of_generated_rows_tests_none_that_was_learned():
     graph = train(classifier("spirals", rows=100, noise=0))
     learned = {*map(tuple, load(graph, "d").train_x)}
