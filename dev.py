@@ -1,7 +1,7 @@
 """Sets up a checkout, with nothing but Python to begin with.
 
 python3 dev.py run [ARGUMENTS]    install into .venv, then start `wiregrad`
-python3 dev.py test [ARGUMENTS]   install the tools too, then ruff, mypy and pytest (which gets the arguments)
+python3 dev.py test [ARGUMENTS]   install the tools too, then ruff, import-linter, mypy and pytest (with the arguments)
 
 The tests run in a process for each core; the argument -n0 runs them one after another.
 """
@@ -14,6 +14,8 @@ import subprocess
 import sys
 import tempfile
 import venv
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -58,14 +60,26 @@ def run(arguments: list[str]) -> None:
     call(PYTHON, "-m", "wiregrad", *arguments, cwd=Path.cwd())
 
 
-def check_types() -> None:
-    """mypy cannot follow the mapping of folders to packages, so it checks a copy laid out as installed."""
+@contextmanager
+def installed_copy() -> Iterator[Path]:
+    """Neither mypy nor import-linter can follow the mapping of folders to packages."""
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(ROOT / "app", Path(folder, "wiregrad"))
         for name in ("graph", "engine", "assets"):
             shutil.copytree(ROOT / name, Path(folder, "wiregrad", name))
+        yield Path(folder)
+
+
+def check_types() -> None:
+    with installed_copy() as folder:
         options = ["--config-file", str(ROOT / "pyproject.toml"), "--cache-dir", str(ROOT / ".mypy_cache")]
-        call(PYTHON, "-m", "mypy", *options, "wiregrad", ROOT / "dev.py", cwd=Path(folder))
+        call(PYTHON, "-m", "mypy", *options, "wiregrad", ROOT / "dev.py", cwd=folder)
+
+
+def check_imports() -> None:
+    with installed_copy() as folder:
+        lint = "from importlinter.cli import lint_imports_command; lint_imports_command()"
+        call(PYTHON, "-c", lint, ROOT / "pyproject.toml", "--no-cache", "--no-logo", cwd=folder)
 
 
 def test(arguments: list[str]) -> None:
@@ -73,6 +87,7 @@ def test(arguments: list[str]) -> None:
     install_project("[dev]")
     call(PYTHON, "-m", "ruff", "check")
     call(PYTHON, "-m", "ruff", "format", "--check")
+    check_imports()
     check_types()
     call(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=8", "--dist=worksteal", *arguments)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,13 +14,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wiregrad import api
-from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.engine.authoring.formulas import terms
 from wiregrad.engine.authoring.formulas.terms import Argument, Output, Term
 from wiregrad.graph import data_paths, reading
 from wiregrad.graph.document import Document, Header
 from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.keeping import Keeper
+from wiregrad.user_folders import SCRATCH_VARIABLE
 
 
 class Expression:
@@ -123,8 +124,10 @@ def edit(graph: api.Graph) -> api.Graph:
         given = reading.fingerprint(file)
         # The toolkit allows one window in the life of a process. -P keeps the working folder off the import path.
         command = [sys.executable, "-P", "-m", "wiregrad", "edit", str(file)]
-        editor = subprocess.run(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace")
-        Preferences.load().forget(file)
+        environment = os.environ | {SCRATCH_VARIABLE: str(file)}
+        editor = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
+        )
         if editor.returncode:
             said = editor.stderr.strip().rpartition("\n")[2].removeprefix("wiregrad: ")
             said = said or f"the editor ended with status {editor.returncode}"

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.editor.core.storage.folders import data_folder
 from wiregrad.graph import limits, reading, stopping, streams, writing
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.overwriting import refuse_if_changed
+from wiregrad.user_folders import data_folder
 
 
 class Keeper:

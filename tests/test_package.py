@@ -1,39 +1,19 @@
-"""What ships: the wheel, and the layers inside it."""
+"""What ships: the wheel. The order of its folders is held by import-linter, in pyproject.toml."""
 
-import ast
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[1]
 
 
-def imports(file):
-    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-@pytest.mark.parametrize(("folder", "allowed"), [("graph", ["graph"]), ("engine", ["graph", "engine", "assets"])])
-def test_a_layer_imports_only_those_below_it(folder, allowed):
-    ours = {name for file in (ROOT / folder).rglob("*.py") for name in imports(file) if name.startswith("wiregrad")}
-    assert ours
-    assert {name for name in ours if name.split(".")[1] not in allowed} == set()
-
-
-def test_only_the_window_layer_knows_the_toolkit():
-    files = [file for folder in ("app", "engine", "graph") for file in (ROOT / folder).rglob("*.py")]
-    users = [file for file in files if any(name.startswith("dearpygui") for name in imports(file))]
-    assert users
-    assert [file for file in users if not file.is_relative_to(ROOT / "app/editor/window")] == []
-    callers = [file for file in files if any(name.startswith("wiregrad.editor.window") for name in imports(file))]
-    assert [file.name for file in callers if not file.is_relative_to(ROOT / "app/editor/window")] == ["launch.py"]
+def test_importing_the_package_loads_nothing_of_the_editor():
+    code = "import sys, wiregrad; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "wiregrad.api" in loaded
+    assert [name for name in loaded if name.startswith(("wiregrad.editor", "dearpygui"))] == []
 
 
 def test_the_wheel_runs_outside_the_checkout_beside_modules_of_the_same_names(tmp_path):

@@ -13,7 +13,7 @@ from wiregrad.cli import console, report
 from wiregrad.cli.export import export_command, load_weights_command
 from wiregrad.cli.formula import assignment, formula_command
 from wiregrad.cli.train import train_command
-from wiregrad.editor.draw import theme
+from wiregrad.editor.core.storage.preferences import THEMES
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.data.settings import PROBLEMS, READING
@@ -122,7 +122,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     render = on_graph("render", "draw the graph with its values and gradients", _render)
     render.add_argument("-o", "--out", metavar="OUT.svg", type=Path, required=True, help="the file: .svg or .png")
-    render.add_argument("--theme", choices=theme.NAMES, default="light", help="the colours (default: light)")
+    render.add_argument("--theme", choices=THEMES, default="light", help="the colours (default: light)")
     render.add_argument("--step", metavar="N", type=_count, help="show only as far as step N of `wiregrad explain`")
 
     export = on_graph("export", "write standalone Python", export_command)

@@ -1,4 +1,5 @@
 import inspect
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 import wiregrad
 from wiregrad import WiregradError, apply, build, variable
 from wiregrad.cli import main
+from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.graph import reading
 
 
@@ -112,3 +114,16 @@ def test_the_manual_s_example_prints_what_it_says(capsys):
     (code,) = re.findall(r"```python\n(import wiregrad as wg.*?)```", page, re.DOTALL)
     exec(code, {})
     assert capsys.readouterr().out.strip() == code.rpartition("#")[2].strip()
+
+
+def test_the_file_that_edit_lends_is_not_listed_as_recent(monkeypatch, tmp_path):
+    def open_and_quit(command, env, **_):
+        monkeypatch.setattr(os, "environ", env)
+        for path in (Path(command[-1]), tmp_path / "mine.wg.json"):
+            Preferences.load().remember(path)
+        return subprocess.CompletedProcess(command, 0, stderr="")
+
+    monkeypatch.setenv("WIREGRAD_CONFIG", str(tmp_path))
+    monkeypatch.setattr(subprocess, "run", open_and_quit)
+    wiregrad.edit(build(variable("x", 1)))
+    assert Preferences.load().recent == (tmp_path / "mine.wg.json",)

@@ -1,9 +1,9 @@
 import pytest
 
 from support.window_display import Display
-from wiregrad.editor.core.storage.folders import FOLDER_VARIABLE
 from wiregrad.editor.shell import launch
 from wiregrad.graph.errors import WiregradError
+from wiregrad.user_folders import FOLDER_VARIABLE
 
 
 @pytest.fixture(autouse=True)

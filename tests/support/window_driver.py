@@ -13,7 +13,7 @@ import dearpygui.dearpygui as dpg
 from dearpygui import _dearpygui
 
 from support.window_clock import Clock
-from wiregrad.editor.kit import style, system, widgets
+from wiregrad.editor.kit import scaled, style, system, widgets
 from wiregrad.editor.shell import launch, main
 from wiregrad.graph import writing
 
@@ -142,20 +142,20 @@ def rectangle(tag):
     if "mvMenu" in dpg.get_item_type(tag):
         return [*menu_corner(tag), 24, style.FONT_SIZE]
     if "rect_min" in state:
-        return [*state["rect_min"], *state["rect_size"]]
-    return [*state.get("pos", (0, 0)), *state.get("rect_size", (0, 0))]
+        return scaled.in_points([*state["rect_min"], *state["rect_size"]])
+    return scaled.in_points([*state.get("pos", (0, 0)), *state.get("rect_size", (0, 0))])
 
 
 def menu_corner(item):
     """Where an entry of a menu begins. The toolkit gives that only within the menu's own popup."""
-    (x, y), menu = dpg.get_item_pos(item), dpg.get_item_parent(item)
+    (x, y), menu = scaled.get_item_pos(item), dpg.get_item_parent(item)
     if dpg.get_item_type(menu).endswith("MenuBar"):
         return x, y + 5
     left, top = menu_corner(menu)
     outer = dpg.get_item_parent(menu)
     if dpg.get_item_type(outer).endswith("MenuBar"):
         return left + x, style.ROW_HEIGHT + y
-    return left + dpg.get_item_rect_size(outer)[0] - style.PADDING + x, top - 10 + y
+    return left + scaled.get_item_rect_size(outer)[0] - style.PADDING + x, top - 10 + y
 
 
 def plain(thing):

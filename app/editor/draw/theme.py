@@ -9,9 +9,8 @@ from typing import TypeAlias
 Colour: TypeAlias = tuple[int, int, int, int]
 
 CLEAR: Colour = (0, 0, 0, 0)
-NAMES = ("dark", "light")
 
-_current = NAMES[0]
+_current = "dark"
 
 
 class Themed(tuple[int, int, int, int]):

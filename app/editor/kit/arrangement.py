@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 Place: TypeAlias = tuple[int, int, int, int]
 """Left, top, width and height. A part with no height is hidden."""
 
+STATUS_HEIGHT = 29
 TALL_FROM = 300
 """The height from which the training panel has two rows."""
 _NARROW_BELOW = 1400

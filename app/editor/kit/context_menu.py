@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Command
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.graph.node import Point
 
 
 class ContextMenu:
     def __init__(self) -> None:
-        self._window = dpg.add_window(popup=True, show=False, autosize=True, min_size=(170, 1), no_move=True)
+        self._window = scaled.add_window(popup=True, show=False, autosize=True, min_size=(170, 1), no_move=True)
 
     @property
     def is_open(self) -> bool:
@@ -31,16 +31,16 @@ class ContextMenu:
                 parent=self._window,
             )
         # The toolkit would let a popup with a place of its own run off the window.
-        top = min(at[1], dpg.get_viewport_client_height() - style.ROW_HEIGHT * len(commands))
-        dpg.configure_item(self._window, show=True, pos=(round(at[0]) + 2, round(top) + 2))
+        top = min(at[1], scaled.get_viewport_client_height() - style.ROW_HEIGHT * len(commands))
+        scaled.configure_item(self._window, show=True, pos=(round(at[0]) + 2, round(top) + 2))
 
     def probe(self) -> dict[str, Point] | None:
         """A point on each entry."""
         if not self.is_open:
             return None
-        left, top = dpg.get_item_pos(self._window)
+        left, top = scaled.get_item_pos(self._window)
         items = dpg.get_item_children(self._window, 1)
-        return {dpg.get_item_label(item): (left + 40, top + dpg.get_item_pos(item)[1] + 7) for item in items}
+        return {dpg.get_item_label(item): (left + 40, top + scaled.get_item_pos(item)[1] + 7) for item in items}
 
     def close(self) -> None:
         dpg.hide_item(self._window)

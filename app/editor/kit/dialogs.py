@@ -8,7 +8,7 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.storage.files import Action
-from wiregrad.editor.kit import keys, style, widgets
+from wiregrad.editor.kit import keys, scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 
 MARGIN = 22
@@ -23,15 +23,15 @@ class Dialog:
         self.width = width
         self.is_open = True
         self.frames = 0
-        self.window = dpg.add_window(modal=True, no_title_bar=True, autosize=True, no_move=True, no_resize=True)
+        self.window = scaled.add_window(modal=True, no_title_bar=True, autosize=True, no_move=True, no_resize=True)
         dpg.bind_item_theme(self.window, _theme())
         widgets.text(title, font=style.TITLE, parent=self.window)
 
     def add_buttons(self, actions: Mapping[str, Action]) -> None:
         """In a row at the right. The first is the one that Enter stands for."""
-        dpg.add_spacer(width=self.width, height=2, parent=self.window)
+        scaled.add_spacer(width=self.width, height=2, parent=self.window)
         indent = self.width - len(actions) * (_BUTTON_WIDTH + style.SPACING) + style.SPACING
-        with dpg.group(horizontal=True, indent=indent, parent=self.window):
+        with scaled.group(horizontal=True, indent=indent, parent=self.window):
             for index, (label, action) in enumerate(actions.items()):
                 theme = None if index else style.PRIMARY
                 widgets.button(label, action, theme, width=_BUTTON_WIDTH, height=30, tag=f"dialog.{label}")
@@ -45,9 +45,12 @@ class Dialog:
 
     def update(self) -> None:
         self.frames += 1
-        width, height = dpg.get_item_rect_size(self.window)
-        left, top = (dpg.get_viewport_client_width() - width) // 2, (dpg.get_viewport_client_height() - height) * 2 // 5
-        dpg.set_item_pos(self.window, [max(0, left), max(0, top)])
+        width, height = scaled.get_item_rect_size(self.window)
+        left, top = (
+            (scaled.get_viewport_client_width() - width) // 2,
+            (scaled.get_viewport_client_height() - height) * 2 // 5,
+        )
+        scaled.configure_item(self.window, pos=[max(0, left), max(0, top)])
         if keys.was_pressed("Esc"):
             self.close()
         elif self.frames > 1 and keys.was_pressed("Enter"):

@@ -6,7 +6,7 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.canvas import look
 from wiregrad.editor.draw.theme import CLEAR, Colour
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 from wiregrad.editor.kit.widgets import Item
 from wiregrad.engine.authoring.catalog import Entry
@@ -17,12 +17,12 @@ _BADGE_WIDTH = 38
 
 def add(entry: Entry, tag: str, parent: Item) -> Item:
     """Returns the whole row. `tag` goes to the part with the title."""
-    with dpg.group(horizontal=True, horizontal_spacing=2, parent=parent) as row:
+    with scaled.group(horizontal=True, horizontal_spacing=2, parent=parent) as row:
         symbol = entry.symbol if widgets.text_width(entry.symbol, style.SMALL) < _BADGE_WIDTH else entry.symbol[:3]
-        badge = dpg.add_button(label=symbol, width=_BADGE_WIDTH, height=HEIGHT)
+        badge = scaled.add_button(label=symbol, width=_BADGE_WIDTH, height=HEIGHT)
         dpg.bind_item_theme(badge, _badge_theme(look.entry_colour(entry)))
         dpg.bind_item_font(badge, style.SMALL)
-        dpg.add_button(label=widgets.safe_label(entry.title), width=-1, height=HEIGHT, tag=tag)
+        scaled.add_button(label=widgets.safe_label(entry.title), width=-1, height=HEIGHT, tag=tag)
     highlight(tag, False)
     item: Item = row
     return item

@@ -12,7 +12,7 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor.core.inspection import selected_node
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.draw.theme import Colour
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 from wiregrad.editor.kit.widgets import Item
 from wiregrad.graph.document import Edit
@@ -105,7 +105,7 @@ class Form:
             label = widgets.text(widgets.shortened(caption, CAPTION_WIDTH - 4), THEME.muted)
             if explanation:
                 widgets.tooltip(label, explanation)
-            with dpg.group(horizontal=True, indent=CAPTION_WIDTH, horizontal_spacing=4):
+            with scaled.group(horizontal=True, indent=CAPTION_WIDTH, horizontal_spacing=4):
                 yield
 
     def text(
@@ -123,7 +123,7 @@ class Form:
 
     def field(self, read: Callable[[], str], write: Callable[[str], Edit], **options: Any) -> Item:
         """Text that becomes one edit when Enter is pressed or the field is left."""
-        item: Item = dpg.add_input_text(**{"width": -1, "auto_select_all": True, **options})
+        item: Item = scaled.add_input_text(**{"width": -1, "auto_select_all": True, **options})
         self._fields.append(_Field(item, read, write))
         return item
 
@@ -144,7 +144,7 @@ class Form:
         return item
 
     def checkbox(self, read: Callable[[], bool], write: Callable[[bool], Edit], **options: Any) -> Item:
-        item: Item = dpg.add_checkbox(callback=lambda _, on: self.act(partial(write, on), item), **options)
+        item: Item = scaled.add_checkbox(callback=lambda _, on: self.act(partial(write, on), item), **options)
         self.on_refresh(lambda: dpg.set_value(item, read()))
         return item
 
@@ -153,7 +153,7 @@ class Form:
     ) -> Item:
         """One of `titles`, by its key. If `read` gives no key, that text is shown."""
         keys = {title: key for key, title in titles.items()}
-        item: Item = dpg.add_combo(
+        item: Item = scaled.add_combo(
             list(keys),
             callback=lambda _, title: self.act(partial(write, keys[title]), item),
             **{"width": -1, "height_mode": dpg.mvComboHeight_Large, **options},
@@ -235,6 +235,6 @@ def commit_typing() -> None:
 
 
 def section(title: str) -> Item:
-    dpg.add_spacer(height=1)
+    scaled.add_spacer(height=1)
     dpg.add_separator()
     return widgets.heading(title)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.draw.theme import CLEAR
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.arrangement import Place
 from wiregrad.editor.kit.panel_sizes import PanelSizes, side_panel
 from wiregrad.editor.kit.style import THEME
@@ -17,7 +17,7 @@ class Grip:
     def __init__(self, sizes: PanelSizes, tag: str, change: str, **options: object) -> None:
         self._sizes, self._tag = sizes, tag
         self._held_at: float | None = None
-        dpg.add_button(tag=tag, pos=(0, 0), **options)
+        scaled.add_button(tag=tag, pos=(0, 0), **options)
         colours = {"Button": CLEAR, "ButtonHovered": THEME.accent, "ButtonActive": THEME.link}
         dpg.bind_item_theme(tag, style.make_theme(colours, {"FrameRounding": (0,)}))
         widgets.tooltip(tag, f"Drag to make the panel {change}, or double-click for its usual size")
@@ -50,9 +50,9 @@ class ColumnGrips:
         for name, is_fixed in (("palette", has_lesson or are_hidden), ("side", are_hidden)):
             left, top, width, height = places[name]
             corner = left + (width - _WIDTH + 1 if name == "palette" else -1), top
-            dpg.configure_item(f"grip.{name}.strip", pos=corner, width=_WIDTH, height=height, show=not is_fixed)
+            scaled.configure_item(f"grip.{name}.strip", pos=corner, width=_WIDTH, height=height, show=not is_fixed)
 
     def follow(self, shows_code: bool) -> None:
-        x = dpg.get_mouse_pos(local=False)[0]
+        x = scaled.get_mouse_pos()[0]
         self._grips["palette"].follow("palette", x + _WIDTH / 2)
-        self._grips["side"].follow(side_panel(shows_code), dpg.get_viewport_client_width() - x + _WIDTH / 2)
+        self._grips["side"].follow(side_panel(shows_code), scaled.get_viewport_client_width() - x + _WIDTH / 2)

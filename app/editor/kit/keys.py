@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Chord, Command
-from wiregrad.editor.kit import widgets
+from wiregrad.editor.kit import scaled, widgets
 
 # Keys that the toolkit names otherwise. Its own codes for - and = are out of date, so those are counted from others.
 _CODES = {
@@ -51,7 +51,7 @@ class Keys:
         self._was_typing = self._was_in_dialog = False
         self._waiting: Callable[[], object] | None = None
         self._frames_to_wait = 0
-        self._elsewhere = dpg.add_window(
+        self._elsewhere = scaled.add_window(
             pos=(0, 0),
             width=1,
             height=1,

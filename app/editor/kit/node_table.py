@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.session import Session
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 
 
 class NodeTable:
@@ -16,7 +16,7 @@ class NodeTable:
         self._count = 0
         with dpg.table(scrollY=True, freeze_rows=1, pad_outerX=True, show=False) as self._table:
             for title, width in columns.items():
-                dpg.add_table_column(label=title, width_fixed=width > 0, init_width_or_weight=width)
+                scaled.add_table_column(label=title, width_fixed=width > 0, init_width_or_weight=width)
         dpg.bind_item_font(self._table, style.SMALL)
         dpg.bind_item_theme(self._table, style.make_theme(metrics={"FramePadding": (4, 1), "CellPadding": (5, 1)}))
 

@@ -13,7 +13,7 @@ from wiregrad.editor.draw.camera import Camera
 from wiregrad.editor.draw.shapes import Box, Cells, Disc, Line, Shape, Stroke, Text, Triangle
 from wiregrad.editor.draw.text import text_width
 from wiregrad.editor.draw.theme import CLEAR, shown
-from wiregrad.editor.kit import scaling, style
+from wiregrad.editor.kit import scaled, style
 from wiregrad.editor.kit.widgets import Item, safe_text
 from wiregrad.graph.node import Point
 
@@ -44,7 +44,7 @@ class Painter:
         self.painted = list(shapes), camera
         self._drawn_from = camera.origin
         self.slide(camera)
-        in_pixels = replace(camera, zoom=camera.zoom * scaling.factor)
+        in_pixels = replace(camera, zoom=camera.zoom * scaled.factor)
         for shape in self.painted[0]:
             self._draw(shape, in_pixels)
             self.count += 1
@@ -54,7 +54,7 @@ class Painter:
     def slide(self, camera: Camera) -> None:
         """Follow a pan without drawing anew. By whole pixels, which keeps text crisp."""
         self.painted = self.painted[0], camera
-        shift = [round(points * scaling.factor) for points in camera.to_screen(self._drawn_from)]
+        shift = [round(points * scaled.factor) for points in camera.to_screen(self._drawn_from)]
         dpg.apply_transform(self._layer, dpg.create_translation_matrix(shift))
 
     def _draw(self, shape: Shape, camera: Camera) -> None:

@@ -8,7 +8,7 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.theme import CLEAR
-from wiregrad.editor.kit import early_keys, entry_row, keys, style, widgets
+from wiregrad.editor.kit import early_keys, entry_row, keys, scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 from wiregrad.graph.node import Point
 
@@ -36,13 +36,13 @@ class Picker(ABC, Generic[T]):
         self._chosen = 0
         self._rows: dict[widgets.Item, T] = {}
         self._rect = Rect(0, 0, 0, 0)
-        self._window = dpg.add_window(
+        self._window = scaled.add_window(
             modal=True, show=False, no_title_bar=True, no_resize=True, no_move=True, no_scrollbar=True
         )
         dpg.bind_item_theme(self._window, style.make_theme({"ModalWindowDimBg": CLEAR, "Border": THEME.pressed}))
-        with dpg.group(horizontal=True, horizontal_spacing=0, parent=self._window):
+        with scaled.group(horizontal=True, horizontal_spacing=0, parent=self._window):
             self._early_label = widgets.text("")
-            self._field = dpg.add_input_text(tag=tag, width=-1)
+            self._field = scaled.add_input_text(tag=tag, width=-1)
         dpg.bind_item_theme(self._field, style.make_theme({"FrameBg": CLEAR}, {"FramePadding": (0, 5)}))
         dpg.add_separator(parent=self._window)
         self._list = dpg.add_group(parent=self._window)
@@ -59,11 +59,11 @@ class Picker(ABC, Generic[T]):
         self._offer, self._choose, self._hint, self._nothing = offer, choose, hint, nothing
         width, height = self._size
         self._early, self._typed, self._has_keyboard = "", "", False
-        left = max(0, min(at[0] - 20, dpg.get_viewport_client_width() - width))
-        top = max(0, min(at[1] - 20, dpg.get_viewport_client_height() - height))
+        left = max(0, min(at[0] - 20, scaled.get_viewport_client_width() - width))
+        top = max(0, min(at[1] - 20, scaled.get_viewport_client_height() - height))
         self._rect = Rect.at((left, top), width, height)
         dpg.set_value(self._field, "")
-        dpg.configure_item(self._window, show=True, pos=(int(left), int(top)), width=width, height=height)
+        scaled.configure_item(self._window, show=True, pos=(int(left), int(top)), width=width, height=height)
         dpg.focus_item(self._field)
         self._search()
         self._just_opened = True
@@ -94,7 +94,7 @@ class Picker(ABC, Generic[T]):
         if step and self._matches:
             self._chosen = (self._chosen + step) % len(self._matches)
             self._show()
-        x, y = dpg.get_mouse_pos(local=False)
+        x, y = scaled.get_mouse_pos()
         clicked = any(dpg.is_mouse_button_clicked(button) for button in range(3))
         if keys.was_pressed("Esc") or (clicked and not self._rect.holds((x, y))):
             self._close(None)
@@ -125,7 +125,7 @@ class Picker(ABC, Generic[T]):
         if not shown:
             widgets.text(self._nothing, THEME.muted, parent=self._list)
             return
-        dpg.add_spacer(height=(self._most_rows - len(shown)) * (entry_row.HEIGHT + 3) + 2, parent=self._list)
+        scaled.add_spacer(height=(self._most_rows - len(shown)) * (entry_row.HEIGHT + 3) + 2, parent=self._list)
         dpg.add_separator(parent=self._list)
         self._describe(self._matches[self._chosen])
 

@@ -7,7 +7,7 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.draw.theme import CLEAR, Colour
-from wiregrad.editor.kit import style
+from wiregrad.editor.kit import scaled, style
 from wiregrad.editor.kit.style import THEME
 from wiregrad.editor.kit.widgets import Item
 
@@ -24,7 +24,7 @@ _SERIES = ("Line", "MarkerFill", "MarkerOutline")
 
 @contextmanager
 def plot(**options: Any) -> Iterator[None]:
-    with dpg.plot(height=-1, no_menus=True, no_box_select=True, no_title=True, no_frame=True, **options) as item:
+    with scaled.plot(height=-1, no_menus=True, no_box_select=True, no_title=True, no_frame=True, **options) as item:
         yield
     dpg.bind_item_font(item, style.SMALL)
     dpg.bind_item_theme(item, _theme(_COLOURS | dict.fromkeys(_SERIES, THEME.link), _METRICS))
@@ -45,5 +45,5 @@ def _theme(colours: Mapping[str, Colour], metrics: Mapping[str, tuple[float, ...
     for name, colour in colours.items():
         style.add_colour(getattr(dpg, f"mvPlotCol_{name}"), colour, **options)
     for name, sizes in metrics.items():
-        dpg.add_theme_style(getattr(dpg, f"mvPlotStyleVar_{name}"), *sizes, **options)
+        scaled.add_theme_style(getattr(dpg, f"mvPlotStyleVar_{name}"), *sizes, **options)
     return theme

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.view import View
 
 _MARGIN = 6
@@ -21,14 +21,14 @@ class Side:
 
     def __init__(self) -> None:
         self._window = dpg.top_container_stack()
-        self._tabs = dpg.add_group(horizontal=True, horizontal_spacing=2, pos=(_MARGIN, _MARGIN))
+        self._tabs = scaled.add_group(horizontal=True, horizontal_spacing=2, pos=(_MARGIN, _MARGIN))
         self.pages: dict[str, View] = {}
         self.front = ""
 
     def add(self, title: str, build: Callable[[], V]) -> V:
         """`build` is called within the page's own padded, scrolling window."""
         widgets.button(title, partial(self.show, title), tag=f"side.{title}", parent=self._tabs)
-        with dpg.child_window(
+        with scaled.child_window(
             tag=f"shell.{title.lower()}",
             parent=self._window,
             pos=(0, _TABS_HEIGHT),
@@ -48,7 +48,7 @@ class Side:
 
     def resize(self, width: int, height: int) -> None:
         for title, page in self.pages.items():
-            dpg.configure_item(f"shell.{title.lower()}", width=width, height=height - _TABS_HEIGHT)
+            scaled.configure_item(f"shell.{title.lower()}", width=width, height=height - _TABS_HEIGHT)
             page.resize(width, height - _TABS_HEIGHT)
 
     def update(self) -> bool:

@@ -8,6 +8,7 @@ import dearpygui.dearpygui as dpg
 from wiregrad import assets
 from wiregrad.editor.draw.theme import CLEAR, Colour, Themed, shown, themed
 from wiregrad.editor.draw.theme import THEME as THEME
+from wiregrad.editor.kit import scaled
 
 FONT_SIZE = 15
 CANVAS_FONT_SIZE = 32
@@ -105,7 +106,7 @@ def make_theme(
     for name, colour in (colours or {}).items():
         add_colour(getattr(dpg, f"mvThemeCol_{name}"), colour, parent=component)
     for name, sizes in (metrics or {}).items():
-        dpg.add_theme_style(getattr(dpg, f"mvStyleVar_{name}"), *sizes, parent=component)
+        scaled.add_theme_style(getattr(dpg, f"mvStyleVar_{name}"), *sizes, parent=component)
     # Without a component of its own, a disabled widget looks as if it were enabled.
     for kind in (dpg.mvButton, dpg.mvInputText, dpg.mvCheckbox, dpg.mvCombo) if "Button" in (colours or {}) else ():
         disabled = dpg.add_theme_component(kind, enabled_state=False, parent=theme)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.draw.theme import Colour, shown
-from wiregrad.editor.kit import style
+from wiregrad.editor.kit import scaled, style
 from wiregrad.editor.kit.style import THEME
 
 Item: TypeAlias = int | str
@@ -28,7 +28,7 @@ def safe_label(text: str) -> str:
 
 
 def text(content: str, colour: Colour = THEME.text, font: str | None = None, **options: Any) -> Item:
-    item: Item = dpg.add_text(safe_text(content), color=shown(colour), user_data=colour, **options)
+    item: Item = scaled.add_text(safe_text(content), color=shown(colour), user_data=colour, **options)
     if font:
         dpg.bind_item_font(item, font)
     return item
@@ -44,7 +44,7 @@ def heading(title: str, **options: Any) -> Item:
 
 
 def button(label: str, action: Callable[[], object], theme: str | None = None, **options: Any) -> Item:
-    item: Item = dpg.add_button(label=safe_label(label), callback=lambda: action(), **options)
+    item: Item = scaled.add_button(label=safe_label(label), callback=lambda: action(), **options)
     if theme:
         dpg.bind_item_theme(item, theme)
     return item

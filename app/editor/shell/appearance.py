@@ -10,9 +10,9 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.session import Notice, Session
-from wiregrad.editor.core.storage.preferences import SCALES, Preferences
+from wiregrad.editor.core.storage.preferences import SCALES, THEMES, Preferences
 from wiregrad.editor.draw import theme
-from wiregrad.editor.kit import painter, scaling, style, system
+from wiregrad.editor.kit import painter, scaled, style, system
 
 _LEAST_ROOM = (960, 570)
 """In points. The interface is never so large that the window has less."""
@@ -40,7 +40,7 @@ class Appearance:
             Command("View", "Presentation", ("F11",), self._toggle, checked=lambda: self.is_presenting),
             *(
                 Command("View/Theme", name.title(), (), partial(self._use, name), checked=partial(_is_on, name))
-                for name in theme.NAMES
+                for name in THEMES
             ),
             *(
                 Command("View/Interface size", f"{n}%", (), partial(self._enlarge, n), checked=partial(self._has, n))
@@ -73,19 +73,19 @@ class Appearance:
         _resize_window(self._preferences.window or _usual_size(self._preferences.scale))
 
     def remember_window(self) -> None:
-        self._preferences.choose_window(scaling.window_pixels())
+        self._preferences.choose_window(scaled.window_pixels())
 
     def update(self) -> bool:
         wanted = self._preferences.scale / 100 * (_PRESENTING if self.is_presenting else 1)
-        factor = min(wanted, _greatest_factor(*scaling.window_pixels()))
-        if factor == scaling.factor:
+        factor = min(wanted, _greatest_factor(*scaled.window_pixels()))
+        if factor == scaled.factor:
             return False
-        scaling.set_factor(factor)
+        scaled.set_factor(factor)
         self._redraw()
         return True
 
     def probe(self) -> dict[str, Any]:
-        return {"theme": theme.current(), "factor": scaling.factor, "presenting": self.is_presenting}
+        return {"theme": theme.current(), "factor": scaled.factor, "presenting": self.is_presenting}
 
     def _toggle(self) -> None:
         self.is_presenting, self._old_notice = not self.is_presenting, self._session.notice
@@ -106,7 +106,7 @@ class Appearance:
 
     def _enlarge(self, percent: int) -> None:
         self._preferences.choose_scale(percent)
-        wanted = _fitted(map(max, _usual_size(percent), scaling.window_pixels()))
+        wanted = _fitted(map(max, _usual_size(percent), scaled.window_pixels()))
         _resize_window(wanted)
         if (most := _greatest_factor(*wanted)) < percent / 100:
             self._session.tell(f"This screen has room for {most:.0%}. A larger one will show {percent}%.")

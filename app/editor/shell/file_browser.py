@@ -8,7 +8,7 @@ from typing import Any
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.storage.browsing import Browser, FileRequest
-from wiregrad.editor.kit import keys, style, widgets
+from wiregrad.editor.kit import keys, scaled, style, widgets
 from wiregrad.editor.kit.dialogs import Dialog
 from wiregrad.editor.kit.style import THEME
 from wiregrad.editor.kit.widgets import Item
@@ -37,9 +37,9 @@ class FileBrowser(Dialog):
                 if not request.must_exist:
                     widgets.button("New folder", self._ask_for_folder, tag="browser.new")
                 self._place = widgets.text("", THEME.muted)
-            self._list = dpg.add_child_window(width=_WIDTH, height=_LIST_HEIGHT)
+            self._list = scaled.add_child_window(width=_WIDTH, height=_LIST_HEIGHT)
             dpg.bind_item_theme(self._list, _list_theme())
-            dpg.add_spacer(height=2)
+            scaled.add_spacer(height=2)
             self._field_row = dpg.add_group()
             self._problem = widgets.text("", THEME.error, tag="browser.problem")
         self.add_buttons({request.verb: self.confirm, "Cancel": self.close})
@@ -53,8 +53,8 @@ class FileBrowser(Dialog):
             self._go_up()
         elif (step := keys.was_pressed("Down") - keys.was_pressed("Up")) and self._rows:
             self._select(min(max(self._cursor + step, 0), len(self._rows) - 1))
-            top, scroll = self._cursor * _ROW_HEIGHT, dpg.get_y_scroll(self._list)
-            dpg.set_y_scroll(self._list, min(max(scroll, top + 2 * _ROW_HEIGHT - _LIST_HEIGHT), top))
+            top, scroll = self._cursor * _ROW_HEIGHT, scaled.get_y_scroll(self._list)
+            scaled.set_y_scroll(self._list, min(max(scroll, top + 2 * _ROW_HEIGHT - _LIST_HEIGHT), top))
         elif (
             dpg.is_mouse_button_double_clicked(0)
             and self._cursor >= 0
@@ -109,10 +109,10 @@ class FileBrowser(Dialog):
         # Cut from the left: the end of a path says most.
         dpg.set_value(self._place, widgets.shortened(str(self._browser.folder)[::-1], _WIDTH - 260)[::-1])
         dpg.delete_item(self._list, children_only=True)
-        dpg.set_y_scroll(self._list, 0)
+        scaled.set_y_scroll(self._list, 0)
         self._rows, self._cursor = [], -1
         for index, entry in enumerate(self._browser.entries):
-            row = dpg.add_selectable(
+            row = scaled.add_selectable(
                 label=widgets.safe_label(f" ▸  {entry.name}" if entry.is_folder else f"     {entry.name}"),
                 height=_ROW_HEIGHT,
                 disable_popup_close=True,
@@ -145,7 +145,7 @@ class FileBrowser(Dialog):
         )
         # A field that has the keyboard ignores new values, so it is made anew.
         dpg.delete_item(self._field_row, children_only=True)
-        dpg.add_input_text(
+        scaled.add_input_text(
             default_value=widgets.safe_text(name),
             hint="The new folder's name" if names_folder else "A file name, or a whole path",
             width=_WIDTH,

@@ -9,7 +9,7 @@ from wiregrad.editor.canvas.minimap import Minimap
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.preferences import Preferences
-from wiregrad.editor.kit import entry_row, style, widgets
+from wiregrad.editor.kit import entry_row, scaled, style, widgets
 from wiregrad.editor.kit.picker import Picker
 from wiregrad.editor.kit.style import THEME
 from wiregrad.editor.shell import finding
@@ -31,9 +31,9 @@ class MatchPicker(Picker[Match]):
         aside = widgets.safe_label(widgets.shortened(match.aside, _ASIDE_WIDTH - 12))
         ink, aside_ink = (THEME.text, THEME.link) if match.enabled else (THEME.faint, THEME.faint)
         with dpg.group(horizontal=True, parent=self._list) as row:
-            whole = dpg.add_button(label=title, width=self.text_width, height=entry_row.HEIGHT)
+            whole = scaled.add_button(label=title, width=self.text_width, height=entry_row.HEIGHT)
             # Laid over the first, so that the row lights up as one.
-            end = dpg.add_button(label=aside, width=_ASIDE_WIDTH, height=entry_row.HEIGHT, indent=room)
+            end = scaled.add_button(label=aside, width=_ASIDE_WIDTH, height=entry_row.HEIGHT, indent=room)
         dpg.bind_item_theme(whole, entry_row.cell_theme(is_chosen, ink))
         dpg.bind_item_theme(end, entry_row.cell_theme(False, THEME.on_accent if is_chosen else aside_ink, 1))
         item: widgets.Item = row
@@ -74,7 +74,7 @@ class Finder:
         return self.picker.is_open or self._waiting is not None
 
     def _open(self, hint: str, nothing: str, offer: Callable[[str], list[Match]]) -> None:
-        self.picker.open(((dpg.get_viewport_client_width() - _WIDTH) / 2, 90), offer, self._choose, hint, nothing)
+        self.picker.open(((scaled.get_viewport_client_width() - _WIDTH) / 2, 90), offer, self._choose, hint, nothing)
 
     def _choose(self, match: Match) -> None:
         self._waiting, self._frames_to_wait = match, _FRAMES_TO_CLOSE

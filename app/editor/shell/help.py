@@ -6,7 +6,7 @@ from functools import cache
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Command
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.dialogs import MARGIN, Dialog
 from wiregrad.editor.kit.style import THEME
 
@@ -42,7 +42,7 @@ _ROOMY_HEIGHT = 820
 
 class HelpDialog(Dialog):
     def __init__(self, commands: Sequence[Command]) -> None:
-        width = min(_WIDEST_COLUMN, (dpg.get_viewport_client_width() - 2 * MARGIN - 3 * style.SPACING) // 3)
+        width = min(_WIDEST_COLUMN, (scaled.get_viewport_client_width() - 2 * MARGIN - 3 * style.SPACING) // 3)
         super().__init__("Mouse and keys", 3 * width + 2 * style.SPACING)
         rows = [(c.title.rstrip("…"), "  or  ".join(c.shortcuts)) for c in commands if c.shortcuts]
         half = (len(rows) + 1) // 2
@@ -50,7 +50,7 @@ class HelpDialog(Dialog):
             _column("Mouse", _GESTURES, width)
             _column("Keys", rows[:half], width)
             _column("", rows[half:], width)
-        dpg.bind_item_theme(columns, _compact_theme(2 if dpg.get_viewport_client_height() >= _ROOMY_HEIGHT else 0))
+        dpg.bind_item_theme(columns, _compact_theme(2 if scaled.get_viewport_client_height() >= _ROOMY_HEIGHT else 0))
         self.add_buttons({"Close": self.close})
 
 
@@ -68,4 +68,4 @@ def _column(title: str, rows: Iterable[tuple[str, str]], width: int) -> None:
                 start = int(width - 20 - widgets.text_width(how, font))
                 widgets.text(widgets.shortened(action, start - style.SPACING, font), font=font)
                 widgets.text(how, THEME.link, font, indent=start)
-        dpg.add_spacer(width=width)
+        scaled.add_spacer(width=width)

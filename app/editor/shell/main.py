@@ -13,7 +13,6 @@ from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.autosave import Autosave
 from wiregrad.editor.core.storage.disk_watch import DiskWatch
 from wiregrad.editor.core.storage.files import Files
-from wiregrad.editor.core.storage.folders import data_folder
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.editor.core.storage.recovery import Recovery
 from wiregrad.editor.core.storage.signals import keep_work_on_signals
@@ -23,7 +22,7 @@ from wiregrad.editor.features.data.actions import DataActions
 from wiregrad.editor.features.exporting.exports import Exports
 from wiregrad.editor.features.formula.view import FormulaBar
 from wiregrad.editor.features.lessons.course import Course
-from wiregrad.editor.kit import scaling, style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.form import commit_typing
 from wiregrad.editor.kit.keys import Keys
 from wiregrad.editor.shell import commands
@@ -35,6 +34,7 @@ from wiregrad.editor.shell.help import HelpDialog
 from wiregrad.editor.shell.menus import MenuBar
 from wiregrad.editor.shell.prompts import WindowPrompts
 from wiregrad.editor.shell.views import Views
+from wiregrad.user_folders import data_folder
 
 _MENU_ORDER = ("File", "Edit", "Add", "Graph", "View", "Train", "Teach", "Learn", "Examples", "Options", "Help")
 
@@ -47,7 +47,6 @@ class MainWindow:
         self._appearance = Appearance(session, preferences)
         session.live.patience = pacing.SLOW_PASS_SECONDS
 
-        scaling.install()
         dpg.create_context()
         dpg.configure_app(manual_callback_management=True)
         dpg.create_viewport(title="Wiregrad", x_pos=0, y_pos=0, min_width=960, min_height=600, disable_close=True)
@@ -101,7 +100,7 @@ class MainWindow:
         self._exports = Exports(session, files, prompts)
         self._recovery = Recovery(session, files, prompts, self._autosave)
         data, course = DataActions(session, files, prompts), Course(session, files, prompts, data_folder() / "lessons")
-        with dpg.window() as window:
+        with scaled.window() as window:
             self.views = views = Views(session, preferences, self._appearance, self._exports, data, course)
             self._finder = Finder(session, preferences, views.canvas.minimap, lambda: self._menus.commands)
             self._formula = FormulaBar(views.canvas.building)

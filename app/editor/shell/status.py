@@ -8,13 +8,12 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor.core import inspection
 from wiregrad.editor.core.session import Notice, Session
 from wiregrad.editor.draw.theme import CLEAR
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 from wiregrad.engine.data.loading import STILL_LOADING
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import scope_of
 
-HEIGHT = 29
 _NOTICE_SECONDS = 8
 _ERROR_SECONDS = 20
 _SECONDS_TO_READ = 3
@@ -30,7 +29,7 @@ class StatusBar:
         self._good = style.make_theme({"Button": CLEAR, "Text": THEME.good})
         self._bad = style.make_theme({"Button": CLEAR, "Text": THEME.warning})
         # The groups are placed, since an item with a place of its own shows no tooltip.
-        with dpg.group(pos=(style.PADDING, 2)):
+        with scaled.group(pos=(style.PADDING, 2)):
             self._message = widgets.text("", tag="status.message")
         self._whole_message = widgets.tooltip(self._message, "")
         self._summary = widgets.text("", THEME.muted, tag="status.summary")
@@ -80,7 +79,7 @@ class StatusBar:
         count = f"⚠ {counted(len(problems), 'problem')}" if problems else calm
         left = self._width - widgets.text_width(count) - 20
         dpg.set_item_label(self._count, count)
-        dpg.set_item_pos(self._corner, [left, 2])
+        scaled.configure_item(self._corner, pos=[left, 2])
         dpg.bind_item_theme(self._count, self._bad if problems else self._good)
         listed = problems[:_PROBLEMS_LISTED] + ["…"] * (len(problems) > _PROBLEMS_LISTED)
         details = "\n".join([*listed, "", "Click to select the nodes at fault."]) if problems else reason
@@ -88,7 +87,7 @@ class StatusBar:
         summary = f"{counted(len(document.nodes), 'node')}  ·  {document.header.dtype}"
         left -= widgets.text_width(summary) + style.PADDING
         dpg.set_value(self._summary, summary)
-        dpg.set_item_pos(self._summary, [left, 2])
+        scaled.configure_item(self._summary, pos=[left, 2])
         return left
 
     def _show_message(self, notice: Notice | None, width: float) -> None:

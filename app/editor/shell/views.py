@@ -21,8 +21,8 @@ from wiregrad.editor.features.palette.view import Palette
 from wiregrad.editor.features.stepping.view.explain_page import ExplainPage
 from wiregrad.editor.features.stepping.view.step_bar import StepBar
 from wiregrad.editor.features.training.view.panel import TrainingPanel
-from wiregrad.editor.kit import style
-from wiregrad.editor.kit.arrangement import Place, Sizes, with_panels, without_panels
+from wiregrad.editor.kit import scaled, style
+from wiregrad.editor.kit.arrangement import STATUS_HEIGHT, Place, Sizes, with_panels, without_panels
 from wiregrad.editor.kit.grips import ColumnGrips
 from wiregrad.editor.kit.panel_sizes import PanelSizes
 from wiregrad.editor.kit.side import Side
@@ -76,7 +76,7 @@ class Views:
         self.places = places
         self._grips.place(places, bool(self._lesson.width), self._appearance.hides_panels)
         for name, (left, top, width, height) in places.items():
-            dpg.configure_item(f"shell.{name}", pos=(left, top), width=width, height=height, show=height > 0)
+            scaled.configure_item(f"shell.{name}", pos=(left, top), width=width, height=height, show=height > 0)
             if height > 0:
                 self.by_name[name].resize(width, height)
         return True
@@ -97,8 +97,8 @@ class Views:
         return view
 
     def _wanted_places(self) -> dict[str, Place]:
-        width, height = map(max, (dpg.get_viewport_client_width(), dpg.get_viewport_client_height()), _LEAST_SIZE)
-        bars = style.ROW_HEIGHT, self.time.height, self.steps.height, self.training.height_within(height), status.HEIGHT
+        width, height = map(max, (scaled.get_viewport_client_width(), scaled.get_viewport_client_height()), _LEAST_SIZE)
+        bars = style.ROW_HEIGHT, self.time.height, self.steps.height, self.training.height_within(height), STATUS_HEIGHT
         sizes = Sizes(*bars, *self._sizes.columns(width, self._lesson.width, self.code.is_shown))
         if self._appearance.hides_panels:
             return without_panels(width, height, sizes, self._panels_in_use())

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from wiregrad.editor.canvas import look
-from wiregrad.editor.core.storage.preferences import Preferences
+from wiregrad.editor.core.storage.preferences import THEMES, Preferences
 from wiregrad.editor.draw import colours, theme
 from wiregrad.editor.draw.theme import THEME, shown
 from wiregrad.engine.authoring import catalog
@@ -13,11 +13,11 @@ READABLE, LEGIBLE = 4.5, 3.0  # The Web Content Accessibility Guidelines' ratios
 SURFACES = ("background", "bar", "panel", "raised", "field")
 
 
-@pytest.fixture(params=theme.NAMES)
+@pytest.fixture(params=THEMES)
 def each_theme(request):
     theme.use(request.param)
     yield
-    theme.use(theme.NAMES[0])
+    theme.use(THEMES[0])
 
 
 def contrast(ink, paper):

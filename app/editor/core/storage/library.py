@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from wiregrad.editor.core.storage.folders import data_folder
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.authoring.catalog import Entry
 from wiregrad.graph import edits, reading, writing
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import display_name, id_of
+from wiregrad.user_folders import data_folder
 
 CATEGORY = "My groups"
 _SUFFIX = ".wg.json"

@@ -1,16 +1,17 @@
 """What the editor remembers from one start to the next."""
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from wiregrad.editor.core.storage.folders import config_folder
-from wiregrad.editor.draw import theme
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.errors import WiregradError
+from wiregrad.user_folders import SCRATCH_VARIABLE, config_folder
 
 RECENT_FILES = 10
+THEMES = ("dark", "light")
 SCALES = (100, 125, 150, 175, 200, 250, 300)
 """Sizes of the interface, in per cent."""
 _SCREEN_POINTS = 1000
@@ -24,7 +25,7 @@ class Preferences:
         self._file = file
         self.recent: tuple[Path, ...] = self._read_recent()
         stored = self._read()
-        self.theme = next((name for name in theme.NAMES if name == stored.get("theme")), theme.NAMES[0])
+        self.theme = next((name for name in THEMES if name == stored.get("theme")), THEMES[0])
         self._chosen_scale = next((percent for percent in SCALES if percent == stored.get("scale")), None)
         self._screen_scale = SCALES[0]
         self.window: tuple[int, int] | None = None
@@ -50,12 +51,10 @@ class Preferences:
         self._screen_scale = max(n for n in (100, 150, 200, 300) if n == 100 or _SCREEN_POINTS * n <= height * 100)
 
     def remember(self, path: Path) -> None:
+        if str(path) == os.environ.get(SCRATCH_VARIABLE):
+            return
         # Read again, since another window may have added files.
         self._store(tuple(dict.fromkeys((path, *self._read_recent(), *self.recent)))[:RECENT_FILES])
-
-    def forget(self, path: Path) -> None:
-        if path in self.recent:
-            self._store(tuple(other for other in self.recent if other != path))
 
     def clear_recent(self) -> None:
         self._store(())

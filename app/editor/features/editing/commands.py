@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Protocol
 
 from wiregrad.editor.canvas.actions import Actions
 from wiregrad.editor.canvas.board import Wire
@@ -11,11 +12,16 @@ from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.features.editing.rework_commands import ReworkCommands
 from wiregrad.editor.features.editing.structure_commands import StructureCommands
-from wiregrad.editor.kit import clipboard
 from wiregrad.graph.node import Point
 
 ZOOM_STEP = 1.2
 _MOST_LOSSES = 8
+
+
+class Clipboard(Protocol):
+    def read(self) -> str: ...
+
+    def write(self, text: str) -> None: ...
 
 
 class CanvasCommands:
@@ -27,10 +33,11 @@ class CanvasCommands:
         rework: ReworkCommands,
         search: Callable[[Wire | None], None],
         target: Callable[[], Point],
+        clipboard: Clipboard,
     ) -> None:
         """`search` asks for a node to add, or to insert in a wire. `target` gives the world point at which to paste."""
         self._session, self._actions, self._structure = session, actions, structure
-        self._rework, self._search = rework, search
+        self._rework, self._search, self._clipboard = rework, search, clipboard
 
         def any_selected() -> bool:
             return bool(session.selection)
@@ -84,5 +91,5 @@ class CanvasCommands:
         return [Command("", f"Make loss: {s}", (), partial(self._actions.make_loss, s)) for s in sources[:_MOST_LOSSES]]
 
     def _cut(self) -> None:
-        clipboard.write(self._actions.copy())
+        self._clipboard.write(self._actions.copy())
         self._actions.delete_copied()

@@ -9,7 +9,7 @@ from wiregrad.editor.canvas.building import Building
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.theme import CLEAR
-from wiregrad.editor.kit import keys, style, widgets
+from wiregrad.editor.kit import keys, scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 from wiregrad.engine.authoring.formulas.tokens import FormulaError
 from wiregrad.graph.errors import WiregradError, capitalised
@@ -32,7 +32,7 @@ class FormulaBar:
         self._remarks: list[str] = []
         self._width = _WIDEST
         self.commands = [Command("Teach", "Type a formula…", ("Ctrl+E",), self.open)]
-        self._window = dpg.add_window(
+        self._window = scaled.add_window(
             modal=True, show=False, no_title_bar=True, no_move=True, no_scrollbar=True, autosize=True, min_size=(1, 1)
         )
         dpg.bind_item_theme(self._window, style.make_theme({"ModalWindowDimBg": CLEAR, "Border": THEME.link}))
@@ -41,7 +41,7 @@ class FormulaBar:
         dpg.bind_item_font(_FIELD, style.TITLE)
         dpg.add_group(tag=_REMARK, parent=self._window)
         dpg.bind_item_theme(_REMARK, style.make_theme(metrics={"ItemSpacing": (0, 0), "FramePadding": (0, 1)}))
-        dpg.add_spacer(height=1, parent=self._window)
+        scaled.add_spacer(height=1, parent=self._window)
         with dpg.group(horizontal=True, parent=self._window):
             widgets.button("Build", self._build, style.PRIMARY, tag="formula.build")
             as_node = widgets.button("As a node", partial(self._build, as_node=True), tag="formula.node")
@@ -51,11 +51,11 @@ class FormulaBar:
             widgets.text("Enter builds  ·  Ctrl+Enter adds a line", THEME.muted, style.SMALL)
 
     def open(self) -> None:
-        left, top = dpg.get_item_pos("shell.canvas")
-        room = dpg.get_item_rect_size("shell.canvas")[0]
+        left, top = scaled.get_item_pos("shell.canvas")
+        room = scaled.get_item_rect_size("shell.canvas")[0]
         self._width = min(_WIDEST, room - 2 * _MARGIN)
         self._is_open = self._just_opened = True
-        dpg.configure_item(self._window, show=True, pos=(left + (room - self._width) // 2, top + _MARGIN))
+        scaled.configure_item(self._window, show=True, pos=(left + (room - self._width) // 2, top + _MARGIN))
         dpg.configure_item("formula.last", enabled=bool(self._last_built))
         if not self._text and self._building.is_formula_undone:
             self._text = self._last_built
@@ -68,8 +68,8 @@ class FormulaBar:
             self._just_opened = False
             return self._is_open
         clicked = dpg.is_mouse_button_clicked(dpg.mvMouseButton_Left)
-        bounds = Rect.at(dpg.get_item_pos(self._window), *dpg.get_item_rect_size(self._window))
-        if keys.was_pressed("Esc") or (clicked and not bounds.holds(dpg.get_mouse_pos(local=False))):
+        bounds = Rect.at(scaled.get_item_pos(self._window), *scaled.get_item_rect_size(self._window))
+        if keys.was_pressed("Esc") or (clicked and not bounds.holds(scaled.get_mouse_pos())):
             self._close()
             return True
         if (text := dpg.get_value(_FIELD)) != self._text:
@@ -102,7 +102,7 @@ class FormulaBar:
 
     def _show(self, error: WiregradError | None = None) -> None:
         width, lines = self._width - 2 * style.PADDING, min(self._text.count("\n") + 1, _MOST_LINES)
-        dpg.configure_item(_FIELD, width=width, height=lines * _LINE_HEIGHT + 12)
+        scaled.configure_item(_FIELD, width=width, height=lines * _LINE_HEIGHT + 12)
         dpg.delete_item(_REMARK, children_only=True)
         self._error = error.heading if isinstance(error, FormulaError) else str(error or "")
         if isinstance(error, FormulaError) and self._text.strip():
@@ -117,7 +117,7 @@ class FormulaBar:
         while widgets.text_width(before) > width * 0.6:
             before = "…" + before[2:]
         culprit = widgets.shortened(error.culprit, width * 0.3)
-        with dpg.group(horizontal=True, horizontal_spacing=0, indent=8, parent=_REMARK):
+        with scaled.group(horizontal=True, horizontal_spacing=0, indent=8, parent=_REMARK):
             widgets.text(before)
             widgets.text(culprit, THEME.error)
             widgets.text(widgets.shortened(error.after, width - widgets.text_width(before + culprit) - 16))

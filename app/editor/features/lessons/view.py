@@ -11,7 +11,7 @@ from wiregrad.editor.draw.text import text_width, wrapped
 from wiregrad.editor.draw.theme import Colour
 from wiregrad.editor.features.lessons.course import Course
 from wiregrad.editor.features.lessons.lesson import Choice, Lesson, Number, Page, Task, paragraphs
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.arrangement import Place
 from wiregrad.editor.kit.style import THEME
 from wiregrad.graph.errors import counted
@@ -121,7 +121,7 @@ class LessonPanel:
     def _add_list(self) -> None:
         course = self._course
         self._add_head("Lessons")
-        with dpg.child_window(border=False, height=-_FOOT_HEIGHT):
+        with scaled.child_window(border=False, height=-_FOOT_HEIGHT):
             unfinished = [lesson for lesson in course.bundled if len(set(course.progress(lesson))) > 1]
             for number, lesson in enumerate(course.bundled, 1):
                 done, total = course.progress(lesson)
@@ -139,9 +139,9 @@ class LessonPanel:
     def _add_lesson(self, lesson: Lesson, page: Page) -> None:
         done, total = self._course.progress(lesson)
         self._add_head(lesson.title)
-        bar = dpg.add_progress_bar(default_value=done / max(total, 1), width=-1, height=4, overlay=" ")
+        bar = scaled.add_progress_bar(default_value=done / max(total, 1), width=-1, height=4, overlay=" ")
         dpg.bind_item_theme(bar, self._bar_theme)
-        with dpg.child_window(border=False, height=-_FOOT_HEIGHT, tag="lesson.page"):
+        with scaled.child_window(border=False, height=-_FOOT_HEIGHT, tag="lesson.page"):
             widgets.text(page.title, font=style.TITLE, wrap=0)
             for text, is_formula in paragraphs(page.text):
                 if is_formula:
@@ -170,7 +170,7 @@ class LessonPanel:
         mark, colour = ("✓", THEME.good) if is_done else ("▶", THEME.selection)
         with dpg.group(horizontal=True, tag=0 if is_done else "lesson.task"):
             widgets.text(mark, colour)
-            with dpg.group(indent=_MARK_WIDTH):
+            with scaled.group(indent=_MARK_WIDTH):
                 _add_prose(task.ask, THEME.muted if is_done else THEME.text)
                 if not is_done:
                     self._add_controls(task)
@@ -183,7 +183,9 @@ class LessonPanel:
             self._add_options(task.check.options)
         with dpg.group(horizontal=True):
             if isinstance(task.check, Number):
-                dpg.add_input_text(tag="lesson.answer", hint="a number", width=120, on_enter=True, callback=self._check)
+                scaled.add_input_text(
+                    tag="lesson.answer", hint="a number", width=120, on_enter=True, callback=self._check
+                )
                 widgets.button("Check", self._check, style.PRIMARY, tag="lesson.check")
             if task.hint and not course.shows_hint:
                 widgets.button("Hint", partial(setattr, course, "shows_hint", True), tag="lesson.hint")
@@ -224,8 +226,8 @@ class LessonPanel:
             self._course.answer(text)
 
     def _keep_task_in_view(self) -> None:
-        bottom = dpg.get_y_scroll_max("lesson.page")
+        bottom = scaled.get_y_scroll_max("lesson.page")
         if dpg.does_item_exist("lesson.task"):
-            end = dpg.get_item_pos("lesson.task")[1] + dpg.get_item_rect_size("lesson.task")[1]
-            bottom = min(bottom, max(end + style.SPACING - dpg.get_item_rect_size("lesson.page")[1], 0))
-        dpg.set_y_scroll("lesson.page", bottom)
+            end = scaled.get_item_pos("lesson.task")[1] + scaled.get_item_rect_size("lesson.task")[1]
+            bottom = min(bottom, max(end + style.SPACING - scaled.get_item_rect_size("lesson.page")[1], 0))
+        scaled.set_y_scroll("lesson.page", bottom)

@@ -7,7 +7,7 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.features.log.event_log import MOST_UPDATES, Entry, EventLog
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.node_table import NodeTable
 from wiregrad.editor.kit.style import THEME
 
@@ -20,7 +20,7 @@ class LogPanel:
         self.log = log = EventLog(session)
         self._shown: list[Entry] = []
         self._due = 0.0
-        with dpg.group(horizontal=True, horizontal_spacing=14):
+        with scaled.group(horizontal=True, horizontal_spacing=14):
             widgets.button("Clear", log.clear, tag="log.clear")
             dpg.add_checkbox(label=" Weight updates", tag="log.updates", callback=lambda _, on: log.record_updates(on))
             widgets.tooltip(

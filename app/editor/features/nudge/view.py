@@ -13,7 +13,7 @@ from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.features.nudge import plots
 from wiregrad.editor.features.nudge.study import Findings, Study
 from wiregrad.editor.features.stepping.practice import HIDDEN, hides_gradients
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.painter import Painter
 from wiregrad.editor.kit.side import Side
 from wiregrad.editor.kit.style import THEME
@@ -45,17 +45,17 @@ class NudgePanel:
         self._document: object = None
         widgets.text("", THEME.muted, tag="nudge.obstacle", wrap=0)
         with dpg.group(tag="nudge.body"):
-            self._painter = Painter(dpg.add_drawlist(10, 10, tag="nudge.plot"))
-            with dpg.group(horizontal=True, horizontal_spacing=4):
+            self._painter = Painter(scaled.add_drawlist(width=10, height=10, tag="nudge.plot"))
+            with scaled.group(horizontal=True, horizontal_spacing=4):
                 for name, label, factor in (("out", "−", 2), ("in", "+", 0.5), ("fit", "Fit", None)):
                     button = widgets.button(label, partial(study.zoom, factor), tag=f"nudge.{name}", width=36)
                     widgets.tooltip(button, f"Zoom {name}" if factor else "Fit the view to the point and its path")
-                dpg.add_checkbox(label="Two cells", tag="nudge.two", indent=_CAPTION_WIDTH)
+                scaled.add_checkbox(label="Two cells", tag="nudge.two", indent=_CAPTION_WIDTH)
             for index in range(2):
                 self._add_cell_row(index)
             with dpg.group(horizontal=True):
                 widgets.text("Nudge by", THEME.muted)
-                dpg.add_slider_int(tag="nudge.step", max_value=len(_STEPS) - 1, width=-1, no_input=True)
+                scaled.add_slider_int(tag="nudge.step", max_value=len(_STEPS) - 1, width=-1, no_input=True)
             widgets.tooltip("nudge.step", "Too large a step sees the curve bend; too small a one is lost in rounding")
             rounding = "So small an h is lost in the computer's rounding. Go back to the right."
             widgets.text(rounding, THEME.warning, style.SMALL, tag="nudge.rounding", wrap=0, show=False)
@@ -72,7 +72,7 @@ class NudgePanel:
     def resize(self, width: int, height: int) -> None:
         width -= 2 * style.PADDING + style.SCROLLBAR_WIDTH
         self._plot = Rect(0, 0, width, max(min(width + 36, height - _CONTROLS_HEIGHT), 200))
-        dpg.configure_item("nudge.plot", width=self._plot.width, height=self._plot.height)
+        scaled.configure_item("nudge.plot", width=self._plot.width, height=self._plot.height)
 
     def update(self) -> bool:
         study = self.study
@@ -111,10 +111,10 @@ class NudgePanel:
         def choose(_: object, text: str) -> None:
             self.study.choose_cell(index, text)
 
-        with dpg.group(horizontal=True, horizontal_spacing=4, tag=f"{tag}.row"):
+        with scaled.group(horizontal=True, horizontal_spacing=4, tag=f"{tag}.row"):
             widgets.text("", THEME.muted, tag=f"{tag}.name")
             widgets.button("◀", partial(move, -1), tag=f"{tag}.back", indent=_CAPTION_WIDTH)
-            dpg.add_input_text(tag=tag, width=-32, on_enter=True, auto_select_all=True, callback=choose)
+            scaled.add_input_text(tag=tag, width=-32, on_enter=True, auto_select_all=True, callback=choose)
             widgets.button("▶", partial(move, 1), tag=f"{tag}.on")
 
     def _show_controls(self) -> None:
@@ -148,6 +148,6 @@ class NudgePanel:
             name = widgets.shortened(found.names[index], width - 4, style.BOLD)
             for row, text in zip(_ROWS, (name, *(format_number(n, digits=digits) for n in numbers)), strict=True):
                 dpg.bind_item_font(f"nudge.{row}.{index}", style.BOLD if row == "name" else font)
-                dpg.configure_item(
+                scaled.configure_item(
                     f"nudge.{row}.{index}", default_value=text, indent=int(_CAPTION_WIDTH + index * width)
                 )

@@ -14,7 +14,7 @@ from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.library import CATEGORY
 from wiregrad.editor.draw.theme import CLEAR
 from wiregrad.editor.features.editing.view.canvas import CanvasView
-from wiregrad.editor.kit import entry_row, keys, style, widgets
+from wiregrad.editor.kit import entry_row, keys, scaled, style, widgets
 from wiregrad.editor.kit.context_menu import ContextMenu
 from wiregrad.editor.kit.style import THEME
 from wiregrad.editor.kit.widgets import Item
@@ -39,7 +39,7 @@ class Palette:
         self._rows: dict[Item, Entry] = {}
         self._held: Entry | None = None
         self._pressed_at = (0.0, 0.0)
-        self._field = dpg.add_input_text(tag="palette.search", hint="Search nodes", width=-1, auto_select_all=True)
+        self._field = scaled.add_input_text(tag="palette.search", hint="Search nodes", width=-1, auto_select_all=True)
         self._list = dpg.add_child_window(tag="palette.list", border=False)
         dpg.bind_item_theme(self._list, entry_row.list_theme())
         self._heading_theme = style.make_theme({"Header": CLEAR, "Text": THEME.muted}, {"FramePadding": (2, 6)})
@@ -81,10 +81,10 @@ class Palette:
         entry = self._hovered() if dpg.is_mouse_button_released(dpg.mvMouseButton_Right) else None
         if entry and entry.category == CATEGORY:
             remove = Command("", "Remove from palette", (), partial(self._library.remove, entry))
-            self._menu.open(dpg.get_mouse_pos(local=False), [remove])
+            self._menu.open(scaled.get_mouse_pos(), [remove])
 
     def _follow_drag(self) -> None:
-        mouse = dpg.get_mouse_pos(local=False)
+        mouse = scaled.get_mouse_pos()
         if dpg.is_mouse_button_clicked(dpg.mvMouseButton_Left):
             self._held, self._pressed_at = self._hovered(), mouse
         if self._held is None:

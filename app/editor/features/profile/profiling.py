@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from typing import NamedTuple
 
+from wiregrad.editor.core.background import in_background
+from wiregrad.editor.core.session import Session
 from wiregrad.engine.run.profile import Timing, profile
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -43,3 +46,28 @@ def duration_text(seconds: float) -> str:
         if seconds >= size:
             return f"{seconds / size:,.2f} {unit}"
     return f"{seconds * 1e6:.0f} µs" if seconds else "–"
+
+
+class Profiler:
+    """Times the open graph off the window's thread. A measurement goes when another graph is opened."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._document = session, session.document
+        self._running: Future[Measurement] | None = None
+        self.measurement: Measurement | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._running is not None
+
+    def start(self) -> None:
+        self.poll()
+        if not self._running:
+            self._running = in_background("profile", measure, self._document.copy())
+
+    def poll(self) -> None:
+        if self._document is not self._session.document:
+            self._document, self._running, self.measurement = self._session.document, None, None
+        if (job := self._running) and job.done():
+            self._running = None
+            self.measurement = job.result()

@@ -12,7 +12,7 @@ from wiregrad.editor.features.code.following import Follower, Verifier
 from wiregrad.editor.features.code.listing import kept_beside
 from wiregrad.editor.features.code.view.rows import CodeView
 from wiregrad.editor.features.exporting.exports import Exports
-from wiregrad.editor.kit import clipboard, style, widgets
+from wiregrad.editor.kit import clipboard, scaled, style, widgets
 from wiregrad.editor.kit.side import Side
 from wiregrad.engine.export import TARGETS, export
 
@@ -26,7 +26,7 @@ class CodePage:
     def __init__(self, session: Session, side: Side, exports: Exports) -> None:
         self._session, self._side = session, side
         self._follower, self._verifier = follower, verifier = Follower(session), Verifier(session)
-        with dpg.group(horizontal=True, horizontal_spacing=2):
+        with scaled.group(horizontal=True, horizontal_spacing=2):
             for target, title in TARGETS.items():
                 widgets.button(title, partial(self._choose_target, target), tag=f"code.{target}")
             self._gap = dpg.add_spacer()
@@ -55,7 +55,7 @@ class CodePage:
     def resize(self, width: int, height: int) -> None:
         self._width, self._height = width - 2 * style.PADDING, height
         tabs = sum(widgets.text_width(title) + 18 for title in TARGETS.values())
-        dpg.configure_item(self._gap, width=max(1, round(self._width - tabs - _ACTIONS_WIDTH)))
+        scaled.configure_item(self._gap, width=max(1, round(self._width - tabs - _ACTIONS_WIDTH)))
 
     def update(self) -> bool:
         if not self.is_shown:

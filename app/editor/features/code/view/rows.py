@@ -9,7 +9,7 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor.draw import theme
 from wiregrad.editor.draw.theme import CLEAR, THEME, Colour, shown, themed
 from wiregrad.editor.features.code.listing import Listing
-from wiregrad.editor.kit import scaling, style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 
 _ROW = 18
 _MARGIN = 6
@@ -24,19 +24,19 @@ class CodeView:
         """`choose` is given the node of a line that is clicked."""
         self._choose = choose
         with dpg.child_window(tag="code.view", border=False, horizontal_scrollbar=True) as self._window:
-            self._drawlist = dpg.add_drawlist(1, 1)
+            self._drawlist = scaled.add_drawlist(width=1, height=1)
         dpg.bind_item_theme(self._window, style.make_theme({"ChildBg": THEME.background}))
         self._width = self._height = 1
         self._listing: Listing | None = None
         self._marked: Collection[int] = ()
         self._wanted_row: int | None = None
-        self._top_row, self._factor = 0, scaling.factor
+        self._top_row, self._factor = 0, scaled.factor
         self._drawn: tuple[object, ...] | None = None
 
     def resize(self, width: int, height: int) -> None:
         if (width, height) != (self._width, self._height):
             self._width, self._height = width, height
-            dpg.configure_item(self._window, width=width, height=height)
+            scaled.configure_item(self._window, width=width, height=height)
 
     def show(self, listing: Listing | None, marked: Collection[int]) -> None:
         self._listing, self._marked = listing, frozenset(marked)
@@ -47,17 +47,17 @@ class CodeView:
 
     @property
     def rows_in_sight(self) -> range:
-        top = dpg.get_y_scroll(self._window)
+        top = scaled.get_y_scroll(self._window)
         return range(math.ceil(top / _ROW), int((top + self._height) / _ROW) - 1)
 
     def update(self) -> bool:
         if (listing := self._listing) is None:
             return False
-        if scaling.factor != self._factor:
+        if scaled.factor != self._factor:
             # The toolkit keeps its scroll in pixels, which now mean another row.
-            self._factor, self._drawn = scaling.factor, None
+            self._factor, self._drawn = scaled.factor, None
             self._wanted_row = self._top_row if self._wanted_row is None else self._wanted_row
-        self._top_row = round(dpg.get_y_scroll(self._window) / _ROW)
+        self._top_row = round(scaled.get_y_scroll(self._window) / _ROW)
         hovered = self._hovered_row(listing)
         if hovered is not None and dpg.is_mouse_button_clicked(dpg.mvMouseButton_Left):
             self._choose(listing.node_at[hovered])
@@ -70,14 +70,14 @@ class CodeView:
         elif self._wanted_row is None:
             return False
         if self._wanted_row is not None:
-            dpg.set_y_scroll(self._window, self._wanted_row * _ROW)
+            scaled.set_y_scroll(self._window, self._wanted_row * _ROW)
             dpg.set_x_scroll(self._window, 0)
             self._wanted_row = None
         return True
 
     def probe(self) -> dict[str, Any]:
         lines = self._listing.lines if self._listing else []
-        left, top = dpg.get_item_rect_min(self._drawlist)
+        left, top = scaled.get_item_rect_min(self._drawlist)
         return {
             "marked": [lines[row].strip() for row in sorted(self._marked)],
             "in_sight": {
@@ -90,14 +90,14 @@ class CodeView:
     def _hovered_row(self, listing: Listing) -> int | None:
         if not dpg.is_item_hovered(self._drawlist):
             return None
-        row = int((dpg.get_mouse_pos(local=False)[1] - dpg.get_item_rect_min(self._drawlist)[1]) // _ROW)
+        row = int((scaled.get_mouse_pos()[1] - scaled.get_item_rect_min(self._drawlist)[1]) // _ROW)
         return row if row in listing.node_at else None
 
     def _draw(self, listing: Listing, hovered: int | None) -> None:
         count, sight = len(listing.lines), self.rows_in_sight
         digits, letter = len(str(count)), widgets.text_width("0" * 100, style.MONO) / 100
         width = max(self._width, math.ceil((digits + 4 + listing.columns) * letter * 1.05))
-        dpg.configure_item(self._drawlist, width=width, height=count * _ROW + _MARGIN)
+        scaled.configure_item(self._drawlist, width=width, height=count * _ROW + _MARGIN)
         dpg.delete_item(self._drawlist, children_only=True)
         for row in range(max(0, sight.start - _SPARE_ROWS), min(count, sight.stop + _SPARE_ROWS)):
             is_marked = row in self._marked
@@ -119,10 +119,10 @@ class CodeView:
         )
 
     def _write(self, row: int, text: str, colour: Colour) -> None:
-        corner, size = _pixel(_MARGIN, row * _ROW + 2), round(style.MONO_SIZE * scaling.factor)
+        corner, size = _pixel(_MARGIN, row * _ROW + 2), round(style.MONO_SIZE * scaled.factor)
         item = dpg.draw_text(corner, widgets.safe_text(text), size=size, color=shown(colour), parent=self._drawlist)
         dpg.bind_item_font(item, style.MONO)
 
 
 def _pixel(x: float, y: float) -> tuple[int, int]:
-    return round(x * scaling.factor), round(y * scaling.factor)
+    return round(x * scaled.factor), round(y * scaled.factor)

@@ -11,7 +11,7 @@ from wiregrad.editor.core.session import Session
 from wiregrad.editor.features.data import choices
 from wiregrad.editor.features.data.actions import BUILD, DataActions
 from wiregrad.editor.features.data.misfit import Misfit, misfit
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.form import NodeForm, section
 from wiregrad.editor.kit.settings_form import SettingRows
 from wiregrad.editor.kit.style import THEME
@@ -105,7 +105,7 @@ class Trouble(DataForm):
     def build(self) -> None:
         status, path = self.status(), self.node_path
         if status.outcome is None:
-            dpg.add_progress_bar(tag=f"{TAG}.progress", width=-1)
+            scaled.add_progress_bar(tag=f"{TAG}.progress", width=-1)
             dpg.bind_item_theme(f"{TAG}.progress", _bar_theme())
             return
         self.text(lambda: status.problem or self.session.trace.faults.get(path, ""), THEME.error, tag=f"{TAG}.problem")
@@ -145,7 +145,7 @@ class Columns(DataForm):
 
     def _add_ticks(self, kinds: Mapping[str, str]) -> None:
         height = _TICK_PITCH * min(max(len(kinds) - 1, 1), _TICKS_IN_VIEW) + 8
-        with dpg.child_window(height=height, border=False, always_use_window_padding=True) as box:
+        with scaled.child_window(height=height, border=False, always_use_window_padding=True) as box:
             ticks = {
                 name: dpg.add_checkbox(
                     label=widgets.safe_label(widgets.shortened(f" {name}{_MARKS[kind]}", self.width - 140)),

@@ -1,13 +1,12 @@
 """Puts a dataset's sections together in the inspector, around its preview."""
 
-import dearpygui.dearpygui as dpg
-
 from wiregrad.editor.core.inspection import selected_node
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.draw import theme
 from wiregrad.editor.draw.datasets import preview
 from wiregrad.editor.features.data.actions import DataActions
 from wiregrad.editor.features.data.view.forms import Columns, DataForm, Options, Ready, Source, Trouble
+from wiregrad.editor.kit import scaled
 from wiregrad.editor.kit.painter import Painter
 
 
@@ -15,7 +14,7 @@ class DataPanel:
     def __init__(self, session: Session, actions: DataActions) -> None:
         self._session = session
         self._forms: list[DataForm] = [form(session, actions) for form in (Source, Trouble, Columns, Ready)]
-        self._drawlist = dpg.add_drawlist(1, 1, show=False, tag="data.preview")
+        self._drawlist = scaled.add_drawlist(width=1, height=1, show=False, tag="data.preview")
         self._painter = Painter(self._drawlist)
         self._forms.append(Options(session, actions))
         self._width = 0
@@ -36,5 +35,5 @@ class DataPanel:
         if wanted != self._drawn:
             self._drawn = wanted
             shapes, height = preview(dataset, self._width) if dataset else ([], 1)
-            dpg.configure_item(self._drawlist, width=self._width, height=round(height), show=bool(shapes))
+            scaled.configure_item(self._drawlist, width=self._width, height=round(height), show=bool(shapes))
             self._painter.paint(shapes)

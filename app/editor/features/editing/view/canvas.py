@@ -27,7 +27,7 @@ from wiregrad.editor.features.editing.view.fields import Fields
 from wiregrad.editor.features.editing.view.layers import Layers
 from wiregrad.editor.features.editing.view.probe import whereabouts
 from wiregrad.editor.features.editing.view.search_box import SearchBox
-from wiregrad.editor.kit import keys, scaling, widgets
+from wiregrad.editor.kit import clipboard, keys, scaled, widgets
 from wiregrad.editor.kit.context_menu import ContextMenu
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.authoring.catalog import Entry
@@ -56,7 +56,7 @@ class CanvasView:
         self._session, self._complete = session, complete
         self.workspace = workspace = Workspace(session)
         self._actions, self._controller = Actions(workspace), Controller(workspace)
-        self._drawlist = dpg.add_drawlist(workspace.camera.width, workspace.camera.height, tag="canvas")
+        self._drawlist = scaled.add_drawlist(width=workspace.camera.width, height=workspace.camera.height, tag="canvas")
         self._layers = Layers(self._drawlist, workspace, self._controller)
         self.library = Library.load()
         self._search = SearchBox()
@@ -67,7 +67,7 @@ class CanvasView:
         )
         rework = ReworkCommands(workspace, self._ask_for_op)
         self._commands = CanvasCommands(
-            session, self._actions, structure, rework, self._ask_for_node, self._world_target
+            session, self._actions, structure, rework, self._ask_for_node, self._world_target, clipboard
         )
         self.commands = [*self._commands.all, Command("Add", "Note", ("Shift+N",), self._add_note)]
         self.building = Building(workspace)
@@ -82,7 +82,7 @@ class CanvasView:
         dpg.add_mouse_wheel_handler(callback=self._turn_wheel, parent=dpg.add_handler_registry())
 
     def resize(self, width: int, height: int) -> None:
-        dpg.configure_item(self._drawlist, width=width, height=height)
+        scaled.configure_item(self._drawlist, width=width, height=height)
         self.workspace.resize(width, height)
         self._still_since = math.inf
 
@@ -100,12 +100,12 @@ class CanvasView:
 
     def update(self) -> bool:
         self.workspace.refresh()
-        self._controller.density = scaling.factor
+        self._controller.density = scaled.factor
         self._in_bar_menu = _is_bar_menu_open()
         pointer, now = self._read_pointer(), time.monotonic()
         # In pixels, since a new size or arrangement of the window moves the canvas under a pointer that is at rest.
-        pixel = [points * scaling.factor for points in dpg.get_mouse_pos(local=False)]
-        if math.dist(pixel, self._pixel) > scaling.factor:
+        pixel = [points * scaled.factor for points in scaled.get_mouse_pos()]
+        if math.dist(pixel, self._pixel) > scaled.factor:
             self._pixel, self._still_since = pixel, now
         self._pointer, self._is_hovered = pointer, bool(dpg.is_item_hovered(self._drawlist))
         if self._search.is_open:
@@ -161,11 +161,11 @@ class CanvasView:
         self.fields.rename()
 
     def _read_pointer(self) -> Pointer:
-        (x, y), (left, top) = dpg.get_mouse_pos(local=False), self._in_window((0, 0))
+        (x, y), (left, top) = scaled.get_mouse_pos(), self._in_window((0, 0))
         return Pointer((x - left, y - top), dpg.is_key_down(dpg.mvKey_ModShift), dpg.is_key_down(dpg.mvKey_ModCtrl))
 
     def _in_window(self, point: Point) -> Point:
-        left, top = dpg.get_item_rect_min(self._drawlist)
+        left, top = scaled.get_item_rect_min(self._drawlist)
         return left + point[0], top + point[1]
 
     def _follow_mouse(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.draw.geometry import Rect
-from wiregrad.editor.kit import early_keys, keys, style, widgets
+from wiregrad.editor.kit import early_keys, keys, scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 
 _LEAST_WIDTH = 104
@@ -21,7 +21,7 @@ class InlineEdit:
         self._commit: Callable[[str], None] | None = None
         self._had_keyboard = self._select_again = False
         self._typed = self._early = self._given = ""
-        self._window = dpg.add_window(
+        self._window = scaled.add_window(
             show=False, no_title_bar=True, no_resize=True, no_move=True, no_scrollbar=True, min_size=(1, 1)
         )
         metrics = {"WindowPadding": (0, 0), "WindowMinSize": (1, 1), "WindowBorderSize": (0,), "FrameBorderSize": (1,)}
@@ -38,7 +38,7 @@ class InlineEdit:
     def _open_at(self, rect: Rect, text: str, commit: Callable[[str], None]) -> None:
         self._commit, self._early, self._given = commit, "", widgets.safe_text(text)
         position = round(rect.left), round(rect.top)
-        dpg.configure_item(self._window, show=True, pos=position, width=round(rect.width), height=round(rect.height))
+        scaled.configure_item(self._window, show=True, pos=position, width=round(rect.width), height=round(rect.height))
         self._select_all(text)
 
     def update(self) -> None:
@@ -88,9 +88,9 @@ class InlineEdit:
         dpg.delete_item(self._window, children_only=True)
         self._typed = widgets.safe_text(text)
         kind = {"multiline": True, "height": -1} if self.is_multiline else {"auto_select_all": True}
-        with dpg.group(horizontal=True, horizontal_spacing=0, parent=self._window):
+        with scaled.group(horizontal=True, horizontal_spacing=0, parent=self._window):
             self._label = widgets.text(self._early, show=bool(self._early))
-            dpg.add_input_text(tag=self.tag, default_value=self._typed, width=-1, **kind)
+            scaled.add_input_text(tag=self.tag, default_value=self._typed, width=-1, **kind)
         dpg.focus_item(self.tag)
         self._had_keyboard = self._select_again = False
 

@@ -4,11 +4,9 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-import dearpygui.dearpygui as dpg
-
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.features.editing.view.inline_edit import InlineEdit
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.form import NodeForm, section
 from wiregrad.engine.lowering.kinds import notes
 from wiregrad.graph import edits
@@ -60,4 +58,4 @@ class NoteText(NodeForm):
         write = partial(rewrite, self.document, self.node_path)
         options = {"multiline": True, "auto_select_all": False, "height": 200, "tag": "inspector.note"}
         self.field(lambda: notes.text_of(self.node), write, **options)
-        dpg.add_spacer(height=1)
+        scaled.add_spacer(height=1)

@@ -7,7 +7,7 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core import inspection
 from wiregrad.editor.core.numbers import format_number
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.form import CAPTION_WIDTH, Form, section
 from wiregrad.editor.kit.style import THEME
 from wiregrad.graph import edits
@@ -28,7 +28,7 @@ class AboutDocument(Form):
     def build(self) -> None:
         widgets.text("Graph", font=style.TITLE, tag="inspector.graph")
         self.text(self._advice, THEME.muted, style.SMALL)
-        dpg.add_spacer(height=1)
+        scaled.add_spacer(height=1)
         with self.row("About", "A line on what this graph shows. It stands above the canvas."):
             self.field(self._about, self._describe, tag="inspector.about", hint="a description")
         self.text(self._long_about, THEME.muted, style.SMALL, tag="inspector.about.whole")

@@ -15,7 +15,7 @@ from wiregrad.editor.core.tensor_page import COLUMNS, ROWS, Index, Picker
 from wiregrad.editor.draw import colours
 from wiregrad.editor.draw.theme import shown
 from wiregrad.editor.features.inspector.view.member_list import add_member_list
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.form import NodeForm, section
 from wiregrad.editor.kit.style import THEME
 from wiregrad.editor.kit.widgets import Item
@@ -164,7 +164,7 @@ class Grids(NodeForm):
 
         with self.row(picker.title, f"Where the page starts, from 0 to {picker.last}"):
             options = {"step": picker.stride, "step_fast": 10 * picker.stride, "tag": f"inspector.page.{picker.axis}"}
-            dpg.add_input_int(default_value=self._start[picker.axis], width=-1, callback=turn, **options)
+            scaled.add_input_int(default_value=self._start[picker.axis], width=-1, callback=turn, **options)
 
     def _index(self, row: int, column: int) -> Index:
         return tensor_page.cell_index(tuple(self._start), row, column)

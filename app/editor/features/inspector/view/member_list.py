@@ -8,7 +8,7 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core import figures, inspection
 from wiregrad.editor.core.inspection import Member
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.form import CAPTION_WIDTH, NodeForm, section
 from wiregrad.editor.kit.style import THEME
 
@@ -31,7 +31,7 @@ def add_member_list(
     if rest := {member.title: member for member in members[_MOST_ROWS:]}:
         with form.row(f"{len(rest):,} more"):
             shown = chosen.title if chosen.title in rest else ""
-            dpg.add_combo(list(rest), default_value=shown, width=-1, callback=lambda _, title: choose(rest[title]))
+            scaled.add_combo(list(rest), default_value=shown, width=-1, callback=lambda _, title: choose(rest[title]))
 
 
 def _value(form: NodeForm, member: Member) -> str:

@@ -11,7 +11,7 @@ from wiregrad.editor.core.forward_mode import tangent_start
 from wiregrad.editor.core.run import chains
 from wiregrad.editor.draw.theme import Colour
 from wiregrad.editor.features.training.view.chain_editor import ChainEditor
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.form import NodeForm, section
 from wiregrad.editor.kit.settings_form import SettingRows
 from wiregrad.editor.kit.style import THEME
@@ -46,7 +46,7 @@ class AboutNode(NodeForm):
         if not self.node.traits.gives_rows:
             self.text(lambda: inspection.fault_of(self.document, self.session.trace, path), THEME.error, tag=_FAULT)
             self.on_refresh(lambda: widgets.tint(_FAULT, self._problem_colour(path)))
-        dpg.add_spacer(height=1)
+        scaled.add_spacer(height=1)
         with self.row("Label", f"The name on the canvas. The node's id is {name}."):
             self.field(lambda: self.node.label, self._relabel, tag="inspector.label", hint=name)
         if scope_of(path) == TOP and not self.node.traits.gives_rows and (outputs := self._outputs(path)):
@@ -144,7 +144,7 @@ class WeightTraining(NodeForm):
 
     def build(self) -> None:
         section("Training")
-        with dpg.group(horizontal=True, horizontal_spacing=20):
+        with scaled.group(horizontal=True, horizontal_spacing=20):
             self.checkbox(lambda: self._has("frozen"), self._freeze, label=" Frozen", tag="inspector.frozen")
             widgets.tooltip("inspector.frozen", "Training leaves a frozen weight as it is.")
             self.checkbox(lambda: self._has("optimizer"), self._give_chain, label=" Own optimizer", tag="inspector.own")

@@ -20,7 +20,7 @@ from wiregrad.editor.features.inspector.view.node_forms import (
     WireShares,
 )
 from wiregrad.editor.features.inspector.view.structure_forms import Contents, LayerSettings, PortName, WrittenText
-from wiregrad.editor.kit import style
+from wiregrad.editor.kit import scaled, style
 
 
 class Inspector:
@@ -55,7 +55,7 @@ class Inspector:
         self._data.update()
         if self._shown != (selected := inspection.selected_node(self.session)):
             self._shown = selected
-            dpg.set_y_scroll(self._window, 0)
+            scaled.set_y_scroll(self._window, 0)
         return self.session.revision != revision
 
     def probe(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.features.loops import timeline
 from wiregrad.editor.features.stepping.stepper import Stepper
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 from wiregrad.graph.errors import counted
 
@@ -27,7 +27,7 @@ class TimeBar:
         self._session = session
         self._clocks: list[timeline.Clock] = []
         self._seen: object = None
-        self._rows = dpg.add_group(pos=(style.PADDING, _MARGIN))
+        self._rows = scaled.add_group(pos=(style.PADDING, _MARGIN))
         dpg.bind_item_theme(self._rows, style.make_theme(_SLIDER, {"GrabMinSize": (14,)}))
         self.commands = [
             Command("View", title, (key,), partial(self._advance, -1, steps), self._takes_arrows)
@@ -70,11 +70,11 @@ class TimeBar:
 
     def _add_row(self, place: int) -> None:
         """`place` is a negative index into the clocks."""
-        with dpg.group(horizontal=True, horizontal_spacing=6, parent=self._rows):
+        with scaled.group(horizontal=True, horizontal_spacing=6, parent=self._rows):
             widgets.text("", font=style.BOLD, tag=_tag("name", place))
             back = partial(self._advance, place, -1)
             widgets.button("◀", back, tag=_tag("back", place), indent=_NAME_WIDTH)
-            slider = dpg.add_slider_int(
+            slider = scaled.add_slider_int(
                 tag=_tag("slider", place),
                 width=-_COUNT_WIDTH - _STEP_WIDTH - 48,
                 format="",

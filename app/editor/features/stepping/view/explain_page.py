@@ -10,7 +10,7 @@ from wiregrad.editor.draw.equations import Sheet
 from wiregrad.editor.features.stepping.practice import Practice
 from wiregrad.editor.features.stepping.stepper import Stepper
 from wiregrad.editor.features.stepping.subjects import explanations
-from wiregrad.editor.kit import clipboard, style, widgets
+from wiregrad.editor.kit import clipboard, scaled, style, widgets
 from wiregrad.editor.kit.painter import Painter
 from wiregrad.editor.kit.side import Side
 from wiregrad.engine.teaching.explain import Explanation
@@ -24,7 +24,7 @@ class ExplainPage:
     def __init__(self, session: Session, side: Side, stepper: Stepper, practice: Practice) -> None:
         self._session, self._side, self._stepper, self._practice = session, side, stepper, practice
         self._window = dpg.top_container_stack()
-        self._drawlist = dpg.add_drawlist(1, 1)
+        self._drawlist = scaled.add_drawlist(width=1, height=1)
         self._painter = Painter(self._drawlist)
         self._copy = widgets.button("Copy as LaTeX", self._copy_latex, tag="explain.latex")
         self._shown: list[Explanation] = []
@@ -46,11 +46,11 @@ class ExplainPage:
         self._seen, shown = state, explanations(self._session, self._stepper, self._practice)
         lines = [term.text for explanation in shown for term in (explanation.heading, *explanation.lines)]
         if lines[:1] != self._lines[:1]:
-            dpg.set_y_scroll(self._window, 0)
+            scaled.set_y_scroll(self._window, 0)
         self._lines, self._shown = lines, shown
         dpg.configure_item(self._copy, show=any(" = " in line for line in lines))
         sheet = Sheet(shown, self._width, min(self._width // _LETTERS_ACROSS, _GREATEST_TYPE))
-        dpg.configure_item(self._drawlist, width=self._width, height=round(sheet.height) + 4)
+        scaled.configure_item(self._drawlist, width=self._width, height=round(sheet.height) + 4)
         self._painter.paint(sheet.shapes)
         return True
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.features.stepping.practice import Practice
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 
 _TONES = {"right": THEME.good, "wrong": THEME.warning, "neutral": THEME.muted}
@@ -21,9 +21,9 @@ class PracticeRow:
         self._seen: object = None
         self._asked: object = None
         self._frames_to_focus = 0
-        with dpg.group(pos=position, show=False) as self._group:
-            with dpg.group(horizontal=True, horizontal_spacing=_GAP):
-                with dpg.group(horizontal=True, horizontal_spacing=_GAP) as self._asking:
+        with scaled.group(pos=position, show=False) as self._group:
+            with scaled.group(horizontal=True, horizontal_spacing=_GAP):
+                with scaled.group(horizontal=True, horizontal_spacing=_GAP) as self._asking:
                     widgets.text("", THEME.link, style.BOLD, tag="practice.question")
                     dpg.add_input_text(tag="practice.answer", on_enter=True, auto_select_all=True, callback=self._check)
                     self._button("Check", self._check, "Check the answer (Enter)", style.PRIMARY)
@@ -44,7 +44,7 @@ class PracticeRow:
 
     def resize(self, width: int) -> None:
         self._width, self._seen = width, None
-        dpg.configure_item("practice.feedback", wrap=width)
+        scaled.configure_item("practice.feedback", wrap=width)
 
     def update(self, revision: int) -> bool:
         practice = self._practice
@@ -85,7 +85,7 @@ class PracticeRow:
             dpg.set_value("practice.question", asked)
             taken = widgets.text_width(asked, style.BOLD) + 3 * _BUTTON_WIDTH + _CLOSE_WIDTH + 6 * _GAP
             width = int(self._width - taken - _SCORE_WIDTH * is_wide)
-            dpg.configure_item("practice.answer", width=width, hint=practice.advice(question))
+            scaled.configure_item("practice.answer", width=width, hint=practice.advice(question))
         if question != self._asked:
             self._asked, self._frames_to_focus = question, 2
             dpg.set_value("practice.answer", "")

@@ -16,7 +16,7 @@ from wiregrad.editor.draw.shapes import Box, Disc, Line, Shape
 from wiregrad.editor.features.stepping.practice import Practice
 from wiregrad.editor.features.stepping.stepper import Stepper
 from wiregrad.editor.features.stepping.view.practice_row import PracticeRow
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.painter import Painter
 from wiregrad.editor.kit.style import THEME
 
@@ -37,11 +37,11 @@ class StepBar:
         self._track_width = 100
         self._is_scrubbing = False
         self.commands: list[Command] = []
-        with dpg.group(horizontal=True, horizontal_spacing=_GAP, pos=(style.PADDING, _MARGIN)) as self._idle:
+        with scaled.group(horizontal=True, horizontal_spacing=_GAP, pos=(style.PADDING, _MARGIN)) as self._idle:
             self._button("begin", "Step through", "Step through the passes", ("B",), stepper.toggle, stepper)
             self._button("practise", "Practise", "Practise the gradients", ("Q",), practice.toggle, practice)
             widgets.text("  Click a wire for its chain rule.", THEME.muted)
-        with dpg.group(horizontal=True, horizontal_spacing=_GAP, pos=(style.PADDING, _MARGIN)) as self._transport:
+        with scaled.group(horizontal=True, horizontal_spacing=_GAP, pos=(style.PADDING, _MARGIN)) as self._transport:
             self._button("start", "|◀", "To the start", ("Shift+,",), partial(stepper.go, 0))
             self._button("back", "◀", "Step back", (",", "PageUp"), partial(stepper.step, -1))
             self._button("play", "Play", "Play or pause", ("P",), lambda: stepper.play_or_pause(time.monotonic()))
@@ -50,7 +50,7 @@ class StepBar:
             self._button("turn", "Turn", "To the turn", ("/",), stepper.to_turn)
             speed = widgets.button("", self._change_speed, style.QUIET, tag="stepper.speed", width=_WORD_WIDTH)
             widgets.tooltip(speed, "How fast it plays")
-            self._track = dpg.add_drawlist(self._track_width, style.ROW_HEIGHT, tag="stepper.track")
+            self._track = scaled.add_drawlist(width=self._track_width, height=style.ROW_HEIGHT, tag="stepper.track")
             widgets.text("", font=style.BOLD, tag="stepper.caption")
             close = widgets.button("✕", stepper.toggle, style.QUIET, tag="stepper.close")
             widgets.tooltip(close, "Stop stepping (B)")
@@ -58,11 +58,11 @@ class StepBar:
             Command("", "", (key,), partial(stepper.step, count), lambda: stepper.is_on)
             for key, count in (("Left", -1), ("Right", 1))
         ]
-        dpg.set_item_width("stepper.on", _NEXT_WIDTH)
+        scaled.configure_item("stepper.on", width=_NEXT_WIDTH)
         for tag in ("start", "back", "end"):
-            dpg.set_item_width(f"stepper.{tag}", _BUTTON_WIDTH)
-        dpg.set_item_width("stepper.play", _PLAY_WIDTH)
-        dpg.set_item_width("stepper.turn", _WORD_WIDTH)
+            scaled.configure_item(f"stepper.{tag}", width=_BUTTON_WIDTH)
+        scaled.configure_item("stepper.play", width=_PLAY_WIDTH)
+        scaled.configure_item("stepper.turn", width=_WORD_WIDTH)
         dpg.bind_item_theme("stepper.on", style.PRIMARY)
         self._painter = Painter(self._track)
         self._question = PracticeRow(practice, (style.PADDING, _MARGIN))
@@ -75,9 +75,9 @@ class StepBar:
         fixed = 2 * style.PADDING + 4 * _BUTTON_WIDTH + _NEXT_WIDTH + _PLAY_WIDTH + 2 * _WORD_WIDTH + 9 * _GAP
         has_caption = width - fixed - _CAPTION_WIDTH >= 100
         self._track_width = max(40, width - fixed - _CAPTION_WIDTH * has_caption)
-        dpg.configure_item(self._track, width=self._track_width)
+        scaled.configure_item(self._track, width=self._track_width)
         dpg.configure_item("stepper.caption", show=has_caption)
-        dpg.set_item_pos("stepper.close", [width - _BUTTON_WIDTH, _MARGIN])
+        scaled.configure_item("stepper.close", pos=[width - _BUTTON_WIDTH, _MARGIN])
         self._question.resize(width - 2 * style.PADDING)
         self._seen = None
 
@@ -139,7 +139,7 @@ class StepBar:
             self._is_scrubbing = True
         if self._is_scrubbing:
             self._is_scrubbing = stepper.is_on and dpg.is_mouse_button_down(left)
-            x = dpg.get_mouse_pos(local=False)[0] - dpg.get_item_rect_min(self._track)[0]
+            x = scaled.get_mouse_pos()[0] - scaled.get_item_rect_min(self._track)[0]
             along = max(0, min((x - _KNOB) / (self._track_width - 2 * _KNOB), 1))
             if (position := round(along * len(stepper.walk.moments))) != stepper.position:
                 stepper.go(position)

@@ -8,7 +8,7 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.run import chains
 from wiregrad.editor.core.session import Session
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.form import Form
 from wiregrad.editor.kit.settings_form import SettingRows
 from wiregrad.editor.kit.style import THEME
@@ -35,7 +35,7 @@ class ChainEditor(Form):
         self._unfolded: set[str] = set()
         """The rules whose several settings are on show."""
         self._narrow = style.make_theme(metrics={"FramePadding": (2, 5)})
-        with dpg.window(popup=True, show=False, min_size=(10, 10)) as self._menu:
+        with scaled.window(popup=True, show=False, min_size=(10, 10)) as self._menu:
             for name, rule in RULES.items():
                 item = dpg.add_selectable(label=rule.title, tag=f"{tag}.add.{name}", callback=partial(self._add, name))
                 widgets.tooltip(item, rule.help)
@@ -47,7 +47,7 @@ class ChainEditor(Form):
         return [(rule.get("rule"), [name for name in rule if name not in _known(rule)]) for rule in chain]
 
     def build(self) -> None:
-        with dpg.group(horizontal=True, horizontal_spacing=2):
+        with scaled.group(horizontal=True, horizontal_spacing=2):
             presets = self.choice(
                 {title: title for title in PRESETS},
                 lambda: chains.preset_of(self._chain()) or "Custom optimizer",
@@ -68,17 +68,17 @@ class ChainEditor(Form):
 
         # A rule with one setting fits on a line.
         inline = rule.settings[0] if rule and len(rule.settings) == 1 else None
-        with dpg.group(horizontal=True, horizontal_spacing=2):
+        with scaled.group(horizontal=True, horizontal_spacing=2):
             title = widgets.shortened(rule.title if rule else quote(spelling.get("rule")), _TITLE_WIDTH - 4)
             caption = widgets.text(title, THEME.text if rule else THEME.error)
             widgets.tooltip(caption, rule.help if rule else "There is no such rule.")
-            with dpg.group(indent=_TITLE_WIDTH):
+            with scaled.group(indent=_TITLE_WIDTH):
                 if inline:
                     rows.add_widget(inline, width=-_BUTTONS_WIDTH - 2)
                 elif rule:
                     widgets.button("", partial(self._fold, rule.name), tag=f"{tag}.fold", width=-_BUTTONS_WIDTH - 2)
                 else:
-                    dpg.add_child_window(width=-_BUTTONS_WIDTH - 2, height=style.ROW_HEIGHT, border=False)
+                    scaled.add_child_window(width=-_BUTTONS_WIDTH - 2, height=style.ROW_HEIGHT, border=False)
             self._add_buttons(index, tag)
         if rule and not inline:
             self._add_settings(rule, rows)
@@ -90,7 +90,7 @@ class ChainEditor(Form):
             for setting in rule.settings:
                 with dpg.group(horizontal=True):
                     widgets.tooltip(widgets.text(setting.name, THEME.muted, indent=style.PADDING), setting.help)
-                    with dpg.group(indent=_TITLE_WIDTH):
+                    with scaled.group(indent=_TITLE_WIDTH):
                         rows.add_widget(setting, width=-_BUTTONS_WIDTH - 2)
 
         def show() -> None:
@@ -122,8 +122,8 @@ class ChainEditor(Form):
 
     def _open_menu(self) -> None:
         # Upwards, since the button is near the bottom of the window.
-        left, top = dpg.get_item_rect_min(f"{self._tag}.add")
-        dpg.configure_item(self._menu, show=True, pos=(left, max(0, top - (len(RULES) + 1) * _MENU_PITCH + 4)))
+        left, top = scaled.get_item_rect_min(f"{self._tag}.add")
+        scaled.configure_item(self._menu, show=True, pos=(left, max(0, top - (len(RULES) + 1) * _MENU_PITCH + 4)))
 
     def _add(self, name: str, item: widgets.Item) -> None:
         dpg.set_value(item, False)

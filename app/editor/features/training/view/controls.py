@@ -7,7 +7,7 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.features.training.monitor import Monitor
-from wiregrad.editor.kit import style, widgets
+from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.train.schedules import spent_note
@@ -86,7 +86,7 @@ class TrainingControls:
         return True
 
     def _add_buttons(self) -> None:
-        with dpg.group(horizontal=True, horizontal_spacing=6):
+        with scaled.group(horizontal=True, horizontal_spacing=6):
             for name, command, width in (
                 ("Train", self._toggle, 132),
                 ("Step", self._step, 70),
@@ -97,8 +97,8 @@ class TrainingControls:
         dpg.bind_item_theme("training.train", style.PRIMARY)
 
     def _add_pace(self) -> None:
-        with dpg.group(horizontal=True, horizontal_spacing=6):
-            dpg.add_slider_int(
+        with scaled.group(horizontal=True, horizontal_spacing=6):
+            scaled.add_slider_int(
                 tag="training.speed",
                 width=176,
                 max_value=len(SPEEDS) - 1,
@@ -108,12 +108,14 @@ class TrainingControls:
             )
             widgets.tooltip("training.speed", "How fast to train ([ and ])")
             widgets.text("", THEME.muted, tag="training.speed.words")
-        with dpg.group(horizontal=True, horizontal_spacing=6):
+        with scaled.group(horizontal=True, horizontal_spacing=6):
             widgets.text("Stop after", THEME.muted)
             options = {"hint": "no limit", "auto_select_all": True, "callback": self._set_stop}
-            dpg.add_input_text(tag="training.stop", indent=86, width=90, **options)
+            scaled.add_input_text(tag="training.stop", indent=86, width=90, **options)
             widgets.tooltip("training.stop", "Counted from each press of Train")
-            dpg.add_combo([_STEPS], default_value=_STEPS, tag="training.stop.unit", width=102, callback=self._set_stop)
+            scaled.add_combo(
+                [_STEPS], default_value=_STEPS, tag="training.stop.unit", width=102, callback=self._set_stop
+            )
         widgets.text("Type a whole number above 0, or nothing.", THEME.error, style.SMALL, tag="training.stop.error")
 
     @property

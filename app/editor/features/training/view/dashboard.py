@@ -9,6 +9,7 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor.draw.shapes import Shape, Text
 from wiregrad.editor.features.training.layout import Picture, picture_of
 from wiregrad.editor.features.training.monitor import Monitor
+from wiregrad.editor.kit import scaled
 from wiregrad.editor.kit.painter import Painter
 
 _TAG = "training.view"
@@ -21,7 +22,7 @@ class DashboardView:
         self.is_logarithmic = False
         self._monitor = monitor
         with dpg.child_window(border=False, no_scrollbar=True, no_scroll_with_mouse=True) as self._frame:
-            dpg.add_drawlist(10, 10, tag=_TAG)
+            scaled.add_drawlist(width=10, height=10, tag=_TAG)
         self._under, self._points, self._over = (Painter(_TAG) for _ in range(3))
         self._picture = Picture({})
         self._painted_points: Sequence[Shape] = ()
@@ -30,8 +31,8 @@ class DashboardView:
 
     def update(self) -> bool:
         monitor = self._monitor
-        width, height = dpg.get_item_rect_size(self._frame)
-        (x, y), (left, top) = dpg.get_mouse_pos(local=False), dpg.get_item_rect_min(_TAG)
+        width, height = scaled.get_item_rect_size(self._frame)
+        (x, y), (left, top) = scaled.get_mouse_pos(), scaled.get_item_rect_min(_TAG)
         pointer = (x - left, y - top) if dpg.is_item_hovered(_TAG) else None
         shown = (
             monitor.session.revision,
@@ -46,7 +47,7 @@ class DashboardView:
         if monitor.trainer.is_running and monitor.has_dataset and time.monotonic() < self._drawn_at + _REDRAW_SECONDS:
             return True
         self._seen, self._drawn_at = state, time.monotonic()
-        dpg.configure_item(_TAG, width=max(width, 1), height=max(height, 1))
+        scaled.configure_item(_TAG, width=max(width, 1), height=max(height, 1))
         self._picture = picture = picture_of(monitor, (width, height), pointer, self.is_logarithmic)
         self._under.paint(picture.under)
         if picture.points is not self._painted_points:
@@ -56,7 +57,7 @@ class DashboardView:
         return True
 
     def probe(self) -> dict[str, Any]:
-        left, top = dpg.get_item_rect_min(_TAG)
+        left, top = scaled.get_item_rect_min(_TAG)
         places = self._picture.places.items()
         return {
             "cards": {name: (left + at.left, top + at.top, at.width, at.height) for name, at in places},

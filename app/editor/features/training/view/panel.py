@@ -12,12 +12,11 @@ from wiregrad.editor.features.training.view.chain_editor import ChainEditor
 from wiregrad.editor.features.training.view.controls import WIDTH, TrainingControls
 from wiregrad.editor.features.training.view.dashboard import DashboardView
 from wiregrad.editor.features.training.view.study_tabs import BAR, StudyTabs
-from wiregrad.editor.kit import style, widgets
-from wiregrad.editor.kit.arrangement import TALL_FROM
+from wiregrad.editor.kit import scaled, style, widgets
+from wiregrad.editor.kit.arrangement import STATUS_HEIGHT, TALL_FROM
 from wiregrad.editor.kit.grips import Grip
 from wiregrad.editor.kit.panel_sizes import PanelSizes
 from wiregrad.editor.kit.style import THEME
-from wiregrad.editor.shell import status
 
 _GAP = 2 * style.SPACING
 _THREE_COLUMNS_FROM = 960
@@ -32,15 +31,15 @@ class TrainingPanel:
         self.trainer = BackgroundTrainer(session)
         self.monitor = Monitor(self.trainer)
         self._is_chain_beside = True
-        with dpg.group(horizontal=True, horizontal_spacing=_GAP):
-            with dpg.child_window(width=WIDTH, border=False, no_scrollbar=True, no_scroll_with_mouse=True):
+        with scaled.group(horizontal=True, horizontal_spacing=_GAP):
+            with scaled.child_window(width=WIDTH, border=False, no_scrollbar=True, no_scroll_with_mouse=True):
                 self._controls = TrainingControls(self.monitor)
                 with dpg.group() as self._below:
                     dpg.add_separator()
                     self._chain_below = dpg.add_child_window(border=False)
             with dpg.child_window(border=False, no_scrollbar=True, no_scroll_with_mouse=True) as self._middle:
                 self._add_tabs()
-            with dpg.child_window(width=-1, border=False) as self._chain_column:
+            with scaled.child_window(width=-1, border=False) as self._chain_column:
                 self._chain = ChainEditor(session, "training.chain")
         self._grip = Grip(sizes, "training.grip", "taller or lower", height=_GRIP_HEIGHT - 2)
         clear = Command(
@@ -69,7 +68,7 @@ class TrainingPanel:
         dpg.configure_item("training.tab.optimizer", show=not (is_below or is_beside))
         home = self._chain_below if is_below else self._chain_column if is_beside else self._chain_page
         dpg.move_item(self._chain.group, parent=home)
-        dpg.configure_item("training.grip", width=width)
+        scaled.configure_item("training.grip", width=width)
 
     def close(self) -> None:
         self.trainer.pause()
@@ -81,11 +80,11 @@ class TrainingPanel:
             self.trainer.end_drag()
         self.trainer.poll()
         changed = self.monitor.poll() | self._controls.update() | self.tabs.update(self.trainer.is_running)
-        bottom = dpg.get_viewport_client_height() - status.HEIGHT + _GRIP_HEIGHT // 2
-        self._grip.follow(self._size_name, bottom - dpg.get_mouse_pos(local=False)[1])
+        bottom = scaled.get_viewport_client_height() - STATUS_HEIGHT + _GRIP_HEIGHT // 2
+        self._grip.follow(self._size_name, bottom - scaled.get_mouse_pos()[1])
         # The other tabs have nothing to do with the optimizer, and need its room.
         beside = self._is_chain_beside and not self.tabs.is_in_front
-        dpg.configure_item(self._middle, width=-WIDTH - _GAP if beside else -1)
+        scaled.configure_item(self._middle, width=-WIDTH - _GAP if beside else -1)
         dpg.configure_item(self._chain_column, show=beside)
         changed |= self._update_view()
         return changed or self.trainer.is_busy or not self.monitor.is_current
@@ -131,12 +130,12 @@ class TrainingPanel:
 
     def _update_view(self) -> bool:
         is_in_front, has_earlier = self.tabs.front == "loss", bool(self.monitor.runs.earlier)
-        width, taken = dpg.get_item_rect_size(self._middle)[0], self.tabs.width
+        width, taken = scaled.get_item_rect_size(self._middle)[0], self.tabs.width
         is_tight = width - taken < _LOG_WIDTH
         dpg.set_item_label("training.log", "log" if is_tight else "log loss")
         left = width - (_SHORT_LOG_WIDTH if is_tight else _LOG_WIDTH)
         for tag, x, show in (("log", left, True), ("clear", left - _CLEAR_WIDTH - style.SPACING, has_earlier)):
-            dpg.configure_item(f"training.{tag}", pos=(max(x, 0), 0))
+            scaled.configure_item(f"training.{tag}", pos=(max(x, 0), 0))
             widgets.show_with_tooltip(f"training.{tag}", show and is_in_front and x >= taken)
         fault = widgets.safe_text(self.trainer.fault)
         dpg.configure_item("training.fault", default_value=fault, show=bool(fault))

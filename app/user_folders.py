@@ -1,4 +1,4 @@
-"""Where the editor keeps its own files."""
+"""Where Wiregrad keeps its own files."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 import platformdirs
 
 FOLDER_VARIABLE = "WIREGRAD_CONFIG"
+SCRATCH_VARIABLE = "WIREGRAD_SCRATCH_FILE"
+"""Names a file that goes when the editor closes, and so is never listed among the recent ones."""
 
 
 def config_folder() -> Path:
