@@ -9,6 +9,7 @@ The tests run in a process for each core; the argument -n0 runs them one after a
 import ctypes.util
 import hashlib
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,14 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 GL_PACKAGES = ["libgl1", "libgl1-mesa-dri"]
 WINDOW_TEST_PACKAGES = ["xvfb", "xdotool", "xclip", *GL_PACKAGES]
+FEATURE_CONTRACT = """
+[[tool.importlinter.contracts]]
+name = "The order of the features"
+type = "layers"
+containers = ["wiregrad.editor.features"]
+layers = {}
+exhaustive = true
+"""
 
 
 def call(*command: str | Path, cwd: Path = ROOT) -> None:
@@ -77,9 +86,12 @@ def check_types() -> None:
 
 
 def check_imports() -> None:
+    features = runpy.run_path(str(ROOT / "app/editor/shell/features.py"))["FEATURES"]
+    contracts = (ROOT / "pyproject.toml").read_text("utf-8") + FEATURE_CONTRACT.format([*reversed(features)])
     with installed_copy() as folder:
+        (folder / "pyproject.toml").write_text(contracts, "utf-8")
         lint = "from importlinter.cli import lint_imports_command; lint_imports_command()"
-        call(PYTHON, "-c", lint, ROOT / "pyproject.toml", "--no-cache", "--no-logo", cwd=folder)
+        call(PYTHON, "-c", lint, "--no-cache", "--no-logo", cwd=folder)
 
 
 def test(arguments: list[str]) -> None:

@@ -4,9 +4,9 @@ import argparse
 
 from wiregrad import api
 from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.stepper import Stepper
 from wiregrad.editor.draw import theme
-from wiregrad.editor.features.exporting.saving import save_picture
-from wiregrad.editor.features.stepping.stepper import Stepper
+from wiregrad.editor.features.exporting.pictures import save_picture
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.overwriting import refuse_to_overwrite

@@ -13,7 +13,7 @@ from wiregrad.cli import main
 from wiregrad.editor.canvas.scene import MOST_SPECKS
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.theme import THEME, in_light
-from wiregrad.editor.features.exporting.page import LONGEST_SIDE
+from wiregrad.editor.features.exporting.picture_page import LONGEST_SIDE
 from wiregrad.editor.features.exporting.png import MOST_PIXELS
 
 SVG = "{http://www.w3.org/2000/svg}"

@@ -13,7 +13,7 @@ from wiregrad.editor.canvas import clutter, hits, scene
 from wiregrad.editor.canvas.fitting import Fit
 from wiregrad.editor.draw.camera import Camera
 from wiregrad.editor.draw.shapes import Stroke
-from wiregrad.editor.features.exporting.page import page_of
+from wiregrad.editor.features.exporting.picture_page import page_of
 
 
 def joined(sources, **nodes):

@@ -63,7 +63,7 @@ class Bench:
 
         self.session = Session()
         self.window = MainWindow(self.session, Preferences.load())
-        self.workspace = self.window.views.canvas.workspace
+        self.workspace = self.window.bench.features["editing"].workspace
 
     def open(self, build, zoom=None):
         """Fitted, unless there is a zoom. Returns the nodes in view, by place."""
@@ -102,8 +102,8 @@ class Bench:
         """Seconds for a step at full speed, with the window and without, in each round."""
         from wiregrad.editor.features.training.view.controls import SPEEDS
 
-        trainer, document = self.window.views.training.trainer, self.session.document
-        self.window.views.training._controls._set_speed(SPEEDS.index(math.inf))
+        trainer, document = self.window.bench.trainer, self.session.document
+        self.window.bench.features["training"]._controls._set_speed(SPEEDS.index(math.inf))
         step, shown, headless = Trainer(document.copy()).step, [], []
         trainer.start()
         self.run_for(1)

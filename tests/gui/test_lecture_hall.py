@@ -11,7 +11,7 @@ from wiregrad import assets
 def brightness(editor):
     """Of each part of the window that is on show."""
     screen = np.asarray(editor.screenshot().convert("L"))
-    places = editor.evaluate("window.views.places").values()
+    places = editor.evaluate("window.panels.places").values()
     return [np.median(screen[top : top + height, left : left + width]) for left, top, width, height in places if height]
 
 

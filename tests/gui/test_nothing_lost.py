@@ -82,7 +82,7 @@ def test_odd_tensors_labels_clipboards_and_a_failing_handler_crash_nothing(open_
     editor.wait_for(lambda state: any("ZeroDivisionError" in row["text"] for row in state["training"]["log"]["rows"]))
 
     for page in ("Inspector", "Explain", "Nudge", "Code"):
-        editor.evaluate(f"window.views.side.show({page!r})")
+        editor.evaluate(f"window.bench.side.show({page!r})")
         for name in odd:
             editor.evaluate(f"session.reveal({name!r})")
             editor.settle()

@@ -13,6 +13,7 @@ import dearpygui.dearpygui as dpg
 from dearpygui import _dearpygui
 
 from support.window_clock import Clock
+from support.window_probes import probe
 from wiregrad.editor.kit import scaled, style, system, widgets
 from wiregrad.editor.shell import launch, main
 from wiregrad.graph import writing
@@ -78,7 +79,7 @@ class DrivenWindow(main.MainWindow):
 
     def is_catching_up(self):
         """Tests read a slow graph's numbers only once they are current, which they never are while it trains."""
-        return self.session.is_stale and not self.views.training.trainer.is_busy
+        return self.session.is_stale and not self.bench.trainer.is_busy
 
     def answer(self):
         request, self.request = self.request, None
@@ -99,7 +100,7 @@ class DrivenWindow(main.MainWindow):
 
     def do_state(self):
         session = self.session
-        return self.probe() | {
+        return probe(self) | {
             "document": json.loads(writing.dumps(session.document)),
             "selection": sorted(session.selection),
             "path": session.path and str(session.path),

@@ -47,7 +47,7 @@ class UnseenEditor:
     @property
     def commands(self):
         """Those of the menus, and those that only a right click offers."""
-        canvas, session = self._window.views.canvas, self.session
+        canvas, session = self._window.bench.features["editing"], self.session
         hits = [OnNode(min(session.selection)) if session.selection else None, *canvas.workspace.board.wires[:1]]
         clicked = [command for hit in hits for command in canvas._commands.for_context(hit) if not command.menu]
         return [*self._window._menus.commands, *clicked]
@@ -71,10 +71,8 @@ class UnseenEditor:
         self._window.frame()
 
     def close(self):
-        self._window._autosave.close(keep=False)
-        self._window.views.training.close()
+        self._window.close(keep_work=False)
         self._clock.advance(1)
-        dpg.destroy_context()
 
     def _ask(self, options, then=lambda action: action()):
         self._questions.append((list(options), then))

@@ -8,13 +8,14 @@ from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.boxes import Face, output_name
 from wiregrad.editor.canvas.hits import Hit, OnInput, OnNumber, OnOutput
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.core import figures, inspection
+from wiregrad.editor.core import figures
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import Box, Shape, Text
 from wiregrad.editor.draw.text import clipped, text_width, wrapped
 from wiregrad.editor.draw.theme import Colour
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.run.trace import Flow, Reading
+from wiregrad.engine.teaching.names import source_name
 from wiregrad.graph.node import Point
 
 _TEXT_WIDTH, _KEY_WIDTH, _LINE, _PADDING = 300, 66, 19, 11
@@ -34,7 +35,7 @@ def describe(board: Board, hit: Hit) -> Card | None:
     box = board.boxes[hit.path]
     if box.face is Face.NOTE:
         return None
-    name = inspection.source_name(board.document, box.path)
+    name = source_name(board.document, box.path)
     if isinstance(hit, Wire):
         title = f"{readouts.source_name(board, hit.source)}  →  {name}"
         reading = board.carried(hit)

@@ -10,6 +10,7 @@ from wiregrad.engine.authoring.layers import parameter_count
 from wiregrad.engine.ir.program import Apply
 from wiregrad.engine.ops import Op
 from wiregrad.engine.run.trace import Flow, Reading
+from wiregrad.engine.teaching import names
 from wiregrad.engine.teaching.notation import name
 from wiregrad.engine.teaching.spelling import as_drawn
 from wiregrad.graph.errors import counted
@@ -28,7 +29,7 @@ def wire_text(reading: Reading) -> str:
 
 
 def source_name(board: Board, source: str) -> str:
-    return inspection.source_name(board.document, join(board.scope, source))
+    return names.source_name(board.document, join(board.scope, source))
 
 
 def formula(board: Board, box: NodeBox) -> str:

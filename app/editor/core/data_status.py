@@ -1,7 +1,9 @@
 """How each dataset node's data stands, and a watch that notices when that changes outside the document."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.authoring.layers import fit_layers
@@ -14,6 +16,8 @@ from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
 
 _SECONDS_BETWEEN_LOOKS = 1.0
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,22 @@ def status_of(document: Document, path: str) -> Status:
     return Status(work.outcome, work.reader)
 
 
-def dataset_paths(document: Document) -> list[str]:
-    return sorted(path for path, node in document.nodes.items() if node.traits.gives_rows)
+def kept_until_rewired(find: Callable[[Document], T]) -> Callable[[Document], T]:
+    """For what is asked on every frame, and depends only on the graph's structure."""
+    latest: tuple[object, T] | None = None
+
+    def kept(document: Document) -> T:
+        nonlocal latest
+        if (found := latest) is None or found[0] is not document.structure_version:
+            found = latest = document.structure_version, find(document)
+        return found[1]
+
+    return kept
+
+
+@kept_until_rewired
+def dataset_paths(document: Document) -> tuple[str, ...]:
+    return tuple(sorted(path for path, node in document.nodes.items() if node.traits.gives_rows))
 
 
 def summary(dataset: Dataset) -> str:
@@ -71,7 +89,6 @@ class Watch:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._structure: object = None
-        self._paths: list[str] = []
         self._seen: object = None
         self._next_look = 0.0
         self.loading: dict[str, Status] = {}
@@ -80,11 +97,11 @@ class Watch:
         """True while something loads."""
         document = self._session.document
         if document.structure_version is not self._structure:
-            self._structure, self._paths = document.structure_version, dataset_paths(document)
+            self._structure = document.structure_version
         elif not self.loading and time.monotonic() < self._next_look:
             return False
         self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
-        statuses = {path: status_of(document, path) for path in self._paths}
+        statuses = {path: status_of(document, path) for path in dataset_paths(document)}
         was_loading, self.loading = self.loading, {p: s for p, s in statuses.items() if s.outcome is None}
         seen = self._structure, [status.dataset or status.problem for status in statuses.values()]
         if seen != self._seen:

@@ -9,7 +9,7 @@ from wiregrad.editor.core import figures
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.authoring import catalog, layers
 from wiregrad.engine.run.trace import Reading, Trace
-from wiregrad.engine.teaching.names import source_name as source_name
+from wiregrad.engine.teaching.names import source_name
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import Port, id_of, join, node_of, scope_of

@@ -1,12 +1,13 @@
 """Other ways to read a trace: part of the way through it, with its gradients hidden, or with tangents for them."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.run.trace import Flow, Reading, Trace
 from wiregrad.engine.teaching.walk import Moment
 from wiregrad.graph.node import Port, join
 
+HIDDEN = "Hidden while you practise."
 WITHHELD = -1.0
 """In place of the norm of a gradient that is not on show yet."""
 
@@ -47,6 +48,19 @@ class TraceView(Trace):
 class Lens(Protocol):
     def view(self, trace: Trace) -> Trace:
         """Return the same object for as long as it reads the same, since the canvas is laid out anew for each."""
+
+
+@runtime_checkable
+class Quiz(Protocol):
+    """A lens that asks for gradients."""
+
+    @property
+    def question(self) -> object: ...
+
+
+def hides_gradients(lens: Lens | None) -> bool:
+    """For views that find gradients by a pass of their own, which the lens does not cover."""
+    return isinstance(lens, Quiz) and lens.question is not None
 
 
 def whole(trace: Trace) -> Trace:

@@ -1,1 +1,1 @@
-"""A folder for each feature, with its state, its commands and its view."""
+"""A folder for each feature, with its state, its commands and its view. `shell/features.py` lists them in order."""

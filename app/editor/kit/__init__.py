@@ -1,1 +1,1 @@
-"""What every part of the window is built from."""
+"""What the features build with: the workbench that they join, the widgets and the painter."""

@@ -34,13 +34,5 @@ class ContextMenu:
         top = min(at[1], scaled.get_viewport_client_height() - style.ROW_HEIGHT * len(commands))
         scaled.configure_item(self._window, show=True, pos=(round(at[0]) + 2, round(top) + 2))
 
-    def probe(self) -> dict[str, Point] | None:
-        """A point on each entry."""
-        if not self.is_open:
-            return None
-        left, top = scaled.get_item_pos(self._window)
-        items = dpg.get_item_children(self._window, 1)
-        return {dpg.get_item_label(item): (left + 40, top + scaled.get_item_pos(item)[1] + 7) for item in items}
-
     def close(self) -> None:
         dpg.hide_item(self._window)

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Mapping
 from functools import cache, partial
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
@@ -59,35 +58,23 @@ class Dialog:
     def confirm(self) -> None:
         self.close()
 
-    def probe(self) -> dict[str, Any]:
-        return {"title": self.title}
-
 
 class Question(Dialog):
-    """With no answers, it is only a message."""
+    """With no answers, it is only a message. Each of `remedies` gets a button of the full width."""
 
-    def __init__(self, title: str, message: str, answers: Mapping[str, Action]) -> None:
+    def __init__(self, title: str, message: str, answers: Mapping[str, Action], remedies: Mapping[str, Action]) -> None:
         super().__init__(title, 460)
         self._default = next(iter(answers.values()), None)
         colour = THEME.text if answers else THEME.error
         widgets.text(message[:1200], colour, wrap=self.width, parent=self.window, tag="dialog.message")
+        for number, (label, action) in enumerate(remedies.items()):
+            place = {"parent": self.window, "tag": f"dialog.remedy.{number}"}
+            widgets.button(label, partial(self.close, action), None, width=self.width, height=30, **place)
         buttons: dict[str, Action] = {label: partial(self.close, action) for label, action in answers.items()}
-        self.add_buttons(buttons | {"Cancel" if answers else "OK": self.close})
+        self.add_buttons(buttons | {"Cancel" if answers or remedies else "OK": self.close})
 
     def confirm(self) -> None:
         self.close(self._default)
-
-
-class RemedyDialog(Dialog):
-    """A problem, with a full-width button for each way on."""
-
-    def __init__(self, title: str, message: str, ways: Mapping[str, Action]) -> None:
-        super().__init__(title, 460)
-        widgets.text(message[:1200], THEME.error, wrap=self.width, parent=self.window, tag="dialog.message")
-        for number, (label, action) in enumerate(ways.items()):
-            place = {"parent": self.window, "tag": f"dialog.remedy.{number}"}
-            widgets.button(label, partial(self.close, action), None, width=self.width, height=30, **place)
-        self.add_buttons({"Cancel" if ways else "OK": self.close})
 
 
 class DialogQueue:
@@ -120,11 +107,6 @@ class DialogQueue:
         dpg.delete_item(self._current.window)
         self._current = None
         return True
-
-    def probe(self) -> dict[str, Any] | None:
-        """The dialog on show, once it has found its size and place."""
-        current = self._current
-        return current.probe() if current and current.is_open and current.frames >= 5 else None
 
 
 @cache

@@ -41,6 +41,7 @@ class Form:
         self.path: str | None = None
         """The node that the widgets were built for, which may no longer be the selected one."""
         self.group = dpg.add_group()
+        self.width = 276
         self._layout: object = None
         self._seen: object = None
         self._fields: list[_Field] = []
@@ -58,6 +59,10 @@ class Form:
 
     def build(self) -> None:
         raise NotImplementedError
+
+    def resize(self, width: int) -> None:
+        self.width = width
+        self.outdate()
 
     def update(self) -> None:
         self.commit(even_while_typing=False)
@@ -171,11 +176,8 @@ class Form:
         dpg.delete_item(self.group, children_only=True)
         dpg.configure_item(self.group, show=layout is not None)
         if layout is not None:
-            dpg.push_container_stack(self.group)
-            try:
+            with widgets.inside(self.group):
                 self.build()
-            finally:
-                dpg.pop_container_stack()
 
     def _apply(self, make: Callable[[], Edit], item: Item) -> None:
         self.outdate()

@@ -52,7 +52,7 @@ class ColumnGrips:
             corner = left + (width - _WIDTH + 1 if name == "palette" else -1), top
             scaled.configure_item(f"grip.{name}.strip", pos=corner, width=_WIDTH, height=height, show=not is_fixed)
 
-    def follow(self, shows_code: bool) -> None:
+    def follow(self, is_wide: bool) -> None:
         x = scaled.get_mouse_pos()[0]
         self._grips["palette"].follow("palette", x + _WIDTH / 2)
-        self._grips["side"].follow(side_panel(shows_code), scaled.get_viewport_client_width() - x + _WIDTH / 2)
+        self._grips["side"].follow(side_panel(is_wide), scaled.get_viewport_client_width() - x + _WIDTH / 2)

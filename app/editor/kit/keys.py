@@ -1,5 +1,6 @@
 """Runs the command that a key stands for."""
 
+import string
 from collections.abc import Callable, Iterable
 
 import dearpygui.dearpygui as dpg
@@ -26,6 +27,14 @@ _CODES = {
 }
 _REPEATING = {"Z", "Y", "+", "=", "-", "Left", "Right", "Up", "Down", ",", "."}
 _FRAMES_TO_DROP_FOCUS = 4
+_UNKNOWN = "?"
+"""For what depends on the keyboard's layout. Leaving it out could turn one number into another."""
+_PLAIN_AND_SHIFTED = {
+    **{letter: letter.lower() + letter for letter in string.ascii_uppercase},
+    **{key: key + _UNKNOWN for key in string.digits + "-/.,"},
+    **{f"NumPad{digit}": digit * 2 for digit in string.digits},
+    **{"Decimal": "..", "Space": "  ", "+": "++"},
+}
 
 
 def codes(key: str) -> tuple[int, ...]:
@@ -34,6 +43,12 @@ def codes(key: str) -> tuple[int, ...]:
 
 def was_pressed(key: str) -> bool:
     return any(dpg.is_key_pressed(code) for code in codes(key))
+
+
+def typed_in_this_frame() -> str:
+    """A new field takes a few frames to get the keyboard. What is typed meanwhile has to be read key by key."""
+    is_shifted = bool(dpg.is_key_down(dpg.mvKey_ModShift))
+    return "".join(characters[is_shifted] for key, characters in _PLAIN_AND_SHIFTED.items() if was_pressed(key))
 
 
 def _was_held(modifier: int) -> bool:

@@ -26,14 +26,14 @@ class PanelSizes:
         if self._dragged != self._preferences.panels:
             self._preferences.choose_panels(self._dragged)
 
-    def columns(self, width: int, lesson: int, shows_code: bool) -> tuple[int, int]:
-        """The widths to the left and the right of the canvas. A lesson sets the left one, and code has its own."""
+    def columns(self, width: int, lesson: int, is_wide: bool) -> tuple[int, int]:
+        """The widths on either side of the canvas. A lesson sets the left one, and a wide page has its own."""
         left = self.get("palette", 200 if width < 1400 else 216)
         left = lesson or max(min(left, _GREATEST_PALETTE, width - _LEAST_CANVAS - _LEAST_SIDE), _LEAST_PALETTE)
-        usual = min(max(width * 42 // 100, 420), 900) if shows_code else min(max(width * 22 // 100, 300), 400)
-        right = self.get(side_panel(shows_code), usual)
+        usual = min(max(width * 42 // 100, 420), 900) if is_wide else min(max(width * 22 // 100, 300), 400)
+        right = self.get(side_panel(is_wide), usual)
         return left, max(min(right, width - left - _LEAST_CANVAS), _LEAST_SIDE)
 
 
-def side_panel(shows_code: bool) -> str:
-    return "code" if shows_code else "side"
+def side_panel(is_wide: bool) -> str:
+    return "code" if is_wide else "side"

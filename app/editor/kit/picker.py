@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.theme import CLEAR
-from wiregrad.editor.kit import early_keys, entry_row, keys, scaled, style, widgets
+from wiregrad.editor.kit import entry_row, keys, scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 from wiregrad.graph.node import Point
 
@@ -74,7 +74,7 @@ class Picker(ABC, Generic[T]):
             return
         before = self._early, self._typed
         if not self._has_keyboard:
-            self._early += early_keys.typed_in_this_frame()
+            self._early += keys.typed_in_this_frame()
         if keys.was_pressed("Backspace") and not self._typed:
             self._early = self._early[:-1]
         self._typed = dpg.get_value(self._field)
@@ -84,10 +84,6 @@ class Picker(ABC, Generic[T]):
         self._has_keyboard = dpg.is_item_active(self._field)
         if self.is_open and not self._has_keyboard and not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
             dpg.focus_item(self._field)
-
-    def probe(self) -> dict[str, Any] | None:
-        matches = [entry.key for entry in self._matches]
-        return {"text": self._early + self._typed, "matches": matches, "chosen": self._chosen} if self.is_open else None
 
     def _navigate(self) -> None:
         step = keys.was_pressed("Down") - keys.was_pressed("Up")

@@ -2,30 +2,29 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.kit import scaled, style, widgets
-from wiregrad.editor.kit.view import View
+from wiregrad.editor.kit.panel import Panel
 
 _MARGIN = 6
 _TABS_HEIGHT = style.ROW_HEIGHT + 2 * _MARGIN
 
+P = TypeVar("P", bound=Panel)
 
-V = TypeVar("V", bound=View)
 
-
-class Side:
+class Side(Panel):
     """Every page is updated on every frame; one that is costly asks `front` whether it can be seen."""
 
     def __init__(self) -> None:
         self._window = dpg.top_container_stack()
         self._tabs = scaled.add_group(horizontal=True, horizontal_spacing=2, pos=(_MARGIN, _MARGIN))
-        self.pages: dict[str, View] = {}
+        self.pages: dict[str, Panel] = {}
         self.front = ""
 
-    def add(self, title: str, build: Callable[[], V]) -> V:
+    def add(self, title: str, build: Callable[[], P]) -> P:
         """`build` is called within the page's own padded, scrolling window."""
         widgets.button(title, partial(self.show, title), tag=f"side.{title}", parent=self._tabs)
         with scaled.child_window(
@@ -39,6 +38,14 @@ class Side:
             self.pages[title] = page = build()
         self.show(self.front or title)
         return page
+
+    @property
+    def is_in_use(self) -> bool:
+        return any(page.is_in_use for page in self.pages.values())
+
+    @property
+    def shows_wide_page(self) -> bool:
+        return self.pages[self.front].is_wide
 
     def show(self, title: str) -> None:
         self.front = title
@@ -54,6 +61,3 @@ class Side:
     def update(self) -> bool:
         wishes = [page.update() for page in self.pages.values()]
         return any(wishes)
-
-    def probe(self) -> dict[str, Any]:
-        return {"front": self.front}

@@ -1,7 +1,8 @@
 """Small pieces that every part of the window uses."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -25,6 +26,16 @@ def safe_text(text: str) -> str:
 def safe_label(text: str) -> str:
     """As `safe_text`, for the label of a button or a menu item, where ImGui hides all that follows `##`."""
     return re.sub("#(?=#)", "#\u200b", safe_text(text))
+
+
+@contextmanager
+def inside(container: Item) -> Iterator[None]:
+    """Whatever is added within goes into a container that already exists."""
+    dpg.push_container_stack(container)
+    try:
+        yield
+    finally:
+        dpg.pop_container_stack()
 
 
 def text(content: str, colour: Colour = THEME.text, font: str | None = None, **options: Any) -> Item:

@@ -1,1 +1,1 @@
-"""What surrounds the views: menus, dialogs, tabs and the status bar."""
+"""The window itself: the list of features, the frame loop, the menus, the dialogs for files and the status bar."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
@@ -78,12 +77,6 @@ class FileBrowser(Dialog):
             self._show_folder()
         else:
             self.close(lambda: self._then(path))
-
-    def probe(self) -> dict[str, Any]:
-        return super().probe() | {
-            "folder": str(self._browser.folder),
-            "entries": [e.name for e in self._browser.entries],
-        }
 
     def _go_up(self) -> None:
         self._enter(self._browser.folder.parent)

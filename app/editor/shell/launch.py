@@ -42,7 +42,7 @@ def check_display() -> None:
             + _WITHOUT_WINDOW
         )
     # -P keeps the working folder off the import path.
-    command = [sys.executable, "-P", "-m", "wiregrad.editor.shell.trial"]
+    command = [sys.executable, "-P", "-m", "wiregrad.editor.shell.trial_window"]
     trial = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     if trial.returncode != 0:
         lines = trial.stderr.strip().splitlines() or [f"exit status {trial.returncode}"]

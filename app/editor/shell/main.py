@@ -1,7 +1,7 @@
-"""The main window: joins the views, the commands and the files, and gives each its turn in every frame."""
+"""The main window: installs the features, and gives each its turn in every frame."""
 
 import os
-from typing import Any
+from importlib import import_module
 
 import dearpygui.dearpygui as dpg
 from threadpoolctl import threadpool_limits
@@ -18,22 +18,20 @@ from wiregrad.editor.core.storage.recovery import Recovery
 from wiregrad.editor.core.storage.signals import keep_work_on_signals
 from wiregrad.editor.core.storage.versions import Versions
 from wiregrad.editor.draw.theme import THEME
-from wiregrad.editor.features.data.actions import DataActions
-from wiregrad.editor.features.exporting.exports import Exports
-from wiregrad.editor.features.formula.view import FormulaBar
-from wiregrad.editor.features.lessons.course import Course
 from wiregrad.editor.kit import scaled, style, widgets
+from wiregrad.editor.kit.appearance import Appearance
 from wiregrad.editor.kit.form import commit_typing
 from wiregrad.editor.kit.keys import Keys
+from wiregrad.editor.kit.workbench import Workbench
 from wiregrad.editor.shell import commands
-from wiregrad.editor.shell.appearance import Appearance
-from wiregrad.editor.shell.finder import Finder
+from wiregrad.editor.shell.features import FEATURES
 from wiregrad.editor.shell.guard import Guard, queued_callbacks
 from wiregrad.editor.shell.heartbeat import Heartbeat
 from wiregrad.editor.shell.help import HelpDialog
 from wiregrad.editor.shell.menus import MenuBar
+from wiregrad.editor.shell.panels import Panels
 from wiregrad.editor.shell.prompts import WindowPrompts
-from wiregrad.editor.shell.views import Views
+from wiregrad.editor.shell.status import StatusBar
 from wiregrad.user_folders import data_folder
 
 _MENU_ORDER = ("File", "Edit", "Add", "Graph", "View", "Train", "Teach", "Learn", "Examples", "Options", "Help")
@@ -69,10 +67,14 @@ class MainWindow:
                 self.heartbeat.beat(self.frame)
             has_quit = True
         finally:
-            self._autosave.close(keep=not has_quit)
-            self.views.training.close()
-            dpg.destroy_context()
-        self._exports.finish()
+            self.close(keep_work=not has_quit)
+
+    def close(self, keep_work: bool) -> None:
+        self._autosave.close(keep=keep_work)
+        self.bench.trainer.pause()
+        dpg.destroy_context()
+        for close in self.bench.on_close:
+            close()
 
     def frame(self) -> bool:
         """Draw, then act on the input that the frame brought. True if another frame is needed soon."""
@@ -81,63 +83,46 @@ class MainWindow:
         wishes = [self._guard.run(step) for step in (self.session.poll, *callbacks, *self._steps)]
         return bool(callbacks) or any(wishes)
 
-    def probe(self) -> dict[str, Any]:
-        return self.views.probe() | {
-            "formula": self._formula.probe(),
-            "finder": self._finder.picker.probe(),
-            "title": dpg.get_viewport_title(),
-            "appearance": self._appearance.probe(),
-            "dialog": self._prompts.probe(),
-        }
-
     def _build(self) -> None:
         session, preferences = self.session, self._preferences
         self._prompts = prompts = WindowPrompts()
         self._files = files = Files(session, preferences, prompts, Versions(data_folder() / "versions"), self._settle)
-        self._autosave = Autosave(
-            session, files, data_folder() / "autosave", lambda: self.views.training.trainer.running_thread
-        )
-        self._exports = Exports(session, files, prompts)
+        self._autosave = Autosave(session, files, data_folder() / "autosave", lambda: self.bench.trainer.running_thread)
         self._recovery = Recovery(session, files, prompts, self._autosave)
-        data, course = DataActions(session, files, prompts), Course(session, files, prompts, data_folder() / "lessons")
         with scaled.window() as window:
-            self.views = views = Views(session, preferences, self._appearance, self._exports, data, course)
-            self._finder = Finder(session, preferences, views.canvas.minimap, lambda: self._menus.commands)
-            self._formula = FormulaBar(views.canvas.building)
-            sections = self._menu_sections(data, course)
-            self._menus = MenuBar(_MENU_ORDER, sections)
+            self.bench = bench = Workbench(session, preferences, files, prompts, self._appearance)
+            for name in FEATURES:
+                bench.features[name] = import_module(f"wiregrad.editor.features.{name}.view").install(bench)
+            bench.fill("status", lambda: StatusBar(session, self._appearance))
+            bench.add_commands(self._appearance.commands, apart=False)
+            self.panels = Panels(bench)
+            self._menus = MenuBar(_MENU_ORDER, self._menu_sections())
+        bench.menu_commands = lambda: self._menus.commands
         dpg.bind_item_theme(window, style.make_theme({"WindowBg": THEME.border}, {"WindowBorderSize": (0,)}))
         dpg.set_primary_window(window, True)
         dpg.configure_item(window, no_scrollbar=True, no_scroll_with_mouse=True)
 
-        self.heartbeat = Heartbeat(session, views.training.trainer)
+        self.heartbeat = Heartbeat(session, bench.trainer)
+        keys_only = [command for section in bench.sections for command in section if not command.menu]
         keys = Keys(
-            self._appearance.with_escape([*self._menus.commands, *views.steps.arrows]),
-            lambda: views.canvas.fields.is_open,
+            self._appearance.with_escape([*self._menus.commands, *keys_only]),
+            lambda: any(expects() for expects in bench.expects_text),
         )
-        # The time bar comes before the arrangement, which depends on its height.
-        first = keys.update, self._appearance.update, prompts.update, Watch(session).update, data.update
-        last = self._formula.update, self._finder.update, self._show_files, self._menus.update
-        disk = DiskWatch(session).update, self._exports.update, self._autosave.update
-        middle = views.time.update, views.arrange, *(view.update for view in views.by_name.values())
-        self._steps = *first, *middle, *last, *disk
+        first = keys.update, self._appearance.update, prompts.update, Watch(session).update
+        features = *bench.each_frame, self.panels.arrange, *(panel.update for panel in bench.panels.values())
+        last = self._show_files, self._menus.update, DiskWatch(session).update, self._autosave.update
+        self._steps = *first, *features, *last
 
-    def _menu_sections(self, data: DataActions, course: Course) -> list[list[Command]]:
-        session, files, views = self.session, self._files, self.views
+    def _menu_sections(self) -> list[list[Command]]:
+        session, files = self.session, self._files
+        added = [[command for command in section if command.menu] for section in self.bench.sections]
         return [
             [*commands.opening(files, self._preferences), self._recovery.command],
             commands.saving(files),
-            self._exports.commands,
+            *([command for command in section if command.menu.startswith("File")] for section in added),
             [Command("File", "Quit", ("Ctrl+Q",), self._quit, while_typing=True)],
             commands.history(session),
-            *(view.commands for view in (views.canvas, views.time, views.palette, views.training)),
-            data.commands(views.canvas.add),
-            self._finder.commands,
-            views.steps.commands,
-            [*self._formula.commands, views.canvas.building.expand_command, views.inspector.forward.command],
-            views.nudge.commands,
-            *course.commands(),
-            [*views.code.commands, *self._appearance.commands],
+            *([command for command in section if not command.menu.startswith("File")] for section in added),
             commands.examples(files),
             commands.options(session),
             [Command("Help", "Mouse and keys", ("F1",), self._show_help, while_typing=True)],
@@ -155,9 +140,10 @@ class MainWindow:
 
     def _settle(self) -> None:
         """Bring whatever is being typed or trained into the document."""
-        self.views.canvas.fields.finish()
+        for settle in self.bench.on_settle:
+            settle()
         commit_typing()
-        self.views.training.trainer.pause()
+        self.bench.trainer.pause()
 
     def _show_help(self) -> None:
         self._prompts.show(lambda: HelpDialog(self._menus.commands))

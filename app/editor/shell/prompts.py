@@ -5,13 +5,13 @@ from pathlib import Path
 
 from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.files import Action
-from wiregrad.editor.kit.dialogs import DialogQueue, Question, RemedyDialog
+from wiregrad.editor.kit.dialogs import DialogQueue, Question
 from wiregrad.editor.shell.file_browser import FileBrowser
 
 
 class WindowPrompts(DialogQueue):
     def ask(self, title: str, message: str, answers: Mapping[str, Action]) -> None:
-        self.show(lambda: Question(title, message, answers))
+        self.show(lambda: Question(title, message, answers, {}))
 
     def alert(self, title: str, message: str) -> None:
         self.ask(title, message, {})
@@ -20,4 +20,4 @@ class WindowPrompts(DialogQueue):
         self.show(lambda: FileBrowser(request, then))
 
     def offer(self, title: str, problem: str, ways: Mapping[str, Action]) -> None:
-        self.show(lambda: RemedyDialog(title, problem, ways))
+        self.show(lambda: Question(title, problem, {}, ways))

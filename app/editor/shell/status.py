@@ -1,7 +1,6 @@
 """The bar at the foot of the window: the latest notice, and the problems in the graph."""
 
 import time
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
@@ -9,6 +8,8 @@ from wiregrad.editor.core import inspection
 from wiregrad.editor.core.session import Notice, Session
 from wiregrad.editor.draw.theme import CLEAR
 from wiregrad.editor.kit import scaled, style, widgets
+from wiregrad.editor.kit.appearance import Appearance
+from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.style import THEME
 from wiregrad.engine.data.loading import STILL_LOADING
 from wiregrad.graph.errors import counted
@@ -20,9 +21,9 @@ _SECONDS_TO_READ = 3
 _PROBLEMS_LISTED = 8
 
 
-class StatusBar:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+class StatusBar(Panel):
+    def __init__(self, session: Session, appearance: Appearance) -> None:
+        self._session, self._appearance = session, appearance
         self._bar = dpg.top_container_stack()
         self._calm = style.make_theme({"ChildBg": THEME.bar})
         self._alarmed = style.make_theme({"ChildBg": THEME.alarm})
@@ -42,6 +43,10 @@ class StatusBar:
         self._had_problems = False
         self._revision = session.revision
         self._shown: object = None
+
+    @property
+    def is_in_use(self) -> bool:
+        return self._appearance.has_error_to_show or not self._appearance.is_presenting
 
     def resize(self, width: int, height: int) -> None:
         self._width = width
@@ -64,9 +69,6 @@ class StatusBar:
         self._shown = state
         self._show_message(notice, self._show_summary() - 3 * style.PADDING)
         return True
-
-    def probe(self) -> dict[str, Any]:
-        return {"problems": self._problems()}
 
     def _show_summary(self) -> float:
         """Fill the right end of the bar, and return where that begins."""

@@ -3,8 +3,8 @@ import time
 
 from wiregrad import assets
 from wiregrad.editor.core.session import Session
-from wiregrad.editor.features.code.following import Follower, Verifier
 from wiregrad.editor.features.code.listing import COLOURS, MOST_COLUMNS, Listing
+from wiregrad.editor.features.code.live_export import Follower, Verifier
 from wiregrad.engine.export import Export, export
 from wiregrad.graph import edits, reading
 

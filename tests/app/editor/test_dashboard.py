@@ -8,6 +8,7 @@ import pytest
 from support.networks import regression
 from wiregrad import assets
 from wiregrad.editor.core.data_status import status_of
+from wiregrad.editor.core.lens import HIDDEN
 from wiregrad.editor.core.run import chains
 from wiregrad.editor.core.run.loss_curve import LossCurve
 from wiregrad.editor.core.run.thread import Pace
@@ -17,8 +18,8 @@ from wiregrad.editor.draw.chart import Series, chart
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import Text
 from wiregrad.editor.draw.text import text_width
-from wiregrad.editor.features.stepping.practice import HIDDEN, Practice
-from wiregrad.editor.features.training.layout import picture_of
+from wiregrad.editor.features.stepping.practice import Practice
+from wiregrad.editor.features.training.card_layout import picture_of
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.authoring.starter import starter_network

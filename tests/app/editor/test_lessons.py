@@ -12,7 +12,7 @@ from support.graphs import document, file_text, given, op, trace_of
 from wiregrad import assets
 from wiregrad.editor.features.lessons.course import Course
 from wiregrad.editor.features.lessons.lesson import Choice, paragraphs
-from wiregrad.editor.features.lessons.reading import read_lesson
+from wiregrad.editor.features.lessons.lesson_file import read_lesson
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.teaching.calls import backward_calls, paths_to_loss
 from wiregrad.engine.train.trainer import Trainer

@@ -5,7 +5,7 @@ import pytest
 from support.canvas import Canvas
 from support.graphs import op, weight
 from wiregrad.editor.canvas import boxes
-from wiregrad.editor.features.exporting.saving import save_picture
+from wiregrad.editor.features.exporting.pictures import save_picture
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.run import trace
 from wiregrad.graph.document import Edit

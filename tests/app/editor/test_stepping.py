@@ -5,13 +5,13 @@ from support.graphs import const, given, op
 from support.structures import rnn
 from wiregrad.editor.canvas import spotlight
 from wiregrad.editor.core import inspection
+from wiregrad.editor.core.stepper import SECONDS_PER_STEP, Stepper
 from wiregrad.editor.draw.equations import Sheet
 from wiregrad.editor.draw.shapes import Text
 from wiregrad.editor.draw.text import text_width
 from wiregrad.editor.features.loops import timeline
+from wiregrad.editor.features.stepping.explanations import explanations
 from wiregrad.editor.features.stepping.practice import Practice
-from wiregrad.editor.features.stepping.stepper import SECONDS_PER_STEP, Stepper
-from wiregrad.editor.features.stepping.subjects import explanations
 from wiregrad.engine.authoring import sources
 from wiregrad.graph import edits
 from wiregrad.graph.errors import WiregradError

@@ -11,6 +11,7 @@ from wiregrad.editor.core import pooling
 from wiregrad.editor.core.run.assessment import Assessor
 from wiregrad.editor.core.run.trainer import BackgroundTrainer
 from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.stepper import Stepper
 from wiregrad.editor.draw.colours import NON_FINITE, ZERO
 from wiregrad.editor.draw.equations import Sheet
 from wiregrad.editor.draw.geometry import Rect
@@ -18,9 +19,8 @@ from wiregrad.editor.draw.shapes import Cells, Text
 from wiregrad.editor.draw.text import text_width
 from wiregrad.editor.draw.theme import shown
 from wiregrad.editor.features.nudge.paths import Trail
-from wiregrad.editor.features.stepping.stepper import Stepper
+from wiregrad.editor.features.training.card_layout import picture_of
 from wiregrad.editor.features.training.confusion_card import confusion_card
-from wiregrad.editor.features.training.layout import picture_of
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.engine.authoring import layers, sources
 from wiregrad.engine.teaching.explain import Explanation

@@ -1,1 +1,1 @@
-"""Datasets in the editor: their state, their pictures, and what can be done with them."""
+"""Datasets: adding one, choosing its columns, building a network for it, and predicting."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from wiregrad.editor.core.background import in_background
 from wiregrad.editor.core.commands import Command
-from wiregrad.editor.core.data_status import dataset_paths, status_of
+from wiregrad.editor.core.data_status import dataset_paths, kept_until_rewired, status_of
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.files import Action, Files, Prompts
@@ -24,25 +24,30 @@ from wiregrad.engine.train.predictions import Predictions, predict_file
 from wiregrad.engine.train.predictor import find_head
 from wiregrad.graph import edits
 from wiregrad.graph.data_paths import data_file
-from wiregrad.graph.document import Edit
+from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.overwriting import refuse_to_overwrite
 
 BUILD = "Build a network for this data"
 
 
+@kept_until_rewired
+def _makes_predictions(document: Document) -> bool:
+    return find_head(document) is not None
+
+
 class DataActions:
-    def __init__(self, session: Session, files: Files, prompts: Prompts) -> None:
+    def __init__(self, session: Session, files: Files, prompts: Prompts, show_all: Action = lambda: None) -> None:
         self._session, self._files, self._prompts = session, files, prompts
         self._folder: Path | None = None
         self._predicting: tuple[Path, Mapping[str, Any], Future[Predictions]] | None = None
-        self.show_all: Action = lambda: None
+        self._show_all = show_all
 
     def commands(self, add: Callable[[catalog.Entry], object]) -> list[Command]:
         own_data = next(entry for entry in catalog.entries() if entry.key == catalog.OWN_DATA)
 
         def can_predict() -> bool:
-            return not self._predicting and find_head(self._session.document) is not None
+            return not self._predicting and _makes_predictions(self._session.document)
 
         return [
             Command("Add", "Table or file…", ("Ctrl+T",), partial(add, own_data), help=own_data.help),
@@ -99,7 +104,7 @@ class DataActions:
             dataset = status_of(session.document, path).dataset or dataset
         if session.apply(starter_network(session.document, path, dataset), gesture):
             session.tell("Added a network with its loss, and chose Adam. Press Train.")
-            self.show_all()
+            self._show_all()
 
     def predict(self) -> None:
         self._files.settle()

@@ -10,11 +10,10 @@ from pathlib import Path
 from wiregrad.editor.core.background import in_background
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.stepper import Stepper, walk_of
 from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.files import Files, Prompts
-from wiregrad.editor.features.exporting.saving import FORMATS, save_picture, save_steps, step_paths
-from wiregrad.editor.features.stepping.stepper import Stepper
-from wiregrad.editor.features.stepping.walks import walk_of
+from wiregrad.editor.features.exporting.pictures import FORMATS, save_picture, save_steps, step_paths
 from wiregrad.engine.export import TARGETS, write_export
 from wiregrad.engine.export.files import purposes
 from wiregrad.engine.teaching.explain import written_out

@@ -12,7 +12,7 @@ from wiregrad.editor.draw.geometry import Curve
 from wiregrad.editor.draw.shapes import CENTRE, LEFT, RIGHT, Box, Cells, Disc, Line, Shape, Stroke, Text, Triangle
 from wiregrad.editor.draw.text import BASELINE, EM, font
 from wiregrad.editor.draw.theme import THEME, Colour, shown
-from wiregrad.editor.features.exporting.page import Page, printable
+from wiregrad.editor.features.exporting.picture_page import Page, printable
 
 MOST_PIXELS = 12_000_000
 _PIXELS_PER_POINT = 2

@@ -13,7 +13,7 @@ from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import CENTRE, LEFT, RIGHT, Box, Cells, Disc, Line, Shape, Stroke, Text, Triangle
 from wiregrad.editor.draw.text import BASELINE, EM
 from wiregrad.editor.draw.theme import THEME, Colour, shown
-from wiregrad.editor.features.exporting.page import Page, printable
+from wiregrad.editor.features.exporting.picture_page import Page, printable
 from wiregrad.graph.node import Point
 
 _ANCHORS = {LEFT: "start", CENTRE: "middle", RIGHT: "end"}

@@ -1,1 +1,1 @@
-"""The formula bar."""
+"""The formula bar, and the command that turns the backward pass into nodes."""

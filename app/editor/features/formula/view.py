@@ -1,7 +1,6 @@
 """The formula bar, over the top of the canvas: type a formula, press Enter, and its graph is there."""
 
 from functools import partial
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
@@ -9,8 +8,10 @@ from wiregrad.editor.canvas.building import Building
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.theme import CLEAR
+from wiregrad.editor.features.editing.view.canvas import CanvasView
 from wiregrad.editor.kit import keys, scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
+from wiregrad.editor.kit.workbench import Workbench
 from wiregrad.engine.authoring.formulas.tokens import FormulaError
 from wiregrad.graph.errors import WiregradError, capitalised
 
@@ -81,9 +82,6 @@ class FormulaBar:
             dpg.focus_item(_FIELD)
         return True
 
-    def probe(self) -> dict[str, Any] | None:
-        return {"text": self._text, "error": self._error, "remarks": self._remarks} if self._is_open else None
-
     def _build(self, as_node: bool = False) -> None:
         try:
             self._building.formula(self._text, as_node)
@@ -123,3 +121,11 @@ class FormulaBar:
             widgets.text(widgets.shortened(error.after, width - widgets.text_width(before + culprit) - 16))
         middle = 8 + widgets.text_width(before) + max(widgets.text_width(culprit), 8) / 2
         widgets.text("▲", THEME.error, indent=max(1, round(middle - widgets.text_width("▲") / 2)), parent=_REMARK)
+
+
+def install(bench: Workbench) -> FormulaBar:
+    building = bench.find(CanvasView).building
+    bar = FormulaBar(building)
+    bench.add_commands([*bar.commands, building.expand_command])
+    bench.each_frame.append(bar.update)
+    return bar

@@ -1,1 +1,1 @@
-"""The Inspector page."""
+"""The Inspector page, to which later features add their own sections."""

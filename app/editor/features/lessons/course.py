@@ -13,8 +13,8 @@ from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.files import Files, Prompts
 from wiregrad.editor.features.lessons.checks import Quantity
 from wiregrad.editor.features.lessons.lesson import Choice, Goal, Lesson, Number, Page, Task
+from wiregrad.editor.features.lessons.lesson_file import read_lesson
 from wiregrad.editor.features.lessons.notebook import Notebook, task_key
-from wiregrad.editor.features.lessons.reading import read_lesson
 from wiregrad.engine.teaching.answers import read_number
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
@@ -32,8 +32,6 @@ class Course:
         self.lesson: Lesson | None = None
         self.is_listing = False
         self.page_number = 0
-        self.done: dict[Task, str] = {}
-        """With the answer that was given."""
         self._notebooks: dict[Lesson, Notebook] = {}
         self.feedback = ""
         """On the last wrong answer."""
@@ -52,17 +50,22 @@ class Course:
         return self.lesson.pages[self.page_number] if self.lesson else None
 
     @property
+    def done(self) -> dict[Task, str]:
+        """The open lesson's finished tasks, each with the answer that was given."""
+        return self._notebook(self.lesson).done(self.lesson) if self.lesson else {}
+
+    @property
     def task(self) -> Task | None:
         """The first on the page that is not done. Later ones may build on it, so they wait."""
-        return next((task for task in self.page.tasks if task not in self.done), None) if self.page else None
+        done = self.done
+        return next((task for task in self.page.tasks if task not in done), None) if self.page else None
 
     @property
     def next_lesson(self) -> Lesson | None:
         return dict(zip(self.bundled, self.bundled[1:], strict=False)).get(self.lesson) if self.lesson else None
 
     def progress(self, lesson: Lesson) -> tuple[int, int]:
-        self._notebook(lesson)
-        return sum(task in self.done for task in lesson.tasks), len(lesson.tasks)
+        return len(self._notebook(lesson).done(lesson)), len(lesson.tasks)
 
     def commands(self) -> list[list[Command]]:
         def is_open(lesson: Lesson) -> bool:
@@ -127,7 +130,6 @@ class Course:
     def start_over(self) -> None:
         def forget(lesson: Lesson) -> None:
             self._notebooks[lesson] = Notebook()
-            self.done = {task: answer for task, answer in self.done.items() if task not in lesson.tasks}
             self._open(0)
 
         if self.lesson:
@@ -197,15 +199,13 @@ class Course:
     def _tick(self, task: Task, answer: str) -> None:
         assert self.lesson
         assert self.page
-        self.done[task] = self._notebook(self.lesson).answers[task_key(self.page, task)] = answer
+        self._notebook(self.lesson).answers[task_key(self.page, task)] = answer
         self._keep()
         self.feedback, self.shows_hint = "", False
 
     def _notebook(self, lesson: Lesson) -> Notebook:
         if lesson not in self._notebooks:
-            notebook = self._notebooks[lesson] = Notebook.read(self._folder, lesson)
-            keys = {task: task_key(page, task) for page in lesson.pages for task in page.tasks}
-            self.done |= {task: notebook.answers[key] for task, key in keys.items() if key in notebook.answers}
+            self._notebooks[lesson] = Notebook.read(self._folder, lesson)
         return self._notebooks[lesson]
 
     def _keep(self) -> bool:

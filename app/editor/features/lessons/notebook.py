@@ -41,6 +41,10 @@ class Notebook:
             return True
         return False
 
+    def done(self, lesson: Lesson) -> dict[Task, str]:
+        keys = {task: task_key(page, task) for page in lesson.pages for task in page.tasks}
+        return {task: self.answers[key] for task, key in keys.items() if key in self.answers}
+
     def graph_for(self, lesson: Lesson, page: Page) -> Document:
         with suppress(KeyError, WiregradError):
             document = reading.loads(self.graphs[_graph_key(lesson, page)])

@@ -9,12 +9,16 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.draw.text import text_width, wrapped
 from wiregrad.editor.draw.theme import Colour
+from wiregrad.editor.features.editing.view.canvas import CanvasView
 from wiregrad.editor.features.lessons.course import Course
 from wiregrad.editor.features.lessons.lesson import Choice, Lesson, Number, Page, Task, paragraphs
+from wiregrad.editor.features.nudge.view import TITLE as NUDGE
 from wiregrad.editor.kit import scaled, style, widgets
-from wiregrad.editor.kit.arrangement import Place
+from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.style import THEME
+from wiregrad.editor.kit.workbench import Workbench
 from wiregrad.graph.errors import counted
+from wiregrad.user_folders import data_folder
 
 WIDTH = 350
 _STRIP_HEIGHT = style.ROW_HEIGHT + 20
@@ -40,7 +44,7 @@ def _add_prose(text: str, colour: Colour, indent: int = _MARK_WIDTH, **options: 
     widgets.text("\n".join(lines), colour, wrap=0, **options)
 
 
-class LessonPanel:
+class LessonPanel(Panel):
     def __init__(self, session: Session, course: Course) -> None:
         self._session, self._course = session, course
         self._root = dpg.add_group()
@@ -56,15 +60,14 @@ class LessonPanel:
         """What it needs of the left-hand column, or 0 while it is closed."""
         return WIDTH if self._course.is_listing or self._course.lesson else 0
 
-    def share(self, column: Place) -> dict[str, Place]:
-        """Divide the column with the palette, which a lesson shrinks to its search field until that is used."""
-        left, top, width, height = column
-        is_searching = dpg.is_item_active("palette.search") or dpg.get_value("palette.search")
-        own = _STRIP_HEIGHT if not self.width else height * 3 // 5 if is_searching else height - _STRIP_HEIGHT
-        return {"lesson": (left, top, width, own), "palette": (left, top + own + 1, width, height - own - 1)}
+    @property
+    def is_in_use(self) -> bool:
+        return bool(self.width)
 
-    def resize(self, width: int, height: int) -> None:
-        """The text wraps by itself."""
+    def height_within(self, room: int) -> int:
+        """A lesson shrinks the palette to its search field, until that is used."""
+        is_searching = dpg.is_item_active("palette.search") or dpg.get_value("palette.search")
+        return _STRIP_HEIGHT if not self.width else room * 3 // 5 if is_searching else room - _STRIP_HEIGHT
 
     def update(self) -> bool:
         course = self._course
@@ -84,16 +87,6 @@ class LessonPanel:
             self._frames_to_scroll -= 1
             self._keep_task_in_view()
         return changed or self._frames_to_scroll > 0
-
-    def probe(self) -> dict[str, Any]:
-        course, lesson = self._course, self._course.lesson
-        return {
-            "title": lesson and lesson.title,
-            "listing": course.is_listing,
-            "page": course.page_number,
-            "progress": lesson and course.progress(lesson),
-            "feedback": course.feedback,
-        }
 
     def _build(self, page: Page | None) -> None:
         course, is_same_page = self._course, page is not None and page is self._page_seen
@@ -231,3 +224,18 @@ class LessonPanel:
             end = scaled.get_item_pos("lesson.task")[1] + scaled.get_item_rect_size("lesson.task")[1]
             bottom = min(bottom, max(end + style.SPACING - scaled.get_item_rect_size("lesson.page")[1], 0))
         scaled.set_y_scroll("lesson.page", bottom)
+
+
+def install(bench: Workbench) -> Course:
+    def show_page(page: Page, has_new_graph: bool) -> None:
+        if page.nudge or bench.side.front == NUDGE:
+            bench.side.show(NUDGE if page.nudge else "Inspector")
+        if has_new_graph:
+            bench.find(CanvasView).fit_all()
+
+    course = Course(bench.session, bench.files, bench.prompts, data_folder() / "lessons")
+    course.on_arrival = show_page
+    bench.fill("lesson", lambda: LessonPanel(bench.session, course))
+    for section in course.commands():
+        bench.add_commands(section)
+    return course

@@ -1,1 +1,1 @@
-"""The Log tab."""
+"""The Log tab: failed computations, mistakes of the editor, and weight updates."""

@@ -1,22 +1,27 @@
 """The Log tab: kernel faults and, on request, weight updates."""
 
 import time
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
+from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.features.log.event_log import MOST_UPDATES, Entry, EventLog
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.node_table import NodeTable
+from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.style import THEME
+from wiregrad.editor.kit.tabs import Tabs
+from wiregrad.editor.kit.workbench import Workbench
 
+_TAB = "log"
 # Training can log faster than anyone reads, or than rows can be built.
 _REDRAW_SECONDS = 0.25
 
 
-class LogPanel:
-    def __init__(self, session: Session) -> None:
+class LogPanel(Panel):
+    def __init__(self, session: Session, tabs: Tabs) -> None:
+        self._tabs = tabs
         self.log = log = EventLog(session)
         self._shown: list[Entry] = []
         self._due = 0.0
@@ -29,21 +34,16 @@ class LogPanel:
         self._empty = widgets.text("Nothing logged. A computation that fails is listed here.", THEME.muted, style.SMALL)
         self._table = NodeTable(session, "log.row", {"Node": 130, "When": 76, "What": 0})
 
-    @property
-    def fault_count(self) -> int:
-        return sum(entry.step is None for entry in self.log.entries())
-
     def update(self) -> bool:
         entries = self.log.entries()
-        if entries == self._shown:
+        faults = sum(entry.step is None for entry in entries)
+        self._tabs.retitle(_TAB, f"Log  ⚠ {faults}" if faults else "Log")
+        if self._tabs.front != _TAB or entries == self._shown:
             return False
         if time.monotonic() >= self._due:
             self._shown, self._due = entries, time.monotonic() + _REDRAW_SECONDS
             self._draw()
         return True
-
-    def probe(self) -> dict[str, Any]:
-        return {"rows": [{"path": entry.path, "step": entry.step, "text": entry.text} for entry in self._shown]}
 
     def _draw(self) -> None:
         dpg.configure_item(self._empty, show=not self._shown)
@@ -53,3 +53,11 @@ class LogPanel:
             with self._table.row(entry.path, entry.path or "Wiregrad"):
                 widgets.text("fault" if entry.step is None else f"step {entry.step:,}", colour)
                 widgets.text(entry.text, colour, wrap=0)
+
+
+def install(bench: Workbench) -> LogPanel:
+    panel = bench.tabs.add(_TAB, "Log", lambda: LogPanel(bench.session, bench.tabs))
+    help = "Failed computations and weight updates"
+    bench.add_commands([Command("View", "Log", (), lambda: bench.tabs.show(_TAB), help=help)])
+    bench.on_close.append(panel.log.close)
+    return panel

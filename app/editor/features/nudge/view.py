@@ -2,21 +2,22 @@
 
 import math
 from functools import partial
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Command
+from wiregrad.editor.core.lens import HIDDEN, hides_gradients
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.features.nudge import plots
 from wiregrad.editor.features.nudge.study import Findings, Study
-from wiregrad.editor.features.stepping.practice import HIDDEN, hides_gradients
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.painter import Painter
+from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.side import Side
 from wiregrad.editor.kit.style import THEME
+from wiregrad.editor.kit.workbench import Workbench
 
 TITLE = "Nudge"
 _STEPS = (*(10.0**power for power in range(-16, -2)), 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2)
@@ -34,7 +35,7 @@ _CONTROLS_HEIGHT = 320
 _FIRST_STEP, _ROUNDED_BELOW = 0.5, 1e-10
 
 
-class NudgePanel:
+class NudgePanel(Panel):
     def __init__(self, session: Session, side: Side) -> None:
         self._session, self._side = session, side
         self.study = study = Study(session)
@@ -69,6 +70,10 @@ class NudgePanel:
         help = "Finite differences and a plot of the loss, for one or two selected inputs or weights"
         self.commands = [Command("Teach", "Nudge", ("N",), partial(side.show, TITLE), help=help)]
 
+    @property
+    def is_in_use(self) -> bool:
+        return self._side.front == TITLE
+
     def resize(self, width: int, height: int) -> None:
         width -= 2 * style.PADDING + style.SCROLLBAR_WIDTH
         self._plot = Rect(0, 0, width, max(min(width + 36, height - _CONTROLS_HEIGHT), 200))
@@ -94,17 +99,6 @@ class NudgePanel:
             return True
         return self._is_busy
 
-    def probe(self) -> dict[str, Any]:
-        found = self.study.findings
-        return {
-            "busy": self._is_busy,
-            "names": found and found.names,
-            "trail": found and found.trail,
-            "ahead": found and found.ahead,
-            "samples": found and found.samples and found.samples.losses.shape,
-            "shapes": self._painter.count,
-        }
-
     def _add_cell_row(self, index: int) -> None:
         tag, move = f"nudge.cell.{index}", partial(self.study.move_cell, index)
 
@@ -118,7 +112,7 @@ class NudgePanel:
             widgets.button("▶", partial(move, 1), tag=f"{tag}.on")
 
     def _show_controls(self) -> None:
-        study, obstacle = self.study, HIDDEN if hides_gradients(self._session) else self.study.obstacle
+        study, obstacle = self.study, HIDDEN if hides_gradients(self._session.lens) else self.study.obstacle
         names = [study.name(knob._replace(cell=())) for knob in study.knobs]
         if (state := (obstacle, study.knobs, names)) == self._controls_for:
             return
@@ -151,3 +145,9 @@ class NudgePanel:
                 scaled.configure_item(
                     f"nudge.{row}.{index}", default_value=text, indent=int(_CAPTION_WIDTH + index * width)
                 )
+
+
+def install(bench: Workbench) -> NudgePanel:
+    page = bench.side.add(TITLE, lambda: NudgePanel(bench.session, bench.side))
+    bench.add_commands(page.commands)
+    return page

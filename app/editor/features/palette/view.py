@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
@@ -16,8 +15,10 @@ from wiregrad.editor.draw.theme import CLEAR
 from wiregrad.editor.features.editing.view.canvas import CanvasView
 from wiregrad.editor.kit import entry_row, keys, scaled, style, widgets
 from wiregrad.editor.kit.context_menu import ContextMenu
+from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.style import THEME
 from wiregrad.editor.kit.widgets import Item
+from wiregrad.editor.kit.workbench import Workbench
 from wiregrad.engine.authoring.catalog import Entry
 from wiregrad.graph.errors import counted
 from wiregrad.graph.kinds import traits_of
@@ -27,12 +28,10 @@ _FOR_NETWORKS = {name: place for place, name in enumerate((CATEGORY, "Layers", "
 """The categories that come first once there is a dataset."""
 
 
-class Palette:
+class Palette(Panel):
     def __init__(self, session: Session, canvas: CanvasView) -> None:
         self._session, self._canvas, self._library = session, canvas, canvas.library
         self._query = ""
-        self._structure: object = None
-        self._has_dataset = False
         self._filled_for: object = None
         self._reported: list[str] = []
         self._menu = ContextMenu()
@@ -47,15 +46,10 @@ class Palette:
         self._was_typing = False
         self.commands = [Command("Add", "Search the palette", ("Ctrl+F",), lambda: dpg.focus_item(self._field))]
 
-    def resize(self, width: int, height: int) -> None:
-        """The list fills whatever room there is."""
-
     def update(self) -> bool:
         session, self._query = self._session, dpg.get_value(self._field).strip()
-        if self._structure is not (document := session.document).structure_version:
-            self._structure, self._has_dataset = document.structure_version, bool(dataset_paths(document))
         body = session.scope and session.document.nodes[session.scope].op
-        wanted = self._query, body, self._library.entries, self._has_dataset
+        wanted = self._query, body, self._library.entries, bool(dataset_paths(self._session.document))
         if wanted != self._filled_for:
             self._filled_for = wanted
             self._fill()
@@ -69,10 +63,6 @@ class Palette:
         self._was_typing = dpg.is_item_active(self._field)
         self._follow_drag()
         return self._held is not None
-
-    def probe(self) -> dict[str, Any]:
-        entries = [entry.key for entry in self._rows.values()]
-        return {"entries": entries, "held": self._held and self._held.key, "menu": self._menu.probe()}
 
     def _hovered(self) -> Entry | None:
         return next((entry for row, entry in self._rows.items() if dpg.is_item_hovered(row)), None)
@@ -115,7 +105,7 @@ class Palette:
                 f"⚠ {counted(len(problems), 'saved group')} skipped", THEME.warning, style.SMALL, parent=self._list
             )
             widgets.tooltip(skipped, "\n".join(problems))
-        if self._has_dataset:
+        if dataset_paths(self._session.document):
             offered.sort(key=lambda entry: _FOR_NETWORKS.get(entry.category, len(_FOR_NETWORKS)))
         for category, entries in groupby(_edge_first(offered), lambda entry: entry.category):
             section = dpg.add_collapsing_header(label=category.upper(), default_open=True, parent=self._list)
@@ -141,3 +131,9 @@ def _edge_first(entries: list[Entry]) -> list[Entry]:
     """Inside a body, its ports and outputs come first, under a heading of their own."""
     edge = [replace(entry, category="In and out") for entry in entries if traits_of(entry.key).is_boundary]
     return [*edge, *(entry for entry in entries if not traits_of(entry.key).is_boundary)]
+
+
+def install(bench: Workbench) -> Palette:
+    palette = bench.fill("palette", lambda: Palette(bench.session, bench.find(CanvasView)))
+    bench.add_commands(palette.commands)
+    return palette

@@ -1,1 +1,1 @@
-"""The Profile tab."""
+"""The Profile tab: how long each node takes."""

@@ -1,24 +1,28 @@
 """The Profile tab: how long each node takes, forward and backward."""
 
-from typing import Any
-
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.commands import Command
 from wiregrad.editor.draw.theme import CLEAR
 from wiregrad.editor.features.profile.profiling import Measurement, Profiler, duration_text
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.node_table import NodeTable
+from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.style import THEME
+from wiregrad.editor.kit.tabs import HOME
+from wiregrad.editor.kit.workbench import Workbench
 from wiregrad.engine.run.profile import Timing
 from wiregrad.graph.node import TOP, display_name, scope_of
 
+_TAB = "profile"
 _MOST_ROWS = 300
 _COLUMNS = {"Node": 170, "Runs": 50, "Forward": 66, "##forward": 0, "Backward": 66, "##backward": 0}
 
 
-class ProfilePanel:
-    def __init__(self, session: Session) -> None:
+class ProfilePanel(Panel):
+    def __init__(self, bench: Workbench) -> None:
+        session, self._tabs, self._trainer = bench.session, bench.tabs, bench.trainer
+        self._was_training = False
         self._session, self._profiler = session, Profiler(session)
         self._shown: Measurement | None = None
         with scaled.group(horizontal=True, horizontal_spacing=14):
@@ -31,9 +35,16 @@ class ProfilePanel:
         ]
 
     def measure(self) -> None:
+        self._tabs.show(_TAB)
         self._profiler.start()
 
     def update(self) -> bool:
+        starts = self._trainer.is_running and not self._was_training
+        self._was_training = self._trainer.is_running
+        if self._tabs.front != _TAB:
+            return False
+        if starts:
+            self._tabs.show(HOME)
         self._profiler.poll()
         if self._shown is not (latest := self._profiler.measurement):
             self._shown = latest
@@ -43,10 +54,6 @@ class ProfilePanel:
         dpg.set_value("profile.status", status)
         dpg.configure_item("profile.measure", enabled=not self._profiler.is_running)
         return changed or self._profiler.is_running
-
-    def probe(self) -> dict[str, Any]:
-        timings = self._shown.timings if self._shown else []
-        return {"rows": [{"path": t.path, "forward": t.forward, "backward": t.backward} for t in timings]}
 
     def _status(self) -> str:
         if self._profiler.is_running:
@@ -74,3 +81,10 @@ class ProfilePanel:
                     widgets.text(duration_text(seconds))
                     bar = scaled.add_progress_bar(default_value=seconds / longest, width=-1, height=13, overlay=" ")
                     dpg.bind_item_theme(bar, theme)
+
+
+def install(bench: Workbench) -> ProfilePanel:
+    panel = bench.tabs.add(_TAB, "Profile", lambda: ProfilePanel(bench))
+    help = "Time each node, forward and backward"
+    bench.add_commands([Command("View", "Profile", (), panel.measure, help=help)], apart=False)
+    return panel

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from wiregrad.editor.core.lens import TraceView
+from wiregrad.editor.core.lens import HIDDEN, TraceView
 from wiregrad.editor.core.session import Session
-from wiregrad.editor.features.stepping.walks import follow, walk_of
+from wiregrad.editor.core.stepper import follow, walk_of
 from wiregrad.engine.ir.shapes import shape_text
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.run.trace import Flow, Reading, Trace
@@ -20,7 +20,6 @@ from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.node import Port, node_of
 
 MOST_NUMBERS = 9
-HIDDEN = "Hidden while you practise."
 _LONG_ROUND = 30
 Outcome = Literal["right at once", "right after a hint", "revealed", "skipped"]
 
@@ -206,8 +205,3 @@ class Practice:
         self._session.look_through(self)
         if question := self.question:
             follow(self._session, node_of(question.source), question.times)
-
-
-def hides_gradients(session: Session) -> bool:
-    """For views that find gradients by a pass of their own, which the lens does not cover."""
-    return isinstance(session.lens, Practice) and session.lens.question is not None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from wiregrad.editor.core.lens import HIDDEN, hides_gradients
 from wiregrad.editor.core.run.loss_curve import LossCurve
 from wiregrad.editor.draw import card
 from wiregrad.editor.draw.card import GRID, SMALL_TYPE, TEST, THEME, TRAIN
@@ -11,7 +12,6 @@ from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import RIGHT, Box, Shape, Text
 from wiregrad.editor.draw.text import clipped, text_width
 from wiregrad.editor.draw.theme import Colour, themed
-from wiregrad.editor.features.stepping.practice import HIDDEN, hides_gradients
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.graph.node import Point
 
@@ -79,7 +79,7 @@ def gradient_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterat
         "Gradient norms" if is_narrow else "Gradient norm per layer",
         [("no biases", THEME.muted)] if has_layers else [],
     )
-    if not bars or hides_gradients(monitor.session):
+    if not bars or hides_gradients(monitor.session.lens):
         absence = "There are no weights" if monitor.assessment else "Not known yet"
         yield from card.message(body, HIDDEN if bars else absence)
         return

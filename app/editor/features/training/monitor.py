@@ -1,5 +1,6 @@
 """Follows a session and its trainer, and keeps all that the training view shows."""
 
+from wiregrad.editor.core.data_status import dataset_paths
 from wiregrad.editor.core.run import chains
 from wiregrad.editor.core.run.assessment import Assessment, RestingScorer
 from wiregrad.editor.core.run.trainer import BackgroundTrainer
@@ -16,8 +17,7 @@ class Monitor:
         """Why there is no assessment."""
         self._scorer = RestingScorer()
         self._document = self.session.document
-        self._structure: object = None
-        self._has_node = self._has_dataset = False
+        self._has_dataset = False
 
     @property
     def is_current(self) -> bool:
@@ -29,11 +29,9 @@ class Monitor:
         document = self.session.document
         if document is not self._document:
             self._document, self.runs, self.assessment, self.problem = document, Runs(), None, ""
-            self._structure, self._has_dataset = None, False
-        if document.structure_version is not self._structure:
-            self._structure = document.structure_version
-            self._has_node = any(node.traits.gives_rows for node in document.nodes.values())
-        self._has_dataset = self._has_node and (self._has_dataset or self.session.trace.loss is not None)
+            self._has_dataset = False
+        has_node = bool(dataset_paths(document))
+        self._has_dataset = has_node and (self._has_dataset or self.session.trace.loss is not None)
         return self._has_dataset
 
     def layer_name(self, path: str) -> str:

@@ -1,18 +1,18 @@
 """The page that shows the graph as NumPy, PyTorch or JAX code."""
 
 from functools import partial
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.draw.theme import THEME, Colour
-from wiregrad.editor.features.code.following import Follower, Verifier
 from wiregrad.editor.features.code.listing import kept_beside
+from wiregrad.editor.features.code.live_export import Follower, Verifier
 from wiregrad.editor.features.code.view.rows import CodeView
 from wiregrad.editor.features.exporting.exports import Exports
 from wiregrad.editor.kit import clipboard, scaled, style, widgets
+from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.side import Side
 from wiregrad.engine.export import TARGETS, export
 
@@ -22,7 +22,9 @@ _ACTIONS_WIDTH = 171
 _FRAME_HEIGHT = style.ROW_HEIGHT + 34  # The buttons, the padding and the gaps.
 
 
-class CodePage:
+class CodePage(Panel):
+    is_wide = True
+
     def __init__(self, session: Session, side: Side, exports: Exports) -> None:
         self._session, self._side = session, side
         self._follower, self._verifier = follower, verifier = Follower(session), Verifier(session)
@@ -45,11 +47,11 @@ class CodePage:
         self._selection: frozenset[str] = frozenset()
         self._displaced = ""
         self.commands = [
-            Command("View", TITLE, ("Ctrl+K",), self._toggle, checked=lambda: self.is_shown, while_typing=True)
+            Command("View", TITLE, ("Ctrl+K",), self._toggle, checked=lambda: self.is_in_use, while_typing=True)
         ]
 
     @property
-    def is_shown(self) -> bool:
+    def is_in_use(self) -> bool:
         return self._side.front == TITLE
 
     def resize(self, width: int, height: int) -> None:
@@ -58,18 +60,15 @@ class CodePage:
         scaled.configure_item(self._gap, width=max(1, round(self._width - tabs - _ACTIONS_WIDTH)))
 
     def update(self) -> bool:
-        if not self.is_shown:
+        if not self.is_in_use:
             self._displaced = self._side.front
             return False
         is_running = self._verifier.is_running(self._follower.target)
         wishes = self._follower.update(), self._follow_selection(), self._frame(is_running), self._view.update()
         return is_running or any(wishes)
 
-    def probe(self) -> dict[str, Any]:
-        return {"target": self._follower.target, "footer": dpg.get_value(self._footer), **self._view.probe()}
-
     def _toggle(self) -> None:
-        self._side.show(self._displaced if self.is_shown else TITLE)
+        self._side.show(self._displaced if self.is_in_use else TITLE)
 
     def _choose_target(self, target: str) -> None:
         self._follower.target = target

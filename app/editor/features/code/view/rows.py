@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Collection
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
@@ -74,18 +73,6 @@ class CodeView:
             dpg.set_x_scroll(self._window, 0)
             self._wanted_row = None
         return True
-
-    def probe(self) -> dict[str, Any]:
-        lines = self._listing.lines if self._listing else []
-        left, top = scaled.get_item_rect_min(self._drawlist)
-        return {
-            "marked": [lines[row].strip() for row in sorted(self._marked)],
-            "in_sight": {
-                lines[row].strip(): (left + 100, top + (row + 0.5) * _ROW)
-                for row in self.rows_in_sight
-                if row < len(lines)
-            },
-        }
 
     def _hovered_row(self, listing: Listing) -> int | None:
         if not dpg.is_item_hovered(self._drawlist):

@@ -1,1 +1,17 @@
-"""The part of this feature that calls the toolkit."""
+"""A dataset's sections in the inspector."""
+
+from wiregrad.editor.features.data.actions import DataActions
+from wiregrad.editor.features.data.view.section import DataSection
+from wiregrad.editor.features.editing.view.canvas import CanvasView
+from wiregrad.editor.features.inspector.view.page import Inspector
+from wiregrad.editor.kit.workbench import Workbench
+
+
+def install(bench: Workbench) -> DataActions:
+    canvas = bench.find(CanvasView)
+    actions = DataActions(bench.session, bench.files, bench.prompts, canvas.fit_all)
+    canvas.complete = actions.complete
+    bench.add_commands(actions.commands(canvas.add))
+    bench.each_frame.append(actions.update)
+    bench.find(Inspector).add("settings", lambda session: DataSection(session, actions))
+    return actions

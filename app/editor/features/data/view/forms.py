@@ -41,7 +41,6 @@ class DataForm(NodeForm):
     def __init__(self, session: Session, actions: DataActions) -> None:
         super().__init__(session)
         self.actions = actions
-        self.width = 0
 
     def node_layout(self, path: str) -> object:
         document = self.session.document

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
@@ -25,10 +24,11 @@ from wiregrad.editor.features.editing.rework_commands import ReworkCommands
 from wiregrad.editor.features.editing.structure_commands import StructureCommands
 from wiregrad.editor.features.editing.view.fields import Fields
 from wiregrad.editor.features.editing.view.layers import Layers
-from wiregrad.editor.features.editing.view.probe import whereabouts
-from wiregrad.editor.features.editing.view.search_box import SearchBox
-from wiregrad.editor.kit import clipboard, keys, scaled, widgets
+from wiregrad.editor.kit import clipboard, entry_row, keys, scaled, style, widgets
 from wiregrad.editor.kit.context_menu import ContextMenu
+from wiregrad.editor.kit.panel import Panel
+from wiregrad.editor.kit.picker import Picker
+from wiregrad.editor.kit.style import THEME
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.authoring.catalog import Entry
 from wiregrad.graph.errors import WiregradError
@@ -50,10 +50,25 @@ def _is_bar_menu_open() -> bool:
     return bool(opened)
 
 
-class CanvasView:
-    def __init__(self, session: Session, complete: Callable[[Entry, Callable[[Entry], None]], None]) -> None:
-        """`complete` asks for whatever an entry lacks, such as a file, and then adds it."""
-        self._session, self._complete = session, complete
+class SearchBox(Picker[Entry]):
+    def __init__(self) -> None:
+        super().__init__("search-field", width=300, height=350, most_rows=8)
+
+    def _add_row(self, entry: Entry, is_chosen: bool) -> widgets.Item:
+        row = entry_row.add(entry, f"search.{entry.key}", self._list)
+        entry_row.highlight(f"search.{entry.key}", is_chosen)
+        return row
+
+    def _describe(self, entry: Entry) -> None:
+        widgets.text(widgets.shortened(entry.formula or entry.title, self.text_width), THEME.link, parent=self._list)
+        widgets.text(entry.help, THEME.muted, style.SMALL, wrap=self.text_width, parent=self._list)
+
+
+class CanvasView(Panel):
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.complete: Callable[[Entry, Callable[[Entry], None]], None] = lambda entry, add: add(entry)
+        """Asks for whatever an entry lacks, such as a file, and then adds it."""
         self.workspace = workspace = Workspace(session)
         self._actions, self._controller = Actions(workspace), Controller(workspace)
         self._drawlist = scaled.add_drawlist(width=workspace.camera.width, height=workspace.camera.height, tag="canvas")
@@ -124,16 +139,8 @@ class CanvasView:
         is_moving = self._layers.paint(pointer.at, hovering, explains, self.carried)
         return is_moving or self._search.is_open or self.fields.is_open or self._controller.gesture is not None
 
-    def probe(self) -> dict[str, Any]:
-        return whereabouts(self.workspace, self._controller, self._in_window) | {
-            "card": self._layers.card,
-            "search": self._search.probe(),
-            "editing_number": self.fields.is_open,
-            "menu": self._menu.probe(),
-        }
-
     def _place(self, entry: Entry, at: Point, loose_end: LooseEnd = None) -> None:
-        self._complete(entry, partial(self._actions.add, at=at, loose_end=loose_end))
+        self.complete(entry, partial(self._actions.add, at=at, loose_end=loose_end))
 
     def _ask_for_node(self, wire: Wire | None) -> None:
         self._open(AskForNode(self._target(), wire))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.draw.geometry import Rect
-from wiregrad.editor.kit import early_keys, keys, scaled, style, widgets
+from wiregrad.editor.kit import keys, scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 
 _LEAST_WIDTH = 104
@@ -68,7 +68,7 @@ class InlineEdit:
 
     def _take_early_keys(self) -> None:
         """They stand as a label before the field, whose old text they replace."""
-        if typed := early_keys.typed_in_this_frame():
+        if typed := keys.typed_in_this_frame():
             self._early += typed
             dpg.configure_item(self._label, default_value=self._early, show=True)
             if not dpg.is_item_active(self.tag):

@@ -5,13 +5,13 @@ from functools import partial
 
 from wiregrad.editor.canvas import breadcrumbs, cards, highlights, overlays, splicing, spotlight, wire_art
 from wiregrad.editor.canvas.controller import Controller
+from wiregrad.editor.canvas.minimap import Minimap
 from wiregrad.editor.canvas.scene import Scene
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.core.figures import is_tensor
 from wiregrad.editor.core.forward_mode import tangent_start
 from wiregrad.editor.draw.camera import Camera
 from wiregrad.editor.draw.shapes import Shape
-from wiregrad.editor.features.editing.view.minimap_layer import MinimapLayer
 from wiregrad.editor.kit.painter import Painter
 from wiregrad.editor.kit.widgets import Item
 from wiregrad.engine.authoring.catalog import Entry
@@ -101,3 +101,23 @@ class Layers:
             moving = partial(spotlight.pulse, board) if step else wire_art.dots
             self._flow.paint(moving(scene.wires, now, strength) if strength > 0 else (), self._workspace.camera)
         return self._flow.count > 0
+
+
+class MinimapLayer:
+    """Panning repaints only the frame that marks the view."""
+
+    def __init__(self, drawlist: Item, workspace: Workspace, minimap: Minimap) -> None:
+        self._workspace, self._minimap = workspace, minimap
+        self._picture, self._window = Painter(drawlist), Painter(drawlist)
+        self._content: object = None
+        self._view: object = None
+
+    def paint(self) -> None:
+        session, rect = self._workspace.session, self._minimap.rect
+        content = rect and (rect, session.revision, session.selection)
+        if content != self._content:
+            self._content = content
+            self._picture.paint(self._minimap.picture() if rect else ())
+        if (view := content and (content, self._workspace.camera)) != self._view:
+            self._view = view
+            self._window.paint([self._minimap.window()] if rect else ())

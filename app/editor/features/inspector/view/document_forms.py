@@ -10,6 +10,7 @@ from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.form import CAPTION_WIDTH, Form, section
 from wiregrad.editor.kit.style import THEME
+from wiregrad.engine.teaching.names import source_name
 from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import counted
@@ -41,9 +42,7 @@ class AboutDocument(Form):
             )
         with self.row("Loss"):
             if loss := self.document.header.loss:
-                self.link(
-                    node_of(loss), partial(inspection.source_name, self.document, loss), 70, tag="inspector.loss.node"
-                )
+                self.link(node_of(loss), partial(source_name, self.document, loss), 70, tag="inspector.loss.node")
                 self.text(self._loss)
             else:
                 widgets.text("None yet. Select a node and make it the loss.", THEME.warning, wrap=0)
@@ -90,7 +89,7 @@ class Problems(Form):
         self.text(lambda: "\n".join(self.session.trace.file_faults), THEME.error, style.SMALL)
         for number, path in enumerate(islice(self._problems(), _MOST_PROBLEMS)):
             with dpg.group(horizontal=True):
-                name = partial(inspection.source_name, self.document, path)
+                name = partial(source_name, self.document, path)
                 self.link(path, name, CAPTION_WIDTH - 24, tag=f"inspector.problem.{number}")
                 colour = THEME.warning if inspection.is_warning(self.session.trace, path) else THEME.error
                 self.text(partial(self._reason, path), colour, style.SMALL, indent=CAPTION_WIDTH)

@@ -44,7 +44,6 @@ class Grids(NodeForm):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.width = 276
         self._start: list[int] = []
         self._paged: object = None
         self._chosen = Member("")

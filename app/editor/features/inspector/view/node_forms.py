@@ -8,9 +8,7 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core import inspection, tensor_page
 from wiregrad.editor.core.forward_mode import tangent_start
-from wiregrad.editor.core.run import chains
 from wiregrad.editor.draw.theme import Colour
-from wiregrad.editor.features.training.view.chain_editor import ChainEditor
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.form import NodeForm, section
 from wiregrad.editor.kit.settings_form import SettingRows
@@ -136,38 +134,6 @@ class NodeSettings(NodeForm):
 
     def _reroll(self) -> Edit:
         return self._reseed(str(random.randrange(1, 100_000)))
-
-
-class WeightTraining(NodeForm):
-    def node_layout(self, path: str) -> object:
-        return True if self.session.document.nodes[path].traits.trains else None
-
-    def build(self) -> None:
-        section("Training")
-        with scaled.group(horizontal=True, horizontal_spacing=20):
-            self.checkbox(lambda: self._has("frozen"), self._freeze, label=" Frozen", tag="inspector.frozen")
-            widgets.tooltip("inspector.frozen", "Training leaves a frozen weight as it is.")
-            self.checkbox(lambda: self._has("optimizer"), self._give_chain, label=" Own optimizer", tag="inspector.own")
-            widgets.tooltip("inspector.own", "Update this weight by rules of its own, in place of the file's.")
-
-    def _has(self, name: str) -> bool:
-        return self.node.settings.get(name) not in (None, False)
-
-    def _freeze(self, frozen: bool) -> Edit:
-        return edits.configure(self.document, self.node_path, frozen=frozen or None)
-
-    def _give_chain(self, own: bool) -> Edit:
-        if own:
-            return chains.replace_chain(self.document, self.path, self.document.header.optimizer)
-        return edits.configure(self.document, self.node_path, optimizer=None)
-
-
-class OwnChain(ChainEditor):
-    def subject(self) -> str | None:
-        return inspection.selected_node(self.session)
-
-    def layout(self, path: str | None) -> object:
-        return super().layout(path) if path and self.session.document.nodes[path].traits.trains else None
 
 
 class WireShares(NodeForm):

@@ -1,7 +1,5 @@
 """The norm of each memory's gradient against time."""
 
-from typing import Any
-
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.lens import WITHHELD
@@ -63,13 +61,6 @@ class MemoryPlot:
         self._clock = next((clock for clock in timeline.clocks(session) if clock.path in loops), None)
         self._mark_time()
         return True
-
-    def probe(self) -> dict[str, Any]:
-        return {
-            "curves": {c.path: dpg.get_value(line)[:2] for c, line in zip(self._curves, self._lines, strict=False)},
-            "legend": [dpg.get_value(key) for key in self._keys[: len(self._curves)]],
-            "marked": dpg.get_value(self._now)[0],
-        }
 
     def _follow_pointer(self) -> None:
         if self._clock and dpg.is_item_active("time.plot") and dpg.is_mouse_button_down(dpg.mvMouseButton_Left):

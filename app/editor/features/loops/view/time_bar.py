@@ -1,17 +1,17 @@
 """The sliders that pick a time step, under the canvas while it shows the inside of a loop."""
 
 from functools import partial
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor.core import inspection
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.stepper import Stepper
 from wiregrad.editor.features.loops import timeline
-from wiregrad.editor.features.stepping.stepper import Stepper
 from wiregrad.editor.kit import scaled, style, widgets
+from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.style import THEME
+from wiregrad.engine.teaching.names import source_name
 from wiregrad.graph.errors import counted
 
 _MARGIN = 6
@@ -20,7 +20,7 @@ _STRIDE = 10
 _SLIDER = {"SliderGrab": THEME.selection, "SliderGrabActive": THEME.selection}
 
 
-class TimeBar:
+class TimeBar(Panel):
     """The innermost loop's widgets are tagged like "time.slider", the next one's like "time.slider.1"."""
 
     def __init__(self, session: Session) -> None:
@@ -39,12 +39,8 @@ class TimeBar:
             )
         ]
 
-    @property
-    def height(self) -> int:
+    def height_within(self, room: int) -> int:
         return len(self._clocks) * (style.ROW_HEIGHT + _MARGIN) + _MARGIN if self._clocks else 0
-
-    def resize(self, width: int, height: int) -> None:
-        """The sliders stretch by themselves."""
 
     def update(self) -> bool:
         state = (self._session.revision, self._session.scope)
@@ -60,9 +56,6 @@ class TimeBar:
         for place in places:
             self._show(place)
         return True
-
-    def probe(self) -> dict[str, Any]:
-        return {"loops": [{"path": c.path, "step": c.step, "count": c.count} for c in self._clocks]}
 
     def _takes_arrows(self) -> bool:
         """The stepper moves through time by itself."""
@@ -90,7 +83,7 @@ class TimeBar:
 
     def _show(self, place: int) -> None:
         clock = self._clocks[place]
-        name = inspection.source_name(self._session.document, clock.path)
+        name = source_name(self._session.document, clock.path)
         dpg.set_value(_tag("name", place), widgets.shortened(f"Time in {name}", _NAME_WIDTH - 6, style.BOLD))
         dpg.configure_item(_tag("slider", place), max_value=max(clock.count - 1, 0), default_value=clock.step)
         dpg.configure_item(_tag("back", place), enabled=clock.step > 0)

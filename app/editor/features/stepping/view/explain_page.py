@@ -1,17 +1,16 @@
 """The page that explains the current step, a clicked wire or the selected node."""
 
-from typing import Any
-
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.stepper import Stepper
 from wiregrad.editor.draw import theme
 from wiregrad.editor.draw.equations import Sheet
+from wiregrad.editor.features.stepping.explanations import explanations
 from wiregrad.editor.features.stepping.practice import Practice
-from wiregrad.editor.features.stepping.stepper import Stepper
-from wiregrad.editor.features.stepping.subjects import explanations
 from wiregrad.editor.kit import clipboard, scaled, style, widgets
 from wiregrad.editor.kit.painter import Painter
+from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.side import Side
 from wiregrad.engine.teaching.explain import Explanation
 
@@ -20,7 +19,7 @@ _LETTERS_ACROSS = 14
 _GREATEST_TYPE = 30
 
 
-class ExplainPage:
+class ExplainPage(Panel):
     def __init__(self, session: Session, side: Side, stepper: Stepper, practice: Practice) -> None:
         self._session, self._side, self._stepper, self._practice = session, side, stepper, practice
         self._window = dpg.top_container_stack()
@@ -34,6 +33,10 @@ class ExplainPage:
         self._reasons: tuple[object, ...] = ()
         self._displaced = ""
         """The page that was in front when this one came forward by itself."""
+
+    @property
+    def is_in_use(self) -> bool:
+        return self._session.lens is not None or self._session.chosen_wire is not None
 
     def resize(self, width: int, height: int) -> None:
         self._width = width - 2 * style.PADDING - style.SCROLLBAR_WIDTH
@@ -53,9 +56,6 @@ class ExplainPage:
         scaled.configure_item(self._drawlist, width=self._width, height=round(sheet.height) + 4)
         self._painter.paint(sheet.shapes)
         return True
-
-    def probe(self) -> dict[str, Any]:
-        return {"lines": self._lines}
 
     def _copy_latex(self) -> None:
         clipboard.write("\n".join(explanation.as_latex() for explanation in self._shown))

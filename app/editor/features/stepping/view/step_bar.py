@@ -3,21 +3,21 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.stepper import Stepper
 from wiregrad.editor.draw import theme
 from wiregrad.editor.draw.colours import faded
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import Box, Disc, Line, Shape
 from wiregrad.editor.features.stepping.practice import Practice
-from wiregrad.editor.features.stepping.stepper import Stepper
 from wiregrad.editor.features.stepping.view.practice_row import PracticeRow
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.painter import Painter
+from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.style import THEME
 
 _MARGIN, _GAP, _KNOB = 6, 4, 8
@@ -27,7 +27,7 @@ _SPEEDS = (1.0, 2.0, 4.0, 16.0, 0.5)
 _MOST_TICKS = 60
 
 
-class StepBar:
+class StepBar(Panel):
     """Its widgets are tagged like "stepper.play"."""
 
     def __init__(self, session: Session) -> None:
@@ -54,7 +54,7 @@ class StepBar:
             widgets.text("", font=style.BOLD, tag="stepper.caption")
             close = widgets.button("✕", stepper.toggle, style.QUIET, tag="stepper.close")
             widgets.tooltip(close, "Stop stepping (B)")
-        self.arrows = [
+        self.commands += [
             Command("", "", (key,), partial(stepper.step, count), lambda: stepper.is_on)
             for key, count in (("Left", -1), ("Right", 1))
         ]
@@ -67,8 +67,7 @@ class StepBar:
         self._painter = Painter(self._track)
         self._question = PracticeRow(practice, (style.PADDING, _MARGIN))
 
-    @property
-    def height(self) -> int:
+    def height_within(self, room: int) -> int:
         return 2 * _MARGIN + (self._question.height if self.practice.is_on else style.ROW_HEIGHT)
 
     def resize(self, width: int, height: int) -> None:
@@ -99,14 +98,6 @@ class StepBar:
         if stepper.is_on:
             self._show_position()
         return True
-
-    def probe(self) -> dict[str, Any]:
-        stepper = self.stepper
-        return {
-            "position": stepper.position if stepper.is_on else None,
-            "playing": stepper.is_playing,
-            "practising": self.practice.is_on,
-        }
 
     def _has_graph(self) -> bool:
         return bool(self._session.document.nodes)

@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor.draw.shapes import Shape, Text
-from wiregrad.editor.features.training.layout import Picture, picture_of
+from wiregrad.editor.draw.shapes import Shape
+from wiregrad.editor.features.training.card_layout import Picture, picture_of
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.editor.kit import scaled
 from wiregrad.editor.kit.painter import Painter
@@ -55,11 +54,3 @@ class DashboardView:
             self._points.paint(picture.points)
         self._over.paint(picture.over)
         return True
-
-    def probe(self) -> dict[str, Any]:
-        left, top = scaled.get_item_rect_min(_TAG)
-        places = self._picture.places.items()
-        return {
-            "cards": {name: (left + at.left, top + at.top, at.width, at.height) for name, at in places},
-            "texts": [shape.text for shape in self._picture.under if isinstance(shape, Text)],
-        }

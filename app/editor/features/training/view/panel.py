@@ -1,22 +1,19 @@
 """The training panel: controls, the training view and the file's optimizer chain."""
 
-from typing import Any
-
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Command
-from wiregrad.editor.core.run.trainer import BackgroundTrainer
-from wiregrad.editor.core.session import Session
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.editor.features.training.view.chain_editor import ChainEditor
 from wiregrad.editor.features.training.view.controls import WIDTH, TrainingControls
 from wiregrad.editor.features.training.view.dashboard import DashboardView
-from wiregrad.editor.features.training.view.study_tabs import BAR, StudyTabs
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.arrangement import STATUS_HEIGHT, TALL_FROM
 from wiregrad.editor.kit.grips import Grip
-from wiregrad.editor.kit.panel_sizes import PanelSizes
+from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.style import THEME
+from wiregrad.editor.kit.tabs import HOME
+from wiregrad.editor.kit.workbench import Workbench
 
 _GAP = 2 * style.SPACING
 _THREE_COLUMNS_FROM = 960
@@ -25,10 +22,16 @@ _GRIP_HEIGHT = 8
 _LOG_WIDTH, _SHORT_LOG_WIDTH, _CLEAR_WIDTH = 84, 52, 86
 
 
-class TrainingPanel:
-    def __init__(self, session: Session, sizes: PanelSizes) -> None:
-        self.session, self._sizes = session, sizes
-        self.trainer = BackgroundTrainer(session)
+class TrainingPanel(Panel):
+    def __init__(self, bench: Workbench) -> None:
+        self.session = session = bench.session
+        self.trainer, self.tabs, self._sizes, self._appearance = (
+            bench.trainer,
+            bench.tabs,
+            bench.sizes,
+            bench.appearance,
+        )
+        self._has_trained_in_view = False
         self.monitor = Monitor(self.trainer)
         self._is_chain_beside = True
         with scaled.group(horizontal=True, horizontal_spacing=_GAP):
@@ -41,11 +44,11 @@ class TrainingPanel:
                 self._add_tabs()
             with scaled.child_window(width=-1, border=False) as self._chain_column:
                 self._chain = ChainEditor(session, "training.chain")
-        self._grip = Grip(sizes, "training.grip", "taller or lower", height=_GRIP_HEIGHT - 2)
+        self._grip = Grip(bench.sizes, "training.grip", "taller or lower", height=_GRIP_HEIGHT - 2)
         clear = Command(
             "Train", "Clear earlier runs", (), self.monitor.clear_earlier, lambda: bool(self.monitor.runs.earlier)
         )
-        self.commands = [*self._controls.commands, clear, *self.tabs.commands]
+        self.commands = [*self._controls.commands, clear]
 
     @property
     def _wants_room(self) -> bool:
@@ -53,71 +56,59 @@ class TrainingPanel:
         return self.monitor.has_dataset and self.session.lens is None
 
     @property
-    def has_curves(self) -> bool:
-        return bool(len(self.trainer.curve.steps) or self.monitor.runs.earlier)
+    def is_in_use(self) -> bool:
+        return (
+            self.trainer.is_running or self._has_trained_in_view or any(p.is_in_use for p in self.tabs.pages.values())
+        )
 
-    def height_within(self, window_height: int) -> int:
-        usual = window_height * 46 // 100 if self._wants_room else min(max(window_height * 23 // 100, 190), 240)
-        return max(min(self._sizes.get(self._size_name, usual), window_height - _LEAST_ABOVE), _LEAST_HEIGHT)
+    def height_within(self, room: int) -> int:
+        usual = room * 46 // 100 if self._wants_room else min(max(room * 23 // 100, 190), 240)
+        return max(min(self._sizes.get(self._size_name, usual), room - _LEAST_ABOVE), _LEAST_HEIGHT)
 
     def resize(self, width: int, height: int) -> None:
         """The optimizer goes below the controls if the panel is tall, in a column if it is wide, or else in a tab."""
         is_below = height >= TALL_FROM
         self._is_chain_beside = is_beside = width >= _THREE_COLUMNS_FROM + WIDTH * self._wants_room and not is_below
         dpg.configure_item(self._below, show=is_below)
-        dpg.configure_item("training.tab.optimizer", show=not (is_below or is_beside))
+        self.tabs.offer("optimizer", not (is_below or is_beside))
         home = self._chain_below if is_below else self._chain_column if is_beside else self._chain_page
         dpg.move_item(self._chain.group, parent=home)
         scaled.configure_item("training.grip", width=width)
-
-    def close(self) -> None:
-        self.trainer.pause()
-        self.tabs.close()
 
     def update(self) -> bool:
         self._chain.update()
         if not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
             self.trainer.end_drag()
         self.trainer.poll()
-        changed = self.monitor.poll() | self._controls.update() | self.tabs.update(self.trainer.is_running)
+        changed = self.monitor.poll() | self._controls.update() | self.tabs.update()
+        self._note_use()
         bottom = scaled.get_viewport_client_height() - STATUS_HEIGHT + _GRIP_HEIGHT // 2
         self._grip.follow(self._size_name, bottom - scaled.get_mouse_pos()[1])
         # The other tabs have nothing to do with the optimizer, and need its room.
-        beside = self._is_chain_beside and not self.tabs.is_in_front
+        beside = self._is_chain_beside and not self.tabs.shows_page
         scaled.configure_item(self._middle, width=-WIDTH - _GAP if beside else -1)
         dpg.configure_item(self._chain_column, show=beside)
         changed |= self._update_view()
         return changed or self.trainer.is_busy or not self.monitor.is_current
 
-    def probe(self) -> dict[str, Any]:
-        runs = self.monitor.runs
-        return {
-            "running": self.trainer.is_running,
-            "busy": self.trainer.is_busy,
-            "step": self.session.document.header.step,
-            "loss": self.session.trace.loss,
-            "fault": self.trainer.fault,
-            "points": len(self.trainer.curve.steps),
-            "speed": dpg.get_value("training.speed.words"),
-            "chain": list(self.session.document.header.optimizer),
-            "scored": self.monitor.is_current,
-            "scores": {name: curve.losses[-1] for name, curve in runs.current.scores.items() if len(curve.steps)},
-            "earlier": [run.label for run in runs.earlier],
-            **self._view.probe(),
-            **self.tabs.probe(),
-        }
-
     @property
     def _size_name(self) -> str:
         return "training with data" if self._wants_room else "training"
 
+    def _note_use(self) -> None:
+        """With the panels put away, training stays in view after a pause, until the lecturer turns elsewhere."""
+        is_teaching = self.session.lens is not None or self.session.chosen_wire is not None
+        has_curves = bool(len(self.trainer.curve.steps) or self.monitor.runs.earlier)
+        stays = self._has_trained_in_view and has_curves and not is_teaching
+        self._has_trained_in_view = self._appearance.hides_panels and (self.trainer.is_running or stays)
+
     def _add_tabs(self) -> None:
-        with dpg.tab_bar(tag=BAR), dpg.tab(label="Training", tag="training.tab.loss"):
+        dpg.move_item(self.tabs.bar, parent=self._middle)
+        with self.tabs.own_tab(HOME, "Training"):
             widgets.text("", THEME.error, style.SMALL, tag="training.fault", wrap=0)
             self._view = DashboardView(self.monitor)
-        with dpg.tab(label="Optimizer", tag="training.tab.optimizer", parent=BAR):
+        with self.tabs.own_tab("optimizer", "Optimizer"):
             self._chain_page = dpg.add_child_window(border=False)
-        self.tabs = StudyTabs(self.session)
         low = style.make_theme(metrics={"FramePadding": (6, 3)})
         widgets.button("Clear runs", self.monitor.clear_earlier, width=_CLEAR_WIDTH, tag="training.clear")
         dpg.add_checkbox(label="log loss", tag="training.log")
@@ -129,7 +120,7 @@ class TrainingPanel:
             dpg.bind_item_theme(tag, low)
 
     def _update_view(self) -> bool:
-        is_in_front, has_earlier = self.tabs.front == "loss", bool(self.monitor.runs.earlier)
+        is_in_front, has_earlier = self.tabs.front == HOME, bool(self.monitor.runs.earlier)
         width, taken = scaled.get_item_rect_size(self._middle)[0], self.tabs.width
         is_tight = width - taken < _LOG_WIDTH
         dpg.set_item_label("training.log", "log" if is_tight else "log loss")

@@ -1,4 +1,4 @@
-"""Ways to get somewhere quickly: the command search, finding a node, and the minimap's switch."""
+"""The list in which a command or a node is looked for."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,11 +9,13 @@ from wiregrad.editor.canvas.minimap import Minimap
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.preferences import Preferences
+from wiregrad.editor.features.editing.view.canvas import CanvasView
+from wiregrad.editor.features.finding import matches
+from wiregrad.editor.features.finding.matches import Match
 from wiregrad.editor.kit import entry_row, scaled, style, widgets
 from wiregrad.editor.kit.picker import Picker
 from wiregrad.editor.kit.style import THEME
-from wiregrad.editor.shell import finding
-from wiregrad.editor.shell.finding import Match
+from wiregrad.editor.kit.workbench import Workbench
 
 _WIDTH, _HEIGHT, _ROWS = 520, 412, 12
 _ASIDE_WIDTH = 190
@@ -52,9 +54,9 @@ class Finder:
         self._waiting: Match | None = None
         self._frames_to_wait = 0
         minimap.is_wanted = preferences.minimap
-        find = partial(self._open, "Find a node: type its name", "No node matches.", partial(finding.nodes, session))
+        find = partial(self._open, "Find a node: type its name", "No node matches.", partial(matches.nodes, session))
         search = partial(
-            self._open, "Search the commands", "No command matches.", lambda text: finding.commands(commands(), text)
+            self._open, "Search the commands", "No command matches.", lambda text: matches.commands(commands(), text)
         )
         self.commands = [
             Command("Edit", "Find a node…", ("Ctrl+Shift+F",), find, lambda: bool(session.document.nodes)),
@@ -83,3 +85,10 @@ class Finder:
         self._minimap.is_wanted = is_wanted = not self._minimap.is_wanted
         self._preferences.choose_minimap(is_wanted)
         self._session.tell("The minimap shows whenever some of the graph is out of view" if is_wanted else "No minimap")
+
+
+def install(bench: Workbench) -> Finder:
+    finder = Finder(bench.session, bench.preferences, bench.find(CanvasView).minimap, lambda: bench.menu_commands())
+    bench.add_commands(finder.commands)
+    bench.each_frame.append(finder.update)
+    return finder

@@ -2,9 +2,8 @@
 
 from wiregrad.editor.core.inspection import selected_node
 from wiregrad.editor.core.session import Session
+from wiregrad.editor.core.stepper import Stepper, walk_of
 from wiregrad.editor.features.stepping.practice import Practice
-from wiregrad.editor.features.stepping.stepper import Stepper
-from wiregrad.editor.features.stepping.walks import walk_of
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.run.trace import Flow
 from wiregrad.engine.teaching.explain import Explanation, explain

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.core.session import Session
-from wiregrad.editor.features.exporting.page import page_of
+from wiregrad.editor.core.stepper import Stepper
+from wiregrad.editor.features.exporting.picture_page import page_of
 from wiregrad.editor.features.exporting.png import as_png
 from wiregrad.editor.features.exporting.svg import as_svg
-from wiregrad.editor.features.stepping.stepper import Stepper
 from wiregrad.engine.teaching.explain import explain
 from wiregrad.engine.teaching.walk import Walk
 from wiregrad.graph.disk import write_atomically

@@ -10,7 +10,7 @@ from wiregrad.editor.kit import scaled
 from wiregrad.editor.kit.painter import Painter
 
 
-class DataPanel:
+class DataSection:
     def __init__(self, session: Session, actions: DataActions) -> None:
         self._session = session
         self._forms: list[DataForm] = [form(session, actions) for form in (Source, Trouble, Columns, Ready)]
@@ -23,8 +23,7 @@ class DataPanel:
     def resize(self, width: int) -> None:
         self._width = width
         for form in self._forms:
-            form.width = width
-            form.outdate()
+            form.resize(width)
 
     def update(self) -> None:
         for form in self._forms:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
@@ -83,9 +82,6 @@ class Appearance:
         scaled.set_factor(factor)
         self._redraw()
         return True
-
-    def probe(self) -> dict[str, Any]:
-        return {"theme": theme.current(), "factor": scaled.factor, "presenting": self.is_presenting}
 
     def _toggle(self) -> None:
         self.is_presenting, self._old_notice = not self.is_presenting, self._session.notice

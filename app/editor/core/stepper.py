@@ -1,16 +1,35 @@
 """A position in the forward and backward pass, which can be moved either way or played."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from wiregrad.editor.core.lens import TraceView
 from wiregrad.editor.core.session import Session
-from wiregrad.editor.features.stepping.walks import follow, walk_of
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.run.trace import Reading, Trace
 from wiregrad.engine.teaching.walk import Moment, Walk
-from wiregrad.graph.node import Port, node_of
+from wiregrad.graph.node import Port, node_of, scope_of
 
 SECONDS_PER_STEP = 1.2
+
+_latest: WeakKeyDictionary[Session, Walk] = WeakKeyDictionary()
+
+
+def walk_of(session: Session) -> Walk:
+    """The same object until an edit changes what is computed."""
+    walk, trace = _latest.get(session), session.trace
+    if walk is None or walk.trace is not trace:
+        walk = _latest[session] = Walk(session.document, trace)
+    return walk
+
+
+def follow(session: Session, path: str, times: Times) -> None:
+    """Go to a node's group and time step, and have the canvas show it."""
+    if session.scope != scope_of(path):
+        session.enter(scope_of(path))
+    for loop, step in zip(session.loops, times, strict=True):
+        session.set_time(loop, step)
+    session.to_reveal = path
 
 
 class _SoFar(NamedTuple):

@@ -8,9 +8,11 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.forward_mode import ForwardMode
 from wiregrad.editor.core.session import Session
+from wiregrad.editor.features.inspector.view.page import Inspector
 from wiregrad.editor.kit import style, widgets
 from wiregrad.editor.kit.form import Form
 from wiregrad.editor.kit.style import THEME
+from wiregrad.editor.kit.workbench import Workbench
 from wiregrad.graph.document import Edit
 
 _MOST_CHOICES = 200
@@ -18,10 +20,9 @@ _HELP = "Show how fast every value changes with the selected input or weight"
 
 
 class ForwardForm(Form):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, mode: ForwardMode) -> None:
         super().__init__(session)
-        self._mode = mode = ForwardMode(session)
-        self.command = Command("Teach", "Forward mode", ("J",), mode.toggle, checked=lambda: mode.is_on, help=_HELP)
+        self._mode = mode
 
     def layout(self, path: str | None) -> object:
         return (self._titles(), self._mode.path, self._mode.shape) if self._mode.is_on else None
@@ -47,3 +48,11 @@ class ForwardForm(Form):
 def _no_edit(act: Callable[[str], None], text: str) -> Edit:
     act(text)
     return Edit()
+
+
+def install(bench: Workbench) -> ForwardMode:
+    mode = ForwardMode(bench.session)
+    command = Command("Teach", "Forward mode", ("J",), mode.toggle, checked=lambda: mode.is_on, help=_HELP)
+    bench.add_commands([command], apart=False)
+    bench.find(Inspector).add("top", lambda session: ForwardForm(session, mode))
+    return mode

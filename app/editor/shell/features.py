@@ -1,0 +1,24 @@
+"""The editor's features, each a folder of `features/` whose view has a function `install(bench)`.
+
+They are installed in this order, which is also that of their commands, pages and tabs. One may import only those before
+it: `dev.py` gives this list to import-linter.
+"""
+
+FEATURES = (
+    "exporting",
+    "inspector",
+    "editing",
+    "loops",
+    "palette",
+    "training",
+    "log",
+    "profile",
+    "data",
+    "finding",
+    "stepping",
+    "formula",
+    "forward",
+    "nudge",
+    "lessons",
+    "code",
+)
