@@ -297,7 +297,7 @@ def test_a_mistake_is_named_with_its_place(tmp_path, text, message):
 
 
 def test_the_lesson_in_the_manual_can_be_taken(desk, tmp_path):
-    manual = (Path(__file__).parents[3] / "docs/teaching.md").read_text("utf-8")
+    manual = (Path(__file__).parents[4] / "docs/teaching.md").read_text("utf-8")
     (tmp_path / "mine.toml").write_text(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)[0], "utf-8")
     desk.course.open_path(tmp_path / "mine.toml")
     for move in (math.exp(2), "Never", put("x", 0)):
