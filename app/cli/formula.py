@@ -1,11 +1,10 @@
 """`wiregrad formula`."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from wiregrad.cli import report
-from wiregrad.editor.canvas.board import Board
+from wiregrad.cli import console, report
+from wiregrad.cli.arguments import Commands
 from wiregrad.engine.authoring.formulas.formula import Formula, read_value
 from wiregrad.engine.authoring.formulas.graphs import whole_graph
 from wiregrad.engine.authoring.formulas.tokens import FormulaError, plain_name
@@ -14,22 +13,35 @@ from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.node import TOP, Array
 
 
-def assignment(word: str) -> tuple[str, str]:
+def register(commands: Commands) -> None:
+    parser = commands.add_parser("formula", help="build a graph from a formula", allow_abbrev=False)
+    parser.add_argument("text", metavar="TEXT", help='such as "L = (w*x + b - y)^2"')
+    parser.add_argument(
+        "--set", metavar="NAME=VALUE", type=_assignment, nargs="+", action="extend", default=[], help="as in x=[1,2]"
+    )
+    parser.add_argument("-o", "--out", metavar="FILE", help="write the graph here, rather than print its numbers")
+    parser.set_defaults(command=_formula)
+
+
+def _assignment(word: str) -> tuple[str, str]:
     name, equals, value = word.partition("=")
     if not (name.strip() and equals):
         raise argparse.ArgumentTypeError(f"{quote(word)} is not NAME=VALUE; put quotes around a value that has spaces")
     return plain_name(name.strip()), value
 
 
-def formula_command(options: argparse.Namespace) -> None:
+def _formula(options: argparse.Namespace) -> None:
     formula = Formula(options.text, {name: _value(name, text) for name, text in options.set})
     document, trace, remarks = whole_graph(formula)
     for remark in remarks:
-        print(f"wiregrad: {remark}", file=sys.stderr)
+        console.say(remark)
     if formula.unset:
         names = ", ".join(term.name for term in formula.unset[:10]) + ", …" * (len(formula.unset) > 10)
-        print(f"wiregrad: no value was set for {names}, so defaults are used", file=sys.stderr)
+        console.say(f"no value was set for {names}, so defaults are used")
     if options.out:
+        # Imported here, so that the other commands start sooner.
+        from wiregrad.editor.canvas.board import Board
+
         # A board gives each node a place, by the size that it has on the canvas.
         writing.write(Board(document, TOP, trace).document, Path(options.out))
     else:

@@ -1,18 +1,30 @@
 """`wiregrad render`: a picture of a graph, with no window."""
 
 import argparse
+from pathlib import Path
 
 from wiregrad import api
-from wiregrad.editor.core.session import Session
-from wiregrad.editor.core.stepper import Stepper
-from wiregrad.editor.draw import theme
-from wiregrad.editor.features.exporting.pictures import save_picture
+from wiregrad.cli.arguments import Commands, count, on_graph
+from wiregrad.editor.core.storage.preferences import THEMES
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.overwriting import refuse_to_overwrite
 
 
-def render_command(document: Document, options: argparse.Namespace) -> None:
+def register(commands: Commands) -> None:
+    parser = on_graph(commands, "render", "draw the graph with its values and gradients", _render)
+    parser.add_argument("-o", "--out", metavar="OUT.svg", type=Path, required=True, help="the file: .svg or .png")
+    parser.add_argument("--theme", choices=THEMES, default="light", help="the colours (default: light)")
+    parser.add_argument("--step", metavar="N", type=count, help="show only as far as step N of `wiregrad explain`")
+
+
+def _render(document: Document, options: argparse.Namespace) -> None:
+    # Imported here, so that the other commands start sooner.
+    from wiregrad.editor.core.session import Session
+    from wiregrad.editor.core.stepper import Stepper
+    from wiregrad.editor.draw import theme
+    from wiregrad.editor.features.exporting.pictures import save_picture
+
     refuse_to_overwrite("the picture", options.out, document, api.locate(options.file))
     session = Session()
     session.open(document)

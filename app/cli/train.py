@@ -10,7 +10,9 @@ from pathlib import Path
 
 from wiregrad import api
 from wiregrad.cli import report
+from wiregrad.cli.arguments import Commands, count, on_graph, say_data_notes
 from wiregrad.cli.console import OutputFailed, say
+from wiregrad.engine.authoring import sources
 from wiregrad.engine.train.schedules import spent_note
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import stopping, writing
@@ -24,7 +26,21 @@ _SECONDS_BETWEEN_REDRAWS = 0.1
 SECONDS_BETWEEN_SAVES = 120
 
 
-def train_command(document: Document, options: argparse.Namespace) -> int:
+def register(commands: Commands) -> None:
+    parser = on_graph(commands, "train", "train the weights", _run, with_notes=False)
+    length = parser.add_mutually_exclusive_group(required=True)
+    length.add_argument("--steps", metavar="N", type=count, help="how many updates to make")
+    length.add_argument("--epochs", metavar="N", type=count, help="or how many times to go through the dataset")
+    parser.add_argument("--out", metavar="FILE", help="save the trained graph here")
+    parser.add_argument("--reset", action="store_true", help="first put the weights back to where training began")
+    parser.set_defaults(fingerprint_of_out=None)
+    parser.add_argument("--json", action="store_true", help="print the losses and weights as JSON")
+
+
+def _run(document: Document, options: argparse.Namespace) -> int:
+    if options.reset:
+        document.apply(sources.reset(document))
+    say_data_notes(document)
     out = Path(options.out) if options.out else None
     if out:
         refuse_to_overwrite("the trained graph", out, document)

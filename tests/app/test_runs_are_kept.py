@@ -17,7 +17,7 @@ import pytest
 import wiregrad
 from support.graphs import file_text, op, weight
 from wiregrad import api
-from wiregrad.cli import export, main
+from wiregrad.cli import load_weights, main
 from wiregrad.cli import train as train_command
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import drafts, limits
@@ -118,12 +118,12 @@ def test_a_file_that_changes_during_the_run_is_kept_and_so_are_the_weights(train
 
 
 def test_load_weights_keeps_a_graph_that_is_edited_meanwhile(monkeypatch, capsys):
-    def while_editing(document, file, load=export.load_weights):
+    def while_editing(document, file, load=load_weights.load_weights):
         Path("g.wg.json").write_text("edited")
         return load(document, file)
 
     np.savez("w.npz", w=1.0)
-    monkeypatch.setattr(export, "load_weights", while_editing)
+    monkeypatch.setattr(load_weights, "load_weights", while_editing)
     assert main(["load-weights", "g.wg.json", "w.npz", "-o", "g.wg.json"]) == 1
     assert ("has changed" in capsys.readouterr().err, Path("g.wg.json").read_text()) == (True, "edited")
 

@@ -1,0 +1,48 @@
+"""What the commands' arguments have in common."""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+from wiregrad import api
+from wiregrad.cli import console
+from wiregrad.engine.data.loading import data_notes
+from wiregrad.graph import reading
+from wiregrad.graph.document import Document
+from wiregrad.graph.errors import WiregradError
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+Act: TypeAlias = Callable[[Document, argparse.Namespace], int | None]
+"""A command on a graph. It may return an exit status."""
+
+FILE_HELP = "a graph file (*.wg.json), or the name of a bundled example"
+
+
+def on_graph(commands: Commands, name: str, help: str, act: Act, with_notes: bool = True) -> argparse.ArgumentParser:
+    """Add a command whose first argument is a graph. `with_notes` says first what was done to its data."""
+    parser = commands.add_parser(name, help=help, description=help, allow_abbrev=False)
+    parser.add_argument("file", metavar="FILE", help=FILE_HELP)
+    parser.set_defaults(command=partial(_read_and_act, act, with_notes))
+    return parser
+
+
+def say_data_notes(document: Document) -> None:
+    for note in data_notes(document):
+        console.say(note)
+
+
+def count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+def _read_and_act(act: Act, with_notes: bool, options: argparse.Namespace) -> int | None:
+    document = reading.read(api.locate(options.file))
+    if with_notes:
+        say_data_notes(document)
+    try:
+        return act(document, options)
+    except WiregradError as error:
+        raise WiregradError(f"{options.file}: {error}") from None
