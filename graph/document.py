@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,6 +51,8 @@ class Document:
     def __init__(self, nodes: Mapping[str, Node] | None = None, header: Header | None = None) -> None:
         self._nodes: dict[str, Node] = {}
         self._graphs: dict[str, nx.MultiDiGraph[str]] = {}
+        self._unshared: set[str] = set()
+        """The scopes whose graph no copy of the document reads."""
         self.header = Header()
         self.folder: Path | None = None
         """Where relative paths to data start; the working directory if None."""
@@ -86,9 +89,10 @@ class Document:
         return list(nx.lexicographical_topological_sort(self.wiring(scope)))
 
     def copy(self) -> Document:
-        twin = Document(self._nodes, self.header)
-        twin.folder = self.folder
-        twin.structure_version, twin.value_version = self.structure_version, self.value_version
+        """Cheap, and safe to hand to another thread: the two share each scope's graph until one of them rewires it."""
+        twin = copy.copy(self)
+        twin._nodes, twin._graphs = dict(self._nodes), dict(self._graphs)
+        twin._unshared, self._unshared = set(), set()
         return twin
 
     def apply(self, edit: Edit) -> Edit:
@@ -119,8 +123,9 @@ class Document:
 
     def _relink(self, path: str, node: Node | None) -> None:
         scope, name = scope_of(path), id_of(path)
-        if scope not in self._graphs:
-            self._graphs[scope] = nx.MultiDiGraph()
+        if scope not in self._unshared:
+            self._graphs[scope] = self._graphs[scope].copy() if scope in self._graphs else nx.MultiDiGraph()
+            self._unshared.add(scope)
         graph = self._graphs[scope]
         if name in graph:
             graph.remove_edges_from([(source, name) for source, _ in graph.in_edges(name)])
@@ -166,7 +171,7 @@ class Document:
             self.label_version = object()
         header = undo.header or self.header
         if (header.dtype, header.loss) != (self.header.dtype, self.header.loss) or any(
-            _structure(old) != _structure(new) for old, new in pairs
+            structure_of(old) != structure_of(new) for old, new in pairs
         ):
             self.structure_version, self.value_version = object(), object()
         elif header.step != self.header.step or any(old and new and old.value is not new.value for old, new in pairs):
@@ -177,7 +182,8 @@ def _rewired(old: Node | None, new: Node | None) -> bool:
     return old is None or new is None or old.inputs != new.inputs or old.op != new.op
 
 
-def _structure(node: Node | None) -> object:
+def structure_of(node: Node | None) -> object:
+    """Compares equal for nodes that differ at most in their numbers, labels and places."""
     return node and (
         node.op,
         list(node.inputs.items()),

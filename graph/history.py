@@ -47,6 +47,13 @@ class History:
         self._redos.clear()
         self._gesture, self.position = gesture, object()
 
+    def amend(self, edit: Edit) -> None:
+        """Make an edit that follows from the latest one. It is undone with that one, and redo stays possible."""
+        undo = self.document.apply(edit)
+        for entries in (self._undos, self._redos):
+            if entries:
+                entries[-1] = _Entry(undo.then(entries[-1].edit), entries[-1].position)
+
     def end_gesture(self) -> None:
         self._gesture = None
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from wiregrad.engine.data.as_trained import conformed
 from wiregrad.engine.data.bundled import bundled_samples
@@ -24,6 +24,9 @@ from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Node
+
+Data: TypeAlias = Callable[[Document, str], Dataset]
+"""Gives the rows of the dataset node at a path, or raises what is wrong with them."""
 
 STILL_LOADING = "its data is still loading"
 _MOST_KEPT = 16

@@ -5,9 +5,10 @@ from operator import add
 
 import numpy as np
 
+from wiregrad.engine.data.loading import Data, load
 from wiregrad.engine.ir.program import LOSS, Origin, Program, Var, as_float, current, recording
 from wiregrad.engine.ir.trees import leaves
-from wiregrad.engine.lowering.context import Blocked, Context
+from wiregrad.engine.lowering.context import Blocked, Context, OnEntry
 from wiregrad.engine.lowering.lowered import Lowered, Slot
 from wiregrad.engine.lowering.nodes import lower_members
 from wiregrad.engine.ops.reductions import total
@@ -18,8 +19,9 @@ from wiregrad.graph.node import TOP, node_of, scope_of
 __all__ = ["Lowered", "Slot", "lower"]
 
 
-def lower(document: Document, dtype: str | None = None) -> Lowered:
-    context = Context(document, np.dtype(dtype or document.header.dtype), lower_members)
+def lower(document: Document, dtype: str | None = None, data: Data = load, on_entry: OnEntry | None = None) -> Lowered:
+    """`data` gives each dataset's rows. `on_entry` is called before each body, and may still edit that body."""
+    context = Context(document, np.dtype(dtype or document.header.dtype), lower_members, data, on_entry)
     lowered, outputs = context.lowered, {}
     with recording(lowered.dtype.itemsize) as steps:
         context.scope(TOP)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from wiregrad.engine.data.loading import Data
 from wiregrad.engine.ir.op import Supply
 from wiregrad.engine.ir.program import Origin, Var, current
 from wiregrad.engine.ir.shapes import shape_text
@@ -21,6 +22,8 @@ from wiregrad.graph.errors import WiregradError, counted, quote
 from wiregrad.graph.node import Port, display_name, id_of, join, node_of, scope_of
 
 LowerMembers: TypeAlias = Callable[["Context", Placement, Arm | None], None]
+OnEntry: TypeAlias = Callable[[str, Mapping[str, Tree[Var]]], None]
+"""Takes a scope, and the values of the ports so far by path."""
 
 
 class Blocked(Exception):
@@ -31,8 +34,15 @@ class Blocked(Exception):
 
 
 class Context:
-    def __init__(self, document: Document, dtype: np.dtype[Any], lower_members: LowerMembers) -> None:
-        self.document = document
+    def __init__(
+        self,
+        document: Document,
+        dtype: np.dtype[Any],
+        lower_members: LowerMembers,
+        data: Data,
+        on_entry: OnEntry | None,
+    ) -> None:
+        self.document, self.data, self._on_entry = document, data, on_entry
         self.lowered = Lowered(dtype, seeds=own_seeds(document))
         self.available: dict[str, Tree[Var]] = {}
         """What readers get for each source. For a guarded node that is not the value which the canvas shows."""
@@ -55,6 +65,8 @@ class Context:
         self._placements: dict[str, Placement] = {}
 
     def scope(self, scope: str) -> None:
+        if self._on_entry:
+            self._on_entry(scope, self.ports)
         self._placements[scope] = Placement(self.document, scope, self.open_arms)
         outer, self._deferred = self._deferred, []
         self._lower_members(self, self._placements[scope], None)

@@ -103,8 +103,8 @@ class Trace:
     def __init__(self, plan: Plan, document: Document, arguments: Mapping[Var, Any] | None = None) -> None:
         self._plan, self._document = plan, document
         self.lowered, self.ledger = plan.lowered, plan.ledger
-        self._arguments = arguments or self.lowered.arguments(document)
-        self._run = Run(plan.block, self._arguments)
+        self.arguments = arguments or self.lowered.arguments(document)
+        self._run = Run(plan.block, self.arguments)
         self.faults: dict[str, str] = dict(self.lowered.faults)
         self.refusal = plan.refusal
         if plan.refusal:
@@ -215,7 +215,7 @@ class Trace:
         kept = (value for values in self._run.values.values() for var, value in values.items() if var in shown)
         if not any(map(non_finite_kind, kept)):
             return None
-        return find_non_finite(self._plan.block, self._arguments, self.lowered.feeds, shown)
+        return find_non_finite(self._plan.block, self.arguments, self.lowered.feeds, shown)
 
     def _share(self, slot: Slot) -> Var | None:
         return self.ledger.shares.get((slot.reader, slot.index))

@@ -10,7 +10,6 @@ import numpy as np
 from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.run.trace import Trace
-from wiregrad.graph.document import Document
 
 
 class Knob(NamedTuple):
@@ -33,10 +32,10 @@ class Nudged(NamedTuple):
 class Section:
     """It only runs the forward pass, so its slopes owe nothing to the derivative rules."""
 
-    def __init__(self, document: Document, trace: Trace, knobs: Sequence[Knob]) -> None:
+    def __init__(self, trace: Trace, knobs: Sequence[Knob]) -> None:
         lowered = trace.lowered
         self._block = _forward(lowered.block)
-        self._arguments = lowered.arguments(document)
+        self._arguments = trace.arguments
         self._cells = [(lowered.feeds[knob.path], knob.cell) for knob in knobs]
         self.point = np.array([self._arguments[var][cell] for var, cell in self._cells], np.float64)
         self.loss = math.nan if trace.loss is None else trace.loss

@@ -44,7 +44,7 @@ class Tangents:
         change = np.zeros(moved.shape, lowered.dtype)
         change[cell or ()] = 1
         block = Block((*lowered.block.params, direction), (*forward, *both, *transposed), ())
-        self._values = Run(block, {**lowered.arguments(document), direction: change}).values
+        self._values = Run(block, {**trace.arguments, direction: change}).values
 
     def node(self, source: str, times: Times = ()) -> Reading:
         reading = replace(self._trace.node(source, times), is_tangent=True)

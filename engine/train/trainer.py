@@ -14,7 +14,7 @@ from wiregrad.engine.autodiff.reverse import differentiate
 from wiregrad.engine.backends.numpy import compile_step
 from wiregrad.engine.data.settings import FITTED
 from wiregrad.engine.ir.program import LOSS, Var
-from wiregrad.engine.lowering import lower
+from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.ops import optimizers
 from wiregrad.engine.run.footprint import require_room
@@ -65,10 +65,12 @@ class Trainer:
     """Works on its own copy, so it may run on another thread."""
 
     @in_bulk()
-    def __init__(self, document: Document, compiled: bool = True, threads: bool = True) -> None:
+    def __init__(
+        self, document: Document, compiled: bool = True, threads: bool = True, lowered: Lowered | None = None
+    ) -> None:
         self._document = document = document.copy()
         self.steps_done = document.header.step
-        self._lowered = lowered = lower(document)
+        self._lowered = lowered = lowered or lower(document)
         lowered.require_loss(document)
         nodes = document.nodes
         optimizers.check_chain(document.header.optimizer)  # A fault even if no weight uses it.

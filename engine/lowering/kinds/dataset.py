@@ -1,6 +1,5 @@
 """A dataset's x and y are parameters of the program, with room for any number of rows."""
 
-from wiregrad.engine.data.loading import load
 from wiregrad.engine.data.settings import FITTED, SETTINGS
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.shapes import Free
@@ -15,7 +14,7 @@ from wiregrad.graph.node import scope_of
 
 def lower_dataset(context: Context, path: str, **settings: object) -> None:
     context.wired(path, DATASET)
-    dataset = load(context.document, path)
+    dataset = context.data(context.document, path)
     batch = dataset.batch(0)
     rows = Free(len(batch[0]))
     x = Var((rows, *batch[0].shape[1:]), constant=True, dtype="int" if dataset.is_sequence else "float")

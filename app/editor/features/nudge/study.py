@@ -131,7 +131,7 @@ class Study:
 
     def _investigate(self) -> Iterator[object]:
         document, knobs, names = self.session.document.copy(), self.knobs, tuple(map(self.name, self.knobs))
-        section, trail = Section(document, self.session.trace, knobs), self.trail.points(document, knobs)
+        section, trail = Section(self.session.trace, knobs), self.trail.points(document, knobs)
         nudges, ahead = [], []
         for index in range(len(knobs)):
             nudges.append(section.nudged(index, self.step))
