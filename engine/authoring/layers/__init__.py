@@ -13,22 +13,25 @@ from wiregrad.engine.authoring.layers import (
     network,  # noqa: F401 (importing a module declares its layers)
 )
 from wiregrad.engine.authoring.layers.layer import INPUT, LAYERS, Body, Layer
+from wiregrad.engine.data.loading import Data, load
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting, check_settings
-from wiregrad.engine.lowering import lower
+from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.lowering.kinds.group import LAYER
 from wiregrad.engine.ops.tokens import SEED
 from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import TOP, Node, display_name, id_of, join, scope_of
+from wiregrad.graph.node import TOP, Node, display_name, enclosing, id_of, join, scope_of
 
 __all__ = [
     "LAYERS",
     "Layer",
     "Refit",
+    "fit_and_lower",
     "fit_layers",
     "is_as_built",
+    "is_fittable",
     "layer_of",
     "layer_settings",
     "new_layer",
@@ -115,29 +118,52 @@ def reconfigure(document: Document, path: str, /, **changes: Any) -> Refit:
     return Refit(edit.then(Edit(nodes)), note if lost else "")
 
 
+def is_fittable(node: Node) -> bool:
+    return LAYER in node.settings and bool(node.inputs.get(INPUT)) and layer_of(node) is not None
+
+
 def fit_layers(document: Document) -> Refit:
-    """Size each layer to its wire. Fitting one lets the next one's input be computed, so this goes in rounds."""
-    layers = {
-        path: layer for path, node in document.nodes.items() if (layer := layer_of(node)) and node.inputs.get(INPUT)
-    }
-    edit, notes, draft = Edit(), list[str](), document
+    """Size each layer to its wire."""
+    return fit_and_lower(document.copy())[0] if any(map(is_fittable, document.nodes.values())) else Refit(Edit())
+
+
+def fit_and_lower(draft: Document, data: Data = load) -> tuple[Refit, Lowered]:
+    """Size the layers of a document in place, each just before it is lowered, so that one lowering fits them all.
+
+    A loop's body is lowered again until its shapes settle. So a layer within one is fitted only after the lowering.
+    """
+    layers = dict.fromkeys(path for path, node in draft.nodes.items() if is_fittable(node))
+    changed: dict[str, Node | None] = {}
+    notes: dict[str, None] = {}
+
+    def fit(path: str, value: object) -> bool:
+        refit = _fit(draft, path, value)
+        draft.apply(refit.edit)
+        changed.update(refit.edit.nodes)
+        notes[refit.note] = None
+        return bool(refit.edit)
+
+    def on_entry(scope: str, ports: Mapping[str, object]) -> None:
+        if scope in layers and not any(draft.nodes[outer].traits.repeats for outer in enclosing(scope_of(scope))):
+            fit(scope, ports.get(join(scope, INPUT)))
+
+    lowered = lower(draft, data=data, on_entry=on_entry)
     for _ in layers:
-        values = lower(draft).values
-        refits = [_fit(draft, path, layer, values) for path, layer in layers.items()]
-        if not any(refit.edit for refit in refits):
+        if not sum(fit(path, _input(draft, path, lowered)) for path in layers):
             break
-        draft = document.copy() if draft is document else draft
-        for refit in refits:
-            draft.apply(refit.edit)
-            edit, notes = edit.then(refit.edit), [*notes, refit.note]
-    return Refit(edit, " ".join(filter(None, notes)))
+        lowered = lower(draft, data=data, on_entry=on_entry)
+    return Refit(Edit(changed), " ".join(filter(None, notes)) if changed else ""), lowered
 
 
-def _fit(document: Document, path: str, layer: Layer, values: Mapping[str, Any]) -> Refit:
+def _input(document: Document, path: str, lowered: Lowered) -> object:
+    """For a cell that is one frame, which its step node has."""
+    source = join(scope_of(path), str(document.nodes[path].inputs[INPUT]))
+    return lowered.values.get(join(path, INPUT)) or lowered.values.get(source)
+
+
+def _fit(document: Document, path: str, value: object) -> Refit:
     node = document.nodes[path]
-    # A cell's size is that of one frame, which its step node has.
-    value = values.get(join(path, INPUT)) or values.get(join(scope_of(path), str(node.inputs[INPUT])))
-    size = layer.input_size(value.shape) if isinstance(value, Var) else None
+    size = LAYERS[node.settings[LAYER]["kind"]].input_size(value.shape) if isinstance(value, Var) else None
     if not size or size == layer_settings(node)["inputs"]:
         return Refit(Edit())
     try:
