@@ -9,9 +9,9 @@ import numpy as np
 
 from wiregrad.engine.ir.settings import check_settings
 from wiregrad.engine.ir.shapes import Shape
-from wiregrad.engine.ir.trees import leaves
+from wiregrad.engine.ir.tuples import leaves
 from wiregrad.engine.lowering.kinds.group import LAYER
-from wiregrad.engine.lowering.streams import draws
+from wiregrad.engine.lowering.seeds import draws
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.run.trace import Trace

@@ -14,10 +14,10 @@ from wiregrad.engine.export.code import Lines, Module, tuple_text
 from wiregrad.engine.export.model import Part
 from wiregrad.engine.export.names import identifier
 from wiregrad.engine.ir.kernels import kernel_source
-from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.program import Apply, Var
 from wiregrad.engine.ir.settings import check_settings
 from wiregrad.engine.lowering.arms import ELSE, THEN, Arm, Placement
-from wiregrad.engine.lowering.streams import is_supplied, op_settings
+from wiregrad.engine.lowering.seeds import is_supplied, op_settings
 from wiregrad.engine.ops import OPS
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import LENGTHS, NEXT, display_name, id_of, join, node_of, scope_of
@@ -151,9 +151,33 @@ class Scope(Lines, ABC):
                 self.assign(path, self.applied(path, operands, partial(self._rule, path)))
             case _ if node.traits.has_body:
                 self.call(path, self._variables(path))
+            case _ if path not in self.model.lowered.applications:
+                self._step_by_step(path)
             case _:
                 settings = self._settings(path)
                 self.assign(path, self.applied(path, operands, partial(self.spelled, node.op, settings, path=path)))
+
+    def _step_by_step(self, path: str) -> None:
+        """A kind of node with no form of its own here is written as the ops that it was lowered to."""
+        lowered, known = self.model.lowered, dict[Var, str]()
+        for port, _ in self.nodes[path].wires():
+            slots = leaf_texts(lowered.wires[path, port], self.texts[self.source(path, port)])
+            known |= {slot.reader: text for slot, text in slots}
+        for step in lowered.steps[path]:
+            if not known.keys().isdisjoint(step.outputs):
+                continue
+            if not (isinstance(step, Apply) and known.keys() >= {*step.inputs} and step.op.is_spelled(self.target)):
+                raise WiregradError(f"node '{path}': this export cannot write a {OPS[self.nodes[path].op].title}")
+            text = ast.unparse(step.expression([_parsed(known[var]) for var in step.inputs], self.target))
+            known[step.output] = self.names.fresh(step.output.name or self.label(path))
+            self.write(f"{known[step.output]} = {text}")
+        for source in lowered.outputs[path]:
+            self.texts[source] = leafwise(self.values[source], partial(self._as_float, known))
+
+    def _as_float(self, known: Mapping[Var, str], var: Var) -> str:
+        if var.dtype == "float":
+            return known[var]
+        return ast.unparse(kernel_source(OPS["as_float"], {}, [_parsed(known[var])], self.target))
 
     def _settings(self, path: str) -> Mapping[str, Any]:
         return op_settings(self.model.document, path, self.model.lowered.seeds)
@@ -181,7 +205,7 @@ class Scope(Lines, ABC):
 
     def spelled(self, name: str, given: Any, operands: Sequence[str], path: str = "") -> str:
         op, supplies = OPS[name], {"key": self.key, "training": self.training}
-        arguments = [ast.parse(text, mode="eval").body for text in (*operands, *map(supplies.__getitem__, op.supplied))]
+        arguments = [_parsed(text) for text in (*operands, *map(supplies.__getitem__, op.supplied))]
         if step := self.model.lowered.applications.get(path) or self.model.lowered.undone.get(path):
             return ast.unparse(step.expression(arguments, self.target))
         return ast.unparse(kernel_source(op, check_settings(op.title, op.settings, given), arguments, self.target))
@@ -247,6 +271,10 @@ class Scope(Lines, ABC):
         """Write the loop, and give the expressions for `results()`."""
 
 
+def _parsed(text: str) -> ast.expr:
+    return ast.parse(text, mode="eval").body
+
+
 def leafwise(form: Any, spell: Callable[..., str], *texts: str) -> str:
     """An expression that applies `spell(leaf of form, *leaves of texts)` throughout a tuple, or to a tensor."""
     if not isinstance(form, tuple):
@@ -254,7 +282,7 @@ def leafwise(form: Any, spell: Callable[..., str], *texts: str) -> str:
     return tuple_text(leafwise(member, spell, *(f"{text}[{i}]" for text in texts)) for i, member in enumerate(form))
 
 
-def leaf_texts(form: Any, text: str) -> Iterator[tuple[Var, str]]:
+def leaf_texts(form: Any, text: str) -> Iterator[tuple[Any, str]]:
     if isinstance(form, tuple):
         for index, member in enumerate(form):
             yield from leaf_texts(member, f"{text}[{index}]")

@@ -8,7 +8,7 @@ from wiregrad.engine.export.framework import Scope, leaf_texts, leafwise
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import check_settings
 from wiregrad.engine.ir.shapes import Shape
-from wiregrad.engine.ir.trees import leaves, mapped
+from wiregrad.engine.ir.tuples import leaves, mapped
 from wiregrad.engine.lowering.kinds.group import LAYER
 from wiregrad.engine.lowering.memories import signature, where_to_measure
 from wiregrad.engine.ops import OPS

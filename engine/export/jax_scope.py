@@ -1,19 +1,14 @@
 """Writes the top level, a group or a loop as a pure JAX function."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 
 from wiregrad.engine.export.code import TRAINING, Module, marked, quoted, tuple_text
 from wiregrad.engine.export.framework import Scope, leafwise
 from wiregrad.engine.export.framework_loops import LoopParts
+from wiregrad.engine.export.jit_limits import JitLimits
 from wiregrad.engine.export.model import Part
 from wiregrad.engine.ir.program import Var
-from wiregrad.engine.ir.shapes import same_shape
-from wiregrad.engine.ir.trees import leaves
-from wiregrad.engine.lowering.arms import THEN
-from wiregrad.engine.run.non_finite import non_finite_kind
-from wiregrad.engine.run.trace import Plan, Trace
-from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, id_of, join, scope_of
+from wiregrad.graph.node import TOP, id_of
 
 HELPERS = {
     "only_if": '''def only_if(needed, compute):
@@ -49,68 +44,22 @@ HELPERS = {
 class JaxScope(Scope):
     target, library, training = "jax", "jnp", TRAINING
 
-    def __init__(self, model: Part, module: Module, constants: dict[str, Var], scope: str = TOP) -> None:
+    def __init__(
+        self, model: Part, module: Module, constants: dict[str, Var], scope: str = TOP, outer: "JaxScope | None" = None
+    ) -> None:
         super().__init__(model, module, scope, depth=1)
         self._constants = constants
         self.functions: dict[str, str] = {}
         """The function of each group, which the loss and the prediction share."""
-        self._outer: JaxScope | None = None
-
-    @cached_property
-    def _plan(self) -> Plan:
-        return Plan(self.model.document, self.model.lowered)
-
-    @cached_property
-    def _meets_nan(self) -> bool:
-        """`guarded` cannot tell a gradient of 0 from none, which shows only where the canvas has a NaN."""
-        if not self._guarded:
-            return False
-        trace = Trace(self._plan, self.model.document)
-        return any(non_finite_kind(trace.weight_gradient(path)) for path in self.model.weights)
-
-    @cached_property
-    def _guarded(self) -> set[str]:
-        if self._outer:
-            return self._outer._guarded
-        return self._plan.ledger.guarded
-
-    @cached_property
-    def _collecting(self) -> set[str]:
-        """The loops that can end early, and whose stacked outputs are read."""
-        if self._outer:
-            return self._outer._collecting
-        read = {join(scope_of(path), source) for path, node in self.nodes.items() for _, source in node.wires()}
-        read.add(str(self.model.document.header.loss))
-        return {
-            path
-            for path, facts in self.model.lowered.loops.items()
-            for inner in self.inner(path, "output")
-            if facts.until and f"{path}.{id_of(inner).removeprefix(OUTPUT_PREFIX)}" in read
-        }
+        self._limits = outer._limits if outer else JitLimits(model)
+        self._top: JaxScope = outer._top if outer else self
 
     @property
     def is_eager(self) -> bool:
-        """Whether the planned nodes need Python's own control flow, as for a size that depends on values."""
-        if self._outer:
-            return self._outer.is_eager
-        varying = (*self._collecting, *self._unsteady)
-        return self._meets_nan or any(path.partition("/")[0] in self._needed for path in varying)
-
-    @cached_property
-    def _unsteady(self) -> list[str]:
-        """The `if`s whose arms, and the memories whose steps, could differ in size on a short batch."""
-
-        found = []
-        for path, node in self.nodes.items() if self.model.lowered.datasets else ():
-            if node.op in ("if", "memory") and path in self.values:
-                other = self.values.get(self.source(path, THEN if node.op == "if" else NEXT), ())
-                pairs = zip(leaves(self.values[path]), leaves(other), strict=False)
-                if not all(same_shape(a.shape, b.shape) for a, b in pairs):
-                    found.append(path)
-        return found
+        return self._limits.need_eagerness(self._top._needed)
 
     def applied(self, path: str, operands: Sequence[str], spell: Callable[[Sequence[str]], str]) -> str:
-        if path not in self._guarded or self.is_eager:
+        if path not in self._limits.guarded or self.is_eager:
             return spell(operands)
         params = [self.names.fresh("a") for _ in operands]
         return f"guarded(lambda {', '.join(params)}: {spell(params)}, {', '.join(operands)})"
@@ -124,8 +73,7 @@ class JaxScope(Scope):
     def call(self, path: str, outputs: dict[str, str]) -> None:
         weights = self._weights_for(path)
         if path not in self.functions:
-            inner = JaxScope(self.model, self.module, self._constants, path)
-            inner._outer = self
+            inner = JaxScope(self.model, self.module, self._constants, path, self)
             params = ", ".join([*weights, *inner.write_body()])
             self.functions[path] = self.module.global_name(f"apply_{self.label(path)}")
             self.module.definitions.append(inner.under(marked(f"def {self.functions[path]}({params}):", path)))
@@ -194,7 +142,7 @@ class JaxScope(Scope):
         held, scanned_names = parts.carried, [*frames.values(), *[time] * bool(time)]
         carry = held[0] if len(held) == 1 else self.names.fresh("carry")
         frame = scanned_names[0] if len(scanned_names) == 1 else self.names.fresh("frame")
-        collects = not parts.untils or self.scope in self._collecting
+        collects = not parts.untils or self.scope in self._limits.collecting
 
         def step() -> str:
             for names, whole in ((held, carry), (scanned_names, frame)):

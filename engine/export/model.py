@@ -12,7 +12,7 @@ from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.export.code import INDENT, dict_text, list_text, quoted
 from wiregrad.engine.ir.program import LOSS, Var, free_variables
 from wiregrad.engine.lowering import lower
-from wiregrad.engine.lowering.streams import own_seeds
+from wiregrad.engine.lowering.seeds import own_seeds
 from wiregrad.engine.ops.optimizers import trained_chains
 from wiregrad.engine.train.predictor import Head, find_head
 from wiregrad.graph.document import Document

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from wiregrad.engine.export.code import INDENT, Lines, Module, marked, tuple_text
 from wiregrad.engine.export.names import identifier
 from wiregrad.engine.ir.program import Apply, Block, Branch, Call, Loop, Origin, Var
-from wiregrad.engine.ir.trees import Tree, leaves
+from wiregrad.engine.ir.tuples import Tree, leaves
 
 _WIDEST_INLINE = 60
 

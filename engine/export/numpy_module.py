@@ -15,7 +15,7 @@ from wiregrad.engine.export.numpy_code import Context, Function
 from wiregrad.engine.export.training_code import plain_training
 from wiregrad.engine.ir.kernels import HELPERS
 from wiregrad.engine.ir.program import Block, Var, free_variables
-from wiregrad.engine.ir.trees import Tree
+from wiregrad.engine.ir.tuples import Tree
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.graph.node import display_name, node_of, scope_of
 

@@ -10,7 +10,7 @@ from wiregrad.engine.export.model import Model, Network
 from wiregrad.engine.export.torch_scope import Found, TorchScope
 from wiregrad.engine.export.torch_training import OWN_NAMES, training
 from wiregrad.engine.ir.kernels import EXPORT_HELPERS
-from wiregrad.engine.lowering.streams import is_supplied
+from wiregrad.engine.lowering.seeds import is_supplied
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.engine.train.predictor import CHUNK_ROWS
 from wiregrad.graph.node import TOP, Node, node_of

@@ -125,6 +125,9 @@ class Op:
         text = text if isinstance(text, str) else text(**settings)
         return re.sub(r"\bnp\.", "jnp.", text) if target == "jax" else text
 
+    def is_spelled(self, target: str) -> bool:
+        return bool(self.decomposition or {"numpy": self.numpy, "torch": self.torch, "jax": self.numpy}[target])
+
     def is_differentiable(self, index: int) -> bool:
         return self.rules[0 if self.variadic else index] is not None if self.rules else self.has_gradient
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from wiregrad.engine.data.loading import Data, load
 from wiregrad.engine.ir.program import LOSS, Origin, Program, Var, as_float, current, recording
-from wiregrad.engine.ir.trees import leaves
+from wiregrad.engine.ir.tuples import leaves
 from wiregrad.engine.lowering.context import Blocked, Context, OnEntry
 from wiregrad.engine.lowering.lowered import Lowered, Slot
 from wiregrad.engine.lowering.nodes import lower_members

@@ -11,10 +11,10 @@ from wiregrad.engine.data.loading import Data
 from wiregrad.engine.ir.op import Supply
 from wiregrad.engine.ir.program import Origin, Var, current
 from wiregrad.engine.ir.shapes import shape_text
-from wiregrad.engine.ir.trees import Tree, leaves, mapped
+from wiregrad.engine.ir.tuples import Tree, leaves, mapped
 from wiregrad.engine.lowering.arms import Arm, Placement
 from wiregrad.engine.lowering.lowered import Lowered, Slot
-from wiregrad.engine.lowering.streams import own_seeds
+from wiregrad.engine.lowering.seeds import own_seeds
 from wiregrad.engine.ops import Op
 from wiregrad.engine.ops.logic import identity
 from wiregrad.graph.document import Document

@@ -13,7 +13,8 @@ class Kind(Op):
     """Its ports, settings, traits and words are declared as an op's are."""
 
     lower: Callable[..., None]
-    """`lower(context, path, **settings)` records the node's steps, and defines its sources."""
+    """`lower(context, path, **settings)` records the node's steps, and defines its sources. It reads each wire with
+    `context.through`, which keeps that wire's share of the gradient."""
     records: tuple[str, ...] = ()
     """Keys that may stand beside the settings. They are no plain values, and are checked where they are used."""
     inputs: Callable[[Document, str], Mapping[Port, str]] | None = None

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from wiregrad.engine.ir.program import Step, Var
 from wiregrad.engine.ir.rows import Rows
-from wiregrad.engine.ir.trees import Tree
+from wiregrad.engine.ir.tuples import Tree
 from wiregrad.engine.lowering.context import described
 from wiregrad.engine.ops.lengths import fill_empty_rows, first_frames, gradient_if_any, time_mask
 from wiregrad.engine.ops.logic import where

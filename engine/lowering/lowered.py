@@ -1,5 +1,6 @@
 """A program together with the map from it back to the document."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,8 +9,8 @@ import numpy as np
 
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.ir.meanings import Axes, Meanings
-from wiregrad.engine.ir.program import LOSS, Apply, Block, Program, Var
-from wiregrad.engine.ir.trees import Tree
+from wiregrad.engine.ir.program import LOSS, Apply, Block, Program, Step, Var
+from wiregrad.engine.ir.tuples import Tree
 from wiregrad.engine.lowering.likely_slips import shared_draws, spare_scores, suspicious_broadcasts
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.graph.document import Document
@@ -59,6 +60,8 @@ class Lowered:
     """Those that the data has, and that inputs were told."""
     applications: dict[str, Apply] = field(default_factory=dict)
     """The step of each node that is one op."""
+    steps: dict[str, Sequence[Step]] = field(default_factory=dict)
+    """The steps of each node of any other kind."""
     undone: dict[str, Apply] = field(default_factory=dict)
     """For each `backward` node, the step whose rule it applies."""
     loops: dict[str, LoopFacts] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import check_settings
 from wiregrad.engine.ir.shapes import Free, Shape, broadcast, is_free, one_of, same_size
-from wiregrad.engine.ir.trees import Tree, form, mapped
+from wiregrad.engine.ir.tuples import Tree, form, mapped
 from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.control import broadcast_to, integer, size_of, sizes

@@ -11,7 +11,7 @@ from wiregrad.engine.lowering.kind import Kind
 from wiregrad.engine.lowering.kinds.branch import lower_guarded
 from wiregrad.engine.lowering.kinds.sources import DRAWING
 from wiregrad.engine.lowering.lowered import Slot
-from wiregrad.engine.lowering.streams import op_settings
+from wiregrad.engine.lowering.seeds import op_settings
 from wiregrad.engine.ops import OPS, Op
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.node import join, scope_of
@@ -46,7 +46,9 @@ def _lower_node(context: Context, path: str) -> None:
     if traits.inside and not (scope_of(path) and context.document.nodes[scope_of(path)].op in traits.inside):
         raise WiregradError(f"{op.title} belongs inside a {OPS[traits.inside[0]].title.lower()}")
     if isinstance(op, Kind):
+        start = len(current().steps)
         op.lower(context, path, **settings)
+        context.lowered.steps[path] = current().steps[start:]
     else:
         _lower_op(context, path, op, settings)
 

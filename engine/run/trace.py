@@ -13,7 +13,7 @@ import numpy as np
 from wiregrad.engine.autodiff.reverse import BackwardFault, Ledger, differentiate
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.ir.program import Block, Var
-from wiregrad.engine.ir.trees import leaves, mapped
+from wiregrad.engine.ir.tuples import leaves, mapped
 from wiregrad.engine.lowering import Lowered, Slot, lower
 from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.ops.optimizers import check_chain

@@ -12,9 +12,9 @@ from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.autodiff.reverse import share_of
 from wiregrad.engine.ir.program import Apply, Block, Var, recording
 from wiregrad.engine.ir.shapes import Shape
-from wiregrad.engine.ir.trees import leaves, mapped
+from wiregrad.engine.ir.tuples import leaves, mapped
 from wiregrad.engine.lowering.arms import THEN, Place, Placement
-from wiregrad.engine.lowering.streams import ITS_SETTINGS, op_settings
+from wiregrad.engine.lowering.seeds import ITS_SETTINGS, op_settings
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.teaching.names import gradient_symbol
 from wiregrad.graph import grouping

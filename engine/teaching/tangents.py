@@ -11,7 +11,7 @@ import numpy as np
 
 from wiregrad.engine.autodiff.reverse import Ledger, backpropagate
 from wiregrad.engine.ir.program import Block, Var, recording
-from wiregrad.engine.ir.trees import leaves, mapped
+from wiregrad.engine.ir.tuples import leaves, mapped
 from wiregrad.engine.ops.tapes import ones_like
 from wiregrad.engine.run.interpret import Run, Times
 from wiregrad.engine.run.trace import Flow, Reading, Trace

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from wiregrad.engine.ir.trees import mapped
+from wiregrad.engine.ir.tuples import mapped
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.run.trace import Flow, Reading, Trace
 from wiregrad.graph.document import Document

@@ -12,19 +12,22 @@ from support.hazards import hazardous_graph
 from support.op_samples import PALETTE_SAMPLES, sample_graph
 from support.structures import LOOPS, generator, normal
 from wiregrad import assets
+from wiregrad.engine.authoring import catalog
 from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.autodiff.reverse import differentiate
 from wiregrad.engine.backends.numpy.optimise import optimise
 from wiregrad.engine.export import TARGETS
 from wiregrad.engine.ir.op import Map, Op
 from wiregrad.engine.ir.program import Block
-from wiregrad.engine.ir.trees import leaves
+from wiregrad.engine.ir.tuples import leaves
 from wiregrad.engine.lowering import lower
+from wiregrad.engine.lowering.kind import Kind
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.declare import apply, first_shape
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import reading
+from wiregrad.graph.kinds import TRAITS, Traits
 
 PRIMITIVES = {
     "map": """literal identity stop_gradient as_float add sub mul div pow maximum minimum neg sqrt exp log sin cos tanh
@@ -147,6 +150,27 @@ def test_the_primitives_are_a_closed_set_in_which_every_decomposition_ends():
         step = pending.pop()
         pending += [] if step.op.primitive else step.decomposed().steps
         assert not step.op.primitive or (step.op.numpy and step.op.torch)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_kind_of_node_that_is_declared_in_one_place_works_everywhere(target, monkeypatch, tmp_path):
+    def lower_signs(context, path):
+        x = context.through(path, 0)
+        context.define(f"{path}.up", apply("greater", x, 0), "up")
+        context.define(f"{path}.down", apply("relu", -x) * 3, "down")
+
+    traits = Traits(names_outputs=True)
+    kind = Kind("signs", ("x",), lower=lower_signs, outputs=lambda *_: ("up", "down"), traits=traits, category="Logic")
+    monkeypatch.setitem(OPS, "signs", kind)
+    monkeypatch.setitem(TRAITS, "signs", traits)
+    graph = document({"w": weight([2, -1]), "s": op("signs", "w"), "L": op("sub", "s.down", "s.up")}, optimizer=[])
+    trace, (loss, grads) = trace_of(graph), exported(graph, tmp_path, target)()
+    assert (catalog.output_sources(graph, trace, "s"), catalog.input_ports(graph, "s")) == (
+        ["s.up", "s.down"],
+        {0: "x"},
+    )
+    assert (trace.loss, Trainer(graph).step(), float(loss)) == (2, 2, 2)
+    assert trace.wire("s", 0).grad.tolist() == grads["w"].tolist() == [0, -3]
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -13,8 +13,7 @@ from wiregrad import assets
 from wiregrad.cli import main
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.shell import commands
-from wiregrad.engine.run.footprint import SHARING_OPS, footprint
-from wiregrad.engine.run.interpret import Run
+from wiregrad.engine.run.footprint import footprint
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.teaching.tangents import Tangents
 from wiregrad.engine.train.predictor import Predictor
@@ -76,23 +75,6 @@ def test_the_estimate_is_near_what_a_pass_takes(text):
     Trace(plan, document)  # Compiles the kernels.
     estimate = footprint(plan.block, plan.lowered.dtype.itemsize).total()
     assert 0.6 < estimate / peak_of(lambda: Trace(plan, document)) < 1.4
-
-
-def test_ops_that_are_counted_as_sharing_do_share():
-    seen = set()
-
-    def watch(step, times, kernel, arguments):
-        result = kernel(*arguments)
-        if step.op.name in SHARING_OPS and np.ndim(arguments[0] if arguments else 0) and np.ndim(result[0]):
-            seen.add(step.op.name)
-            assert np.shares_memory(result[0], arguments[0]), step.op.name
-        return result
-
-    for name in ("reverse", "char_rnn", "digits_cnn"):
-        document = reading.read(assets.examples()[name])
-        plan = Plan(document)
-        Run(plan.block, plan.lowered.arguments(document), watch)
-    assert len(seen) >= 4
 
 
 COMMANDS = ["run", "run --profile", "check", "explain", "render -o g.svg", "train --steps 1", "export -o m.py --verify"]

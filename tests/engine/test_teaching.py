@@ -11,7 +11,7 @@ from support.structures import random_structure, rnn
 from wiregrad import assets
 from wiregrad.cli import main
 from wiregrad.engine.authoring import sources
-from wiregrad.engine.ir.trees import leaves
+from wiregrad.engine.ir.tuples import leaves
 from wiregrad.engine.run.trace import Flow
 from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.engine.teaching.explain import explain

@@ -39,7 +39,7 @@ def test_nested_groups_keep_the_results_and_ungroup_to_the_same_text(seed):
     for _ in range(4):
         scope = chance.choice([scope, *groups[-1:]])
         order = [f"{scope}/{name}".lstrip("/") for name in graph.schedule(scope)]
-        order = [path for path in order if graph.nodes[path].op not in grouping.BOUNDARY_OPS]
+        order = [path for path in order if not graph.nodes[path].traits.is_boundary]
         start = chance.randrange(len(order))
         groups.append(change(graph, grouping.group, order[start : start + chance.randint(1, 14)]))
         graph = reading.loads(writing.dumps(graph))

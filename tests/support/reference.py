@@ -9,7 +9,7 @@ import torch
 
 from support import pytorch
 from wiregrad.engine.ir.settings import check_settings
-from wiregrad.engine.lowering.streams import op_settings, own_seeds
+from wiregrad.engine.lowering.seeds import op_settings, own_seeds
 from wiregrad.engine.ops import OPS
 from wiregrad.graph.node import NEXT, id_of, join, node_of
 

@@ -10,7 +10,7 @@ from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.core.numbers import parse_number
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.engine.authoring import catalog, sources
-from wiregrad.engine.lowering.streams import with_free_seeds
+from wiregrad.engine.lowering.seeds import with_free_seeds
 from wiregrad.graph import data_paths, edits, reading, writing
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted

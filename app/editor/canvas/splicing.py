@@ -97,8 +97,8 @@ def dissolve(session: Session) -> None:
 def can_become(node: Node, op: str) -> bool:
     """A source can become another kind of source, and a node that applies one op can apply another."""
     if node.traits.holds_value:
-        return traits_of(op).holds_value and op != node.op
-    return op != node.op and op in OPS and OPS[op].computes and can_change(node)
+        return traits_of(op).holds_value and not traits_of(op).has_next and op != node.op
+    return op != node.op and op in OPS and OPS[op].computes and bool(OPS[op].wired_ports) and can_change(node)
 
 
 def can_change(node: Node) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.engine.ir.shapes import shape_text
-from wiregrad.engine.ir.trees import Tree
+from wiregrad.engine.ir.tuples import Tree
 from wiregrad.engine.run.norms import norm
 from wiregrad.engine.run.trace import Flow, Reading
 from wiregrad.graph.node import Array

@@ -5,7 +5,7 @@ from wiregrad.engine.ir.program import Apply, Var, current, emit
 from wiregrad.engine.ir.settings import Setting, check_settings
 from wiregrad.engine.lowering.context import Context, described
 from wiregrad.engine.lowering.kind import Kind
-from wiregrad.engine.lowering.streams import ITS_SETTINGS, op_settings
+from wiregrad.engine.lowering.seeds import ITS_SETTINGS, op_settings
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.declare import declare
 from wiregrad.engine.ops.logic import identity

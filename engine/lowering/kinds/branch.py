@@ -6,7 +6,7 @@ from functools import reduce
 
 from wiregrad.engine.ir.program import Block, Branch, Origin, Step, Var, as_float, current, free_variables, recording
 from wiregrad.engine.ir.shapes import one_of
-from wiregrad.engine.ir.trees import Tree, leaves, mapped, refilled
+from wiregrad.engine.ir.tuples import Tree, leaves, mapped, refilled
 from wiregrad.engine.lowering.arms import ELSE, THEN, Guard
 from wiregrad.engine.lowering.context import Blocked, Context, described
 from wiregrad.engine.lowering.kind import Kind

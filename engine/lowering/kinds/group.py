@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from wiregrad.engine.ir.program import Block, Call, Var, current, free_variables, recording
-from wiregrad.engine.ir.trees import Tree, leaves, mapped
+from wiregrad.engine.ir.tuples import Tree, leaves, mapped
 from wiregrad.engine.lowering.context import Blocked, Context, named, not_wired
 from wiregrad.engine.lowering.kind import Kind
 from wiregrad.engine.ops import OPS

@@ -25,7 +25,7 @@ from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits, grouping, limits, reading, writing
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import OPS_WITH_BODY, Node, id_of, scope_of
+from wiregrad.graph.node import Node, id_of, scope_of
 
 PICK = st.integers(0, 10**4)
 SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
@@ -75,7 +75,7 @@ class Editing(RuleBasedStateMachine):
 
     @rule(entry=PICK, place=PICK)
     def add(self, entry, place):
-        scope = pick(["", *sorted(p for p, node in self.document.nodes.items() if node.op in OPS_WITH_BODY)], place)
+        scope = pick(["", *sorted(p for p, node in self.document.nodes.items() if node.traits.has_body)], place)
         chosen = pick([e for e in catalog.entries(self.document, scope) if e.category != "Data"], entry)
         self.attempt(lambda: edits.insert(self.document, scope, chosen.nodes(), (place, 0)))
 
@@ -241,7 +241,7 @@ class Commanding(Editing):
         self.restore(set())
         general = {command.title for command in self.editor.commands if command.enabled()}
         self.try_commands(self.siblings([0, 1, 2]), self.graph_openers)
-        bodies = [path for path in paths if self.document.nodes[path].op in OPS_WITH_BODY]
+        bodies = [path for path in paths if self.document.nodes[path].traits.has_body]
         for path in (*bodies[:3], self.chance.choice(paths)):
             self.try_commands({path}, general)
 

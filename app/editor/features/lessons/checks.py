@@ -11,7 +11,7 @@ from wiregrad.engine.authoring import sources
 from wiregrad.engine.ops.optimizers import check_chain
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.teaching.answers import check_gradient
-from wiregrad.engine.teaching.calls import backward_calls, paths_to_loss
+from wiregrad.engine.teaching.routes import backward_calls, paths_to_loss
 from wiregrad.engine.teaching.walk import Walk
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits

@@ -10,7 +10,7 @@ from wiregrad.editor.draw.shapes import Text
 from wiregrad.engine.authoring.unroll import unroll
 from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.graph import edits, grouping, reading, writing
-from wiregrad.graph.node import OPS_WITH_BODY, Node
+from wiregrad.graph.node import Node
 
 WORDS = "Remember this"
 NOTE = {"op": "note", "text": WORDS}
@@ -19,7 +19,7 @@ PRODUCT = {"x": given(2), "w": weight(3), "L": op("mul", "x", "w")}
 
 def with_notes_everywhere(name):
     graph = reading.read(assets.examples()[name])
-    for scope in ["", *(path for path, node in graph.nodes.items() if node.op in OPS_WITH_BODY)]:
+    for scope in ["", *(path for path, node in graph.nodes.items() if node.traits.has_body)]:
         graph.apply(edits.insert(graph, scope, {"remark": Node("note", settings={"text": WORDS})}, (0, 0))[0])
     return graph
 

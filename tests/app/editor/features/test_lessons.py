@@ -14,7 +14,7 @@ from wiregrad.editor.features.lessons.course import Course
 from wiregrad.editor.features.lessons.lesson import Choice, paragraphs
 from wiregrad.editor.features.lessons.lesson_file import read_lesson
 from wiregrad.engine.authoring import sources
-from wiregrad.engine.teaching.calls import backward_calls, paths_to_loss
+from wiregrad.engine.teaching.routes import backward_calls, paths_to_loss
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits, reading, writing
 from wiregrad.graph.document import Edit
