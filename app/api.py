@@ -16,9 +16,9 @@ from wiregrad.engine.train.schedules import spent_note
 from wiregrad.engine.train.scores import Scorer
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import reading, writing
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, suggestion
-from wiregrad.graph.node import Array
 
 
 class Graph:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import networkx as nx
 
 from wiregrad.graph import limits
+from wiregrad.graph.arrays import held
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.node import TOP, Node, id_of, join, node_of, scope_of
 
@@ -97,7 +98,7 @@ class Document:
 
     def apply(self, edit: Edit) -> Edit:
         """Make an edit and return the one that undoes it. A refused edit changes nothing."""
-        undo = self._swap(edit)
+        undo = self._swap(self._in_own_dtype(edit))
         try:
             self._check(undo)
         except WiregradError:
@@ -105,6 +106,13 @@ class Document:
             raise
         self._note_change(undo)
         return undo
+
+    def _in_own_dtype(self, edit: Edit) -> Edit:
+        """The edit with its large arrays in the graph's dtype. A change of dtype takes in those of all other nodes."""
+        dtype = (edit.header or self.header).dtype
+        reached = edit.nodes if dtype == self.header.dtype else {**self._nodes, **edit.nodes}
+        recast = {path: new for path, node in reached.items() if node and (new := _recast(node, dtype)) is not node}
+        return Edit({**edit.nodes, **recast}, edit.header) if recast else edit
 
     def _swap(self, edit: Edit) -> Edit:
         undo = Edit({path: self._nodes.get(path) for path in edit.nodes}, edit.header and self.header)
@@ -176,6 +184,13 @@ class Document:
             self.structure_version, self.value_version = object(), object()
         elif header.step != self.header.step or any(old and new and old.value is not new.value for old, new in pairs):
             self.value_version = object()
+
+
+def _recast(node: Node, dtype: str) -> Node:
+    value = None if node.value is None else held(node.value, dtype)
+    state = {name: held(array, dtype) for name, array in node.state.items()}
+    is_same = value is node.value and all(state[name] is array for name, array in node.state.items())
+    return node if is_same else replace(node, value=value, state=state)
 
 
 def _rewired(old: Node | None, new: Node | None) -> bool:

@@ -9,12 +9,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.kinds import Traits, traits_of
 
-Array: TypeAlias = NDArray[Any]
 Point: TypeAlias = tuple[float, float]
 Port: TypeAlias = int | str
 
@@ -47,19 +44,15 @@ class Node:
     def traits(self) -> Traits:
         return traits_of(self.op)
 
+    def arrays(self) -> list[Array]:
+        return [*(() if self.value is None else (self.value,)), *self.state.values()]
+
     def wires(self) -> Iterator[tuple[Port, str]]:
         """Each wired port with its source."""
         return ((port, source) for port, source in self.inputs.items() if source is not None)
 
     def is_delayed(self, port: Port) -> bool:
         return port == NEXT and self.traits.has_next
-
-
-def frozen_array(value: ArrayLike) -> Array:
-    """A read-only float64 copy, safe to share between history entries and threads."""
-    array = np.array(value, dtype=np.float64, order="C")
-    array.flags.writeable = False
-    return array
 
 
 def is_identifier(text: object) -> bool:

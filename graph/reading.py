@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from wiregrad.graph import limits, values
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document, Header
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.kinds import traits_of
-from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, Array, Node, Point, Port, is_identifier, join
+from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, Node, Point, Port, is_identifier, join
 
 FORMAT_VERSION = 1
 DTYPES = ("float64", "float32")

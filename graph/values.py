@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 
 from wiregrad.graph import limits
+from wiregrad.graph.arrays import LARGE_FROM, Array, frozen_array
 from wiregrad.graph.errors import WiregradError, counted, quote
-from wiregrad.graph.node import Array, frozen_array
 
-# Past this many numbers nobody reads a diff, and packing is smaller and far quicker.
-PACKED_FROM = 1024
 _NON_FINITE = ("nan", "inf", "-inf")
 _PACKED_TYPES = {"float32": "<f4", "float64": "<f8"}
 
@@ -28,8 +26,8 @@ def to_lists(array: Array) -> Any:
 
 
 def encode(array: Array) -> Any:
-    # Lists cannot spell a shape such as 0×3.
-    if 0 < array.size < PACKED_FROM or array.shape == (0,):
+    # Nobody reads the diff of a large array, and lists cannot spell a shape such as 0×3.
+    if 0 < array.size < LARGE_FROM or array.shape == (0,):
         return to_lists(array)
     with np.errstate(over="ignore"):
         dtype = "float32" if np.array_equal(array.astype(np.float32), array, equal_nan=True) else "float64"

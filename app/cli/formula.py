@@ -9,8 +9,9 @@ from wiregrad.engine.authoring.formulas.formula import Formula, read_value
 from wiregrad.engine.authoring.formulas.graphs import whole_graph
 from wiregrad.engine.authoring.formulas.tokens import FormulaError, plain_name
 from wiregrad.graph import writing
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError, quote
-from wiregrad.graph.node import TOP, Array
+from wiregrad.graph.node import TOP
 
 
 def register(commands: Commands) -> None:

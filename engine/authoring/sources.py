@@ -1,40 +1,53 @@
 """Giving inputs, weights and constants their values."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from wiregrad.engine.data.settings import FITTED
 from wiregrad.engine.ir.shapes import Shape
 from wiregrad.engine.lowering.kinds.sources import INIT
 from wiregrad.engine.ops.tokens import SEED
 from wiregrad.graph import limits
+from wiregrad.graph.arrays import LARGE_FROM, Array, freeze, frozen_array
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array, Node, frozen_array
+from wiregrad.graph.node import Node
 
 START = "start"
 """The key, in a trained weight's state, of the value that it began with, unless its initialiser gives that."""
+# Numbers are drawn in float64. A piece at a time, a float32 weight never takes three times its size.
+_PIECE = 2**16
 
 
-def draw(init: str, seed: int, shape: Shape) -> Array:
+def draw(init: str, seed: int, shape: Shape, dtype: DTypeLike = "float64") -> Array:
+    """The same numbers in any dtype, but for rounding. A small array is float64 in any case."""
     if any(size < 0 for size in shape):
         raise WiregradError("a size cannot be negative")
     limits.check_tensor(tuple(max(size, 1) for size in shape))
-    random = np.random.default_rng(SEED.check(seed))
-    fan_in, fan_out = _fans(shape)
-    match INIT.check(init):
+    numbers = _drawing(INIT.check(init), np.random.default_rng(SEED.check(seed)), *_fans(shape))
+    array = np.empty(shape, dtype if math.prod(shape) >= LARGE_FROM else np.float64)
+    flat = array.reshape(-1)
+    for start in range(0, flat.size, _PIECE):
+        flat[start : start + _PIECE] = numbers(min(_PIECE, flat.size - start))
+    return freeze(array)
+
+
+def _drawing(init: str, random: np.random.Generator, fan_in: int, fan_out: int) -> Callable[[int], Array]:
+    """Gives the next so many numbers."""
+    match init:
         case "glorot":
-            return frozen_array(random.uniform(-1, 1, shape) * math.sqrt(6 / (fan_in + fan_out)))
+            return lambda count: random.uniform(-1, 1, count) * math.sqrt(6 / (fan_in + fan_out))
         case "he":
-            return frozen_array(random.normal(0, math.sqrt(2 / fan_in), shape))
+            return lambda count: random.normal(0, math.sqrt(2 / fan_in), count)
         case "normal":
-            return frozen_array(random.normal(0, 1, shape))
+            return lambda count: random.normal(0, 1, count)
         case "uniform":
-            return frozen_array(random.uniform(-1, 1, shape))
-    return frozen_array(np.full(shape, init == "ones"))
+            return lambda count: random.uniform(-1, 1, count)
+    return lambda count: np.full(count, init == "ones")
 
 
 def _fans(shape: Shape) -> tuple[int, int]:
@@ -110,7 +123,7 @@ def initial_value(node: Node) -> Array | None:
     """What the node's initialiser gives, if it has a valid one."""
     try:
         init = node.settings.get("init")
-        return draw(init, node.settings.get("seed", 0), _value(node).shape) if init else None
+        return draw(init, node.settings.get("seed", 0), _value(node).shape, _value(node).dtype) if init else None
     except WiregradError:
         return None
 
@@ -121,8 +134,8 @@ def is_trained(document: Document) -> bool:
 
 def is_at_start(node: Node) -> bool:
     """Whether Reset would leave its value as it is, but for rounding to float32."""
-    start = node.state[START] if START in node.state else initial_value(node)
-    if not node.traits.is_learned or start is None or start.shape != _value(node).shape:
+    start = _start(node) if node.traits.is_learned else None
+    if start is None or start.shape != _value(node).shape:
         return True
     return np.allclose(start, _value(node), rtol=1e-6, atol=0, equal_nan=True)
 

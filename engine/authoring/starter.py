@@ -9,9 +9,10 @@ from wiregrad.engine.authoring import layers
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.ops import optimizers
 from wiregrad.graph import edits
+from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Node, frozen_array, node_of, scope_of
+from wiregrad.graph.node import Node, node_of, scope_of
 
 _UNITS = 64
 _TOKEN_UNITS = 32

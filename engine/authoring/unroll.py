@@ -16,20 +16,11 @@ from wiregrad.engine.ops import OPS
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.run.trace import Trace
 from wiregrad.graph import edits
+from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError, capitalised
 from wiregrad.graph.kinds import kinds_that
-from wiregrad.graph.node import (
-    LENGTHS,
-    NEXT,
-    OUTPUT_PREFIX,
-    Node,
-    frozen_array,
-    id_of,
-    join,
-    node_of,
-    scope_of,
-)
+from wiregrad.graph.node import LENGTHS, NEXT, OUTPUT_PREFIX, Node, id_of, join, node_of, scope_of
 
 MOST_STEPS = 64
 _SHARED = kinds_that(lambda kind: kind.holds_value or kind.is_note)

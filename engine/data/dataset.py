@@ -14,8 +14,8 @@ from wiregrad.engine.data.problems import Remedy
 from wiregrad.engine.data.samples import Samples
 from wiregrad.engine.data.split import Dealing, Split, permutation
 from wiregrad.engine.data.unseen import unseen_features, without_unseen
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

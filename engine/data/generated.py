@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from wiregrad.engine.data.samples import Samples, numbered_classes
 from wiregrad.graph import limits
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 Pattern: TypeAlias = Callable[[Array, Array, Generator], Array]
 """From each point's class and a number between 0 and 1, to its place as a complex number."""

@@ -17,8 +17,8 @@ from wiregrad.engine.data.table_samples import EMPTY, encode, finder
 from wiregrad.engine.data.tables import Table, read_table
 from wiregrad.engine.data.unseen import is_stand_in, unseen_features
 from wiregrad.engine.data.user_files import channels_first, table_options
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import counted, quote, suggestion
-from wiregrad.graph.node import Array
 
 TEXT_COLUMN = "text"
 _SKIP = Remedy("Skip the rows with such cells", {"problems": "drop"})

@@ -11,8 +11,8 @@ import numpy as np
 
 from wiregrad.engine.data.samples import Samples
 from wiregrad.engine.data.split import Split
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError, quote
-from wiregrad.graph.node import Array
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

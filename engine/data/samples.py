@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from wiregrad.engine.data.problems import Remedy
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 _MOST_NUMBERED_CLASSES = 32
 _ROWS_AT_ONCE = 1024

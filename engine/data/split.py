@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.data.samples import Samples
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 _ROWS_AT_ONCE = 1024
 

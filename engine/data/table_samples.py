@@ -14,8 +14,8 @@ from wiregrad.engine.data.problems import DataProblem, Remedy
 from wiregrad.engine.data.samples import Samples, numbered_classes
 from wiregrad.engine.data.tables import Table
 from wiregrad.graph import limits
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import counted, quote
-from wiregrad.graph.node import Array
 
 EMPTY = "(empty)"
 """The category that fills the gaps of a text column."""

@@ -9,8 +9,8 @@ import numpy as np
 
 from wiregrad.engine.data.preprocessing import Preprocessing, features_of
 from wiregrad.engine.data.samples import Samples
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import counted, quote
-from wiregrad.graph.node import Array
 
 _CHARACTER = "\ufffd"
 _STAND_IN = re.compile(rf"\(unseen \d+\)|{_CHARACTER}")

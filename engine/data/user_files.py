@@ -20,8 +20,8 @@ from wiregrad.engine.data.table_samples import Outline, outline, table_samples
 from wiregrad.engine.data.tables import Table, read_table
 from wiregrad.engine.data.text import read_text
 from wiregrad.graph import limits
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError, counted
-from wiregrad.graph.node import Array
 
 Format: TypeAlias = Literal["table", "arrays", "text"]
 

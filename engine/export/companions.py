@@ -9,7 +9,7 @@ import numpy as np
 from wiregrad.engine.data.withheld import withholding
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.train.weight_files import FITTED_ENTRY
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 ARRAYS_SUFFIX = ".arrays.npz"
 DATA_SUFFIX = ".data.npz"

@@ -10,10 +10,10 @@ import numpy as np
 
 from wiregrad.engine.export.companions import ARRAYS_SUFFIX, CHECKSUM_ENTRY, DATA_SUFFIX
 from wiregrad.engine.export.script import OPENING, Export
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.disk import write_together
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array
 from wiregrad.graph.overwriting import refuse_to_overwrite
 from wiregrad.graph.streams import is_stream
 

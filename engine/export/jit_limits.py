@@ -1,4 +1,4 @@
-"""Finds the nodes that JAX's traced control flow would get wrong: its sizes are fixed, and it has no absent gradient."""
+"""Finds the nodes that JAX would get wrong under jit, where sizes are fixed and no gradient can be absent."""
 
 from collections.abc import Container
 

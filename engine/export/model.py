@@ -15,9 +15,10 @@ from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.seeds import own_seeds
 from wiregrad.engine.ops.optimizers import trained_chains
 from wiregrad.engine.train.predictor import Head, find_head
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array, node_of, scope_of
+from wiregrad.graph.node import node_of, scope_of
 
 MOST_NUMBERS_INLINE = 60
 

@@ -12,7 +12,7 @@ from wiregrad.engine.export.companions import ARRAYS_SUFFIX, DATA_SUFFIX, OPENER
 from wiregrad.engine.export.model import Model, Network
 from wiregrad.engine.ops import optimizers
 from wiregrad.engine.train.predictor import CHUNK_ROWS
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 OPENING = '"""A graph exported from Wiregrad'
 _STANDARD_MODULES = (

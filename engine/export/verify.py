@@ -13,9 +13,9 @@ from wiregrad.engine.export import TARGETS, write_export
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.predictor import Predictor
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array
 
 _SECONDS = 300
 _PROBES = 4

@@ -13,9 +13,10 @@ from wiregrad.engine.ir.program import LOSS, Apply, Block, Program, Step, Var
 from wiregrad.engine.ir.tuples import Tree
 from wiregrad.engine.lowering.likely_slips import shared_draws, spare_scores, suspicious_broadcasts
 from wiregrad.engine.ops.tokens import EVALUATING
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array, Port
+from wiregrad.graph.node import Port
 
 
 @dataclass(frozen=True, slots=True)

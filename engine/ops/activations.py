@@ -13,8 +13,8 @@ from wiregrad.engine.ir.shapes import Shape, axis_of
 from wiregrad.engine.ops.declare import ONE_INPUT, apply, declare, sample
 from wiregrad.engine.ops.functions import exp
 from wiregrad.engine.ops.logic import where
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array
 
 
 @helper

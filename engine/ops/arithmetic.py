@@ -10,8 +10,8 @@ from wiregrad.engine.ir.shapes import Shape, broadcast, is_free, shape_text
 from wiregrad.engine.ops.declare import TWO_INPUTS, apply, cost_of_product, declare, sample
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.shape import expand, reshape, swap_last
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError, counted
-from wiregrad.graph.node import Array
 
 declare(Map(
     "add", ("a", "b"), "a + b",

@@ -14,8 +14,8 @@ from wiregrad.engine.ir.shapes import Shape, derived, shape_text
 from wiregrad.engine.ops.declare import apply, cost_of_product, declare, first_shape, sample, second_shape
 from wiregrad.engine.ops.logic import where
 from wiregrad.graph import limits
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError, counted
-from wiregrad.graph.node import Array
 
 _IMAGES: tuple[Meaning, ...] = ("batch", "channel", "height", "width")
 STRIDE = Setting("stride", "int", 1, "How far the kernel moves at a time.", least=1)

@@ -11,7 +11,7 @@ from wiregrad.engine.ops.declare import declare, first_shape
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.reductions import total
 from wiregrad.engine.ops.shape import expand, positions
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 
 @helper

@@ -10,8 +10,8 @@ from wiregrad.engine.ops.activations import log_softmax
 from wiregrad.engine.ops.declare import apply, declare, sample, second_shape
 from wiregrad.engine.ops.reductions import element_count
 from wiregrad.engine.ops.shape import positions
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array
 
 
 def _each(g: Var, terms: Var) -> Var:

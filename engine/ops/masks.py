@@ -11,7 +11,7 @@ from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ops.declare import apply, declare, first_shape, sample
 from wiregrad.engine.ops.shape import require_matrices
 from wiregrad.engine.ops.tokens import STREAM, Key
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 
 @helper

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.ir.settings import Setting, check_settings, required_defaults
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote, suggestion
-from wiregrad.graph.node import Array
 
 Memory = dict[str, Any]
 """What a rule remembers from step to step. It starts empty. A rule replaces entries, and changes no array in place."""

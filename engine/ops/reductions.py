@@ -11,8 +11,8 @@ from wiregrad.engine.ir.shapes import Axes, Shape, axes_of
 from wiregrad.engine.ops.declare import declare, first_shape, sample, scalar, second_shape
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.shape import expand
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array
 
 _SETTINGS = (
     Setting("axis", "ints", None, "The axis or axes to fold away. Empty means all."),

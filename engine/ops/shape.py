@@ -12,8 +12,8 @@ from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.shapes import Axes, Shape, axes_of, axis_of, derived, is_free, resized, shape_text
 from wiregrad.engine.ops.declare import apply, declare, sample, scalar, second_shape
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError, counted
-from wiregrad.graph.node import Array
 
 
 def _reshaped(x: Shape, shape: int | Shape) -> Shape:

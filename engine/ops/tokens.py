@@ -11,8 +11,8 @@ from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.shapes import Shape
 from wiregrad.engine.ops.declare import declare, sample, scalar
 from wiregrad.engine.ops.shape import positions
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array
 
 Key: TypeAlias = tuple[int, ...]
 """All that a random op depends on besides its seed: the number of the training step, then each loop's step."""

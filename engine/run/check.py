@@ -11,8 +11,8 @@ from wiregrad.engine.autodiff.reverse import differentiate
 from wiregrad.engine.ir.program import Apply, Var
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.run.interpret import Run, Times
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import Array
 
 Verdict: TypeAlias = Literal["agrees", "kink", "not checkable", "differs"]
 _BEST_FIRST: tuple[Verdict, ...] = ("agrees", "kink", "not checkable", "differs")

@@ -15,8 +15,8 @@ from wiregrad.engine.run.norms import norm
 from wiregrad.engine.teaching.explain import explain
 from wiregrad.engine.teaching.names import source_name
 from wiregrad.engine.teaching.walk import Moment, Walk
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError, counted, quote
-from wiregrad.graph.node import Array
 
 _NUMBER = r"[-+]?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:e[-+]?\d{1,3})?"
 _CLOSE_ENOUGH = 0.006

@@ -18,9 +18,10 @@ from wiregrad.engine.lowering.seeds import ITS_SETTINGS, op_settings
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.teaching.names import gradient_symbol
 from wiregrad.graph import grouping
+from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import TOP, Node, frozen_array, node_of
+from wiregrad.graph.node import TOP, Node, node_of
 
 _SAME_AS = {"is_less": "less", "is_greater": "greater"}
 

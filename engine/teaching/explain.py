@@ -31,8 +31,9 @@ from wiregrad.engine.teaching.notation import (
 from wiregrad.engine.teaching.rules import Rule, Rules
 from wiregrad.engine.teaching.spelling import as_drawn
 from wiregrad.engine.teaching.walk import Moment, Walk
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import counted
-from wiregrad.graph.node import LENGTHS, NEXT, Array, Port, id_of, join, node_of, scope_of
+from wiregrad.graph.node import LENGTHS, NEXT, Port, id_of, join, node_of, scope_of
 
 _MOST_TERMS = 8
 _HOW_IT_GETS_ITS_VALUE = {

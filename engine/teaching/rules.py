@@ -10,7 +10,7 @@ from wiregrad.engine.ir.program import Apply, Block, Var, free_variables, record
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.teaching.notation import Term, words
 from wiregrad.engine.teaching.spelling import MEANINGS, spelled
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 _LARGEST_JACOBIAN = 8
 

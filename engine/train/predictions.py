@@ -14,10 +14,10 @@ from wiregrad.engine.authoring.sources import is_at_start
 from wiregrad.engine.data.new_rows import read_new_rows
 from wiregrad.engine.ops.activations import log_softmax
 from wiregrad.engine.train.predictor import Predictor
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array
 from wiregrad.graph.streams import is_stream
 
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?(e[+-]?[0-9]+)?")

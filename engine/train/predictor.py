@@ -16,9 +16,10 @@ from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.run.footprint import times_that_fit
 from wiregrad.engine.run.interpret import Run
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array, Node, node_of
+from wiregrad.graph.node import Node, node_of
 
 _RESHAPING = ("reshape", "one_hot")
 CHUNK_ROWS = 512

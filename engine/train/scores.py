@@ -14,9 +14,9 @@ from wiregrad.engine.lowering import lower
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.run.norms import norm
 from wiregrad.engine.train.predictor import Predictor, find_head
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array
 
 _MOST_CLASSES_IN_A_MATRIX = 256
 

@@ -21,10 +21,11 @@ from wiregrad.engine.run.footprint import require_room
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.updating import NotFinite, Updater
+from wiregrad.graph.arrays import Array, frozen_array
 from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array, frozen_array, node_of
+from wiregrad.graph.node import node_of
 
 _faults = logging.getLogger("wiregrad.faults")
 _updates = logging.getLogger("wiregrad.updates")

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from wiregrad.engine.ops.optimizers import Link, Memory
-from wiregrad.graph.node import Array, frozen_array
+from wiregrad.graph.arrays import Array, freeze, frozen_array, is_large
 
 # A small network's update costs NumPy calls, not arithmetic, so its weights are updated as one flat array. A large
 # one costs memory traffic, so that array is cut into runs that stay in the cache while a whole chain works on them.
@@ -21,7 +21,8 @@ class NotFinite(Exception):
 
 
 class Updater:
-    """`weights` and `gradients` are views of buffers that stay in place. The caller fills the gradients."""
+    """`weights` and `gradients` are views of buffers that stay in place. The caller fills the gradients, and an
+    update uses them up."""
 
     def __init__(
         self, weights: Mapping[str, Array], chains: Mapping[str, list[Link]], states: Mapping[str, Mapping[str, Array]]
@@ -32,7 +33,7 @@ class Updater:
         for index, path in enumerate(weights):
             rules = [(link.key, link.settings) for link in chains[path]]
             kept = [(sorted(memory), memory.get(_COUNT)) for memory in memories[index]]
-            alone = not all(link.rule.by_element for link in chains[path])
+            alone = weights[path].size > _RUN or not all(link.rule.by_element for link in chains[path])
             together.setdefault(index if alone else repr((rules, kept)), []).append(index)
         arrays = list(weights.values())
         self._batches = [
@@ -55,7 +56,7 @@ class Updater:
     def update(self, step: int) -> None:
         for batch in self._batches:
             if not batch.prepare(step):
-                proposed = zip(batch.indices, batch.split(batch.proposed), strict=True)
+                proposed = zip(batch.indices, batch.split(batch.gradient), strict=True)
                 raise NotFinite(next(self._paths[i] for i, weight in proposed if not np.isfinite(weight).all()))
         for batch in self._batches:
             batch.commit()
@@ -97,7 +98,10 @@ def _bound(link: Link) -> Callable[[Array, Array, Memory, int], Array]:
 
 
 class _Batch:
-    """Weights with the same chain, end to end in one buffer."""
+    """Weights with the same chain, end to end in one buffer.
+
+    A rule replaces what it remembers and never changes it, so read-only memories are shared with documents.
+    """
 
     def __init__(
         self, indices: list[int], weights: list[Array], chain: list[Link], memories: list[list[Memory]]
@@ -105,51 +109,70 @@ class _Batch:
         self.indices, self._chain = indices, chain
         self._shapes = [weight.shape for weight in weights]
         self.flat = np.concatenate(weights, axis=None)
-        self.proposed, self.gradient = np.empty_like(self.flat), np.empty_like(self.flat)
+        self.gradient = np.empty_like(self.flat)
         self._rules = [_bound(link) for link in chain]
-        length = _RUN if all(link.rule.by_element for link in chain) else max(self.flat.size, 1)
-        spans = [slice(start, start + length) for start in range(0, max(self.flat.size, 1), length)]
-        self._runs = [(self.gradient[span], self.flat[span], self.proposed[span]) for span in spans]
-        joined = [
+        self._is_one_run = self.flat.size <= _RUN or not all(link.rule.by_element for link in chain)
+        self._memories: list[Memory] = [
             {name: kept if name == _COUNT else self._joined(memories, number, name) for name, kept in memory.items()}
             for number, memory in enumerate(memories[0])
         ]
-        self._memories = self._next_memories = [
-            [{name: kept if name == _COUNT else kept[span] for name, kept in memory.items()} for memory in joined]
-            for span in spans
-        ]
+        self._spare: list[Memory] = [{} for _ in chain]
+        """The memories to come, once they are prepared; before that, the ones that were replaced last."""
 
     def _joined(self, memories: list[list[Memory]], number: int, name: str) -> Array:
-        return np.concatenate([memory[number][name] for memory in memories], axis=None).astype(self.flat.dtype)
+        parts = [memory[number][name] for memory in memories]
+        whole = np.concatenate(parts, axis=None) if len(parts) > 1 else parts[0].ravel()
+        return np.asarray(whole, self.flat.dtype)
 
     def split(self, flat: Array) -> list[Array]:
         ends = np.cumsum([math.prod(shape) for shape in self._shapes])
         return [part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), self._shapes, strict=True)]
 
     def prepare(self, step: int) -> bool:
-        """Work out the new weights without taking them, and say whether they are finite."""
-        self._next_memories, finite = [], True
-        for (d, w, proposed), memories in zip(self._runs, self._memories, strict=True):
-            memories = list(map(dict, memories))
-            for index, rule in enumerate(self._rules):
-                d = rule(d, w, memories[index], step)
-            np.subtract(w, d, proposed)
-            # A finite sum of squares is the quickest proof; only if that overflows are the numbers looked at.
-            finite = finite and (math.isfinite(proposed.dot(proposed)) or bool(np.isfinite(proposed).all()))
-            self._next_memories.append(memories)
-        return finite
+        """Put the new weights in place of the gradient, without taking them, and say whether they are finite."""
+        if self._is_one_run:
+            self._spare = list(map(dict, self._memories))
+            return self._propose(self.gradient, self.flat, self._spare, step)
+        self._spare = [
+            {name: kept for name, kept in memory.items() if name != _COUNT and kept.flags.writeable}
+            for memory in self._spare
+        ]
+        runs = (slice(start, start + _RUN) for start in range(0, self.flat.size, _RUN))
+        return all(self._prepare_run(run, step) for run in runs)
+
+    def _prepare_run(self, run: slice, step: int) -> bool:
+        memories = [
+            {name: kept if name == _COUNT else kept[run] for name, kept in memory.items()} for memory in self._memories
+        ]
+        is_finite = self._propose(self.gradient[run], self.flat[run], memories, step)
+        for whole, memory in zip(self._spare, memories, strict=True):
+            for name, kept in memory.items():
+                if name == _COUNT:
+                    whole[name] = kept
+                    continue
+                if name not in whole:
+                    whole[name] = np.empty_like(self.flat)
+                whole[name][run] = kept
+        return is_finite
+
+    def _propose(self, gradient: Array, w: Array, memories: list[Memory], step: int) -> bool:
+        d = gradient
+        for index, rule in enumerate(self._rules):
+            d = rule(d, w, memories[index], step)
+        proposed = np.subtract(w, d, gradient)
+        # A finite sum of squares is the quickest proof; only if that overflows are the numbers looked at.
+        return math.isfinite(proposed.dot(proposed)) or bool(np.isfinite(proposed).all())
 
     def commit(self) -> None:
-        self.flat[...] = self.proposed
-        self._memories = self._next_memories
+        self.flat[...] = self.gradient
+        self._memories, self._spare = self._spare, self._memories
 
     def states(self) -> list[dict[str, Array]]:
+        self._spare = [{} for _ in self._chain]
         states: list[dict[str, Array]] = [{} for _ in self.indices]
-        for number, link in enumerate(self._chain):
-            for name, kept in self._memories[0][number].items():
-                whole = None if name == _COUNT else np.concatenate([run[number][name] for run in self._memories])
-                for state, part in zip(
-                    states, [kept] * len(states) if whole is None else self.split(whole), strict=True
-                ):
-                    state[f"{link.key}.{name}"] = frozen_array(part)
+        for link, memory in zip(self._chain, self._memories, strict=True):
+            for name, kept in memory.items():
+                parts = [np.array(kept)] * len(states) if name == _COUNT else self.split(freeze(kept))
+                for state, part in zip(states, parts, strict=True):
+                    state[f"{link.key}.{name}"] = part if is_large(part) else frozen_array(part)
         return states

@@ -19,10 +19,10 @@ from wiregrad.engine.data.withheld import WITHHELD, restored
 from wiregrad.engine.ir.shapes import Shape, shape_text
 from wiregrad.engine.lowering.kinds.dataset import DATASET
 from wiregrad.graph import limits
+from wiregrad.graph.arrays import Array, frozen_array
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError, counted, quote, suggestion
 from wiregrad.graph.kinds import kinds_that
-from wiregrad.graph.node import Array, frozen_array
 
 # A weight's entry is ./ and its id, because np.savez has keywords of its own. The others have a space, as no id does.
 STEP_ENTRY = "trained steps"

@@ -7,8 +7,9 @@ import numpy as np
 from support.graphs import op
 from support.structures import PORT, STEP, loop, memory
 from wiregrad.graph import reading
+from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.document import Edit
-from wiregrad.graph.node import Node, frozen_array
+from wiregrad.graph.node import Node
 
 RATE = 1e-3
 SGD = [{"rule": "learning_rate", "rate": RATE}]

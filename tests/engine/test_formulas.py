@@ -10,8 +10,9 @@ from wiregrad.engine.authoring.formulas.graphs import add_formula, whole_graph
 from wiregrad.engine.authoring.formulas.terms import FUNCTIONS
 from wiregrad.engine.authoring.formulas.tokens import FormulaError
 from wiregrad.graph import limits, reading, writing
+from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import display_name, frozen_array
+from wiregrad.graph.node import display_name
 
 
 def built(text, **values):

@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from wiregrad.graph import edits, reading, writing
+from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.document import Document, Header
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.history import History
-from wiregrad.graph.node import TOP, Node, frozen_array
+from wiregrad.graph.node import TOP, Node
 
 seeded = settings(derandomize=True, max_examples=40, deadline=None, database=None)
 tensors = arrays(np.float64, array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=3)).map(frozen_array)

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from wiregrad.graph import edits, reading, writing
+from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Node, frozen_array
+from wiregrad.graph.node import Node
 
 
 def test_a_large_array_and_an_odd_label_survive(tmp_path):

@@ -4,8 +4,9 @@ from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.files import Files
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.editor.core.storage.versions import Versions
+from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.document import Edit
-from wiregrad.graph.node import Node, frozen_array
+from wiregrad.graph.node import Node
 
 
 class Desk:

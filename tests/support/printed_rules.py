@@ -6,7 +6,7 @@ import numpy as np
 
 from wiregrad.engine.authoring.formulas.formula import Formula
 from wiregrad.engine.authoring.formulas.graphs import whole_graph
-from wiregrad.graph.node import frozen_array
+from wiregrad.graph.arrays import frozen_array
 
 
 def first_largest(x, axis=None):

@@ -12,10 +12,11 @@ from wiregrad.editor.draw.geometry import Rect
 from wiregrad.engine.authoring import catalog, sources
 from wiregrad.engine.lowering.seeds import with_free_seeds
 from wiregrad.graph import data_paths, edits, reading, writing
+from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.kinds import traits_of
-from wiregrad.graph.node import TOP, Node, Point, Port, frozen_array, join, node_of, scope_of
+from wiregrad.graph.node import TOP, Node, Point, Port, join, node_of, scope_of
 
 _NUDGE = 28
 _LOSSES = "Losses"

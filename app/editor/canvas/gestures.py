@@ -14,7 +14,8 @@ from wiregrad.editor.draw.colours import faded
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import Box, Shape
 from wiregrad.engine.authoring import sources
-from wiregrad.graph.node import Point, frozen_array, id_of
+from wiregrad.graph.arrays import frozen_array
+from wiregrad.graph.node import Point, id_of
 
 _CLICK_SLOP_PIXELS = 4
 _ARROW_WIDTH = 16

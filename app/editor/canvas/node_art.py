@@ -19,7 +19,8 @@ from wiregrad.editor.draw.theme import CLEAR, Colour
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.ir.shapes import shape_text
 from wiregrad.engine.run.trace import Flow
-from wiregrad.graph.node import Array, display_name
+from wiregrad.graph.arrays import Array
+from wiregrad.graph.node import display_name
 
 RADIUS = 7
 _MOST_NUMBERED_CELLS = 32

@@ -10,7 +10,7 @@ from wiregrad.engine.ir.shapes import shape_text
 from wiregrad.engine.ir.tuples import Tree
 from wiregrad.engine.run.norms import norm
 from wiregrad.engine.run.trace import Flow, Reading
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 _MOST_LISTED = 6
 

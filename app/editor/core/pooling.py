@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 _MOST_CELLS_ACROSS = 64
 _LEAST_CELL_PIXELS = 1.25

@@ -9,8 +9,8 @@ import numpy as np
 from wiregrad.editor.core.figures import magnitude
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.engine.ir.shapes import shape_text
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError, quote
-from wiregrad.graph.node import Array
 
 ROWS, COLUMNS = 8, 4
 

@@ -14,7 +14,8 @@ from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import CENTRE, RIGHT, Box, Disc, Line, Shape, Text
 from wiregrad.editor.draw.text import clipped, text_width
 from wiregrad.editor.draw.theme import Colour
-from wiregrad.graph.node import Array, Point
+from wiregrad.graph.arrays import Array
+from wiregrad.graph.node import Point
 
 _FEWEST_STEPS = 10
 _MARKED_UP_TO = 25

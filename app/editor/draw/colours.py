@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wiregrad.editor.draw.theme import Colour, in_light, shown, themed
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 NEGATIVE = themed((64, 152, 255), (52, 134, 236))
 ZERO = themed((27, 30, 39), (238, 240, 245))

@@ -14,8 +14,8 @@ from wiregrad.editor.draw.shapes import CENTRE, RIGHT, Box, Cells, Disc, Shape, 
 from wiregrad.editor.draw.text import clipped
 from wiregrad.editor.draw.theme import THEME
 from wiregrad.engine.data.dataset import Dataset
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import counted
-from wiregrad.graph.node import Array
 
 _LINE = 19
 _SIZE = 13

@@ -9,9 +9,9 @@ from wiregrad.engine.authoring.formulas import terms
 from wiregrad.engine.authoring.formulas.parser import CONSTANTS, Parser
 from wiregrad.engine.authoring.formulas.terms import Argument, Output, Term
 from wiregrad.engine.authoring.formulas.tokens import FormulaError, Token
+from wiregrad.graph.arrays import Array, frozen_array
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.kinds import traits_of
-from wiregrad.graph.node import Array, frozen_array
 
 _DATA_NAME = re.compile(r"[xyXY](?![A-Za-z])")
 _STARTING_MATRIX = (2, 2)

@@ -12,9 +12,10 @@ import numpy as np
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.ops import OPS, Op
 from wiregrad.graph import limits, values
+from wiregrad.graph.arrays import Array, frozen_array
 from wiregrad.graph.errors import WiregradError, counted, quote, suggestion
 from wiregrad.graph.kinds import kinds_that
-from wiregrad.graph.node import Array, Node, frozen_array, is_identifier
+from wiregrad.graph.node import Node, is_identifier
 
 _ON_THE_CANVAS = kinds_that(lambda kind: kind.has_body or kind.is_boundary or kind.is_note or kind.has_next)
 FUNCTIONS = {name: op for name, op in OPS.items() if op.category and name not in _ON_THE_CANVAS}

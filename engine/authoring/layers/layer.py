@@ -9,7 +9,8 @@ import numpy as np
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.shapes import Shape
 from wiregrad.graph import limits
-from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, Node, frozen_array
+from wiregrad.graph.arrays import frozen_array
+from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, Node
 
 Body = dict[str, Node]
 INPUT = "x"

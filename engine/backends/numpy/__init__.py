@@ -13,7 +13,7 @@ from wiregrad.engine.backends.numpy.threads import spare_cores, together
 from wiregrad.engine.ir.kernels import HELPERS
 from wiregrad.engine.ir.program import Block, Branch, Call, Loop, Var
 from wiregrad.engine.run.interpret import Run
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 # Python refuses more than 20 loops, and 100 blocks of any kind, within each other.
 _DEEPEST = 18

@@ -9,7 +9,7 @@ from wiregrad.engine.ir.kernels import helper
 from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ops.declare import cost_of_product, declare
 from wiregrad.engine.ops.shape import positions
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 
 @helper

@@ -15,9 +15,10 @@ from wiregrad.engine.ops.declare import declare
 from wiregrad.engine.ops.logic import identity
 from wiregrad.engine.ops.tokens import SEED
 from wiregrad.graph import limits
+from wiregrad.graph.arrays import absence, frozen_array
 from wiregrad.graph.errors import WiregradError, counted, quote
 from wiregrad.graph.kinds import Traits
-from wiregrad.graph.node import Node, frozen_array, scope_of
+from wiregrad.graph.node import Node, scope_of
 
 FROZEN = Setting("frozen", "bool", False, "Training leaves a frozen weight as it is; its gradient still shows.")
 _MEANINGS = get_args(Meaning)
@@ -41,6 +42,8 @@ def lower_source(context: Context, path: str, axes: Sequence[str] | None = None,
     context.wired(path, OPS[node.op])
     if node.value is None:
         raise WiregradError("it has no 'value'")
+    if lost := next(filter(None, map(absence, node.arrays())), None):
+        raise WiregradError(lost.cause)
     if node.settings.get("optimizer") is not None:
         optimizers.check_chain(node.settings["optimizer"])
     limits.check_tensor(node.value.shape, lowered.dtype.itemsize)

@@ -7,9 +7,10 @@ from wiregrad.engine.lowering.context import Context, described
 from wiregrad.engine.lowering.kind import Kind
 from wiregrad.engine.lowering.kinds.sources import lower_source
 from wiregrad.engine.ops.declare import declare
+from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.kinds import Traits
-from wiregrad.graph.node import NEXT, Node, enclosing, frozen_array, scope_of
+from wiregrad.graph.node import NEXT, Node, enclosing, scope_of
 
 
 def _lower_state(context: Context, path: str, **settings: object) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from wiregrad.editor.core.pooling import sampled_rows
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.train.predictor import Predictor
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 Kind: TypeAlias = Literal["boundary", "curve", "images", "sequences", "projection", "parity"]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 MOST_POINTS = 1200
 _SPANS = MOST_POINTS // 4

@@ -15,9 +15,10 @@ from wiregrad.engine.teaching.routes import backward_calls, paths_to_loss
 from wiregrad.engine.teaching.walk import Walk
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Chain, Document
 from wiregrad.graph.errors import WiregradError, quote, suggestion
-from wiregrad.graph.node import Array, Node, join, node_of, scope_of
+from wiregrad.graph.node import Node, join, node_of, scope_of
 
 WHOLE_GRAPH = ("loss", "step", "backward_calls", "backward_calls_unsummed")
 

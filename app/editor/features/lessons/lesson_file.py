@@ -13,9 +13,10 @@ from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.optimizers import RULES
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.graph import reading
+from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote, suggestion
-from wiregrad.graph.node import frozen_array, node_of
+from wiregrad.graph.node import node_of
 
 FORMAT_VERSION = 1
 MOST_STEPS = 1000

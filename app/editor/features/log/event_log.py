@@ -13,7 +13,7 @@ from wiregrad.editor.core.figures import magnitude
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.lowering.lowered import fault_text
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 MOST_FAULTS, MOST_UPDATES = 40, 200
 _CELLS_SHOWN = 3

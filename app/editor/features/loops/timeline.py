@@ -10,8 +10,9 @@ from wiregrad.editor.core.numbers import MINUS, format_number
 from wiregrad.editor.core.run.loss_curve import LossCurve
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.run.interpret import Times
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import counted
-from wiregrad.graph.node import Array, display_name, join
+from wiregrad.graph.node import display_name, join
 
 MOST_CURVES = 6
 _MOST_TICKS = 6

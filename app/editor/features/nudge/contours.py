@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wiregrad.graph.node import Array, Point
+from wiregrad.graph.arrays import Array
+from wiregrad.graph.node import Point
 
 _CORNERS = ((0, 0), (1, 0), (1, 1), (0, 1))
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from wiregrad.engine.teaching.nudge import Knob
 from wiregrad.engine.train.trainer import Trainer
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Array
 
 STEPS_AHEAD = 20
 _MOST_STOPS = 400

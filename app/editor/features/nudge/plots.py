@@ -19,7 +19,8 @@ from wiregrad.editor.draw.text import clipped, text_width
 from wiregrad.editor.draw.theme import THEME, Colour
 from wiregrad.editor.features.nudge import contours
 from wiregrad.editor.features.nudge.study import Findings
-from wiregrad.graph.node import Array, Point
+from wiregrad.graph.arrays import Array
+from wiregrad.graph.node import Point
 
 TANGENT, SECANT, TAKEN, AHEAD = THEME.selection, THEME.good, THEME.selection, THEME.text
 _LINE = SMALL_TYPE + 5

@@ -13,7 +13,7 @@ from wiregrad.editor.features.nudge.survey import Samples, survey
 from wiregrad.engine.run.trace import Flow
 from wiregrad.engine.teaching.names import unique_name
 from wiregrad.engine.teaching.nudge import Knob, Nudged, Section
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 _SLICE_SECONDS = 0.015
 _FARTHEST_AHEAD = 4

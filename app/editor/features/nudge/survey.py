@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wiregrad.engine.teaching.nudge import Section
-from wiregrad.graph.node import Array
+from wiregrad.graph.arrays import Array
 
 _GAPS = {1: (4, 8, 16, 32, 64, 128), 2: (4, 8, 16, 32)}
 """Between samples along each axis, in each round, for one number and for two."""

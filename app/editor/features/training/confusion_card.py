@@ -13,7 +13,8 @@ from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import CENTRE, RIGHT, Box, Cells, Shape, Text
 from wiregrad.editor.draw.text import clipped, text_width
 from wiregrad.editor.draw.theme import CLEAR, shown
-from wiregrad.graph.node import Array, Point
+from wiregrad.graph.arrays import Array
+from wiregrad.graph.node import Point
 
 _RIGHT_FILL, _WRONG_FILL = (36, 128, 98, 255), (196, 58, 76, 255)
 _LINE = SMALL_TYPE + 4

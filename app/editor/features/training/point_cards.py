@@ -17,7 +17,8 @@ from wiregrad.editor.draw.text import clipped, text_width
 from wiregrad.editor.draw.theme import Colour, shown
 from wiregrad.editor.features.training.confusion_card import class_name
 from wiregrad.engine.data.dataset import Dataset
-from wiregrad.graph.node import Array, Point
+from wiregrad.graph.arrays import Array
+from wiregrad.graph.node import Point
 
 _TITLES = {"curve": "Fitted curve", "projection": "Principal axes", "parity": "Predicted against true"}
 _LINE = SMALL_TYPE + 4

@@ -14,8 +14,9 @@ from wiregrad.editor.features.stepping.explanations import explanations
 from wiregrad.editor.features.stepping.practice import Practice
 from wiregrad.engine.authoring import sources
 from wiregrad.graph import edits
+from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import frozen_array, scope_of
+from wiregrad.graph.node import scope_of
 
 SHARED = {"x": given(3), "five": const(5), "seven": const(7), "u": op("square", "x"), "v": op("mul", "x", "five")}
 SHARED |= {"s": op("add", "u", "v"), "L": op("mul", "s", "seven"), "aside": op("sin", "x")}

@@ -22,8 +22,8 @@ from wiregrad.editor.kit.widgets import Item
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.ir.shapes import shape_text
 from wiregrad.engine.run.trace import Flow, Reading
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Edit
-from wiregrad.graph.node import Array
 
 _GAP = 2
 _DIGIT_WIDTH = 7

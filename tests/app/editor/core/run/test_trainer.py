@@ -9,7 +9,7 @@ from wiregrad.editor.core.run.trainer import BackgroundTrainer
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.authoring import sources
 from wiregrad.graph import edits, reading
-from wiregrad.graph.node import frozen_array
+from wiregrad.graph.arrays import frozen_array
 
 
 def bowl(rate=1e-4):
