@@ -15,7 +15,7 @@ from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.schedules import spent_note
 from wiregrad.engine.train.scores import Scorer
 from wiregrad.engine.train.trainer import Trainer
-from wiregrad.graph import reading, writing
+from wiregrad.graph import reading, saving
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, suggestion
@@ -61,7 +61,7 @@ def load(file: str | os.PathLike[str]) -> Graph:
 
 def save(graph: Graph, file: str | os.PathLike[str]) -> None:
     """Write a graph file. If that fails, an existing file is left whole."""
-    writing.write(graph._document, Path(file))
+    saving.save(graph._document, Path(file))
 
 
 def run(graph: Graph) -> RunResult:

@@ -1,18 +1,13 @@
 """Where a run's weights go: to the file that was asked for, or else to the first place that works."""
 
-import io
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from wiregrad.graph import limits, reading, stopping, streams, writing
-from wiregrad.graph.disk import write_atomically
+from wiregrad.graph import reading, saving, stopping, streams
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.overwriting import refuse_if_changed
@@ -26,7 +21,7 @@ class Keeper:
         """A copy is called after `out`, or else after `name`. The `fingerprint` is of `out`, before the run."""
         self._out = out
         self._file = out if out and not streams.is_stream(out) else None
-        self._stem = Path(self._file or name).name.removesuffix(".json").removesuffix(".wg")[:48]
+        self._stem = saving.stem_of(Path(self._file or name))
         self._fingerprints = {out: fingerprint}
         self.copy: Path | None = None
         """The file that has the weights, while `out` has not."""
@@ -42,7 +37,7 @@ class Keeper:
             self.copy = None
         if earlier and earlier != self.copy and self._is_mine(earlier):
             with suppress(OSError):
-                earlier.unlink()
+                saving.remove(earlier)
         place = self.copy or self._out
         assert place
         return place
@@ -51,11 +46,10 @@ class Keeper:
         if out is None:
             return False
         try:
-            content = writing.content_for(document, out)
             if self._file:
                 refuse_if_changed(out, self._fingerprints[out])
             with nullcontext() if self._file else stopping.handling(stopping.give_up_waiting):
-                write_atomically(out, content)
+                saving.save(document, out)
         except WiregradError as error:
             self.trouble = str(error)
             return False
@@ -66,15 +60,12 @@ class Keeper:
         return not os.path.lexists(path) or reading.fingerprint(path) == self._fingerprints.get(path, "")
 
     def _write_copy(self, document: Document, word: str) -> Path:
-        # No graph file could hold these, so they are kept in the form that an exported script saves.
-        is_too_large = len(writing.encoded(document)) > limits.FILE_BYTES
-        suffix, failures = ".npz" if is_too_large else ".wg.json", []
+        failures = []
         for folder in self._folders():
-            names = (f"{self._stem}_{word}{number if number > 1 else ''}{suffix}" for number in count(1))
+            names = (f"{self._stem}_{word}{number if number > 1 else ''}.wg.json" for number in count(1))
             path = next(folder / name for name in names if self._is_mine(folder / name))
             try:
-                content = _weights(document) if is_too_large else writing.content_for(document, path)
-                write_atomically(path, content, private=True)
+                saving.save(document, path, private=True)
             except WiregradError as error:
                 failures.append(str(error))
             else:
@@ -92,12 +83,3 @@ class Keeper:
             yield self.copy.parent
         with suppress(OSError):
             yield Path(tempfile.mkdtemp(prefix="wiregrad-"))
-
-
-def _weights(document: Document) -> bytes:
-    archive = io.BytesIO()
-    weights: dict[str, Any] = {
-        f"./{path}": node.value for path, node in document.nodes.items() if node.traits.is_learned
-    }
-    np.savez(archive, **{name: value for name, value in weights.items() if value is not None})
-    return archive.getvalue()

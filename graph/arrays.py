@@ -1,5 +1,6 @@
 """The arrays that nodes hold. They are read-only, so history entries and threads share them and never copy them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -47,8 +48,7 @@ def bytes_held(array: Array) -> int:
 class Absence:
     """Where an array's numbers should have been, and why they could not be read."""
 
-    file: str
-    key: str
+    reference: Mapping[str, Any]
     cause: str
 
 

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from wiregrad.graph import drafts, streams
+from wiregrad.graph.drafts import Bytes
 from wiregrad.graph.errors import WiregradError
 
 # A virus scanner or a syncing program holds a new file for a moment.
@@ -16,15 +17,16 @@ _BLOCKED = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ETXTBSY)
 _PAUSES = (0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 1.0)
 
 
-def write_atomically(path: Path, content: bytes, *, private: bool = False) -> None:
+def write_atomically(path: Path, content: Bytes, *, private: bool = False) -> None:
     """Afterwards the file is wholly new, or wholly as it was."""
     write_together({path: content}, private=private)
 
 
-def write_together(files: Mapping[Path, bytes], *, private: bool = False) -> None:
+def write_together(files: Mapping[Path, Bytes], *, private: bool = False, like: Path | None = None) -> None:
     """Afterwards the files are all new, or all as they were. A `private` one is for its owner's eyes only.
 
-    A pipe or a device is written to, not replaced, once nothing but a rename can fail.
+    New files take the permissions of `like`, if that exists. A pipe or a device is written to, not replaced, once
+    nothing but a rename can fail.
     """
     targets = {path: _target(path) for path in files if not streams.is_stream(path)}
     all_but_last = list(targets)[:-1]  # Only these may have to be put back.
@@ -32,12 +34,12 @@ def write_together(files: Mapping[Path, bytes], *, private: bool = False) -> Non
         new, old = {}, {}
         for path, target in targets.items():
             with _blaming(path):
-                new[path] = litter.enter_context(drafts.draft_of(target, files[path], private))
+                new[path] = litter.enter_context(drafts.draft_of(target, files[path], private, like))
                 if path in all_but_last and target.exists():
                     old[path] = litter.enter_context(drafts.draft_of(target, target.read_bytes(), private))
         for path in [path for path in files if path not in targets]:
             with _blaming(path):
-                streams.write(path, files[path])
+                streams.write(path, drafts.in_pieces(files[path]))
         with ExitStack() as undoing:
             for path, target in targets.items():
                 with _blaming(path):
@@ -47,7 +49,7 @@ def write_together(files: Mapping[Path, bytes], *, private: bool = False) -> Non
             undoing.pop_all()
 
 
-def try_writing(path: Path, content: bytes = b"") -> None:
+def try_writing(path: Path, content: Bytes = b"") -> None:
     """Fail as writing this would, and change nothing."""
     with _blaming(path):
         if streams.is_stream(path):

@@ -8,9 +8,13 @@ import secrets
 import stat
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeAlias
+
+Bytes: TypeAlias = bytes | Iterable[bytes | memoryview]
+"""Whole, or in pieces that need not be joined."""
 
 _MACHINE = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
 _NAME = re.compile(r"\.wiregrad-(?:(?P<writer>[0-9a-f]{8}-[0-9]+)-)?[0-9a-f]{12}\.tmp")
@@ -20,23 +24,34 @@ _NOT_OFFERED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, err
 
 
 @contextmanager
-def draft_of(target: Path, content: bytes, private: bool) -> Iterator[Path]:
-    """A file beside `target`, at no moment more readable than it. It goes at the end, unless it was renamed."""
+def draft_of(target: Path, content: Bytes, private: bool, like: Path | None = None) -> Iterator[Path]:
+    """A file beside `target`, at no moment more readable than it, or than `like` if the target is new.
+
+    It goes at the end, unless it was renamed.
+    """
     remove_abandoned(target.parent)
     draft = target.parent / f".wiregrad-{this_process()}-{secrets.token_hex(6)}.tmp"
-    old = target.stat() if target.exists() and not private else None
+    old = next((model.stat() for model in (target, like) if model and model.exists() and not private), None)
     mode = _for_another_group(old.st_mode) if old else 0o600 if private else 0o666
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if old:
                 _take_permissions(draft, old)
-            file.write(content)
+            file.writelines(in_pieces(content))
             file.flush()
             _sync(file.fileno())
         yield draft
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def in_pieces(content: Bytes) -> Iterable[bytes | memoryview]:
+    return [content] if isinstance(content, bytes) else content
+
+
+def is_draft(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None
 
 
 def remove_abandoned(folder: Path) -> None:

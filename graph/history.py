@@ -1,9 +1,15 @@
-"""Unlimited undo and redo."""
+"""Undo and redo, as far back as a fixed amount of memory reaches."""
 
+from collections import deque
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from wiregrad.graph.arrays import bytes_held
 from wiregrad.graph.document import Document, Edit
+
+MOST_BYTES = 10**9
+"""Past this the oldest entries go. The latest stays, whatever its size."""
+_NODE_BYTES = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,6 +17,36 @@ class _Entry:
     edit: Edit
     position: object
     """Where the history stands once `edit` is applied."""
+    size: int
+
+
+class _Stack:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._entries: deque[_Entry] = deque()
+        self._size = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
+
+    def push(self, edit: Edit, position: object) -> None:
+        self._entries.append(entry := _Entry(edit, position, self._size_of(edit)))
+        self._size += entry.size
+        while self._size > MOST_BYTES and len(self._entries) > 1:
+            self._size -= self._entries.popleft().size
+
+    def pop(self) -> _Entry:
+        self._size -= self._entries[-1].size
+        return self._entries.pop()
+
+    def _size_of(self, edit: Edit) -> int:
+        """An array that the document still has costs nothing yet. The edit that lets go of it pays."""
+        present = filter(None, map(self._document.nodes.get, edit.nodes))
+        shared = {id(array) for node in present for array in node.arrays()}
+        own = {
+            id(a): bytes_held(a) for node in edit.nodes.values() if node for a in node.arrays() if id(a) not in shared
+        }
+        return _NODE_BYTES * len(edit.nodes) + sum(own.values())
 
 
 class History:
@@ -18,8 +54,7 @@ class History:
         self.document = document
         self.position = object()
         """The same object whenever undo or redo comes back to the same content."""
-        self._undos: list[_Entry] = []
-        self._redos: list[_Entry] = []
+        self._undos, self._redos = _Stack(document), _Stack(document)
         self._gesture: Hashable | None = None
 
     @property
@@ -39,12 +74,12 @@ class History:
         """Make an edit. Edits in a row that name the same `gesture` are undone together."""
         if not edit:
             return
-        entry = _Entry(self.document.apply(edit), self.position)
+        undo, position = self.document.apply(edit), self.position
         if gesture is not None and gesture == self._gesture:
             earlier = self._undos.pop()
-            entry = _Entry(entry.edit.then(earlier.edit), earlier.position)
-        self._undos.append(entry)
-        self._redos.clear()
+            undo, position = undo.then(earlier.edit), earlier.position
+        self._undos.push(undo, position)
+        self._redos = _Stack(self.document)
         self._gesture, self.position = gesture, object()
 
     def amend(self, edit: Edit) -> None:
@@ -52,7 +87,8 @@ class History:
         undo = self.document.apply(edit)
         for entries in (self._undos, self._redos):
             if entries:
-                entries[-1] = _Entry(undo.then(entries[-1].edit), entries[-1].position)
+                latest = entries.pop()
+                entries.push(undo.then(latest.edit), latest.position)
 
     def end_gesture(self) -> None:
         self._gesture = None
@@ -69,9 +105,9 @@ class History:
     def redo(self) -> None:
         self._travel(self._redos, self._undos)
 
-    def _travel(self, origin: list[_Entry], destination: list[_Entry]) -> None:
+    def _travel(self, origin: _Stack, destination: _Stack) -> None:
         self.end_gesture()
         if origin:
             entry = origin.pop()
-            destination.append(_Entry(self.document.apply(entry.edit), self.position))
+            destination.push(self.document.apply(entry.edit), self.position)
             self.position = entry.position

@@ -15,6 +15,7 @@ from wiregrad.graph.document import Document, Header
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.kinds import traits_of
 from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, Node, Point, Port, is_identifier, join
+from wiregrad.graph.weights_file import Weights
 
 FORMAT_VERSION = 1
 DTYPES = ("float64", "float32")
@@ -25,14 +26,14 @@ _ABSENT = object()
 T = TypeVar("T")
 
 
-def read(path: Path) -> Document:
+def read(path: Path, with_weights: bool = True) -> Document:
     try:
         with path.open("rb") as file:
             size = path.stat().st_size  # 0 for a pipe
             content = b"" if size > limits.FILE_BYTES else file.read(size or limits.FILE_BYTES + 1)
         if max(size, len(content)) > limits.FILE_BYTES:
             raise WiregradError(f"the file is over the limit of {limits.FILE_BYTES // 10**6} MB")
-        document = loads(content)
+        document = loads(content, weights_in=path.resolve().parent if with_weights else None)
         document.folder = path.resolve().parent
         return document
     except OSError as error:
@@ -51,7 +52,7 @@ def fingerprint(path: Path) -> str | None:
 
 
 @in_bulk()
-def loads(text: str | bytes) -> Document:
+def loads(text: str | bytes, weights_in: Path | None = None) -> Document:
     content = _parse(text)
     if not isinstance(content, dict) or "wiregrad" not in content:
         raise WiregradError('not a Wiregrad graph: it lacks the format version, "wiregrad": 1')
@@ -65,7 +66,7 @@ def loads(text: str | bytes) -> Document:
         if key not in _FILE_KEYS:
             raise WiregradError(f"unknown key {quote(key)}{suggestion(key, _FILE_KEYS)}")
     nodes: dict[str, Node] = {}
-    _read_scope(_expect(content.get("nodes", _ABSENT), dict, "'nodes'"), TOP, nodes)
+    _read_scope(_expect(content.get("nodes", _ABSENT), dict, "'nodes'"), TOP, nodes, Weights(weights_in))
     return Document(nodes, _read_header(content))
 
 
@@ -117,7 +118,7 @@ def _read_header(content: dict[str, Any]) -> Header:
     )
 
 
-def _read_scope(entries: dict[str, Any], scope: str, nodes: dict[str, Node]) -> None:
+def _read_scope(entries: dict[str, Any], scope: str, nodes: dict[str, Node], weights: Weights) -> None:
     if len(nodes) + len(entries) > limits.NODES:
         raise WiregradError(f"{len(nodes) + len(entries):,} nodes are over the limit of {limits.NODES:,}")
     if scope.count("/") >= limits.NESTING:
@@ -129,11 +130,11 @@ def _read_scope(entries: dict[str, Any], scope: str, nodes: dict[str, Node]) -> 
             fields = dict(_expect(entry, dict, "a node"))
             body = _expect(fields.pop("body", {}), dict, "'body'")
             nodes |= _read_outputs(fields.pop("out", {}), fields.pop("out_at", {}), path)
-            nodes[path] = _read_node(fields)
+            nodes[path] = _read_node(fields, weights)
         except WiregradError as error:
             raise WiregradError(f"node {quote(path)}: {error}") from None
         if body:
-            _read_scope(body, path, nodes)
+            _read_scope(body, path, nodes, weights)
 
 
 def _read_outputs(sources: object, places: object, scope: str) -> dict[str, Node]:
@@ -146,7 +147,7 @@ def _read_outputs(sources: object, places: object, scope: str) -> dict[str, Node
     }
 
 
-def _read_node(fields: dict[str, Any]) -> Node:
+def _read_node(fields: dict[str, Any], weights: Weights) -> Node:
     op = _expect(fields.pop("op", _ABSENT), str, "'op'")
     inputs = _read_inputs(fields.pop("in", []))
     if traits_of(op).has_next:
@@ -155,10 +156,10 @@ def _read_node(fields: dict[str, Any]) -> Node:
     return Node(
         op,
         inputs,
-        value=_read_array(fields.pop("value"), "'value'") if "value" in fields else None,
+        value=_read_array(fields.pop("value"), "'value'", weights) if "value" in fields else None,
         label=_expect(fields.pop("label", ""), str, "'label'"),
         at=_read_place(fields.pop("at", None)),
-        state={name: _read_array(array, f"state {quote(name)}") for name, array in state.items()},
+        state={name: _read_array(array, f"state {quote(name)}", weights) for name, array in state.items()},
         settings=fields,
     )
 
@@ -183,9 +184,9 @@ def _check_name(name: str, what: str) -> str:
     return name
 
 
-def _read_array(entry: object, what: str) -> Array:
+def _read_array(entry: object, what: str, weights: Weights) -> Array:
     try:
-        return values.decode(entry)
+        return values.decode(entry, weights)
     except WiregradError as error:
         raise WiregradError(f"bad {what}: {error}") from None
 

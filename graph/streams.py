@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 _MOST_LINKS = 40
@@ -36,8 +37,8 @@ def check(path: Path) -> None:
             device.write(b"")
 
 
-def write(path: Path, content: bytes) -> None:
+def write(path: Path, pieces: Iterable[bytes | memoryview]) -> None:
     # Opened anew by its name, a file behind `>>` would lose what it holds.
     descriptor = descriptor_of(path)
     with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
-        stream.write(content)
+        stream.writelines(pieces)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from wiregrad.graph import limits
-from wiregrad.graph.arrays import LARGE_FROM, Array, frozen_array
+from wiregrad.graph.arrays import LARGE_FROM, Array, absence, frozen_array
 from wiregrad.graph.errors import WiregradError, counted, quote
+from wiregrad.graph.weights_file import Weights, WeightsFile
 
 _NON_FINITE = ("nan", "inf", "-inf")
 _PACKED_TYPES = {"float32": "<f4", "float64": "<f8"}
@@ -25,7 +26,11 @@ def to_lists(array: Array) -> Any:
     return cells.tolist()
 
 
-def encode(array: Array) -> Any:
+def encode(array: Array, weights: WeightsFile | None = None) -> Any:
+    if reason := absence(array):
+        return reason.reference
+    if weights and (reference := weights.reference(array)):
+        return reference
     # Nobody reads the diff of a large array, and lists cannot spell a shape such as 0×3.
     if 0 < array.size < LARGE_FROM or array.shape == (0,):
         return to_lists(array)
@@ -35,9 +40,9 @@ def encode(array: Array) -> Any:
     return {"shape": list(array.shape), "dtype": dtype, "base64": packed}
 
 
-def decode(value: Any) -> Array:
+def decode(value: Any, weights: Weights | None = None) -> Array:
     if isinstance(value, dict):
-        return _unpack(value)
+        return _unpack(value, weights or Weights(None))
     shape: list[int] = []
     level = [value]
     while level and isinstance(level[0], list):
@@ -59,12 +64,14 @@ def decode(value: Any) -> Array:
         raise WiregradError("a number is too large for float64") from None
 
 
-def _unpack(value: dict[str, Any]) -> Array:
+def _unpack(value: dict[str, Any], weights: Weights) -> Array:
     try:
         shape, dtype = tuple(value["shape"]), _PACKED_TYPES[value["dtype"]]
         if not all(type(size) is int and size >= 0 for size in shape):
             raise ValueError
-        limits.check_tensor(shape)
+        limits.check_tensor(shape, np.dtype(dtype).itemsize)
+        if "file" in value:
+            return weights.array(value, shape, value["dtype"])
         numbers = np.frombuffer(base64.b64decode(value["base64"], validate=True), dtype)
         if numbers.size != math.prod(shape):
             raise WiregradError(f"it packs {counted(numbers.size, 'number')}, but its shape needs {math.prod(shape):,}")

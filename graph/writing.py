@@ -1,44 +1,24 @@
 """From a document to text that diffs well: a line per node, sorted, and a line per matrix row."""
 
 import json
-import os
 import re
-from pathlib import Path
 from typing import Any
 
-from wiregrad.graph import data_paths, limits, streams, values
-from wiregrad.graph.disk import write_atomically
+from wiregrad.graph import values
 from wiregrad.graph.document import Document
-from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import NEXT, OUTPUT_PREFIX, TOP, Node, Point, id_of
 from wiregrad.graph.reading import FORMAT_VERSION
+from wiregrad.graph.weights_file import WeightsFile
 
 
-def write(document: Document, path: Path) -> None:
-    write_atomically(path, content_for(document, path))
-
-
-def content_for(document: Document, path: Path) -> bytes:
-    """With data files named from that file's folder. A pipe may lead anywhere, so there they are named in full."""
-    folder = None if streams.is_stream(path) else Path(os.path.realpath(path)).parent
-    content = encoded(data_paths.moved_to(document, folder))
-    if len(content) > limits.FILE_BYTES:
-        raise WiregradError(f"{path}: not saved: over the limit of {limits.FILE_BYTES // 10**6} MB, it would not open")
-    return content
-
-
-def encoded(document: Document) -> bytes:
-    # A lone surrogate has no UTF-8; its backslash form is the JSON escape for it.
-    return dumps(document).encode("utf-8", "backslashreplace")
-
-
-def dumps(document: Document) -> str:
+def dumps(document: Document, weights: WeightsFile | None = None) -> str:
+    """The arrays that are in `weights` are only referred to."""
     header = document.header
     fields = {
         "wiregrad": _json(FORMAT_VERSION),
         "about": header.about and _json(header.about),
         "dtype": _json(header.dtype),
-        "nodes": _scope_text(document, TOP, "  "),
+        "nodes": _scope_text(document, TOP, "  ", weights),
         "loss": header.loss and _json(header.loss),
         "optimizer": _json(list(header.optimizer)),
         "step": header.step and _json(header.step),
@@ -46,23 +26,24 @@ def dumps(document: Document) -> str:
     return _lines([f'"{key}": {text}' for key, text in fields.items() if text], "{}", "") + "\n"
 
 
-def _scope_text(document: Document, scope: str, indent: str) -> str:
+def _scope_text(document: Document, scope: str, indent: str, weights: WeightsFile | None) -> str:
     paths = sorted((path for path, node in document.children(scope).items() if not _is_output(path)), key=_natural)
-    return _lines([f'"{id_of(path)}": {_node_text(document, path, indent + "  ")}' for path in paths], "{}", indent)
+    nodes = [f'"{id_of(path)}": {_node_text(document, path, indent + "  ", weights)}' for path in paths]
+    return _lines(nodes, "{}", indent)
 
 
-def _node_text(document: Document, path: str, indent: str) -> str:
+def _node_text(document: Document, path: str, indent: str, weights: WeightsFile | None) -> str:
     node = document.nodes[path]
     parts = [f"{_json(key)}: {_json(entry)}" for key, entry in _plain_fields(node).items()]
     if node.value is not None:
-        parts.append(f'"value": {_array_text(values.encode(node.value), indent)}')
+        parts.append(f'"value": {_array_text(values.encode(node.value, weights), indent)}')
     if node.state:
-        state = [f"{_json(name)}: {_json(values.encode(array))}" for name, array in sorted(node.state.items())]
+        state = [f"{_json(name)}: {_json(values.encode(a, weights))}" for name, a in sorted(node.state.items())]
         parts.append(f'"state": {_lines(state, "{}", indent)}')
     children = document.children(path)
     if children or node.traits.has_body:
         outputs = {id_of(p).removeprefix(OUTPUT_PREFIX): children[p] for p in sorted(children) if _is_output(p)}
-        parts.append(f'"body": {_scope_text(document, path, indent)}')
+        parts.append(f'"body": {_scope_text(document, path, indent, weights)}')
         parts.append(f'"out": {_json({name: output.inputs.get(0) for name, output in outputs.items()})}')
         if places := {name: _place(output.at) for name, output in outputs.items() if output.at}:
             parts.append(f'"out_at": {_json(places)}')

@@ -8,7 +8,7 @@ from wiregrad.cli.arguments import Commands
 from wiregrad.engine.authoring.formulas.formula import Formula, read_value
 from wiregrad.engine.authoring.formulas.graphs import whole_graph
 from wiregrad.engine.authoring.formulas.tokens import FormulaError, plain_name
-from wiregrad.graph import writing
+from wiregrad.graph import saving
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.node import TOP
@@ -44,7 +44,7 @@ def _formula(options: argparse.Namespace) -> None:
         from wiregrad.editor.canvas.board import Board
 
         # A board gives each node a place, by the size that it has on the canvas.
-        writing.write(Board(document, TOP, trace).document, Path(options.out))
+        saving.save(Board(document, TOP, trace).document, Path(options.out))
     else:
         print(report.run_table(document, trace, None))
 

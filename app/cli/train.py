@@ -15,8 +15,7 @@ from wiregrad.cli.console import OutputFailed, say
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.train.schedules import spent_note
 from wiregrad.engine.train.trainer import Trainer
-from wiregrad.graph import stopping, writing
-from wiregrad.graph.disk import try_writing
+from wiregrad.graph import saving, stopping
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.overwriting import refuse_to_overwrite
@@ -46,11 +45,12 @@ def _run(document: Document, options: argparse.Namespace) -> int:
         refuse_to_overwrite("the trained graph", out, document)
     api.sound_trace(document)
     trainer = Trainer(document)
+    document.apply(trainer.letting_go)
     if options.epochs is not None and trainer.steps_per_epoch is None:
         raise WiregradError("--epochs needs a dataset in the graph; give --steps")
     steps = options.steps if options.epochs is None else options.epochs * trainer.steps_per_epoch
     if out:
-        try_writing(out, writing.content_for(api.trained(document, trainer), out))
+        saving.try_saving(api.trained(document, trainer), out)
     if steps and (note := spent_note(document, trainer.steps_done + steps - 1)):
         say(note)
 

@@ -51,7 +51,7 @@ class JaxScope(Scope):
         self._constants = constants
         self.functions: dict[str, str] = {}
         """The function of each group, which the loss and the prediction share."""
-        self._limits = outer._limits if outer else JitLimits(model)
+        self._limits: JitLimits = outer._limits if outer else JitLimits(model)
         self._top: JaxScope = outer._top if outer else self
 
     @property

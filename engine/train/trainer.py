@@ -25,7 +25,7 @@ from wiregrad.graph.arrays import Array, frozen_array
 from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import node_of
+from wiregrad.graph.node import Node, node_of
 
 _faults = logging.getLogger("wiregrad.faults")
 _updates = logging.getLogger("wiregrad.updates")
@@ -92,6 +92,10 @@ class Trainer:
         self._feeds = list(lowered.datasets.values())
         self._varying = [lowered.program.key, *(var for feed in self._feeds for var in (feed.x, feed.y))]
         self._given: list[Any] = []
+        self._starts = {path: _start(nodes[path]) for path in (*self._weights, *states)}
+        self.letting_go = Edit({path: _hollow(nodes[path]) for path in self._weights})
+        """Frees the weights that the run began with, in a document that is only there to take snapshots."""
+        document.apply(self.letting_go)
         self._compiled = None
         if compiled:
             self._compiled = compile_step(
@@ -160,18 +164,23 @@ class Trainer:
     def snapshot(self) -> Snapshot:
         weights = {path: frozen_array(weight) for path, weight in (self._updater.weights | self._states).items()}
         memories = self._updater.states()
-        states = {path: self._start(path) | memories.get(path, {}) for path in weights}
+        states = {path: self._starts[path] | memories.get(path, {}) for path in weights}
         fitted = {path: feed.dataset.fitted for path, feed in self._lowered.datasets.items()}
         return Snapshot(self.steps_done, weights, states, fitted)
-
-    def _start(self, path: str) -> dict[str, Array]:
-        node = self._document.nodes[path]
-        if sources.START in node.state:
-            return {sources.START: node.state[sources.START]}
-        return {} if node.settings.get("init") or node.value is None else {sources.START: node.value}
 
     def _not_finite(self, symptom: str, path: str) -> TrainingStopped:
         """Go through the step again, on the same batch, to find where the trouble began."""
         first = Trace(Plan(self._document, self._lowered), self._document, self._step_arguments()).first_non_finite
         cause = f"{symptom}; it began at {fault_text(first.path, first.message)}" if first else symptom
         return TrainingStopped(self.steps_done + 1, cause, first.path if first else node_of(path))
+
+
+def _start(node: Node) -> dict[str, Array]:
+    if sources.START in node.state:
+        return {sources.START: node.state[sources.START]}
+    return {} if node.settings.get("init") or node.value is None else {sources.START: node.value}
+
+
+def _hollow(node: Node) -> Node:
+    assert node.value is not None
+    return replace(node, value=np.broadcast_to(np.nan, node.value.shape), state={})

@@ -18,7 +18,7 @@ from wiregrad.engine.export import export
 from wiregrad.engine.run.live import Evaluator
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.trainer import Trainer
-from wiregrad.graph import reading, writing
+from wiregrad.graph import reading, saving
 
 
 def steps():
@@ -157,12 +157,12 @@ def live():
 
 
 def _jobs(graph, file):
-    writing.write(graph, file)
+    saving.save(graph, file)
     return {
         "open": lambda: reading.read(file),
         "run": lambda: Trace(Plan(graph), graph),
         "compile and step": lambda: Trainer(graph).step(),
-        "save": lambda: writing.write(graph, file),
+        "save": lambda: saving.save(graph, file),
         "export": lambda: export(graph, "numpy"),
     }
 

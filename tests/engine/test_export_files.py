@@ -12,7 +12,7 @@ from support.scripts import line, line_table, load, run_main, trained
 from wiregrad.cli import main
 from wiregrad.engine.export import TARGETS, export, write_export
 from wiregrad.engine.train.weight_files import load_weights
-from wiregrad.graph import writing
+from wiregrad.graph import saving
 from wiregrad.graph.errors import WiregradError
 
 SALARIES = [51234, 62345, 73451, 84567, 95678, 45678]
@@ -118,7 +118,7 @@ def test_a_refused_export_changes_nothing(locked, tmp_path):
 def test_no_input_is_overwritten_by_the_command_or_the_library(source, out, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.savez(source, x=np.arange(30.0).reshape(10, 3), y=np.arange(10) / 2)
-    writing.write(line(tmp_path, source=source, features=3), Path("g.json"))
+    saving.save(line(tmp_path, source=source, features=3), Path("g.json"))
     before = contents(tmp_path)
     assert main(["export", "g.json", "-o", out]) == 1
     with pytest.raises(WiregradError, match="would overwrite"):

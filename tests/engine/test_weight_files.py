@@ -13,7 +13,7 @@ from wiregrad.cli import main
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.data import loading
 from wiregrad.engine.train.weight_files import load_weights
-from wiregrad.graph import edits, reading, writing
+from wiregrad.graph import edits, reading, saving
 from wiregrad.graph.errors import WiregradError
 
 
@@ -21,7 +21,7 @@ from wiregrad.graph.errors import WiregradError
 def test_the_scaling_stays_with_the_weights_when_the_table_grows(has_record, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     graph = line(tmp_path)
-    writing.write(graph, Path("g.wg.json"))
+    saving.save(graph, Path("g.wg.json"))
     module = load(graph, "numpy", tmp_path)
     if has_record:
         assert run_main(module, "--save", "w.npz") == 0

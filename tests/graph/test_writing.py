@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from wiregrad.graph import edits, reading, writing
+from wiregrad.graph import edits, reading, saving, writing
 from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -17,7 +17,7 @@ from wiregrad.graph.node import Node
 
 def test_a_large_array_and_an_odd_label_survive(tmp_path):
     value = frozen_array(np.random.default_rng(0).normal(size=(40, 40)))
-    writing.write(Document({"w": Node("weight", value=value, label='"\ud800\n')}), tmp_path / "a.wg.json")
+    saving.save(Document({"w": Node("weight", value=value, label='"\ud800\n')}), tmp_path / "a.wg.json")
     node = reading.read(tmp_path / "a.wg.json").nodes["w"]
     assert np.array_equal(node.value, value)
     assert node.label == '"\ud800\n'
@@ -38,7 +38,7 @@ def test_a_failed_save_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
     file.write_text("old")
     monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(WiregradError, match="No space left"):
-        writing.write(Document(), file)
+        saving.save(Document(), file)
     assert (file.read_text(), list(tmp_path.iterdir())) == ("old", [file])
 
 
@@ -60,7 +60,7 @@ def test_a_save_that_is_cut_short_leaves_the_old_file_whole(mishap, status, said
         setup = (
             "import os, pathlib, resource, sys; from wiregrad.graph import writing; file = pathlib.Path(sys.argv[1])"
         )
-        code = f"{setup}; {mishap}; writing.write(writing.Document(), file)"
+        code = f"{setup}; {mishap}; saving.save(writing.Document(), file)"
         done = subprocess.run([sys.executable, "-c", code, file], capture_output=True, text=True)
         assert (done.returncode, file.read_text()) == (status, "old")
         assert said in done.stderr
@@ -72,5 +72,5 @@ def test_a_save_clears_away_the_draft_of_one_that_was_killed_but_not_of_one_unde
         file.touch()
     for file in (killed, foreign):
         os.utime(file, (0, 0))
-    writing.write(Document(), tmp_path / "a.wg.json")
+    saving.save(Document(), tmp_path / "a.wg.json")
     assert {*tmp_path.glob(".*")} == {under_way, foreign}

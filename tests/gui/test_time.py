@@ -3,7 +3,7 @@ import pytest
 from support.graphs import const, file_text, given, op, weight
 from support.loops import decaying
 from wiregrad.engine.authoring import layers
-from wiregrad.graph import writing
+from wiregrad.graph import saving
 from wiregrad.graph.document import Document
 
 
@@ -133,7 +133,7 @@ def test_comparing_cells_and_writing_text(open_editor):
 
 
 def test_resizing_a_layer(open_editor, tmp_path):
-    writing.write(Document(layers.new_layer("rnn", units=4)), file := tmp_path / "layer.wg.json")
+    saving.save(Document(layers.new_layer("rnn", units=4)), file := tmp_path / "layer.wg.json")
     editor = open_editor(file)
     select(editor, "rnn")
     assert editor.tags("inspector.setting.unknown") == []

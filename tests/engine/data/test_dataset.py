@@ -8,7 +8,7 @@ from wiregrad import cli
 from wiregrad.engine.data.bundled import BUNDLED
 from wiregrad.engine.data.loading import load
 from wiregrad.engine.data.problems import DataProblem
-from wiregrad.graph import reading, writing
+from wiregrad.graph import reading, saving
 from wiregrad.graph.errors import WiregradError
 
 IN_ORDER = {"shuffle": False, "standardize": False, "test": 0}
@@ -139,8 +139,8 @@ def test_the_source_follows_a_graph_that_is_saved_elsewhere_and_a_moved_file_is_
     file = table(tmp_path, "a,b,y\n1,2,u\n3,5,v\n4,4,u\n", "rows")
     (tmp_path / "sub").mkdir()
     here, there = tmp_path / "g.wg.json", tmp_path / "sub/g.wg.json"
-    writing.write(classifier(str(file), 2, 2), here)
-    writing.write(reading.read(here), there)
+    saving.save(classifier(str(file), 2, 2), here)
+    saving.save(reading.read(here), there)
     assert [json.loads(path.read_text())["nodes"]["d"]["source"] for path in (here, there)] == ["./rows", "../rows"]
     trace_of(reading.read(there)).require_sound()
     file.unlink()
@@ -148,7 +148,7 @@ def test_the_source_follows_a_graph_that_is_saved_elsewhere_and_a_moved_file_is_
 
 
 def test_the_command_line_says_what_was_dropped(tmp_path, capsys):
-    writing.write(classifier(str(table(tmp_path, GAPS)), 3, 2, problems="drop"), tmp_path / "g.wg.json")
+    saving.save(classifier(str(table(tmp_path, GAPS)), 3, 2, problems="drop"), tmp_path / "g.wg.json")
     assert cli.main(["run", str(tmp_path / "g.wg.json")]) == 0
     assert "Dropped 4 rows" in capsys.readouterr().err
 

@@ -1,16 +1,17 @@
 """A copy of a graph in the editor's own folder: a line of JSON for its origin, and then the graph's text.
 
-One file holds both, so that they are replaced together.
+One file holds both, so that they are replaced together. Large weights lie beside it, as they do beside any graph.
 """
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from wiregrad.graph import reading
-from wiregrad.graph.disk import write_atomically
+from wiregrad.graph import reading, saving, weights_file
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.saving import Content
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,17 @@ class Origin:
     """Of the file at `path`, when it was last opened or saved."""
 
 
-def write_copy(file: Path, origin: Origin, graph: bytes) -> None:
-    write_atomically(file, json.dumps(asdict(origin)).encode() + b"\n" + graph, private=True)
+def content_of(document: Document) -> Content:
+    """Under one stem for all, so that copies with the same weights share a file."""
+    return saving.content_of(document, "weights")
+
+
+def write_copy(file: Path, origin: Origin, graph: Content) -> None:
+    saving.store(replace(graph, text=json.dumps(asdict(origin)).encode() + b"\n" + graph.text), file, private=True)
+
+
+def remove_unused_weights(folder: Path, copies: Iterable[Path]) -> None:
+    weights_file.remove_unused(folder.glob("*" + weights_file.SUFFIX), copies)
 
 
 def read_origin(file: Path) -> Origin:
@@ -38,7 +48,7 @@ def read_origin(file: Path) -> Origin:
 
 def read_copy(file: Path) -> Document:
     try:
-        document = reading.loads(file.read_bytes().partition(b"\n")[2])
+        document = reading.loads(file.read_bytes().partition(b"\n")[2], weights_in=file.parent)
     except (OSError, WiregradError) as error:
         raise WiregradError(f"{file}: {error}") from None
     folder = read_origin(file).data_folder

@@ -12,7 +12,7 @@ from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.copy_files import Origin, read_copy
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.editor.core.storage.versions import Version, Versions
-from wiregrad.graph import reading, writing
+from wiregrad.graph import reading, saving
 from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -182,7 +182,7 @@ class Files:
         if self._session.has_unsaved_work or path != self._session.path or self._session.is_changed_on_disk:
             self.versions.keep_replaced(path)
         try:
-            writing.write(self._session.document, path)
+            saving.save(self._session.document, path)
         except WiregradError as error:
             self.fail("Not saved", WiregradError(f"{error}. Nothing on disk has changed, and your work is here."))
             return

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.authoring.catalog import Entry
-from wiregrad.graph import edits, reading, writing
-from wiregrad.graph.document import Document
+from wiregrad.graph import edits, reading, saving, weights_file
+from wiregrad.graph.document import Document, Header
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import display_name, id_of
 from wiregrad.user_folders import data_folder
@@ -50,14 +50,14 @@ class Library:
             self._folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise WiregradError(f"{self._folder}: cannot be made: {error.strerror}") from None
-        writing.write(Document(nodes), self._folder / (name + _SUFFIX))
+        saving.save(Document(nodes, Header(document.header.dtype)), self._folder / (name + _SUFFIX))
         self._read()
         return display_name(name, shell)
 
     def remove(self, entry: Entry) -> None:
         file = self._files[entry.key]
         try:
-            file.unlink(missing_ok=True)
+            saving.remove(file)
         except OSError as error:
             raise WiregradError(f"{file}: cannot be removed: {error.strerror}") from None
         self._read()
@@ -73,11 +73,16 @@ class Library:
 
 
 def _entry(file: Path) -> Entry:
-    document = reading.read(file)
+    """Large weights are read only when the group is placed, so they cost nothing while it lies in the palette."""
+    document = reading.read(file, with_weights=False)
     outermost = document.children()
     if [node.traits.has_body for node in outermost.values()] != [True]:
         raise WiregradError(f"{file}: it must hold one group and nothing else")
     ((path, shell),) = outermost.items()
+
+    def whole() -> Document:
+        return reading.read(file) if weights_file.trouble(document) else document
+
     return Entry(
         key=f"saved.{_stem(file)}",
         title=shell.label or _stem(file),
@@ -87,7 +92,7 @@ def _entry(file: Path) -> Entry:
         formula="",
         keywords="",
         has_inputs=bool(catalog.input_ports(document, path)),
-        nodes=lambda: {**document.nodes, path: replace(shell, at=(0.0, 0.0))},
+        nodes=lambda: {**whole().nodes, path: replace(shell, at=(0.0, 0.0))},
     )
 
 

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from wiregrad.editor.core.storage.copy_files import Origin, write_copy
-from wiregrad.graph import drafts, writing
+from wiregrad.editor.core.storage.copy_files import Origin, content_of, remove_unused_weights, write_copy
+from wiregrad.graph import drafts
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 
@@ -65,7 +65,8 @@ class SpareCopy:
         self._is_mine = True
         if not self._lock.is_locked:
             self.claim()
-        write_copy(self.file, origin, writing.encoded(document))
+        write_copy(self.file, origin, content_of(document))
+        remove_unused_weights(self.file.parent, [self.file])
 
     def _has_living_owner(self) -> bool:
         try:

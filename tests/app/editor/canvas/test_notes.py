@@ -9,7 +9,7 @@ from wiregrad.cli import main
 from wiregrad.editor.draw.shapes import Text
 from wiregrad.engine.authoring.unroll import unroll
 from wiregrad.engine.teaching.expand import expand_backward
-from wiregrad.graph import edits, grouping, reading, writing
+from wiregrad.graph import edits, grouping, reading, saving, writing
 from wiregrad.graph.node import Node
 
 WORDS = "Remember this"
@@ -28,7 +28,7 @@ def with_notes_everywhere(name):
 def test_notes_at_any_depth_change_no_command_s_output(name, tmp_path, capsys):
     def outputs(graph):
         file, export = tmp_path / "graph.wg.json", tmp_path / "export.py"
-        writing.write(graph, file)
+        saving.save(graph, file)
         for command, *options in (["run"], ["run", "--json"], ["explain"], ["export", "-o", str(export)]):
             assert main([command, str(file), *options]) == 0
         printed = capsys.readouterr().out

@@ -6,7 +6,7 @@ import pytest
 from support.desk import Desk
 from support.scripts import line, load, run_main
 from wiregrad.editor.features.exporting.exports import Exports
-from wiregrad.graph import writing
+from wiregrad.graph import saving
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_a_picture_of_each_step_replaces_no_file_unasked(desk, tmp_path):
 
 def test_an_export_says_where_the_rows_are_and_replaces_no_data(desk, tmp_path):
     np.savez(tmp_path / "m.data.npz", x=np.arange(10.0)[:, None], y=np.arange(10) / 2)
-    writing.write(line(tmp_path, source="m.data.npz"), tmp_path / "g.wg.json")
+    saving.save(line(tmp_path, source="m.data.npz"), tmp_path / "g.wg.json")
     desk.files.open_path(tmp_path / "g.wg.json")
     desk.exports.code("numpy")
     desk.choose(tmp_path / "m.py")
@@ -53,7 +53,7 @@ def test_an_export_says_where_the_rows_are_and_replaces_no_data(desk, tmp_path):
 
 
 def test_loaded_weights_bring_their_step_and_scaling_in_one_edit(desk, tmp_path):
-    writing.write(graph := line(tmp_path), tmp_path / "g.wg.json")
+    saving.save(graph := line(tmp_path), tmp_path / "g.wg.json")
     assert run_main(load(graph, "numpy", tmp_path), "--steps", 7, "--save", tmp_path / "w.npz") == 0
     desk.files.open_path(tmp_path / "g.wg.json")
     desk.exports.load_weights()
