@@ -162,8 +162,8 @@ class Trainer:
         return float(run.results[0])
 
     def snapshot(self) -> Snapshot:
+        memories = self._updater.states()  # First, because that frees the room which the copies take.
         weights = {path: frozen_array(weight) for path, weight in (self._updater.weights | self._states).items()}
-        memories = self._updater.states()
         states = {path: self._starts[path] | memories.get(path, {}) for path in weights}
         fitted = {path: feed.dataset.fitted for path, feed in self._lowered.datasets.items()}
         return Snapshot(self.steps_done, weights, states, fitted)

@@ -68,7 +68,9 @@ def _kills(sources, out):
     for _ in range(KILLS):
         with subprocess.Popen([sys.executable, "-c", _SAVING_FOR_EVER, *sources, out], stdout=subprocess.PIPE) as saver:
             saver.stdout.readline()
-            time.sleep(chance.uniform(0.3, 2.5) * one_save)
+            while len(os.listdir(out.parent)) == 2:
+                time.sleep(0.001)
+            time.sleep(chance.uniform(0, 0.7) * one_save)
             saver.send_signal(signal.SIGKILL)
         midway += len(os.listdir(out.parent)) > 2
         left = reading.read(out)
