@@ -11,6 +11,7 @@ from wiregrad import assets
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.export import write_export
+from wiregrad.engine.lowering import Lowered
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.schedules import spent_note
 from wiregrad.engine.train.scores import Scorer
@@ -88,14 +89,14 @@ def train(graph: Graph, steps: int) -> TrainResult:
     if steps < 0:
         raise WiregradError(f"the number of steps cannot be negative: {steps}")
     document = graph._document
-    sound_trace(document)
-    trainer, notes = Trainer(document), list(data_notes(document))
+    lowered = sound_trace(document).lowered
+    trainer, notes = Trainer(document, lowered=lowered), list(data_notes(document))
     try:
         start = time.perf_counter()
         losses = [trainer.step() for _ in range(steps)]
         seconds = time.perf_counter() - start
         result = trained(document, trainer)
-        metrics, failure = scores(result)
+        metrics, failure = scores(result, lowered)
     except BaseException as error:
         vars(error)["graph"] = Graph(trained(document, trainer))
         raise
@@ -139,11 +140,11 @@ def trained(document: Document, trainer: Trainer) -> Document:
     return copy
 
 
-def scores(document: Document) -> tuple[dict[str, float], str]:
+def scores(document: Document, lowered: Lowered) -> tuple[dict[str, float], str]:
     """The metrics, or else why there are none. No failure here may cost the weights."""
     has_data = any(node.traits.gives_rows for node in document.nodes.values())
     try:
-        return Scorer(document).scores().by_name() if has_data else {}, ""
+        return Scorer(document, lowered).scores().by_name() if has_data else {}, ""
     except Exception as error:
         return {}, f"the graph is trained, but cannot be scored: {cause(error)}"
 

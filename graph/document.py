@@ -6,14 +6,14 @@ import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import networkx as nx
 
 from wiregrad.graph import limits
 from wiregrad.graph.arrays import held
 from wiregrad.graph.errors import WiregradError, quote, suggestion
-from wiregrad.graph.node import TOP, Node, id_of, join, node_of, scope_of
+from wiregrad.graph.node import TOP, Node, Port, id_of, join, node_of, scope_of
 
 Chain: TypeAlias = tuple[Mapping[str, Any], ...]
 """Optimizer rules as a file spells them."""
@@ -179,7 +179,7 @@ class Document:
             self.label_version = object()
         header = undo.header or self.header
         if (header.dtype, header.loss) != (self.header.dtype, self.header.loss) or any(
-            structure_of(old) != structure_of(new) for old, new in pairs
+            (old and structure_of(old)) != (new and structure_of(new)) for old, new in pairs
         ):
             self.structure_version, self.value_version = object(), object()
         elif header.step != self.header.step or any(old and new and old.value is not new.value for old, new in pairs):
@@ -197,14 +197,17 @@ def _rewired(old: Node | None, new: Node | None) -> bool:
     return old is None or new is None or old.inputs != new.inputs or old.op != new.op
 
 
-def structure_of(node: Node | None) -> object:
+class Structure(NamedTuple):
     """Compares equal for nodes that differ at most in their numbers, labels and places."""
-    return node and (
-        node.op,
-        list(node.inputs.items()),
-        node.settings,
-        None if node.value is None else node.value.shape,
-    )
+
+    op: str
+    inputs: list[tuple[Port, str | None]]
+    settings: Mapping[str, Any]
+    shape: tuple[int, ...] | None
+
+
+def structure_of(node: Node) -> Structure:
+    return Structure(node.op, [*node.inputs.items()], node.settings, None if node.value is None else node.value.shape)
 
 
 def _cycle(graph: nx.MultiDiGraph[str], scope: str) -> str:

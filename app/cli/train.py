@@ -43,8 +43,8 @@ def _run(document: Document, options: argparse.Namespace) -> int:
     out = Path(options.out) if options.out else None
     if out:
         refuse_to_overwrite("the trained graph", out, document)
-    api.sound_trace(document)
-    trainer = Trainer(document)
+    lowered = api.sound_trace(document).lowered
+    trainer = Trainer(document, lowered=lowered)
     document.apply(trainer.letting_go)
     if options.epochs is not None and trainer.steps_per_epoch is None:
         raise WiregradError("--epochs needs a dataset in the graph; give --steps")
@@ -73,7 +73,7 @@ def _run(document: Document, options: argparse.Namespace) -> int:
             say(_joined(keeper.trouble, f"interrupted after {counted(len(losses), 'step')}", f"saved to {place}"))
         elif keeper.copy:
             say(_joined(keeper.trouble, f"the weights are in {place}"))
-    metrics, failure = api.scores(trained)
+    metrics, failure = api.scores(trained, lowered)
     with suppress(OutputFailed) if signals else nullcontext():  # The terminal may be what has gone.
         _print(api.train_result(trained, losses, seconds, metrics), place, options.json)
         sys.stdout.flush()

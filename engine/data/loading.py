@@ -35,7 +35,7 @@ _BYTES_KEPT = 100 * 10**6
 
 _loads: OrderedDict[tuple[object, str], Load] = OrderedDict()
 _guard = threading.Lock()
-_patience: ContextVar[float | None] = ContextVar("patience", default=None)
+_starter: ContextVar[Callable[[Load], None] | None] = ContextVar("starter", default=None)
 
 
 class Load:
@@ -65,6 +65,10 @@ class Load:
         finally:
             self.finished.set()
 
+    @property
+    def was_interrupted(self) -> bool:
+        return self.finished.is_set() and self.outcome is None
+
     def has_given(self, fitted: object) -> bool:
         return isinstance(self.outcome, Dataset) and self.outcome.fitted == fitted
 
@@ -77,7 +81,7 @@ def load(document: Document, path: str) -> Dataset:
     work = begin(document, path)
     if work.outcome is None:
         raise WiregradError(STILL_LOADING)
-    if isinstance(work.outcome, DataProblem) and _patience.get() is not None:
+    if isinstance(work.outcome, DataProblem) and _starter.get():
         # The window has a button for each remedy, so they need not be spelt out.
         raise WiregradError(work.outcome.summary)
     if isinstance(work.outcome, Exception):
@@ -86,7 +90,7 @@ def load(document: Document, path: str) -> Dataset:
 
 
 def begin(document: Document, path: str) -> Load:
-    """The load for a node as it stands, started on a thread of its own if it is new."""
+    """The load for a node as it stands, which is begun if it is new."""
     settings = settings_of(document.nodes[path])
     file = _find(settings["source"], document.folder)
     work, saved = _begin(settings, file, None), _record(document, path)
@@ -118,25 +122,27 @@ def _begin(settings: dict[str, Any], file: DataFile | None, saved: object) -> Lo
         # Mostly the data is as training left it, and then it need not be prepared again.
         alike = (key for key, work in _loads.items() if key[0] == source and work.has_given(saved))
         key = next(alike, None) or (source, json.dumps(saved))
-        if is_new := key not in _loads:
+        if is_new := key not in _loads or _loads[key].was_interrupted:
             _make_room()
             _loads[key] = Load(settings, file, saved)
-            threading.Thread(target=_loads[key].run, name="data", daemon=True).start()
         _loads.move_to_end(key)
         work = _loads[key]
-    if is_new or _patience.get() is None:
-        work.finished.wait(_patience.get())
+    start = _starter.get()
+    if is_new:
+        (start or Load.run)(work)
+    if not start:
+        work.finished.wait()
     return work
 
 
 @contextmanager
-def impatiently(seconds: float) -> Iterator[None]:
-    """For the window's thread: it waits only so long for new data, and then gets the fault `STILL_LOADING`."""
-    token = _patience.set(seconds)
+def started_by(start: Callable[[Load], None]) -> Iterator[None]:
+    """`start` runs each new load, and may return before it ends. The node then has the fault `STILL_LOADING`."""
+    token = _starter.set(start)
     try:
         yield
     finally:
-        _patience.reset(token)
+        _starter.reset(token)
 
 
 def data_notes(document: Document) -> Iterator[str]:

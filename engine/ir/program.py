@@ -219,6 +219,10 @@ class Program:
     def key(self) -> Var:
         return self.params[-2]
 
+    @cached_property
+    def depends_on_mode(self) -> bool:
+        return any(var in (self.key, self.training) for step in self.steps for var in step.inputs)
+
     @property
     def training(self) -> Var:
         """The mode: true in a training step, false when evaluating."""

@@ -38,9 +38,9 @@ def require_room(block: Block, itemsize: int) -> None:
         raise PassTooLarge(footprint(block, itemsize))
 
 
-def times_that_fit(block: Block, itemsize: int) -> int:
-    """How many times as many rows a pass may be given than its shapes say, with no limit passed. At least 1."""
-    return max(1, int(min(*limits.chosen(), 2**20) * 2**30 / max(1, _of_steps(block, itemsize).total())))
+def times_that_fit(block: Block, itemsize: int, room: float) -> int:
+    """How many times as many rows a pass may be given than its shapes say, within so many bytes. At least 1."""
+    return max(1, int(min(room, min(limits.chosen()) * 2**30) / max(1, _of_steps(block, itemsize).total())))
 
 
 def footprint(block: Block, itemsize: int) -> Counter[str]:

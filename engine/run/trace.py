@@ -115,6 +115,10 @@ class Trace:
         loss = self._run.results[0] if self._run.results else None
         self.loss = None if loss is None else float(loss)
 
+    def follow(self, document: Document) -> None:
+        """From now on, read this document in place of the copy of it that was traced."""
+        self._document = document
+
     @property
     def file_faults(self) -> list[str]:
         try:
@@ -168,6 +172,7 @@ class Trace:
         ours, theirs = self.values_at(times), other.values_at(times)
         return (
             self._plan is other._plan
+            and self.lowered is other.lowered
             and [*ours] == [*theirs]
             and all(bool(ours.get(var)) == bool(theirs.get(var)) for var in self._plan.conditions)
         )

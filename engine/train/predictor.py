@@ -1,6 +1,5 @@
 """Running a network on rows other than its batch."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import networkx as nx
@@ -11,7 +10,7 @@ from wiregrad.engine.data.loading import load, settings_of
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.settings import FITTED
 from wiregrad.engine.ir.op import Answer
-from wiregrad.engine.lowering import lower
+from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.run.footprint import times_that_fit
@@ -23,6 +22,7 @@ from wiregrad.graph.node import Node, node_of
 
 _RESHAPING = ("reshape", "one_hot")
 CHUNK_ROWS = 512
+_CHUNK_BYTES = 64 * 10**6
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ def find_head(document: Document) -> Head | None:
 class Predictor:
     """Needs no data file if training has saved the preprocessing."""
 
-    def __init__(self, document: Document, preprocessing: Preprocessing | None = None) -> None:
+    def __init__(self, document: Document, lowered: Lowered | None = None) -> None:
+        """`lowered` is the document's own lowering, with its data, if that is at hand."""
         head = find_head(document)
         if head is None:
             raise WiregradError(
@@ -59,27 +60,30 @@ class Predictor:
         self.head = head
         if reader := _reader_of_target(document, head):
             raise WiregradError(fault_text(reader, f"it reads '{head.dataset}.y', which new rows do not have"))
-        self.preprocessing = preprocessing or _preprocessing(document, head.dataset)
-        document = _with_input(document, head.dataset, len(self.preprocessing.feature_names))
-        self._lowered = lowered = lower(document)
-        output = head.dataset if _is_x(head) else head.source
+        self.preprocessing = _preprocessing(document, head.dataset)
+        # An axis of one would broadcast, so a lowering for single rows does not serve for more.
+        if lowered and (feed := lowered.datasets[head.dataset]).x.shape[0] > 1:
+            self._x, output = feed.x, head.source
+        else:
+            document = _with_input(document, head.dataset, len(self.preprocessing.feature_names))
+            lowered = lower(document)
+            self._x, output = lowered.feeds[head.dataset], head.dataset if _is_x(head) else head.source
+        self._lowered = lowered
         if output not in lowered.program.outputs:
             culprit = lowered.blocked.get(head.source) or lowered.blocked.get(node_of(head.source))
             culprit = culprit or node_of(head.source)
             raise WiregradError(fault_text(culprit, lowered.faults.get(culprit, "it gives no tensor")))
         self._block = prune(lowered.program.block(output))
         self._arguments = lowered.arguments(document)
-        batch = lowered.feeds[head.dataset].shape[0]
-        self._chunk_rows = min(CHUNK_ROWS, batch * times_that_fit(self._block, lowered.dtype.itemsize))
+        times = times_that_fit(self._block, lowered.dtype.itemsize, _CHUNK_BYTES)
+        self._chunk_rows = min(CHUNK_ROWS, self._x.shape[0] * times)
 
-    def outputs(self, x: Array, weights: Mapping[str, Array] | None = None) -> Array:
-        """What the head gives for preprocessed rows: logits or numbers. `weights` replace the document's."""
-        feeds, dtype = self._lowered.feeds, self._lowered.dtype
-        arguments = self._arguments | {feeds[path]: np.asarray(w, dtype) for path, w in (weights or {}).items()}
-        parts = []
+    def outputs(self, x: Array) -> Array:
+        """What the head gives for preprocessed rows: logits or numbers."""
+        parts, dtype = [], self._lowered.dtype
         for start in range(0, max(len(x), 1), self._chunk_rows):
-            rows = np.asarray(x[start : start + self._chunk_rows], dtype)
-            run = Run(self._block, arguments | {feeds[self.head.dataset]: rows})
+            rows = np.asarray(x[start : start + self._chunk_rows], np.int64 if self._x.dtype == "int" else dtype)
+            run = Run(self._block, self._arguments | {self._x: rows})
             run.require_success()
             if np.shape(run.results[0])[:1] != (len(rows),):
                 raise WiregradError(fault_text(node_of(self.head.source), "it must give one answer for each row"))

@@ -1,7 +1,7 @@
 """How well a network does on its dataset's training rows and on its test rows."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.ir.program import LOSS
-from wiregrad.engine.lowering import lower
+from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.run.norms import norm
 from wiregrad.engine.train.predictor import Predictor, find_head
@@ -43,9 +43,18 @@ class Scores:
         return {name: figure for name, figure in figures.items() if figure is not None}
 
 
+class CalledOff(Exception):
+    """The scores are no longer wanted."""
+
+
 class Scorer:
-    def __init__(self, document: Document) -> None:
-        self._lowered = lowered = lower(document)
+    """It goes through the rows a batch at a time, so it takes no more memory than a training step."""
+
+    def __init__(
+        self, document: Document, lowered: Lowered | None = None, is_wanted: Callable[[], bool] = lambda: True
+    ) -> None:
+        self._lowered = lowered = lowered or lower(document)
+        self._is_wanted = is_wanted
         lowered.require_loss(document)
         if not lowered.datasets:
             raise WiregradError("the graph has no dataset to score it on")
@@ -60,20 +69,20 @@ class Scorer:
     def predictor(self) -> Predictor | None:
         """None if the network cannot answer for new rows, as when it reads their targets."""
         try:
-            return Predictor(self._document)
+            return Predictor(self._document, self._lowered)
         except WiregradError:
             return None
 
-    def scores(self, weights: Mapping[str, Array] | None = None, most_rows: int | None = None) -> Scores:
-        """With these weights in place of the document's, and with dropout off."""
+    def scores(self, most_rows: int | None = None) -> Scores:
+        """In evaluation mode, so with dropout off."""
         data = self.dataset
-        train = self._split(*_sample(data.train_x, data.train_y, most_rows), weights or {})
-        test = self._split(*_sample(data.test_x, data.test_y, most_rows), weights or {}) if len(data.test_y) else None
+        train = self._split(*_sample(data.train_x, data.train_y, most_rows))
+        test = self._split(*_sample(data.test_x, data.test_y, most_rows)) if len(data.test_y) else None
         return Scores(train, test)
 
-    def _split(self, x: Array, y: Array, weights: Mapping[str, Array]) -> Split:
+    def _split(self, x: Array, y: Array) -> Split:
         loss, answers, classes = 0.0, [], 2
-        for rows, (batch_loss, *outputs) in self._batches(x, y, weights):
+        for rows, (batch_loss, *outputs) in self._batches(x, y):
             loss += float(batch_loss) * rows / len(y)
             if outputs and outputs[0] is not None and self.head:
                 classes = outputs[0].shape[-1] if self.head.kind == "classes" else 2
@@ -91,13 +100,14 @@ class Scorer:
             return Split(loss, accuracy)
         return Split(loss, accuracy, np.bincount(truths * classes + guesses, minlength=classes**2).reshape(classes, -1))
 
-    def _batches(self, x: Array, y: Array, weights: Mapping[str, Array]) -> Iterator[tuple[int, list[Any]]]:
+    def _batches(self, x: Array, y: Array) -> Iterator[tuple[int, list[Any]]]:
         """How many rows each has, and its loss and prediction."""
-        dtype, size = self._lowered.dtype, self.dataset.batch_size
-        arguments = self._arguments | {self._lowered.feeds[path]: np.asarray(w, dtype) for path, w in weights.items()}
+        size = self.dataset.batch_size
         for start in range(0, len(y), size):
+            if not self._is_wanted():
+                raise CalledOff
             rows = self._lowered.rows(self._feed, x[start : start + size], y[start : start + size])
-            run = Run(self._block, arguments | rows)
+            run = Run(self._block, self._arguments | rows)
             run.require_success()
             yield len(rows[self._feed.y]), run.results
 

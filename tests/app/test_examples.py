@@ -2,10 +2,10 @@ from itertools import combinations
 
 import pytest
 
+from support.graphs import trace_of
 from wiregrad import assets
 from wiregrad.editor.canvas.board import Board
 from wiregrad.engine.authoring import catalog, sources
-from wiregrad.engine.run.live import Evaluator
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import reading
 from wiregrad.graph.node import scope_of
@@ -17,13 +17,13 @@ def trained(name, steps):
     for _ in range(steps):
         trainer.step()
     document.apply(trainer.snapshot().edit(document))
-    return Evaluator().evaluate(document)
+    return trace_of(document)
 
 
 @pytest.mark.parametrize("name", assets.examples())
 def test_each_example_is_sound_described_and_tidy(name):
     document = reading.read(assets.examples()[name])
-    trace = Evaluator().evaluate(document)
+    trace = trace_of(document)
     trace.require_sound()
     assert document.header.about
     assert all(node.at for node in document.nodes.values())
@@ -48,7 +48,7 @@ def test_the_small_models_fit(name):
 def with_input(name, path, value):
     document = reading.read(assets.examples()[name])
     document.apply(sources.assign(document, path, value))
-    return Evaluator().evaluate(document)
+    return trace_of(document)
 
 
 @pytest.mark.parametrize(("x", "chosen", "other"), [(2, "right", "left"), (-2, "left", "right")])

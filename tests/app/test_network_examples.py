@@ -1,6 +1,6 @@
 import pytest
 
-from wiregrad import assets
+from wiregrad import api, assets
 from wiregrad.engine.train.scores import Scorer
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import reading
@@ -23,4 +23,4 @@ def test_a_network_starts_untrained_and_learns(name, steps, least):
     assert scorer.scores().test.accuracy < 0.7
     for _ in range(steps):
         trainer.step()
-    assert scorer.scores(trainer.snapshot().weights).test.accuracy >= least
+    assert Scorer(api.trained(document, trainer)).scores().test.accuracy >= least

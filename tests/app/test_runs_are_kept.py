@@ -16,11 +16,12 @@ import pytest
 
 import wiregrad
 from support.graphs import file_text, op, weight
+from support.large import stack
 from wiregrad import api
 from wiregrad.cli import load_weights, main
 from wiregrad.cli import train as train_command
 from wiregrad.engine.train.trainer import Trainer
-from wiregrad.graph import drafts, limits
+from wiregrad.graph import drafts, reading, saving, weights_file
 
 RATE = {"rule": "learning_rate", "rate": 0.05}
 
@@ -104,10 +105,20 @@ def test_with_the_disk_full_the_weights_go_to_the_users_own_folder(train, before
     assert (status, "No space left" in said, steps_in(said.split()[-1])) == (1, True, 5)
 
 
-def test_weights_that_outgrow_a_graph_file_are_kept_as_arrays(train, before_step, monkeypatch):
-    before_step[1] = lambda: monkeypatch.setattr(limits, "FILE_BYTES", 100)
-    status, said = train("--out", "o.wg.json")
-    assert (status, np.load(said.split()[-1])["./w"]) == (1, pytest.approx(5 * 0.9**5))
+def test_a_large_models_copy_is_a_pair_that_goes_once_out_can_be_written(train, before_step, monkeypatch):
+    saving.save(stack(1, 720), Path("g.wg.json"))
+    Path("o.wg.json").touch()
+    monkeypatch.setattr(train_command, "SECONDS_BETWEEN_SAVES", 0)
+    before_step[0] = lambda: Path("o.wg.json").chmod(0o400)
+
+    def look_and_unlock():
+        copy = reading.read(Path("o_interrupted.wg.json"))
+        assert (copy.header.step, weights_file.trouble(copy)) == (2, "")
+        Path("o.wg.json").chmod(0o600)
+
+    before_step[2] = look_and_unlock
+    assert (train("--out", "o.wg.json", steps=3)[0], before_step) == (0, {})
+    assert sorted(name.partition(".")[0] for name in os.listdir()) == ["g", "g", "o", "o"]
 
 
 @pytest.mark.parametrize("out", ["g.wg.json", "new.wg.json"])

@@ -13,9 +13,9 @@ import numpy as np
 from benchmarks import peers, workloads
 from benchmarks.timing import duration, in_turns, ratio, seconds, table
 from support.graphs import op
+from wiregrad.editor.core.session import Session
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.export import export
-from wiregrad.engine.run.live import Evaluator
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import reading, saving
@@ -141,11 +141,12 @@ def branches():
 
 
 def live():
-    work, evaluator = workloads.Scalars(), Evaluator()
+    work, session = workloads.Scalars(), Session()
+    session.open(work.graph)
 
     def change():
         work.graph.apply(sources.assign(work.graph, "w", 0.5))
-        return evaluator.evaluate(work.graph).loss
+        return session.trace.loss
 
     peer = peers.micrograd_step(work, update=False)
     assert change() == peer()

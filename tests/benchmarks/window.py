@@ -10,18 +10,20 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import chain, cycle
+from pathlib import Path
 
-from benchmarks import workloads
+from benchmarks import large, workloads
 from benchmarks.timing import duration, in_turns, ratio, seconds, table
 from support.graphs import op
+from support.large import stack
 from support.window_display import Display
 from wiregrad import assets
 from wiregrad.editor.canvas.boxes import COMPACT_SIZE
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.engine.train.trainer import Trainer
-from wiregrad.graph import edits, layout, reading
+from wiregrad.graph import edits, layout, reading, saving
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import TOP
 
@@ -44,6 +46,10 @@ def lattice(columns, rows):
     places["L"] = right + PITCH[0], bottom
     graph.apply(edits.move(graph, {name: (x - right, y - bottom) for name, (x, y) in places.items()}))
     return graph
+
+
+def count_to(count):
+    return partial(next, chain([False] * (count - 1), [True]))
 
 
 def small_mlp():
@@ -124,6 +130,40 @@ class Bench:
         assert not trainer.fault, trainer.fault
         return shown, headless
 
+    def longest_frames(self, file):
+        """The median of idle frames, and the longest frame of each thing that is done to a large model."""
+        session, bench = self.session, self.window.bench
+
+        def frames(act, until):
+            times, is_first = [], True
+            while is_first or not until():
+                steps = [self.window.frame, *[act] * is_first]
+                self.window.heartbeat.beat(lambda steps=steps: times.append(sum(map(seconds, steps))) or True)
+                is_first = False
+            return times
+
+        def is_at_rest():
+            return not (session.is_busy or session.is_stale or bench.trainer.is_busy)
+
+        def longest(act):
+            return max(frames(act, is_at_rest) + frames(int, count_to(10)))
+
+        def rewire(source):
+            return partial(session.apply, edits.connect(session.document, "d5", "x", source))
+
+        def save():
+            session.mark_unsaved(session.fingerprint)
+            bench.files.save()
+
+        bench.trainer.pace.stop_after, bench.trainer.pace.steps_per_second = 12, math.inf
+        found = {"opening": longest(partial(bench.files.open_path, file))}
+        found["rewiring"] = max(longest(rewire(source)) for source in ("d3.y", "data.x", "d4.y"))
+        found["training"], found["saving"] = longest(bench.trainer.start), longest(save)
+        assert (session.document.header.step > 0, session.has_unsaved_work) == (True, False), session.notice
+        while not bench.features["training"].monitor.is_current:
+            frames(int, count_to(10))
+        return statistics.median(frames(int, count_to(60))), found
+
     def _latest_report(self, trainer):
         trainer.poll()
         return self.session.document.header.step, time.perf_counter()
@@ -189,18 +229,30 @@ def frames_and_training():
         table(*rows)
 
 
+def waiting():
+    with ExitStack() as cleanup:
+        file = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / "model.wg.json"
+        saving.save(stack(large.DEPTH, large.WIDTH), file)
+        window = _window(cleanup)
+        window("open", spirals).result()
+        idles, rounds = zip(*(window("longest_frames", file).result() for _ in range(ROUNDS)), strict=True)
+    longest = {name: [found[name] for found in rounds] for name in rounds[0]}
+    head = ["30 million weights", "Longest frame", f"Against an idle frame, {duration(idles)}"]
+    table(head, *([name, duration(times), ratio(times, idles)] for name, times in longest.items()))
+
+
 def layouts():
     def square(count):
         return lattice(math.isqrt(count), count // math.isqrt(count))
 
-    def chain(count):
+    def links(count):
         return workloads.Scalars(count // 3).graph
 
     def arranging(graph):
         return partial(layout.arrange, graph, TOP, dict.fromkeys(graph.nodes, COMPACT_SIZE))
 
     rows = [["Layout", "2,000 nodes", "20,000 nodes", "Growth"]]
-    for title, build in (("a lattice", square), ("a chain with one weight feeding every link", chain)):
+    for title, build in (("a lattice", square), ("a chain with one weight feeding every link", links)):
         small, large = arranging(build(2000)), arranging(build(20_000))
         before, after = zip(*((seconds(small), seconds(large)) for _ in range(ROUNDS)), strict=True)
         rows.append([title, duration(before), duration(after), ratio(after, before)])

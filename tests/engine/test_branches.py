@@ -4,18 +4,17 @@ import pytest
 from support.graphs import const, document, given, op, trace_of, traced, weight
 from support.structures import PORT, assert_export_matches, assert_sound, group, random_structure
 from wiregrad.engine.authoring import sources
-from wiregrad.engine.run.live import Evaluator
-from wiregrad.engine.run.trace import Flow
+from wiregrad.engine.run.trace import Flow, Plan, Trace
 
 
 def test_the_arms_swap_when_only_a_value_changes():
     graph = document(
         {"c": given(1), "x": weight(3), "a": op("square", "x"), "b": op("neg", "x"), "L": op("if", "c", "a", "b")}
     )
-    evaluator = Evaluator()
+    plan = Plan(graph)
     for condition, states, slope in ((1, ["ok", "skipped"], 6), (0, ["skipped", "ok"], -1), (-2, ["ok", "skipped"], 6)):
         graph.apply(sources.assign(graph, "c", condition))
-        trace = evaluator.evaluate(graph)
+        trace = Trace(plan, graph)
         assert ([trace.node(name).state for name in "ab"], trace.node("x").grad) == (states, slope)
     assert (trace.wire("L", 0).flow, trace.wire("b", 0).flow) == (Flow.NOT_DIFFERENTIABLE, Flow.SKIPPED)
 

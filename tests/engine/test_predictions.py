@@ -103,9 +103,9 @@ def test_damaged_preprocessing_is_named(predict, tmp_path, capsys, damage):
     assert "'fitted', is damaged" in capsys.readouterr().err
 
 
-def test_the_predictor_takes_any_number_of_rows_and_other_weights():
-    graph = document(network(np.eye(2), source="moons"))
+def test_the_predictor_takes_any_number_of_rows():
+    graph = document(network(3 * np.eye(2), source="moons"))
     assert find_head(graph) == Head("d", "z", "classes")
     x = np.random.default_rng(0).normal(size=(1100, 2))
-    assert Predictor(graph).outputs(x, {"w": 3 * np.eye(2)}) == pytest.approx(3 * x)
+    assert Predictor(graph).outputs(x) == pytest.approx(3 * x)
     assert find_head(document({"L": weight(1)})) is None

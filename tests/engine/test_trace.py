@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 
 from support.graphs import const, document, given, op, trace_of, traced, weight
-from wiregrad.engine.authoring import sources
-from wiregrad.engine.run.live import Evaluator
 from wiregrad.engine.run.trace import Flow, Plan
-from wiregrad.graph import edits, limits
+from wiregrad.graph import limits
 
 
 def test_a_shared_node_runs_backward_once():
@@ -110,15 +108,3 @@ def test_the_tensor_limit_is_adjustable(monkeypatch):
     assert not traced(nodes).faults
     monkeypatch.setenv(limits.TENSOR_LIMIT_VARIABLE, "0.00001")
     assert "over the limit" in traced(nodes).faults["L"]
-
-
-def test_a_move_computes_nothing_and_a_value_does_not_lower_again():
-    graph, evaluator = document({"x": given(2), "L": op("square", "x")}), Evaluator()
-    first = evaluator.evaluate(graph)
-    graph.apply(edits.move(graph, {"x": (5, 5)}))
-    assert evaluator.evaluate(graph) is first
-    graph.apply(sources.assign(graph, "x", 3))
-    second = evaluator.evaluate(graph)
-    assert (second.loss, second._plan) == (9, first._plan)
-    graph.apply(sources.assign(graph, "x", [1, 2]))
-    assert evaluator.evaluate(graph).loss == 5

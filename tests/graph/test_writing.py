@@ -57,10 +57,8 @@ def test_a_save_that_is_cut_short_leaves_the_old_file_whole(mishap, status, said
         file = Path(folder) / "a.wg.json"
         file.write_text("old")
         file.chmod(0o666)
-        setup = (
-            "import os, pathlib, resource, sys; from wiregrad.graph import writing; file = pathlib.Path(sys.argv[1])"
-        )
-        code = f"{setup}; {mishap}; saving.save(writing.Document(), file)"
+        setup = "import os, pathlib, resource, sys; from wiregrad.graph import saving; file = pathlib.Path(sys.argv[1])"
+        code = f"{setup}; {mishap}; saving.save(saving.Document(), file)"
         done = subprocess.run([sys.executable, "-c", code, file], capture_output=True, text=True)
         assert (done.returncode, file.read_text()) == (status, "old")
         assert said in done.stderr

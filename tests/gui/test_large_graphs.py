@@ -5,14 +5,15 @@ from support.window import MIDDLE
 # Every pass off the window's thread now waits for a lock, which the test holds.
 HOLD_PASSES = """exec('''
 import threading
-from wiregrad.engine import trace
+from wiregrad.engine.run import trace
 window.gate, run = threading.Lock(), trace.Run
 def held(*arguments):
     if threading.current_thread() is not threading.main_thread():
         with window.gate:
             pass
     return run(*arguments)
-trace.Run, session.live.patience = held, -1
+trace.Run = held
+session.wait_at_most(-1)
 window.gate.acquire()
 ''', {'window': window, 'session': session})"""
 

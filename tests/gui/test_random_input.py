@@ -104,7 +104,7 @@ def play(folder, seed, events):
         sent, states = 0, [editor.state()]
         while sent < events:
             # Now and then every graph counts as slow, so that input also meets numbers that are out of date.
-            editor.evaluate(f"setattr(session.live, 'patience', {chance.choice([SLOW_PASS_SECONDS] * 3 + [0])})")
+            editor.evaluate(f"session.wait_at_most({chance.choice([SLOW_PASS_SECONDS] * 3 + [0])})")
             on_canvas, widgets = centres(states[-1]["canvas"]), centres(editor.evaluate(WIDGETS))
             batch = [("key", "Escape")] if states[-1]["dialog"] and chance.random() < 0.7 else []
             while len(batch) < 25:

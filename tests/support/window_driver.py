@@ -79,7 +79,9 @@ class DrivenWindow(main.MainWindow):
 
     def is_catching_up(self):
         """Tests read a slow graph's numbers only once they are current, which they never are while it trains."""
-        return self.session.is_stale and not self.bench.trainer.is_busy
+        session = self.session
+        is_behind = session.is_stale or session.is_busy
+        return (is_behind and not self.bench.trainer.is_busy) or session.disk.is_busy
 
     def answer(self):
         request, self.request = self.request, None

@@ -8,12 +8,13 @@ from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.boxes import COMPACT_SIZE, NodeBox
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.core.numbers import parse_number
+from wiregrad.editor.core.storage.copied import as_text, from_text
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.engine.authoring import catalog, sources
 from wiregrad.engine.lowering.seeds import with_free_seeds
-from wiregrad.graph import data_paths, edits, reading, writing
+from wiregrad.graph import edits
 from wiregrad.graph.arrays import frozen_array
-from wiregrad.graph.document import Document
+from wiregrad.graph.document import Document, Header
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.kinds import traits_of
 from wiregrad.graph.node import TOP, Node, Point, Port, join, node_of, scope_of
@@ -58,14 +59,14 @@ class Actions:
     def copy(self) -> str:
         """The selection as the text of a graph file."""
         session = self._session
-        copied = Document(edits.extract(session.document, session.selection))
+        copied = Document(edits.extract(session.document, session.selection), Header(session.document.header.dtype))
         copied.folder, count = session.document.folder, len(copied.wiring())
         if node_of(loss := session.document.header.loss or "") in session.selection:
             copied.apply(edits.update_header(copied, loss=loss))
         session.tell(
             f"Copied {counted(count, 'node')}" + "; outputs stay in their group" * (count < len(session.selection))
         )
-        return writing.dumps(data_paths.moved_to(copied, None))
+        return as_text(copied)
 
     def delete_copied(self) -> None:
         """Delete what `copy` takes of the selection, which is all but the outputs."""
@@ -75,7 +76,7 @@ class Actions:
 
     def paste(self, text: str, centre: Point) -> None:
         try:
-            pasted = reading.loads(text)
+            pasted = from_text(text)
         except WiregradError as error:
             self._session.complain(f"Nothing to paste: {error if text.strip() else 'the clipboard is empty'}")
             return

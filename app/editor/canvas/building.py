@@ -38,7 +38,8 @@ class Building:
         """Raises `WiregradError`, with nothing changed, if the formula cannot be built."""
         session, gesture = self._session, object()
         self._before_formula = session.history.position
-        addition = (add_as_group if as_node else add_formula)(session.document, session.trace, session.scope, text)
+        add = add_as_group if as_node else add_formula
+        addition = add(session.document, session.program_trace, session.scope, text)
         if not session.apply(addition.edit, gesture):
             raise WiregradError(session.notice.text if session.notice else "the formula cannot be added")
         nodes = session.document.nodes

@@ -66,7 +66,7 @@ class StructureActions:
     def unroll(self) -> None:
         session, loop = self._session, self._only()
         with self._step("Not unrolled") as gesture:
-            edit, paths = unroll(session.document, session.trace, loop.path, session.times)
+            edit, paths = unroll(session.document, session.program_trace, loop.path, session.times)
             if session.apply(edit, gesture):
                 self._settle(paths, loop.rect, gesture, _by_step(paths))
                 self._workspace.frame(self._workspace.board.paths)

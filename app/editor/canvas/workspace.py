@@ -38,9 +38,11 @@ class Workspace:
         session, old = self.session, self._board
         is_new = old.document is not session.document or old.scope != session.scope
         if is_new or self._revision != session.revision:
+            if session.is_provisional and not all(n.at for n in session.document.children(session.scope).values()):
+                session.catch_up()  # Nodes are placed by their sizes, and those depend on their values.
             self._revision = session.revision
             self._board = old.updated(session.document, session.scope, session.shown, session.times)
-            self._board.is_stale = session.is_stale
+            self._board.is_stale = session.is_stale or session.lenses.is_busy
         if old.document is not session.document:
             self._cameras.clear()
             self._show_new_graph()

@@ -1,12 +1,13 @@
 """How each dataset node's data stands, and a watch that notices when that changes outside the document."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from wiregrad.editor.core.background import in_background
 from wiregrad.editor.core.session import Session
-from wiregrad.engine.authoring.layers import fit_layers
 from wiregrad.engine.data import loading
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.problems import DataProblem, Remedy
@@ -47,6 +48,17 @@ class Status:
     @property
     def outline(self) -> Outline:
         return self.reader.outline if self.reader else Outline()
+
+
+@contextmanager
+def loading_in_background(seconds: float) -> Iterator[None]:
+    """For the window. It waits only so long for new data, and then goes on while that loads."""
+
+    def start(work: loading.Load) -> None:
+        in_background("data", work.run).wait(seconds)
+
+    with loading.started_by(start):
+        yield
 
 
 def status_of(document: Document, path: str) -> Status:
@@ -91,6 +103,7 @@ class Watch:
         self._structure: object = None
         self._seen: object = None
         self._next_look = 0.0
+        self._is_settled = True
         self.loading: dict[str, Status] = {}
 
     def update(self) -> bool:
@@ -98,16 +111,17 @@ class Watch:
         document = self._session.document
         if document.structure_version is not self._structure:
             self._structure = document.structure_version
-        elif not self.loading and time.monotonic() < self._next_look:
+        elif self._is_settled and not self.loading and time.monotonic() < self._next_look:
             return False
         self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
         statuses = {path: status_of(document, path) for path in dataset_paths(document)}
         was_loading, self.loading = self.loading, {p: s for p, s in statuses.items() if s.outcome is None}
+        self._is_settled = not self._session.is_provisional
         seen = self._structure, [status.dataset or status.problem for status in statuses.values()]
-        if seen != self._seen:
+        if seen != self._seen and self._is_settled:
             self._seen = seen
             if not all(self._is_shown(path, status) for path, status in statuses.items()):
-                self._catch_up()
+                self._session.refit()
         self._announce(statuses, was_loading)
         return bool(self.loading or was_loading)
 
@@ -117,13 +131,6 @@ class Watch:
             shown = trace.dataset(path)
             return shown is not None and shown.train_x is status.dataset.train_x
         return trace.faults.get(path) == (status.problem or loading.STILL_LOADING)
-
-    def _catch_up(self) -> None:
-        session = self._session
-        session.recompute()
-        refit = fit_layers(session.document)
-        if refit.edit and session.apply(refit.edit) and refit.note:
-            session.tell(refit.note)
 
     def _announce(self, statuses: dict[str, Status], was_loading: dict[str, Status]) -> None:
         for path, status in statuses.items():

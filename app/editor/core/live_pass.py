@@ -1,85 +1,178 @@
-"""The session's trace. While only values change, a slow graph computes on a thread, and its last trace stays on show.
+"""Keeps the session's trace up with its document. Slow work is done on a thread, where the newest request wins."""
 
-A change of structure is always computed at once, so a trace on show knows exactly the nodes and wires that there are.
-"""
-
-import math
 import time
-from concurrent.futures import Future
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+from typing import Any, NamedTuple
 
-from wiregrad.editor.core.background import in_background
+from wiregrad.editor.core.background import Job, Lane
+from wiregrad.editor.core.provisional import Outline, Provisional, outline_of
+from wiregrad.engine.authoring.layers import Refit, fit_and_lower
 from wiregrad.engine.ir.program import Var
-from wiregrad.engine.run.live import Evaluator
 from wiregrad.engine.run.trace import Plan, Trace
-from wiregrad.graph.document import Document
+from wiregrad.graph import limits
+from wiregrad.graph.document import Document, Edit
 
 
-class LivePass:
-    """For the main thread only. One pass runs at a time, and the next skips to the newest values."""
+class _Basis(NamedTuple):
+    """Compares equal for as long as a pass holds good."""
 
-    def __init__(self) -> None:
-        self.patience = math.inf
-        """The seconds that a pass may take on the calling thread. Whoever lowers it must call `poll`."""
-        self.seconds = 0.0
-        """Of processor time, for the last pass; so a busy computer does not make a small graph seem slow."""
-        self._was_slow = False
-        self._running: tuple[Plan, object, Future[tuple[Trace, float]]] | None = None
-        self.forget()
-
-    @property
-    def is_running(self) -> bool:
-        return self._running is not None
-
-    def forget(self) -> None:
-        self._evaluator = Evaluator()
-        self._latest: tuple[Plan, object, Trace] | None = None
-
-    def trace(self, document: Document, exact: bool = False) -> Trace:
-        plan, values = self._evaluator.plan(document), document.value_version
-        latest = self._latest
-        may_wait = self._is_slow and not exact
-        if latest is None or latest[0] is not plan or (latest[1] is not values and not may_wait):
-            trace, seconds = _timed_pass(plan, document, plan.lowered.arguments(document))
-            self._note_time(seconds)
-            latest = self._latest = plan, values, trace
-            if self._running:  # It is for older values, so it is left to end unread.
-                self._running = self._running[0], None, self._running[2]
-        return latest[2]
-
-    def is_stale(self, document: Document) -> bool:
-        self.trace(document)
-        return self._latest is not None and self._latest[1] is not document.value_version
-
-    def poll(self, document: Document) -> bool:
-        """Take in a finished pass, and begin the next. True if there is a new trace."""
-        is_new = False
-        if self._running and self._running[2].done():
-            (plan, values, future), self._running = self._running, None
-            if values is not None and self._latest and self._latest[0] is plan:
-                trace, seconds = future.result()
-                self._note_time(seconds)
-                self._latest, is_new = (plan, values, trace), True
-        if self.is_stale(document) and not self._running:
-            self._begin(self._evaluator.plan(document), document)
-        return is_new
-
-    @property
-    def _is_slow(self) -> bool:
-        """A graph near the limit must not flicker from one way to the other."""
-        return self.seconds > self.patience / (2 if self._was_slow else 1)
-
-    def _note_time(self, seconds: float) -> None:
-        self._was_slow, self.seconds = self._is_slow, seconds
-
-    def _begin(self, plan: Plan, document: Document) -> None:
-        # The values are read here, so the thread never looks at the document.
-        work = in_background("live pass", _timed_pass, plan, document, plan.lowered.arguments(document))
-        self._running = plan, document.value_version, work
+    structure: object
+    values: object
 
 
-def _timed_pass(plan: Plan, document: Document, arguments: dict[Var, Any]) -> tuple[Trace, float]:
+_NOTHING = _Basis(None, None)
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    plan: Plan
+    outline: Outline
+    trace: Trace
+    seconds_planning: float
+    seconds: float
+    """Both are of processor time, so that a busy computer does not make a small graph seem slow."""
+    refit: Refit | None = None
+    """What the document must take on before the trace is true of it."""
+
+
+def whole_pass(draft: Document, fits: bool = False, training: bool = False) -> Pass:
+    """For any thread that has the draft to itself. Fitting layers changes it."""
+    began = time.thread_time()
+    refit, lowered = fit_and_lower(draft) if fits else (Refit(Edit()), None)
+    plan, outline = Plan(draft, lowered), outline_of(draft)
+    planning = time.thread_time() - began
+    trace, seconds = _timed_trace(plan, draft, plan.lowered.arguments(draft, training))
+    return Pass(plan, outline, trace, planning, seconds, refit if refit.edit else None)
+
+
+def _pass_with(earlier: Pass, document: Document, arguments: dict[Var, Any]) -> Pass:
+    trace, seconds = _timed_trace(earlier.plan, document, arguments)
+    return replace(earlier, trace=trace, seconds=seconds)
+
+
+def _timed_trace(plan: Plan, document: Document, arguments: dict[Var, Any]) -> tuple[Trace, float]:
     began = time.thread_time()
     trace = Trace(plan, document, arguments)
     _ = trace.first_non_finite  # Every view asks for it, and it reads every value.
     return trace, time.thread_time() - began
+
+
+class LivePass:
+    """For the main thread only."""
+
+    def __init__(self, document: Document, lane: Lane, first: Pass | None = None) -> None:
+        self._document, self._lane = document, lane
+        self.wants_fit = False
+        """Whether the next whole pass is to size the layers to their wires."""
+        self.training = False
+        """The mode. In training, dropout drops and a Training node gives 1."""
+        self._outside = object()
+        self._numbers = count()
+        self._asked: _Basis | None = None
+        self._shown = -1, _NOTHING, self._blank()
+        self._provisional: tuple[object, Provisional] | None = None
+        self._offer: tuple[int, _Basis, Pass, Document] | None = None
+        self._was_slow = False
+        """A graph near the limit must not flicker from one way to the other, so the limit depends on this."""
+        lane.drop_waiting()
+        if first:
+            self._show(next(self._numbers), self._basis(), first)
+
+    @property
+    def latest(self) -> Pass:
+        """It may be of an earlier structure."""
+        self.ask()
+        return self._shown[2]
+
+    @property
+    def trace(self) -> Trace:
+        if not self.is_provisional:
+            return self.latest.trace
+        key = self.latest, self._document.structure_version
+        if self._provisional is None or self._provisional[0] != key:
+            self._provisional = key, Provisional(self.latest.trace, self.latest.outline, self._document)
+        return self._provisional[1]
+
+    @property
+    def is_provisional(self) -> bool:
+        return self.ask().structure != self._basis().structure
+
+    @property
+    def is_stale(self) -> bool:
+        return self.ask() != self._basis()
+
+    def forget(self) -> None:
+        """After a change to something outside the document."""
+        self._outside = object()
+
+    def ask(self, now: bool = False) -> _Basis:
+        """See that a pass for the document as it stands is done or on its way. Returns what the one on show is for.
+
+        With `now` it is done, however long that takes.
+        """
+        basis = self._basis()
+        if now and self._asked == basis:
+            self._lane.finish()
+        if basis not in (self._shown[1], self._asked):
+            self._asked = basis
+            self._lane.drop_waiting()
+            self._begin(basis, now or self._shown[1] is _NOTHING)
+        return self._shown[1]
+
+    def hand_over_refit(self, take: Callable[[Refit], object]) -> None:
+        """If a pass has resized layers, `take` makes that edit, and then the pass goes on show."""
+        if self._offer is None:
+            return
+        (number, basis, done, given), self._offer = self._offer, None
+        assert done.refit
+        nodes, before = self._document.nodes, self._basis()
+        self._asked = None
+        # A layer that was moved or named meanwhile would lose that, so it is fitted again.
+        if basis == before and all(nodes.get(path) is given.nodes.get(path) for path in done.refit.edit.nodes):
+            take(done.refit)
+            self._show(number, self._basis(), replace(done, refit=None))
+
+    def _basis(self) -> _Basis:
+        document = self._document
+        structure = document.structure_version, self._outside, limits.chosen()
+        return _Basis(structure, (document.value_version, self.training))
+
+    def _begin(self, basis: _Basis, inline: bool) -> None:
+        document, latest = self._document, self._shown[2]
+        if self._shown[1].structure == basis.structure and not isinstance(latest.trace, Provisional):
+            # The values are read here, so the thread never looks at the document.
+            arguments = latest.plan.lowered.arguments(document, self.training)
+            work, given = partial(_pass_with, latest, document, arguments), document
+            self._was_slow = is_slow = latest.seconds > self._lane.patience / (2 if self._was_slow else 1)
+            inline = inline or not is_slow
+        else:
+            work, given = partial(whole_pass, document.copy(), self.wants_fit, self.training), document.copy()
+            is_slow = latest.seconds_planning + latest.seconds > self._lane.patience
+        receive = partial(self._receive, next(self._numbers), basis, given)
+        if inline:
+            (job := Job(work)).run()
+            receive(job)
+        else:
+            self._lane.add(work, receive, is_slow)
+
+    def _receive(self, number: int, basis: _Basis, given: Document, job: Job[Pass]) -> None:
+        if number < self._shown[0]:
+            return
+        if (
+            job.exception()
+        ):  # Such as for want of memory. No number is better than an old one, and it is not tried again.
+            self._show(number, basis, self._blank())
+        if (done := job.result()).refit:
+            self._offer = number, basis, done, given
+        else:
+            self._show(number, basis, done)
+
+    def _blank(self) -> Pass:
+        return replace(empty := whole_pass(Document()), trace=Provisional(empty.trace, {}, self._document))
+
+    def _show(self, number: int, basis: _Basis, done: Pass) -> None:
+        done.trace.follow(self._document)
+        self._shown, self._provisional = (number, basis, done), None

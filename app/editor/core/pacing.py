@@ -3,7 +3,7 @@
 import sys
 
 SLOW_PASS_SECONDS = 0.03
-"""A live pass that takes longer leaves the window's thread."""
+"""The window does not wait for work that takes longer."""
 
 # The window lets go of the GIL many times a frame, and by default would wait 5 ms each time to get it back.
 _BUSY_SWITCH_SECONDS = 0.0002

@@ -5,9 +5,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 
+from wiregrad.editor.core.background import Lane
 from wiregrad.editor.core.lens import Lens
-from wiregrad.editor.core.live_pass import LivePass
-from wiregrad.engine.authoring.layers import fit_layers
+from wiregrad.editor.core.live_pass import LivePass, Pass
+from wiregrad.engine.authoring.layers import Refit, is_fittable
+from wiregrad.engine.data.loading import STILL_LOADING
 from wiregrad.engine.run.trace import Trace
 from wiregrad.graph import reading
 from wiregrad.graph.document import Document, Edit
@@ -28,10 +30,16 @@ class Session:
     def __init__(self) -> None:
         self.revision = 0
         self.notice: Notice | None = None
-        self.live = LivePass()
+        self.passes, self.lenses, self.disk = self._lanes = Lane("live pass"), Lane("lens"), Lane("disk")
         self.open(Document())
 
-    def open(self, document: Document, path: Path | None = None) -> None:
+    def wait_at_most(self, seconds: float) -> None:
+        """From now on, work that takes longer goes on in the background, and `poll` must be called."""
+        for lane in self._lanes:
+            lane.patience = seconds
+
+    def open(self, document: Document, path: Path | None = None, first: Pass | None = None) -> None:
+        """`first` is the document's pass, if that was made when it was read."""
         self.document = document
         self.path = path
         self.fingerprint = reading.fingerprint(path) if path else None
@@ -49,7 +57,9 @@ class Session:
         self._edited_in: dict[object, str] = {}
         """For each position of the history, the scope that was in view when its edit was made."""
         self._saved_position = self.history.position
-        self.live.forget()
+        self._unfitted: dict[object, bool] = {}
+        """The positions of the history at which layers have yet to be sized, with whether an edit called for that."""
+        self.live = LivePass(document, self.passes, first)
         self.revision += 1
 
     def enter(self, scope: str) -> None:
@@ -95,8 +105,15 @@ class Session:
 
     @property
     def trace(self) -> Trace:
-        """The values and gradients of the document as it stands; while `is_stale`, for earlier values."""
-        return self.live.trace(self.document)
+        """The values and gradients of the document as it stands; while `is_stale`, as they were a moment ago."""
+        return self.live.trace
+
+    @property
+    def program_trace(self) -> Trace:
+        """As `trace`, but with the program of the nodes and wires that there are, even if that must be waited for."""
+        if self.is_provisional:
+            self.catch_up()
+        return self.trace
 
     @property
     def data_version(self) -> object:
@@ -105,19 +122,43 @@ class Session:
 
     @property
     def is_stale(self) -> bool:
-        return self.live.is_stale(self.document)
+        return self.live.is_stale
+
+    @property
+    def is_provisional(self) -> bool:
+        """Stale, and with other nodes or wires than the last pass had."""
+        return self.live.is_provisional
+
+    @property
+    def is_ready_to_run(self) -> bool:
+        """Whether the latest pass has the document's own program, with all its data."""
+        return not self.is_provisional and STILL_LOADING not in self.trace.faults.values()
+
+    @property
+    def is_busy(self) -> bool:
+        return any(lane.is_busy for lane in self._lanes)
 
     def poll(self) -> bool:
-        """Call once a frame. True while a pass is under way."""
-        if self.live.poll(self.document):
+        """Call once a frame. True while anything is under way."""
+        before = self.live.latest
+        has_news = [lane.poll() for lane in self._lanes]
+        self._fit_layers()
+        is_stale = self.is_stale
+        if any(has_news) or self.live.latest is not before:
             self.revision += 1
-        return self.is_stale
+        return is_stale or self.is_busy
 
     def catch_up(self) -> None:
         """Compute now, however long it takes."""
-        if self.is_stale:
-            self.live.trace(self.document, exact=True)
+        while self.is_stale:
+            self.live.ask(now=True)
+            self.live.hand_over_refit(self._take_refit)
             self.revision += 1
+
+    def finish_fitting(self) -> None:
+        """For what must have the document whole, such as a save."""
+        if self.live.wants_fit:
+            self.catch_up()
 
     @property
     def shown(self) -> Trace:
@@ -129,6 +170,13 @@ class Session:
         self.lens = lens
         self.revision += 1
 
+    def switch_mode(self) -> None:
+        live = self.live
+        live.training = not live.training
+        mode = "as the next training step does, with dropout on" if live.training else "as in use, with dropout off"
+        self.tell(f"The canvas computes {mode}")
+        self.revision += 1
+
     def redraw(self) -> None:
         self.revision += 1
 
@@ -136,6 +184,12 @@ class Session:
         """Forget cached results, after a change to something outside the document."""
         self.live.forget()
         self.revision += 1
+
+    def refit(self) -> None:
+        """As `recompute`, where the layers may no longer fit: after the data has changed."""
+        self.live.forget()
+        self._unfitted.setdefault(self.history.position, False)
+        self._changed()
 
     @property
     def has_unsaved_work(self) -> bool:
@@ -146,10 +200,9 @@ class Session:
         path = self.path
         return path is not None and os.path.exists(path) and reading.fingerprint(path) != self.fingerprint
 
-    def mark_saved(self, path: Path) -> None:
-        self.history.end_gesture()
-        self.path, self._saved_position = path, self.history.position
-        self.fingerprint = reading.fingerprint(path)
+    def mark_saved(self, path: Path, position: object, fingerprint: str | None) -> None:
+        """The document was at that `position` of its history when the save began."""
+        self.path, self._saved_position, self.fingerprint = path, position, fingerprint
         self.revision += 1
 
     def mark_kept(self) -> None:
@@ -164,16 +217,14 @@ class Session:
         """Make an edit; or, if it is refused, say why and return False."""
         history = self.history
         position, continues = history.position, gesture is not None and gesture == history.gesture
-        structure, step = self.document.structure_version, object() if gesture is None else gesture
+        structure = self.document.structure_version
         try:
-            history.apply(edit, step)
+            history.apply(edit, gesture)
         except WiregradError as error:
             self.complain(error)
             return False
-        if self.document.structure_version is not structure:
-            self._fit_layers(step)
-        if edit and gesture is None:
-            history.end_gesture()
+        if position in self._unfitted or self.document.structure_version is not structure:
+            self._unfitted[history.position] = True
         if edit:
             self._edited_in[history.position] = self._edited_in.pop(position, self.scope) if continues else self.scope
         self._changed()
@@ -201,17 +252,31 @@ class Session:
     def complain(self, error: WiregradError | str) -> None:
         self.notice = Notice(str(error), is_error=True)
 
-    def _fit_layers(self, gesture: Hashable) -> None:
-        try:
-            refit = fit_layers(self.document)
-            self.history.apply(refit.edit, gesture)
-        except WiregradError as error:
-            self.complain(error)
+    def _fit_layers(self) -> None:
+        position, live = self.history.position, self.live
+        live.wants_fit = position in self._unfitted and any(map(is_fittable, self.document.nodes.values()))
+        if live.wants_fit:
+            live.ask()
+        live.hand_over_refit(self._take_refit)
+        if not (live.wants_fit and live.is_provisional):
+            self._unfitted.pop(position, None)
+
+    def _take_refit(self, refit: Refit) -> None:
+        """It belongs to the edit that called for it, unless that is saved already."""
+        self.live.wants_fit = False
+        if self._unfitted.pop(self.history.position, False) and self.has_unsaved_work:
+            self.history.amend(refit.edit)
         else:
-            if refit.note:
-                self.tell(refit.note)
+            self.history.apply(refit.edit)
+        if refit.note:
+            self.tell(refit.note)
+        self._keep_to_what_exists()
 
     def _changed(self) -> None:
+        self._keep_to_what_exists()
+        self._fit_layers()
+
+    def _keep_to_what_exists(self) -> None:
         nodes = self.document.nodes
         while self.scope and (self.scope not in nodes or not nodes[self.scope].traits.has_body):
             self.scope = scope_of(self.scope)

@@ -17,7 +17,7 @@ _latest: WeakKeyDictionary[Session, Walk] = WeakKeyDictionary()
 
 def walk_of(session: Session) -> Walk:
     """The same object until an edit changes what is computed."""
-    walk, trace = _latest.get(session), session.trace
+    walk, trace = _latest.get(session), session.program_trace
     if walk is None or walk.trace is not trace:
         walk = _latest[session] = Walk(session.document, trace)
     return walk

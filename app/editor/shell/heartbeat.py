@@ -27,14 +27,15 @@ class Heartbeat:
 
     def beat(self, frame: Callable[[], bool]) -> None:
         """A frame, and the wait after it. `frame` returns whether it needs another soon."""
-        began, used, live = time.monotonic(), time.thread_time(), self._session.live
+        began, used, session = time.monotonic(), time.thread_time(), self._session
         if frame():
             self._awake_until = time.monotonic() + _AWAKE_SECONDS
-        pacing.share_the_lock(self._trainer.is_busy or live.is_running)
+        pacing.share_the_lock(self._trainer.is_busy or session.is_busy)
         if (now := time.monotonic()) > self._awake_until:
             system.wait_for_input(_SLEEP_SECONDS)
         elif self._trainer.is_flat_out and now > self._used_until:
-            system.wait_for_input(pacing.rest_after(time.thread_time() - used + live.seconds * live.is_running))
+            live_pass = session.live.latest.seconds * session.passes.is_busy
+            system.wait_for_input(pacing.rest_after(time.thread_time() - used + live_pass))
         # Not every driver waits for the screen's refresh.
         time.sleep(max(0.0, began + _FRAME_SECONDS - time.monotonic()))
 

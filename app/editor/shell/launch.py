@@ -5,10 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from wiregrad.editor.core.data_status import loading_in_background
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.files import first_example
 from wiregrad.editor.core.storage.preferences import Preferences
-from wiregrad.engine.data import loading
 from wiregrad.graph import limits, reading
 from wiregrad.graph.errors import WiregradError
 
@@ -30,7 +30,7 @@ def open_editor(path: Path | None) -> None:
     # Imported late, since the import itself fails where OpenGL is missing.
     from wiregrad.editor.shell.main import MainWindow
 
-    with loading.impatiently(_SECONDS_FOR_DATA):
+    with loading_in_background(_SECONDS_FOR_DATA):
         MainWindow(session, preferences).run()
 
 

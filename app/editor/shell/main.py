@@ -43,7 +43,7 @@ class MainWindow:
         self._files_shown: object = None
         self._guard = Guard(session)
         self._appearance = Appearance(session, preferences)
-        session.live.patience = pacing.SLOW_PASS_SECONDS
+        session.wait_at_most(pacing.SLOW_PASS_SECONDS)
 
         dpg.create_context()
         dpg.configure_app(manual_callback_management=True)
@@ -70,6 +70,7 @@ class MainWindow:
             self.close(keep_work=not has_quit)
 
     def close(self, keep_work: bool) -> None:
+        self._guard.run(self.session.disk.finish)
         self._autosave.close(keep=keep_work)
         self.bench.trainer.pause()
         dpg.destroy_context()

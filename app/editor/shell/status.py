@@ -19,6 +19,9 @@ _NOTICE_SECONDS = 8
 _ERROR_SECONDS = 20
 _SECONDS_TO_READ = 3
 _PROBLEMS_LISTED = 8
+_LOADING = "Loading…", "The data is on its way."
+_COMPUTING = "Checking…", "The graph is being run again."
+_SOUND = "✓ No problems", "Every node computes."
 
 
 class StatusBar(Panel):
@@ -75,9 +78,7 @@ class StatusBar(Panel):
         document, problems = self._session.document, self._problems()
         self._had_problems = bool(problems)
         is_loading = STILL_LOADING in self._session.trace.faults.values()
-        calm, reason = (
-            ("Loading…", "The data is on its way.") if is_loading else ("✓ No problems", "Every node computes.")
-        )
+        calm, reason = _LOADING if is_loading else _COMPUTING if self._session.is_provisional else _SOUND
         count = f"⚠ {counted(len(problems), 'problem')}" if problems else calm
         left = self._width - widgets.text_width(count) - 20
         dpg.set_item_label(self._count, count)
@@ -86,11 +87,17 @@ class StatusBar(Panel):
         listed = problems[:_PROBLEMS_LISTED] + ["…"] * (len(problems) > _PROBLEMS_LISTED)
         details = "\n".join([*listed, "", "Click to select the nodes at fault."]) if problems else reason
         dpg.set_value(self._details, widgets.safe_text(details))
-        summary = f"{counted(len(document.nodes), 'node')}  ·  {document.header.dtype}"
+        summary = f"{counted(len(document.nodes), 'node')}  ·  {document.header.dtype}{self._mode()}"
         left -= widgets.text_width(summary) + style.PADDING
         dpg.set_value(self._summary, summary)
         scaled.configure_item(self._summary, pos=[left, 2])
         return left
+
+    def _mode(self) -> str:
+        live = self._session.live
+        if live.training:
+            return "  ·  training mode"
+        return "  ·  evaluation mode" * live.latest.plan.lowered.program.depends_on_mode
 
     def _show_message(self, notice: Notice | None, width: float) -> None:
         is_error = notice is not None and notice.is_error

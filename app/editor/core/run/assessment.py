@@ -1,18 +1,18 @@
 """How well a network does with the weights that it has. None of it is worked out on the main thread."""
 
 import math
-from collections.abc import Iterator, Mapping
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from wiregrad.editor.core.background import in_background
+from wiregrad.editor.core.background import Job, in_background
 from wiregrad.editor.core.run.exhibits import Exhibit, exhibit_of
+from wiregrad.editor.core.session import Session
 from wiregrad.engine.authoring.layers import layer_of
 from wiregrad.engine.data.dataset import Dataset
-from wiregrad.engine.run.live import Evaluator
 from wiregrad.engine.run.norms import norm
+from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.scores import Scorer, Scores
 from wiregrad.engine.train.trainer import Snapshot
 from wiregrad.graph.document import Document
@@ -20,6 +20,7 @@ from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import TOP, id_of, join, scope_of
 
 ROWS_WHILE_TRAINING, ROWS_AT_REST = 1000, 10_000
+SECONDS_WHILE_TRAINING, _SECONDS_AT_REST = 1.0, 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,12 @@ class Assessment:
     exhibit: Exhibit | None
     most_rows: int
     """How many rows of each split were scored at most."""
+
+
+def affordable_rows(plan: Plan, seconds_a_batch: float, seconds: float, most: int) -> int:
+    """As many whole batches as a slow network gets through in that time, forward and backward; else the most."""
+    batch = max((feed.dataset.batch_size for feed in plan.lowered.datasets.values()), default=1)
+    return min(most, batch * max(1, int(seconds / max(seconds_a_batch, 1e-6))))
 
 
 def weights_by_layer(document: Document, scope: str = TOP) -> Iterator[tuple[str, list[str]]]:
@@ -56,63 +63,64 @@ def _is_bias(document: Document, path: str) -> bool:
 
 
 class Assessor:
-    """Works on its own copy of a document, which it lowers once."""
+    """Works on its own copy of a document, by the plan that the canvas has made of it."""
 
-    def __init__(self, document: Document) -> None:
-        self._document = document.copy()
-        self._scorer: Scorer | None = None
-        self._evaluator = Evaluator()
+    def __init__(self, document: Document, plan: Plan, is_wanted: Callable[[], bool] = lambda: True) -> None:
+        self._document, self._plan, self._is_wanted = document.copy(), plan, is_wanted
 
     def assess(self, most_rows: int, snapshot: Snapshot | None = None) -> Assessment | str:
         """With the snapshot's weights, if there is one. What cannot be assessed gives the reason."""
-        weights = snapshot.weights if snapshot else {}
+        document = self._document.copy()
         if snapshot:
-            self._document.apply(snapshot.edit(self._document))
+            document.apply(snapshot.edit(document))
         try:
             with np.errstate(all="ignore"):
-                self._scorer = scorer = self._scorer or Scorer(self._document)
-                scores = scorer.scores(weights, most_rows)
-                exhibit = exhibit_of(scorer.dataset, scorer.predictor, weights) if scorer.predictor else None
-                step = self._document.header.step
-                return Assessment(step, scorer.dataset, scores, self._gradients(), exhibit, most_rows)
+                scorer = Scorer(document, self._plan.lowered, self._is_wanted)
+                scores = scorer.scores(most_rows)
+                exhibit = exhibit_of(scorer.dataset, scorer.predictor) if scorer.predictor else None
+                gradients = _gradients(document, Trace(self._plan, document))
+                return Assessment(document.header.step, scorer.dataset, scores, gradients, exhibit, most_rows)
         except WiregradError as error:
             return str(error)
         except MemoryError:
             return "there is not enough memory to score the network"
 
-    def _gradients(self) -> dict[str, float]:
-        trace = self._evaluator.evaluate(self._document)
-        return {
-            layer: math.hypot(*(norm(grad) for grad in map(trace.weight_gradient, weights) if grad is not None))
-            for layer, weights in weights_by_layer(self._document)
-        }
+
+def _gradients(document: Document, trace: Trace) -> dict[str, float]:
+    return {
+        layer: math.hypot(*(norm(grad) for grad in map(trace.weight_gradient, weights) if grad is not None))
+        for layer, weights in weights_by_layer(document)
+    }
 
 
 class RestingScorer:
     """Assesses a document that is not being trained. One job runs at a time, so none can pile up."""
 
-    def __init__(self) -> None:
-        self._job: Future[Assessment | str] | None = None
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._job: Job[Assessment | str] | None = None
         self._question: object = None
+        """None once the answer is no longer wanted."""
         self._asked: object = None
 
     @property
     def is_busy(self) -> bool:
         return self._job is not None
 
-    def poll(self, document: Document, data: object, is_wanted: bool) -> Assessment | str | None:
-        """For the main thread. Gives what a job has just found, unless the document has moved to another step.
-
-        `data` is something that changes when a data file is read again.
-        """
+    def poll(self, is_wanted: bool) -> Assessment | str | None:
+        """For the main thread. Gives what a job has just found, unless the document has moved to another step."""
+        document, data = self._session.document, self._session.data_version
         outcome, question = None, (document, document.header.step, document.structure_version, data)
+        if self._job and not (is_wanted and self._question == question):
+            self._question = self._asked = None
         if (job := self._job) and job.done():
             self._job = None
-            if is_wanted and self._question == question:
-                outcome = job.result()
-            else:
-                self._asked = None
-        if is_wanted and not self._job and (document.value_version, data) != self._asked:
+            outcome = job.result() if self._question else None
+        is_due = is_wanted and not self._job and (document.value_version, data) != self._asked
+        if is_due and self._session.is_ready_to_run:
             self._question, self._asked = question, (document.value_version, data)
-            self._job = in_background("scoring", Assessor(document).assess, ROWS_AT_REST)
+            latest = self._session.live.latest
+            assessor = Assessor(document, latest.plan, lambda: self._question is question)
+            rows = affordable_rows(latest.plan, latest.seconds, _SECONDS_AT_REST, ROWS_AT_REST)
+            self._job = in_background("scoring", assessor.assess, rows)
         return outcome

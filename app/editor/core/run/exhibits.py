@@ -1,6 +1,5 @@
 """The predictions that are worth a picture, which depends on what the rows are."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, TypeAlias
@@ -53,14 +52,14 @@ class Exhibit:
     """Over the plane, top row first, each class's logit or the one number. Along a curve, the prediction."""
 
 
-def exhibit_of(dataset: Dataset, predictor: Predictor, weights: Mapping[str, Array]) -> Exhibit | None:
+def exhibit_of(dataset: Dataset, predictor: Predictor) -> Exhibit | None:
     head = predictor.head.kind
     is_classes = head != "number"
     kind = _kind(dataset, is_classes)
     rows = _rows(dataset, kind)
 
     def predict(x: Array) -> Array:
-        outputs = predictor.outputs(x, weights).astype(float)
+        outputs = predictor.outputs(x).astype(float)
         if head == "classes":
             return outputs
         outputs = outputs.reshape(len(x), *rows.y.shape[1:], -1)[..., :1]

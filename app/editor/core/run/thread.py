@@ -8,13 +8,23 @@ import time
 from collections import deque
 from dataclasses import dataclass, replace
 
-from wiregrad.editor.core.run.assessment import ROWS_WHILE_TRAINING, Assessment, Assessor
+from wiregrad.editor.core.live_pass import Pass
+from wiregrad.editor.core.run.assessment import (
+    ROWS_WHILE_TRAINING,
+    SECONDS_WHILE_TRAINING,
+    Assessment,
+    Assessor,
+    affordable_rows,
+)
 from wiregrad.editor.core.run.loss_curve import LossCurve
+from wiregrad.engine.train.scores import CalledOff
 from wiregrad.engine.train.trainer import Snapshot, Trainer, TrainingStopped
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 
 _REPORT_SECONDS = 1 / 30
+_SHOWING_SHARE = 0.25
+"""Each report costs a copy of the weights and a pass for the canvas. The passes get at most this share of the time."""
 _SCORING_SHARE = 0.15
 """The most of a run's time that goes on scoring."""
 # Most is learned in the first steps, which would be over before the second score. So these have time of their own.
@@ -74,14 +84,18 @@ class Report:
 class TrainingThread(threading.Thread):
     """Each `report` is complete in itself, so the reader may miss any number of them."""
 
-    def __init__(self, document: Document, curve: LossCurve, pace: Pace | None, after: TrainingThread | None) -> None:
+    def __init__(
+        self, document: Document, latest: Pass, curve: LossCurve, pace: Pace | None, after: TrainingThread | None
+    ) -> None:
         """With no `pace` it takes a single step. It waits for `after` to end, so that threads cannot pile up."""
         super().__init__(name="training", daemon=True)
         self.report = Report(curve)
         self.assessments: deque[tuple[int, Assessment | str]] = deque(maxlen=MOST_WAITING)
         """By step, for the reader to take. A graph with no dataset has none."""
         self._document = document.copy()
-        self._assessor: Assessor | None = None
+        self._plan = latest.plan
+        self._rows = affordable_rows(latest.plan, latest.seconds, SECONDS_WHILE_TRAINING, ROWS_WHILE_TRAINING)
+        self._report_seconds = max(_REPORT_SECONDS, latest.seconds / _SHOWING_SHARE)
         self._step = document.header.step
         self._pace = pace
         self._after = after
@@ -97,7 +111,11 @@ class TrainingThread(threading.Thread):
         fault, culprit = "training stopped on an error inside Wiregrad", ""
         try:
             if not self._cancelled.is_set():
-                self._train(Trainer(self._document))
+                trainer = Trainer(self._document, lowered=self._plan.lowered)
+                self._document.apply(trainer.letting_go)
+                self._train(trainer)
+            fault = ""
+        except CalledOff:
             fault = ""
         except TrainingStopped as error:
             fault, culprit = str(error), error.path
@@ -127,7 +145,7 @@ class TrainingThread(threading.Thread):
         if self._pace is None:
             losses.append(trainer.step())
             return
-        end = time.monotonic() + _REPORT_SECONDS
+        end = time.monotonic() + self._report_seconds
         while not (self._cancelled.is_set() or self._pace.is_over(trainer)) and (left := end - time.monotonic()) > 0:
             if (wait := self._pace.seconds_to_wait()) > 0:
                 self._cancelled.wait(min(wait, left))
@@ -139,7 +157,7 @@ class TrainingThread(threading.Thread):
     def _assess(self, trainer: Trainer, pace: Pace) -> None:
         """On this thread, because two threads that compute at once slow each other down far more than by half."""
         if trainer.steps_per_epoch and pace.wants_score(trainer.steps_done, began := time.monotonic()):
-            self._assessor = self._assessor or Assessor(self._document)
-            outcome = self._assessor.assess(ROWS_WHILE_TRAINING, trainer.snapshot())
+            assessor = Assessor(self._document, self._plan, lambda: not self._cancelled.is_set())
+            outcome = assessor.assess(self._rows, trainer.snapshot())
             self.assessments.append((trainer.steps_done, outcome))
             pace.note_scoring(began, time.monotonic())

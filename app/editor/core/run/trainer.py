@@ -25,6 +25,8 @@ class BackgroundTrainer:
         self._assessments: deque[Assessment | str] = deque(maxlen=MOST_WAITING)
         self._steps_owed = 0
         self._thread: TrainingThread | None = None
+        self._is_due = False
+        """Whether a thread is to be launched once the session has lowered the document."""
         self._applied: Report | None = None
         self._gesture = object()
         self._data: object = None
@@ -47,7 +49,8 @@ class BackgroundTrainer:
     @property
     def running_thread(self) -> TrainingThread | None:
         """The thread of a run, if it trains the document as it stands. It goes on while nobody polls."""
-        return self._thread if self.is_running and self._basis == self._current_basis() else None
+        is_current = self.is_running and not self._is_due and self._basis == self._current_basis()
+        return self._thread if is_current else None
 
     def start(self) -> None:
         self.pause()
@@ -87,10 +90,10 @@ class BackgroundTrainer:
 
     def poll(self) -> None:
         self._follow_user()
-        if not (self.is_busy and self._thread):
-            return
-        if self.session.data_version != self._data:
+        if self.is_busy and (self._is_due or self.session.data_version != self._data):
             self._launch()
+        if self._is_due or not (self.is_busy and self._thread):
+            return
         report = self._thread.report
         if report.snapshot and not (self._applied and self._applied.snapshot is report.snapshot):
             self._apply(report)
@@ -140,10 +143,13 @@ class BackgroundTrainer:
         """Train from the document as it stands. The old thread's reports are never read again."""
         if self._thread:
             self._thread.cancel()
+        self._is_due = not self.session.is_ready_to_run
+        if self._is_due:
+            return
         self._basis, self._given = self._current_basis(), dict(self.session.document.nodes)
         self._data = self.session.data_version
         pace = self.pace if self.is_running else None
-        self._thread = TrainingThread(self.session.document, self.curve, pace, after=self._thread)
+        self._thread = TrainingThread(self.session.document, self.session.live.latest, self.curve, pace, self._thread)
         self._thread.start()
 
     def _halt(self) -> None:

@@ -60,7 +60,7 @@ class Autosave:
         if self._failure and not self._has_warned:
             session.complain(f"Autosave is not working, so save often. {self._failure}")
         self._has_warned = bool(self._failure)
-        seen = session.history.position, session.has_unsaved_work, training
+        seen = session.history.position, session.document.structure_version, session.has_unsaved_work, training
         if seen == self._seen:
             return
         self._seen, document = seen, session.document

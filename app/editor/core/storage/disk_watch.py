@@ -15,7 +15,7 @@ class DiskWatch:
         self._next_look = 0.0
 
     def update(self) -> None:
-        if time.monotonic() >= self._next_look:
+        if time.monotonic() >= self._next_look and not self._session.disk.is_busy:
             self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
             self.look()
 

@@ -4,15 +4,17 @@ import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from wiregrad import assets
+from wiregrad.editor.core.background import Job
+from wiregrad.editor.core.live_pass import Pass, whole_pass
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.copy_files import Origin, read_copy
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.editor.core.storage.versions import Version, Versions
-from wiregrad.graph import reading, saving
+from wiregrad.graph import reading, saving, weights_file
 from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -22,6 +24,15 @@ Action: TypeAlias = Callable[[], object]
 
 SUFFIXES = (".wg.json", ".json")
 UNTITLED = "untitled"
+_WITHOUT_WEIGHTS = (
+    "The graph is open, but {}.\n\nPut a sound copy of that file back and choose File ▸ Reload. "
+    "Saving meanwhile does no harm: the graph goes on pointing to it."
+)
+
+
+class Opened(NamedTuple):
+    document: Document
+    first: Pass | None = None
 
 
 class Prompts(Protocol):
@@ -52,6 +63,9 @@ class Files:
         self.versions = versions
         self.settle = settle
         self._untitled_stem = UNTITLED
+        self._reading: object = None
+        self._saving = self._saves = 0
+        """How many saves are under way, and how many have ended."""
         self.keep_elsewhere: Callable[[], bool] = lambda: False
         """Tried before the user is asked about unsaved work. True if it has put the document somewhere safe."""
 
@@ -70,7 +84,7 @@ class Files:
         return Origin(self.name, path, folder, session.fingerprint)
 
     def new(self) -> None:
-        self.leave(lambda: self.show(Document(), None, "A new graph. Press Tab to add a node."))
+        self.leave(lambda: self.show(Opened(Document()), None, "A new graph. Press Tab to add a node."))
 
     def open(self) -> None:
         self.settle()
@@ -78,15 +92,15 @@ class Files:
         self._prompts.choose_file(request, self.open_path)
 
     def open_path(self, path: Path) -> None:
-        # Read before asking, so that nobody discards work for a file that will not open,
-        # and again after, since the answer may have saved to this very file.
-        def replace_work() -> None:
-            if document := self._read(path):
-                self.show(document, path, f"Opened {path}")
+        # Read before asking, so that nobody discards work for a file that will not open.
+        def replace_work(opened: Opened, saves: int) -> None:
+            if saves == self._saves:
+                self.show(opened, path, f"Opened {path}")
+            else:  # The answer was to save, and perhaps to this very file.
+                self.open_path(path)
 
         self.settle()
-        if not self._session.has_unsaved_work or self._read(path):
-            self.leave(replace_work)
+        self.read(partial(reading.read, path), lambda opened: self.leave(partial(replace_work, opened, self._saves)))
 
     def reload(self) -> None:
         """To offer to save first would defeat the purpose."""
@@ -98,29 +112,38 @@ class Files:
             self._reload()
 
     def _reload(self) -> None:
-        session = self._session
-        if (path := session.path) and (document := self._read(path)):
-            news = f"Reloaded {path}"
-            if session.has_unsaved_work:
-                self.versions.keep_discarded(session.document, self.origin)
-                news += ". What was not saved is under File ▸ Earlier versions."
-            self.show(document, path, news)
+        session, document = self._session, self._session.document
+
+        def replace_work(opened: Opened) -> None:
+            if session.document is document:
+                self.settle()
+                news = f"Reloaded {path}"
+                if session.has_unsaved_work:
+                    self.keep_discarded()
+                    news += ". What was not saved is under File ▸ Earlier versions."
+                self.show(opened, path, news)
+
+        if path := session.path:
+            self.read(partial(reading.read, path), replace_work)
 
     def open_example(self, name: str) -> None:
-        if document := self._read(assets.examples()[name]):
-            self.leave(lambda: self.show(document, None, f"Opened the example {name}", stem=name))
+        def replace_work(opened: Opened) -> None:
+            self.leave(lambda: self.show(opened, None, f"Opened the example {name}", stem=name))
+
+        self.read(partial(reading.read, assets.examples()[name]), replace_work)
 
     def open_version(self, version: Version) -> None:
         """With no file name, so that a save cannot replace the newer file unasked."""
 
-        def show(document: Document) -> None:
-            self.show(document, None, f"Opened {version.title}", stem=version.name)
+        def show(opened: Opened) -> None:
+            self.show(opened, None, f"Opened {version.title}", stem=version.name)
             self._session.mark_unsaved(None)
 
-        try:
-            self.leave(partial(show, read_copy(version.file)))
-        except WiregradError as error:
-            self.fail("This version cannot be opened", error)
+        self.read(
+            partial(read_copy, version.file),
+            lambda opened: self.leave(partial(show, opened)),
+            "This version cannot be opened",
+        )
 
     def save(self, then: Action | None = None) -> None:
         path = self._session.path
@@ -137,11 +160,13 @@ class Files:
         """Go on to something that drops the document, once it is saved or the user has given it up."""
 
         def discard() -> None:
-            self.versions.keep_discarded(self._session.document, self.origin)
+            self.keep_discarded()
             then()
 
         self.settle()
-        if not self.keep_elsewhere() and self._session.has_unsaved_work:
+        if self._saving:
+            self._session.disk.add(lambda: None, lambda _: self.leave(then))
+        elif not self.keep_elsewhere() and self._session.has_unsaved_work:
             message = f"{self.name} has changes that are not saved."
             self._prompts.ask("Save your changes?", message, {"Save": lambda: self.save(then), "Discard": discard})
         else:
@@ -162,15 +187,40 @@ class Files:
         self.settle()
         self._prompts.choose_file(request, confirm)
 
-    def _read(self, path: Path) -> Document | None:
-        try:
-            return reading.read(path)
-        except WiregradError as error:
-            self.fail("This file cannot be opened", error)
-            return None
+    def keep_discarded(self) -> None:
+        keep = partial(self.versions.keep_discarded, self._session.document.copy(), self.origin)
+        self._session.disk.add(keep, Job.result)
+
+    def read(
+        self,
+        read: Callable[[], Document],
+        then: Callable[[Opened], object],
+        failure: str = "This file cannot be opened",
+    ) -> None:
+        """Read a document and compute it, while the one that is open stays in use. Only the newest request counts."""
+
+        def work() -> Opened:
+            return Opened(document := read(), whole_pass(document.copy()))
+
+        def take(job: Job[Opened]) -> None:
+            if self._reading is request:
+                self._reading = None
+                try:
+                    opened = job.result()
+                except WiregradError as error:
+                    self.fail(failure, error)
+                else:
+                    then(opened)
+
+        request = self._reading = object()
+        self._session.disk.add(work, take)
+        if self._reading is request:
+            self._session.tell("Opening…")
 
     def _write(self, path: Path, then: Action | None) -> None:
-        if path == self._session.path and self._session.is_changed_on_disk:
+        if self._saving:  # Until that is over, its own writing would look like another program's.
+            self._session.disk.add(lambda: None, lambda _: self._write(path, then))
+        elif path == self._session.path and self._session.is_changed_on_disk:
             message = f"{path.name} has changed since it was opened or saved here."
             answers = {"Save as…": lambda: self.save_as(then), "Replace": lambda: self._overwrite(path, then)}
             self._prompts.ask("The file has changed on disk", message, answers | {"Reload": self._reload})
@@ -179,25 +229,45 @@ class Files:
 
     def _overwrite(self, path: Path, then: Action | None) -> None:
         self.settle()
-        if self._session.has_unsaved_work or path != self._session.path or self._session.is_changed_on_disk:
-            self.versions.keep_replaced(path)
-        try:
-            saving.save(self._session.document, path)
-        except WiregradError as error:
-            self.fail("Not saved", WiregradError(f"{error}. Nothing on disk has changed, and your work is here."))
-            return
-        self._session.mark_saved(path)
-        self._preferences.remember(path)
-        self._session.tell(f"Saved {path}")
-        if then:
-            then()
+        session = self._session
+        session.finish_fitting()
+        session.history.end_gesture()
+        document, history, position = session.document.copy(), session.history, session.history.position
+        is_different = session.has_unsaved_work or path != session.path or session.is_changed_on_disk
 
-    def show(self, document: Document, path: Path | None, news: str, stem: str = UNTITLED) -> None:
-        self._session.open(document, path)
+        def work() -> str | None:
+            if is_different:
+                self.versions.keep_replaced(path)
+            saving.save(document, path)
+            return reading.fingerprint(path)
+
+        def take(job: Job[str | None]) -> None:
+            self._saving, self._saves = self._saving - 1, self._saves + 1
+            try:
+                fingerprint = job.result()
+            except WiregradError as error:
+                self.fail("Not saved", WiregradError(f"{error}. Nothing on disk has changed, and your work is here."))
+                return
+            if session.history is history:
+                session.mark_saved(path, position, fingerprint)
+            self._preferences.remember(path)
+            session.tell(f"Saved {path}")
+            if then:  # More may have been done while the file was written.
+                self.leave(then) if session.has_unsaved_work else then()
+
+        self._saving += 1
+        session.tell(f"Saving {path}…")
+        session.disk.add(work, take)
+
+    def show(self, opened: Opened, path: Path | None, news: str, stem: str = UNTITLED) -> None:
+        self._reading = None
+        self._session.open(opened.document, path, opened.first)
         self._session.tell(news)
         self._untitled_stem = stem
         if path:
             self._preferences.remember(path)
+        if trouble := weights_file.trouble(opened.document):
+            self._prompts.alert("The weights cannot be read", _WITHOUT_WEIGHTS.format(trouble))
 
     def fail(self, title: str, error: WiregradError) -> None:
         self._session.complain(error)

@@ -7,13 +7,18 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from wiregrad.editor.core.background import Job
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.autosave import Autosave
 from wiregrad.editor.core.storage.copy_files import read_copy, read_origin
-from wiregrad.editor.core.storage.files import Action, Files, Prompts
+from wiregrad.editor.core.storage.files import Action, Files, Opened, Prompts
 from wiregrad.editor.core.storage.spare_copies import SpareCopy, abandoned
+from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
+
+_FAILURE = "This work cannot be recovered"
+_TAKEN = "Another Wiregrad window has recovered or discarded this work meanwhile."
 
 
 class Recovery:
@@ -33,7 +38,7 @@ class Recovery:
         written, copy = copies[index]
         origin = read_origin(copy.file)
         answers: dict[str, Action] = {
-            "Recover": lambda: self._files.leave(partial(self._with_claim, copy, self._recover)),
+            "Recover": partial(self._read, copy),
             "Discard": partial(self._with_claim, copy, self._discard),
         }
         title = "Recover unsaved work?"
@@ -54,27 +59,36 @@ class Recovery:
             self._session.tell("There is no unsaved work to recover")
 
     def _with_claim(self, copy: SpareCopy, act: Callable[[SpareCopy], None]) -> None:
-        try:
-            if not (copy.file.exists() and copy.claim()):
-                raise WiregradError("Another Wiregrad window has recovered or discarded this work meanwhile.")
+        """`act` must see to it that the copy is released."""
+        if copy.file.exists() and copy.claim():
             act(copy)
-        except WiregradError as error:
-            self._prompts.alert("This work cannot be recovered", str(error))
-        finally:
-            copy.release()
+        else:
+            self._prompts.alert(_FAILURE, _TAKEN)
 
-    def _recover(self, copy: SpareCopy) -> None:
+    def _read(self, copy: SpareCopy) -> None:
+        def read() -> Document:
+            if not copy.file.exists():
+                raise WiregradError(_TAKEN)
+            return read_copy(copy.file)
+
+        def replace_work(opened: Opened) -> None:
+            self._files.leave(partial(self._with_claim, copy, partial(self._recover, opened)))
+
+        self._files.read(read, replace_work, _FAILURE)
+
+    def _recover(self, opened: Opened, copy: SpareCopy) -> None:
         origin = read_origin(copy.file)
         path = Path(origin.path) if origin.path else None
-        self._files.show(read_copy(copy.file), path, f"Recovered {origin.name}. It is not saved yet.", stem=origin.name)
+        self._files.show(opened, path, f"Recovered {origin.name}. It is not saved yet.", stem=origin.name)
         self._session.mark_unsaved(origin.fingerprint)
         self._autosave.update()
         # The old copy goes only once there is a new one.
-        if self._autosave.flush():
-            copy.remove()
+        self._session.disk.add(lambda: copy.remove() if self._autosave.flush() else copy.release(), Job.result)
 
     def _discard(self, copy: SpareCopy) -> None:
-        with suppress(WiregradError):  # A damaged copy is worth nothing.
-            self._files.versions.keep_discarded(read_copy(copy.file), read_origin(copy.file))
-        copy.remove()
-        self.offer()
+        def move() -> None:
+            with suppress(WiregradError):  # A damaged copy is worth nothing.
+                self._files.versions.keep_discarded(read_copy(copy.file), read_origin(copy.file))
+            copy.remove()
+
+        self._session.disk.add(move, lambda job: job.result() or self.offer())

@@ -10,7 +10,7 @@ from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.browsing import FileRequest
-from wiregrad.editor.core.storage.files import Files, Prompts
+from wiregrad.editor.core.storage.files import Files, Opened, Prompts
 from wiregrad.editor.features.lessons.checks import Quantity
 from wiregrad.editor.features.lessons.lesson import Choice, Goal, Lesson, Number, Page, Task
 from wiregrad.editor.features.lessons.lesson_file import read_lesson
@@ -225,7 +225,7 @@ class Course:
         lesson = self.lesson
         assert lesson
         self._document = self._notebook(lesson).graph_for(lesson, lesson.pages[number])
-        self._files.show(self._document, None, f"Lesson: {lesson.title}", lesson.path.name.partition(".")[0])
+        self._files.show(Opened(self._document), None, f"Lesson: {lesson.title}", lesson.path.name.partition(".")[0])
         self._arrive(number, has_new_graph=False)  # Opening has fitted the view.
 
     def _swap_in(self, graph: Document) -> None:

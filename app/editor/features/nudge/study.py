@@ -85,6 +85,8 @@ class Study:
 
     def advance(self) -> bool:
         """Work for a moment. True while there is more to do."""
+        if self.session.is_provisional:
+            return True
         self.knobs = self._selected()
         document = self.session.document
         if (subject := (document, self.knobs, bool(self.obstacle))) != self._subject:

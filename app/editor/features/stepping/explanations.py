@@ -35,10 +35,13 @@ _RULE = _prose(
     "The gradient is the sum of the shares.",
 )
 _HIDDEN = _prose("Hidden while you practise", "This wire is explained once you have found its gradient.")
+_COMPUTING = _prose("Computing…", "The explanation follows as soon as the graph has run.")
 _NO_LOSS = _prose("No backward pass", "It needs a loss that computes. Select a node and press L.")
 
 
 def explanations(session: Session, stepper: Stepper, practice: Practice) -> list[Explanation]:
+    if session.is_provisional and not (stepper.is_on or practice.is_on):
+        return _COMPUTING
     if wire := session.chosen_wire:
         if session.shown.wire(*wire, session.times).flow is Flow.HIDDEN:
             return _HIDDEN

@@ -152,7 +152,7 @@ class Practice:
         self.start_again()
 
     def start_again(self) -> None:
-        if self._session.trace.loss is None:
+        if self._session.program_trace.loss is None:
             raise WiregradError("Practice needs a loss that computes: select a node and press L")
         if not self.questions:
             what = "the selection" if self._part else "this graph"

@@ -15,7 +15,7 @@ class Monitor:
         self.assessment: Assessment | None = None
         self.problem = ""
         """Why there is no assessment."""
-        self._scorer = RestingScorer()
+        self._scorer = RestingScorer(self.session)
         self._document = self.session.document
         self._has_dataset = False
 
@@ -58,9 +58,7 @@ class Monitor:
         if curve is not self.runs.current.batch:
             self.runs.follow(curve, document.header.step, chains.summary(document.header.optimizer))
         run, outcomes = self.runs.current, self.trainer.take_assessments()
-        if outcome := self._scorer.poll(
-            document, self.session.data_version, has_dataset and not self.trainer.is_running
-        ):
+        if outcome := self._scorer.poll(has_dataset and not self.trainer.is_running):
             outcomes.append(outcome)
         for outcome in outcomes:
             if isinstance(outcome, str):

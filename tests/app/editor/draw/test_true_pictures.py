@@ -23,6 +23,7 @@ from wiregrad.editor.features.training.card_layout import picture_of
 from wiregrad.editor.features.training.confusion_card import confusion_card
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.engine.authoring import layers, sources
+from wiregrad.engine.run.trace import Plan
 from wiregrad.engine.teaching.explain import Explanation
 from wiregrad.engine.teaching.notation import words
 from wiregrad.engine.teaching.nudge import Knob
@@ -130,7 +131,7 @@ def test_a_bias_does_not_hide_that_the_weights_gradients_have_vanished():
         source = f"{name}.y"
     loss = layers.layer.node("cross_entropy", source, "data.y")
     graph.apply(Edit({"L": loss}).then(edits.update_header(graph, loss="L")))
-    norms = Assessor(graph).assess(100).gradients
+    norms = Assessor(graph, Plan(graph)).assess(100).gradients
     assert list(norms) == [f"h{number}" for number in range(7)]
     assert all(0 < norm < 1e-6 for norm in norms.values())
 
@@ -139,7 +140,7 @@ def test_scores_that_lag_behind_training_say_whose_they_are():
     session = Session()
     session.open(reading.read(assets.examples()["iris"]))
     monitor, trainer = Monitor(BackgroundTrainer(session)), Trainer(session.document)
-    monitor.assessment = Assessor(session.document).assess(100)
+    monitor.assessment = Assessor(session.document, session.live.latest.plan).assess(100)
     for _ in range(5):
         trainer.step()
     session.apply(trainer.snapshot().edit(session.document))

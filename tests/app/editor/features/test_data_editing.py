@@ -120,7 +120,7 @@ def test_the_editor_goes_on_during_a_load_and_refits_to_a_changed_file(tmp_path,
     monkeypatch.setattr(user_files, "read_table", slowly)
     file.write_text("a,b,y\n1,5,u\n2,6,v\n3,7,u\n")
     watch = data_status.Watch(session)
-    with loading.impatiently(0):
+    with data_status.loading_in_background(0):
         assert watch.update()
         assert halfway.wait(60)
         assert watch.update()

@@ -45,6 +45,14 @@ class TrainingControls:
             self._reset,
             Command("Train", "Faster", ("]",), lambda: self._set_speed(self._notch + 1)),
             Command("Train", "Slower", ("[",), lambda: self._set_speed(self._notch - 1)),
+            Command(
+                "Train",
+                "Show training mode",
+                (),
+                self._trainer.session.switch_mode,
+                checked=lambda: self._trainer.session.live.training,
+                help="Have the canvas compute as a training step does, with dropout on",
+            ),
         ]
         self._add_buttons()
         self._add_pace()
