@@ -155,10 +155,11 @@ class Bench:
             session.mark_unsaved(session.fingerprint)
             bench.files.save()
 
-        bench.trainer.pace.stop_after, bench.trainer.pace.steps_per_second = 12, math.inf
         found = {"opening": longest(partial(bench.files.open_path, file))}
         found["rewiring"] = max(longest(rewire(source)) for source in ("d3.y", "data.x", "d4.y"))
-        found["training"], found["saving"] = longest(bench.trainer.start), longest(save)
+        last = session.document.header.step + 16
+        training = frames(bench.trainer.start, lambda: session.document.header.step >= last)
+        found["training"], found["saving"] = max(*training, longest(bench.trainer.pause)), longest(save)
         assert (session.document.header.step > 0, session.has_unsaved_work) == (True, False), session.notice
         while not bench.features["training"].monitor.is_current:
             frames(int, count_to(10))

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 from typing import Any, NamedTuple
 
 from wiregrad.editor.core.background import Job, Lane
@@ -70,22 +69,21 @@ class LivePass:
         self.training = False
         """The mode. In training, dropout drops and a Training node gives 1."""
         self._outside = object()
-        self._numbers = count()
         self._asked: _Basis | None = None
-        self._shown = -1, _NOTHING, self._blank()
+        self._shown = _NOTHING, self._blank()
         self._provisional: tuple[object, Provisional] | None = None
-        self._offer: tuple[int, _Basis, Pass, Document] | None = None
+        self._offer: tuple[_Basis, Pass, Document] | None = None
         self._was_slow = False
         """A graph near the limit must not flicker from one way to the other, so the limit depends on this."""
         lane.drop_waiting()
         if first:
-            self._show(next(self._numbers), self._basis(), first)
+            self._show(self._basis(), first)
 
     @property
     def latest(self) -> Pass:
         """It may be of an earlier structure."""
         self.ask()
-        return self._shown[2]
+        return self._shown[1]
 
     @property
     def trace(self) -> Trace:
@@ -108,71 +106,64 @@ class LivePass:
         """After a change to something outside the document."""
         self._outside = object()
 
-    def ask(self, now: bool = False) -> _Basis:
-        """See that a pass for the document as it stands is done or on its way. Returns what the one on show is for.
-
-        With `now` it is done, however long that takes.
-        """
-        basis = self._basis()
-        if now and self._asked == basis:
-            self._lane.finish()
-        if basis not in (self._shown[1], self._asked):
+    def ask(self) -> _Basis:
+        """See that a pass for the document as it stands is done or on its way. Returns what the one on show is for."""
+        if (basis := self._basis()) not in (self._shown[0], self._asked):
             self._asked = basis
             self._lane.drop_waiting()
-            self._begin(basis, now or self._shown[1] is _NOTHING)
-        return self._shown[1]
+            self._begin(basis)
+        return self._shown[0]
 
     def hand_over_refit(self, take: Callable[[Refit], object]) -> None:
         """If a pass has resized layers, `take` makes that edit, and then the pass goes on show."""
         if self._offer is None:
             return
-        (number, basis, done, given), self._offer = self._offer, None
+        (basis, done, given), self._offer = self._offer, None
         assert done.refit
         nodes, before = self._document.nodes, self._basis()
         self._asked = None
         # A layer that was moved or named meanwhile would lose that, so it is fitted again.
         if basis == before and all(nodes.get(path) is given.nodes.get(path) for path in done.refit.edit.nodes):
             take(done.refit)
-            self._show(number, self._basis(), replace(done, refit=None))
+            self._show(self._basis(), replace(done, refit=None))
 
     def _basis(self) -> _Basis:
         document = self._document
         structure = document.structure_version, self._outside, limits.chosen()
         return _Basis(structure, (document.value_version, self.training))
 
-    def _begin(self, basis: _Basis, inline: bool) -> None:
-        document, latest = self._document, self._shown[2]
-        if self._shown[1].structure == basis.structure and not isinstance(latest.trace, Provisional):
+    def _begin(self, basis: _Basis) -> None:
+        document, (shown, latest) = self._document, self._shown
+        if shown.structure == basis.structure and not isinstance(latest.trace, Provisional):
             # The values are read here, so the thread never looks at the document.
             arguments = latest.plan.lowered.arguments(document, self.training)
             work, given = partial(_pass_with, latest, document, arguments), document
             self._was_slow = is_slow = latest.seconds > self._lane.patience / (2 if self._was_slow else 1)
-            inline = inline or not is_slow
+            inline = not (is_slow or self._lane.is_busy)
         else:
             work, given = partial(whole_pass, document.copy(), self.wants_fit, self.training), document.copy()
             is_slow = latest.seconds_planning + latest.seconds > self._lane.patience
-        receive = partial(self._receive, next(self._numbers), basis, given)
+            inline = shown is _NOTHING  # There would be nothing to show meanwhile.
+        receive = partial(self._receive, basis, given)
         if inline:
             (job := Job(work)).run()
             receive(job)
         else:
             self._lane.add(work, receive, is_slow)
 
-    def _receive(self, number: int, basis: _Basis, given: Document, job: Job[Pass]) -> None:
-        if number < self._shown[0]:
-            return
+    def _receive(self, basis: _Basis, given: Document, job: Job[Pass]) -> None:
         if (
             job.exception()
         ):  # Such as for want of memory. No number is better than an old one, and it is not tried again.
-            self._show(number, basis, self._blank())
+            self._show(basis, self._blank())
         if (done := job.result()).refit:
-            self._offer = number, basis, done, given
+            self._offer = basis, done, given
         else:
-            self._show(number, basis, done)
+            self._show(basis, done)
 
     def _blank(self) -> Pass:
         return replace(empty := whole_pass(Document()), trace=Provisional(empty.trace, {}, self._document))
 
-    def _show(self, number: int, basis: _Basis, done: Pass) -> None:
+    def _show(self, basis: _Basis, done: Pass) -> None:
         done.trace.follow(self._document)
-        self._shown, self._provisional = (number, basis, done), None
+        self._shown, self._provisional = (basis, done), None

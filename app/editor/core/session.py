@@ -151,7 +151,7 @@ class Session:
     def catch_up(self) -> None:
         """Compute now, however long it takes."""
         while self.is_stale:
-            self.live.ask(now=True)
+            self.passes.finish()
             self.live.hand_over_refit(self._take_refit)
             self.revision += 1
 

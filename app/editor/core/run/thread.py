@@ -30,6 +30,7 @@ _SCORING_SHARE = 0.15
 # Most is learned in the first steps, which would be over before the second score. So these have time of their own.
 _EARLY_STEPS = frozenset(round(1.3**power) for power in range(28))
 _EARLY_SECONDS = 1.0
+_SECONDS_TO_A_SLOW_SCORE = 5.0
 MOST_WAITING = 200
 
 
@@ -55,6 +56,11 @@ class Pace:
 
     def begin(self, step: int) -> None:
         self.first_step, self.score_at, self.early_seconds = step, -math.inf, _EARLY_SECONDS
+
+    def put_off_first_score(self) -> None:
+        """For a network whose scores take seconds: the user first sees that it trains."""
+        if self.score_at == -math.inf:
+            self.score_at, self.early_seconds = time.monotonic() + _SECONDS_TO_A_SLOW_SCORE, 0
 
     def wants_score(self, step: int, now: float) -> bool:
         return now >= self.score_at or (step in _EARLY_STEPS and self.early_seconds > 0)
@@ -98,6 +104,8 @@ class TrainingThread(threading.Thread):
         self._report_seconds = max(_REPORT_SECONDS, latest.seconds / _SHOWING_SHARE)
         self._step = document.header.step
         self._pace = pace
+        if pace and self._rows < ROWS_WHILE_TRAINING:
+            pace.put_off_first_score()
         self._after = after
         self._cancelled = threading.Event()
 

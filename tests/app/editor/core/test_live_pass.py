@@ -192,10 +192,10 @@ def test_any_edit_can_be_drawn_and_inspected_before_its_pass(name, monkeypatch):
 
 def test_a_picture_is_current_and_an_older_pass_does_not_replace_its_numbers(slow, tmp_path):
     slow.assign(3)
-    slow.session.apply(sources.assign(slow.session.document, "w", 7))
+    slow.assign(7)
     save_picture(slow.session, picture := tmp_path / "graph.svg")
     assert ">49<" in picture.read_text()
-    slow.finish_pass()
+    slow.held.finish_all()
     assert (slow.session.is_stale, slow.session.trace.loss) == (False, 49)
 
 

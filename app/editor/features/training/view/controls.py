@@ -49,8 +49,8 @@ class TrainingControls:
                 "Train",
                 "Show training mode",
                 (),
-                self._trainer.session.switch_mode,
-                checked=lambda: self._trainer.session.live.training,
+                self._session.switch_mode,
+                checked=lambda: self._session.live.training,
                 help="Have the canvas compute as a training step does, with dropout on",
             ),
         ]
