@@ -1,4 +1,4 @@
-"""version1.wg.json uses every feature of format version 1. It never changes, and every release must open it whole."""
+"""These files use every feature of format version 1. They never change, and every release must open them whole."""
 
 import json
 import shutil
@@ -24,3 +24,8 @@ def test_saving_it_again_loses_nothing(tmp_path):
         shutil.copy(file, tmp_path)
     wiregrad.save(wiregrad.load(tmp_path / FILE.name), tmp_path / "again.wg.json")
     assert json.loads((tmp_path / "again.wg.json").read_bytes()) == json.loads(FILE.read_bytes())
+
+
+def test_a_pair_opens_whole_and_trains_on():
+    result = wiregrad.train(wiregrad.load(FILE.with_name("version1_pair.wg.json")), 2)
+    assert result.losses == pytest.approx([1.1042391, 1.1006857], rel=1e-5)

@@ -8,6 +8,7 @@ from typing import Any
 from wiregrad.editor.core import figures
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.authoring import catalog, layers
+from wiregrad.engine.ir.program import Var
 from wiregrad.engine.run.trace import Reading, Trace
 from wiregrad.engine.teaching.names import source_name
 from wiregrad.graph.document import Document
@@ -91,6 +92,14 @@ class Member:
 def members(session: Session, path: str) -> list[Member]:
     outputs = catalog.output_sources(session.document, session.trace, path) or [""]
     return [Member(source, place) for source in outputs for place in _places(reading(session, path, source).value)]
+
+
+def axis_names(session: Session, path: str, member: Member) -> str:
+    """Such as "batch × feature"; nothing if no axis has a known meaning."""
+    lowered = session.trace.lowered
+    var = member.of(lowered.values.get(join(scope_of(path), member.source)))
+    meanings = lowered.meanings[var] if isinstance(var, Var) else ()
+    return " × ".join(meaning or "?" for meaning in meanings) if any(meanings) else ""
 
 
 def _places(tree: Any) -> list[tuple[int, ...]]:

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from support.canvas import Canvas
-from support.graphs import op, trace_of, weight
+from support.graphs import given, op, trace_of, weight
 from support.held import Held
 from support.large import stack
 from wiregrad import assets
@@ -228,3 +228,10 @@ def test_the_canvas_shows_either_mode():
     session.switch_mode()
     assert session.trace.loss == 50
     assert not trace_of(stack(1, 4)).lowered.program.depends_on_mode
+
+
+def test_the_inspector_names_the_axes_that_are_known():
+    nodes = {"x": given([[1, 2]]) | {"axes": ["batch", "feature"]}, "w": weight([1, 2]), "L": op("neg", "x")}
+    session = Canvas(nodes, "L").session
+    names = [inspection.axis_names(session, path, inspection.members(session, path)[0]) for path in "Lw"]
+    assert names == ["batch × feature", ""]

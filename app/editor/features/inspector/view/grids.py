@@ -57,7 +57,8 @@ class Grids(NodeForm):
         value, has_none = self._value(path), (self._gradient(path) is None, self._total(path) is None)
         shape = None if value is None else value.shape
         mode = tangent_start(self.session.shown), self._is_partial(path)
-        return members, self._member(path), shape, has_none, self.width, mode
+        axes = inspection.axis_names(self.session, path, member := self._member(path))
+        return members, member, axes, shape, has_none, self.width, mode
 
     def build(self) -> None:
         path = self.node_path
@@ -68,6 +69,8 @@ class Grids(NodeForm):
         if value is None:
             self.text(lambda: self._why_none(path), THEME.muted, tag="inspector.value")
             return
+        if axes := inspection.axis_names(self.session, path, member):
+            widgets.text(axes, THEME.muted, style.SMALL, tag="inspector.axes")
         if self._paged != (path, value.shape):
             self._paged, self._start = (path, value.shape), [0] * value.ndim
         for picker in tensor_page.pickers(value.shape) if value.ndim and value.size else ():

@@ -17,7 +17,7 @@ from wiregrad.engine.authoring import catalog, sources
 from wiregrad.engine.ir.shapes import shape_text
 from wiregrad.engine.lowering.kind import Kind
 from wiregrad.engine.lowering.kinds import notes
-from wiregrad.engine.lowering.kinds.sources import DRAWING, INITIALISERS
+from wiregrad.engine.lowering.kinds.sources import AXES, DRAWING, INITIALISERS
 from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
 from wiregrad.graph.node import OUTPUT_PREFIX, TOP, id_of, node_of, scope_of
@@ -87,6 +87,7 @@ class NodeSettings(NodeForm):
         rows = SettingRows(self, "inspector.setting", lambda: self.node.settings, self._configure)
         if self.node.traits.holds_value:
             self._add_source_rows()
+            rows.add([setting for setting in catalog.op_of(self.node).settings if setting is AXES])
         elif self.node.traits.is_note:
             rows.add([notes.WIDTH])
         elif not self.node.traits.gives_rows:
