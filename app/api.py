@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wiregrad import assets
-from wiregrad.engine.authoring import catalog
+from wiregrad.engine.authoring import catalog, layers
 from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.export import write_export
 from wiregrad.engine.lowering import Lowered
@@ -57,7 +57,7 @@ class TrainResult:
 
 def load(file: str | os.PathLike[str]) -> Graph:
     """Read a graph file, or a bundled example by name."""
-    return Graph(reading.read(locate(file)))
+    return Graph(opened(file))
 
 
 def save(graph: Graph, file: str | os.PathLike[str]) -> None:
@@ -122,6 +122,12 @@ def locate(file: str | os.PathLike[str]) -> Path:
     if not os.path.exists(path):
         raise WiregradError(f"{path}: no such file or example{suggestion(file, examples)}")
     return path
+
+
+def opened(file: str | os.PathLike[str]) -> Document:
+    document = reading.read(locate(file))
+    layers.fit_to_data(document)
+    return document
 
 
 def sound_trace(document: Document) -> Trace:

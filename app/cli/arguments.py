@@ -8,7 +8,6 @@ from typing import TypeAlias
 from wiregrad import api
 from wiregrad.cli import console
 from wiregrad.engine.data.loading import data_notes
-from wiregrad.graph import reading
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 
@@ -39,7 +38,7 @@ def count(text: str) -> int:
 
 
 def _read_and_act(act: Act, with_notes: bool, options: argparse.Namespace) -> int | None:
-    document = reading.read(api.locate(options.file))
+    document = api.opened(options.file)
     if with_notes:
         say_data_notes(document)
     try:

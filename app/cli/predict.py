@@ -13,8 +13,13 @@ from wiregrad.graph.overwriting import refuse_to_overwrite
 
 
 def register(commands: Commands) -> None:
-    parser = on_graph(commands, "predict", "predict for the rows of a table", _predict, with_notes=False)
-    parser.add_argument("table", metavar="TABLE", type=Path, help="the new rows, with the columns used in training")
+    parser = on_graph(commands, "predict", "predict for new rows, pictures or text", _predict, with_notes=False)
+    parser.add_argument(
+        "table",
+        metavar="TABLE",
+        type=Path,
+        help="a table with the columns used in training, an array, a text, a picture or a folder of them",
+    )
     parser.add_argument("-o", "--out", metavar="OUT.csv", type=Path, help="write here, not to standard output")
     parser.add_argument("--keep", action="store_true", help="also write the columns that are no features, such as ids")
     for setting in (*READING, PROBLEMS):

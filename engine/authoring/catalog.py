@@ -27,8 +27,8 @@ from wiregrad.graph.node import (
     scope_of,
 )
 
-OWN_DATA = "table"
-"""The key of the entry for which the editor asks for a file."""
+OWN_DATA, OWN_PICTURES = "table", "pictures"
+"""The keys of the entries for which the editor asks for a file, and for a folder."""
 _ORIGIN = (0.0, 0.0)
 _LONGEST_TEXT = 2000
 
@@ -73,9 +73,14 @@ def _entry(op: Op, key: str, title: str, nodes: Callable[[], Mapping[str, Node]]
 
 
 def _data_entries() -> list[Entry]:
-    keywords = "csv excel xlsx tsv spreadsheet open import npy npz idx mnist text dataset"
-    own = replace(DATASET, keywords=keywords, help="Your own data: a spreadsheet, a CSV file, arrays, images or text.")
+    keywords = "csv excel xlsx xls ods json parquet series tsv spreadsheet open import npy npz idx mnist text dataset"
+    own = replace(
+        DATASET, keywords=keywords, help="Your own data: a spreadsheet, a CSV file, a time series, arrays or text."
+    )
     found = [_entry(own, OWN_DATA, "Table or file…", partial(new_dataset, "moons"))]
+    keywords = "images photos png jpeg jpg dataset"
+    folder = replace(DATASET, keywords=keywords, help="PNG and JPEG files, with a subfolder for each class.")
+    found.append(_entry(folder, OWN_PICTURES, "Folder of pictures…", partial(new_dataset, "moons")))
     for name, about in BUNDLED.items():
         op = replace(DATASET, symbol=about.symbol, formula=about.formula, help=about.help)
         found.append(_entry(op, f"{name}_data", about.title, partial(new_dataset, name)))

@@ -16,6 +16,8 @@ from wiregrad.graph.node import Node, node_of, scope_of
 
 _UNITS = 64
 _TOKEN_UNITS = 32
+_LEAST_SIDE = 16
+_CHANNELS = (16, 32, 32)
 _GAP = 96
 _WIDTHS = {"dataset": 220, "group": 200}
 _OTHER_WIDTH = 164
@@ -33,13 +35,16 @@ def starter_network(document: Document, path: str, dataset: Dataset) -> Edit:
         chain.layer("embedding", "embedding", inputs, tokens=tokens, units=_TOKEN_UNITS, positions=True)
         # The next character is in the window, so a text model must not see what follows.
         chain.layer("attention", "attention", inputs := _TOKEN_UNITS, causal=is_text)
+    elif min(dataset.image_shape[-2:], default=0) >= _LEAST_SIDE:
+        inputs = _convolve(chain, inputs, dataset.image_shape)
+    classes = dataset.classes or dataset.labels
     chain.layer("dense", "hidden", inputs, units=_UNITS, init="he")
     chain.op("relu", "relu")
-    chain.layer("dense", "output", _UNITS, units=len(dataset.classes) if dataset.classes else 1)
-    if not dataset.classes:
+    chain.layer("dense", "output", _UNITS, units=len(classes) or 1)
+    if not classes:
         chain.layer("flatten", "flatten", 1)
         _bring_to_scale(chain, float(dataset.train_y.mean()), float(dataset.train_y.std()) or 1)
-    loss = chain.op("cross_entropy" if dataset.classes else "mse", "loss", f"{path}.y")
+    loss = chain.op("cross_entropy" if classes else "mse", "loss", f"{path}.y")
     # Lower than the layers, so that the wire from y passes beneath them.
     chain.nodes[loss] = edits.shifted(chain.nodes[loss], (0, _RAISED))
     header = replace(document.header, loss=loss, optimizer=optimizers.PRESETS["Adam"], step=0)
@@ -55,6 +60,19 @@ def network_of(document: Document, dataset: str) -> list[str]:
         if dataset in before
         else []
     )
+
+
+def _convolve(chain: "_Chain", inputs: int, shape: tuple[int, ...]) -> int:
+    """Each convolution halves the picture. Returns how many numbers are left of it."""
+    channels, height, width = (1, *shape)[-3:]
+    chain.layer("as_images", "images", inputs, channels=channels, height=height)
+    for more in _CHANNELS:
+        if min(height, width) >= _LEAST_SIDE // 2:
+            settings = {"channels": more, "stride": 2, "padding": 1, "activation": "relu", "init": "he"}
+            chain.layer("conv", "conv", channels, **settings)
+            channels, height, width = more, (height + 1) // 2, (width + 1) // 2
+    chain.layer("flatten", "flat", channels * height * width)
+    return channels * height * width
 
 
 def _bring_to_scale(chain: "_Chain", mean: float, spread: float) -> None:

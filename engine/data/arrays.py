@@ -24,7 +24,7 @@ from wiregrad.graph.errors import counted, quote, suggestion
 
 _FEATURE_NAMES = ("x", "features", "data", "images", "inputs", "x_train", "train_x", "train_images", "arr_0")
 _LABEL_NAMES = ("y", "labels", "label", "target", "targets", "y_train", "train_y", "train_labels", "arr_1")
-_LABEL_WORDS = {"images": "labels", "features": "labels", "idx3": "idx1", "x": "y", "X": "y"}
+_LABEL_WORDS = {"idx3": "idx1", "x": "y", "xtrain": "ytrain", "trainx": "trainy", "xtest": "ytest", "testx": "testy"}
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _DAMAGE = (
     ValueError,
@@ -55,6 +55,13 @@ def is_array_file(path: Path | str) -> bool:
     return bool(re.search(r"(\.np[yz]|[.-]idx\d?(-\w+)?|ubyte)(\.gz)?$", Path(path).name.lower()))
 
 
+def channels_first(features: NDArray[Any]) -> NDArray[Any]:
+    """Images in the order that conv2d needs. Grey ones have no axis for their one channel."""
+    if features.ndim == 4 and features.shape[3] in (1, 3) and features.shape[1] not in (1, 3):
+        features = features.transpose(0, 3, 1, 2)
+    return features[:, 0] if features.ndim == 4 and features.shape[1] == 1 else features
+
+
 def read_arrays(path: Path | str, features: str = "", target: str = "", progress: Progress | None = None) -> Arrays:
     """`features` and `target` name arrays of an .npz. Other files find their labels in a file beside them."""
     path, report = Path(path), progress or (lambda share: None)
@@ -72,16 +79,17 @@ def read_arrays(path: Path | str, features: str = "", target: str = "", progress
     return Arrays(x, None if y is None else _one_label_a_row(path, y, len(x), notes), notes)
 
 
-def _labels_name(path: Path) -> str:
-    return re.sub(r"[A-Za-z]+\d?", lambda word: _LABEL_WORDS.get(word[0], word[0]), path.name)
+def _labels_name(path: Path, labels: str = "labels") -> str:
+    words = _LABEL_WORDS | dict.fromkeys(("images", "features", "data", "inputs"), labels)
+    return re.sub(r"[a-z]+\d?", lambda word: words.get(word[0], word[0]), path.name.lower())
 
 
 def _labels_file(path: Path) -> Path | None:
-    name = _labels_name(path)
-    if name == path.name:
-        return None
-    unpacked = path.with_name(name.removesuffix(".gz"))
-    return next((file for file in (unpacked, Path(f"{unpacked}.gz")) if file.is_file()), None)
+    """In any letter case, packed or not."""
+    wanted = [_labels_name(path, word).removesuffix(".gz") for word in ("labels", "targets", "label", "target")]
+    beside = {file.name.lower().removesuffix(".gz"): file for file in sorted(path.parent.iterdir(), reverse=True)}
+    own = path.name.lower().removesuffix(".gz")
+    return next((beside[name] for name in wanted if name != own and name in beside and beside[name].is_file()), None)
 
 
 def _one_label_a_row(path: Path, labels: NDArray[Any], rows: int, notes: list[str]) -> NDArray[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.data.generated import generate
+from wiregrad.engine.data.recipe import Recipe
 from wiregrad.engine.data.samples import Samples
 from wiregrad.engine.data.settings import LENGTH, NOISE, ROWS
 from wiregrad.engine.ir.settings import Setting
@@ -62,7 +63,7 @@ BUNDLED = {
 def bundled_samples(settings: Mapping[str, Any]) -> Samples:
     name = settings["source"]
     if name not in BUNDLED:
-        hint = suggestion(name, BUNDLED) or f"; there are {', '.join(BUNDLED)}"
+        hint = suggestion(name, BUNDLED) or f"; there are {', '.join(BUNDLED)}. A folder is written './{name}'"
         raise WiregradError(f"no bundled data set is called {quote(name)}{hint}")
     if BUNDLED[name].settings:
         return generate(name, settings["rows"], settings["noise"], settings["length"], settings["seed"])
@@ -75,5 +76,5 @@ def bundled_samples(settings: Mapping[str, Any]) -> Samples:
         columns=tuple(columns),
         target=target,
         classes=tuple(classes.tolist()),
-        image_shape=(8, 8) if name == "digits" else None,
+        recipe=Recipe(image_shape=(8, 8) if name == "digits" else ()),
     )

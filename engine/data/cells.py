@@ -12,17 +12,24 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-# Ends a cell that a workbook holds as a number, so no decimal mark is in doubt. Python reads it as white space.
-EXACT = "\v"
+from wiregrad.engine.data.sheet_reader import EXACT
+
+CURRENCIES = "$€£¥₹"
 AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}%?")
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "–", "—", "."})
+_ERRORS = ("#n/a", "#div/0!", "#ref!", "#value!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#nv", "#wert!")
+MARKS = frozenset({"na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "?", "\\n", *_ERRORS})
+"""These stand for a gap in any column."""
+MISSING = MARKS | {"", "none", "-", "--", "–", "—", ".", ".."}
+"""And these among quantities. Among categories, none and - may well be two of them."""
+_LINE_BREAK = "\x1e"  # Within a cell. Python reads it as white space.
 
 _OTHER = {".": ",", ",": "."}
-_PLAIN = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ", "$€£¥₹") | {
+_PLAIN = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ", CURRENCIES) | {
     0xFEE0 + code: code for code in range(0x21, 0x7F)
 }  # full width
 _PADDING = re.compile(r"^([+-]?) +| +(?=%$)")
 _WITH_UNIT = re.compile(r"[-−+]?[\d.,]*\d( ?°[CF]?| ?[a-zµ]{2,3}|\s[^\W\d][\w/]{0,7})")
+_BARE_GAP = re.compile(r"^(?:NA|NaN)$", re.MULTILINE)
 _DIGIT = re.compile(r"\d")
 _ONLY = {mark: re.compile(rf"[0-9eE+\-\n {mark}{EXACT * (mark == '.')}]*") for mark in _OTHER}
 _WHOLE = {".": r"[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|\d+", ",": r"[1-9]\d{0,2}(?:[. ']\d{3})+|\d+"}
@@ -52,7 +59,11 @@ def spell(number: float) -> str:
 
 def pack(cells: Sequence[str]) -> str:
     block = "\n".join(cells)
-    return block if block.count("\n") < len(cells) else "\n".join(cell.replace("\n", " ") for cell in cells)
+    return block if block.count("\n") < len(cells) else "\n".join(cell.replace("\n", _LINE_BREAK) for cell in cells)
+
+
+def unpack(cell: str) -> str:
+    return cell.removesuffix(EXACT).replace(_LINE_BREAK, "\n")
 
 
 def plain(cell: str) -> str:
@@ -96,6 +107,10 @@ def unit(cell: str) -> str:
     return found[1] if found and found[1] not in ("st", "nd", "rd", "th") else ""
 
 
+def currency(cell: str) -> str:
+    return next((sign for sign in CURRENCIES if sign in cell), "")
+
+
 def is_word(cell: str) -> bool:
     return fold(cell) not in MISSING and not is_number(cell)
 
@@ -117,6 +132,8 @@ def shows_mark(block: str, mark: str) -> bool:
 def bare_numbers(block: str, mark: str | None) -> NDArray[np.float64] | None:
     """The quick way through a block that holds only empty cells and numbers without units."""
     block = block.replace("−", "-")
+    if "N" in block:  # R's gaps, which would otherwise send the whole block the slow way.
+        block = _BARE_GAP.sub("", block)
     if _ONLY[mark or "."].fullmatch(block) and (mark or "." not in block):
         block = block.replace(",", ".")
     elif mark and _NUMBER_LINES[mark].fullmatch(block + "\n"):
@@ -131,9 +148,11 @@ def bare_numbers(block: str, mark: str | None) -> NDArray[np.float64] | None:
     return None if np.isinf(values).any() else values
 
 
-def numbers(block: str, mark: str | None, strict: bool) -> NDArray[np.float64]:
+def numbers(block: str, mark: str | None, strict: bool, unit: str) -> NDArray[np.float64]:
+    """In a column with a `unit`, an amount in another currency is no number."""
     cells = block.split("\n")
     if not _DIGIT.search(block):
         return np.full(len(cells), np.nan)
-    known = {cell: number(cell, mark, strict) for cell in set(cells)}
+    foreign = {cell for cell in set(cells) if unit and currency(cell) not in ("", unit)}
+    known = {cell: math.nan if cell in foreign else number(cell, mark, strict) for cell in set(cells)}
     return np.array([known[cell] for cell in cells])

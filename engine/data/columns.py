@@ -1,89 +1,138 @@
-"""One column of a table, as numbers or as classes, with the cells that are neither."""
+"""One column of a table: its text as it was saved, and what a reading makes of that."""
 
+from __future__ import annotations
+
+import math
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.engine.data.cells import AMBIGUOUS, fold, plain, spell
+from wiregrad.engine.data import cells, moments
 from wiregrad.engine.data.problems import DataProblem, Remedy
+from wiregrad.engine.data.recipe import Reading
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import quote
 
-Kind = Literal["number", "text"]
+_DECIMALS = (
+    Remedy("Read 1,234.5 as a number, with a decimal point", {"decimal": "point"}),
+    Remedy("Read 1.234,5 as a number, with a decimal comma", {"decimal": "comma"}),
+)
+_ORDERS = (
+    Remedy("Read 03/04 as the 3rd of April", {"dates": "day-first"}),
+    Remedy("Read 03/04 as March the 4th", {"dates": "month-first"}),
+)
+_NOUNS = {"number": "a number", "date": "a date", "time": "a time of day", "duration": "a duration"}
 
 
-def _class_key(word: str) -> str:
-    return fold(word).removesuffix(".") or word
+class ColumnText:
+    """A column's blocks, in a buffer that all columns share.
 
+    The system takes one large buffer back when it is freed. It would not take back thousands of small strings.
+    """
 
-@dataclass(frozen=True, slots=True)
-class CellProblem:
-    index: int  # among the table's rows
-    row: int  # in the file, from 1
-    text: str
-    cause: Literal["empty", "word", "ambiguous"]
+    def __init__(self, buffer: bytearray) -> None:
+        self._buffer = buffer
+        self._spans: list[slice] = []
+
+    def extend(self, texts: Sequence[str]) -> None:
+        start = len(self._buffer)
+        self._buffer += cells.pack(texts).encode(errors="surrogatepass")
+        self._spans.append(slice(start, len(self._buffer)))
+
+    def __iter__(self) -> Iterator[str]:
+        return (self._buffer[span].decode(errors="surrogatepass") for span in self._spans)
+
+    def cell(self, index: int) -> str:
+        return cells.unpack(next(islice((cell for block in self for cell in block.split("\n")), index, None)))
+
+    def as_given(self) -> list[str]:
+        """Letter for letter."""
+        return [cells.unpack(cell) for block in self for cell in block.split("\n")]
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     name: str
-    kind: Kind
+    source: ColumnText
+    reading: Reading
     path: Path
     row_numbers: NDArray[np.int64]
-    values: NDArray[np.float64]  # read-only, with NaN at the problem cells
-    # Each cell's place in `words`, or -1 where its value says it all.
+    values: NDArray[np.float64]
+    """Read-only. NaN where a cell is no quantity."""
     word_codes: NDArray[np.int32]
+    """Each cell's place in `words`, or -1 where its value says it all."""
     words: list[str]
+    remarks: tuple[str, ...] = ()
+    """What was read in one of two ways."""
 
     def text(self, index: int) -> str:
-        code = self.word_codes[index]
-        return self.words[code] if code >= 0 else spell(self.values[index])
+        if (code := int(self.word_codes[index])) >= 0:
+            return self.words[code]
+        kind, value = self.reading.kind, self.values[index]
+        return cells.spell(value) if kind in ("number", "labels") else moments.spell(value, kind)
 
+    def where(self, are_wanted: Sequence[bool]) -> Array:
+        """For each row, whether it holds one of the words that are wanted."""
+        return np.array([*are_wanted, False])[self.word_codes]
+
+    @cached_property
+    def gaps(self) -> Array:
+        reading = self.reading
+        marks = cells.MISSING if not reading.is_category else () if reading.keeps_na else cells.MARKS
+        return self.where([not word or word.casefold() in marks for word in self.words])
+
+    @property
+    def strays(self) -> Array:
+        """The cells of a quantity that are neither that nor gaps."""
+        return np.zeros(len(self.gaps), bool) if self.reading.is_category else np.isnan(self.values) & ~self.gaps
+
+    @property
+    def ambiguous(self) -> Array:
+        """Good cells that could be read in two ways, so that dropping them or filling them in is no answer."""
+        return self.where([bool(self._ways_to_read(word)) for word in self.words])
+
+    @cached_property
     def classes(self) -> tuple[NDArray[np.int64], tuple[str, ...]]:
-        """Each row's class (-1 at an empty cell) and the names: numbers by size, then words in sorted order.
-
-        Spellings that differ in letter case, spaces or a closing full stop are one class, named by the commonest.
-        """
-        worded = self.word_codes >= 0
+        """Each row's class, or -1 at a gap, and the names in order. Of several spellings the commonest is the name."""
+        worded, key = self.word_codes >= 0, self.reading.key
         numbers, number_codes = np.unique(self.values[~worded], return_inverse=True)
-        counts = Counter(self.word_codes[worded].tolist())
         spellings: dict[str, str] = {}
-        for code, _ in counts.most_common():
-            if self.words[code]:
-                spellings.setdefault(_class_key(self.words[code]), self.words[code])
-        names = [*map(spell, numbers), *sorted(spellings.values())]
-        places = {_class_key(name): place for place, name in enumerate(names)}
-        codes = np.empty(len(worded), np.int64)
-        codes[~worded] = number_codes
-        codes[worded] = np.array([places.get(_class_key(word), -1) for word in self.words], np.int64)[
-            self.word_codes[worded]
-        ]
+        for code, _ in Counter(self.word_codes[worded & ~self.gaps].tolist()).most_common():
+            spellings.setdefault(key(self.words[code]), self.words[code])
+        order = _numbers_first if self.reading.kind == "codes" else str
+        names = [*map(cells.spell, numbers), *sorted(spellings.values(), key=order)]
+        places = {key(name): place for place, name in enumerate(names)}
+        codes = np.array([*(places.get(key(word), -1) for word in self.words), -1], np.int64)[self.word_codes]
+        codes[~worded], codes[self.gaps] = number_codes, -1
         return codes, tuple(names)
 
-    def problems(self, kind: Kind | None = None) -> list[CellProblem]:
-        """The cells that cannot be used as `kind`, which is the column's own by default."""
-        if (kind or self.kind) == "number":
-            unusable = np.isnan(self.values)
-        else:
-            unusable = self.word_codes == (self.words.index("") if "" in self.words else -2)
-        return [self._problem(index) for index in np.flatnonzero(unusable).tolist()]
-
-    def _problem(self, index: int) -> CellProblem:
-        text, row = self.text(index), int(self.row_numbers[index])
-        if not text:
-            return CellProblem(index, row, text, "empty")
-        return CellProblem(index, row, text, "ambiguous" if AMBIGUOUS.fullmatch(plain(text)) else "word")
-
-    def error(self, problem: CellProblem, remedies: tuple[Remedy, ...] = ()) -> DataProblem:
-        """The error to raise for a cell. `remedies` are the caller's ways past an empty cell or a word."""
-        cause = f"{quote(problem.text)} is not a number" if problem.text else "the cell is empty"
-        if problem.cause == "ambiguous":
-            cause = f"{quote(problem.text)} is ambiguous: its mark may set off decimals or thousands"
-            remedies = (
-                Remedy("Read 1,234.5 as a number, with a decimal point", {"decimal": "point"}),
-                Remedy("Read 1.234,5 as a number, with a decimal comma", {"decimal": "comma"}),
+    def error(self, faulty: Array, remedies: tuple[Remedy, ...] = ()) -> DataProblem:
+        """For the first of the faulty cells. `remedies` are the caller's ways past a gap or a stray word."""
+        text = self.text(index := int(faulty.argmax()))
+        cause = f"{quote(text)} is not {_NOUNS.get(self.reading.kind, 'a name')}" if text else "the cell is empty"
+        if ways := self._ways_to_read(text):
+            doubt = (
+                "its mark may set off decimals or thousands" if ways is _DECIMALS else "its day and month may be either"
             )
-        return DataProblem(self.path, cause, row=problem.row, column=self.name, cell=problem.text, remedies=remedies)
+            cause, remedies = f"{quote(text)} is ambiguous: {doubt}", ways
+        elif self.reading.unit and (other := cells.unit(text).strip() or cells.currency(text)):
+            cause = f"{quote(text)} is in {other}, where the column is in {self.reading.unit}"
+        return DataProblem(
+            self.path, cause, row=int(self.row_numbers[index]), column=self.name, cell=text, remedies=remedies
+        )
+
+    def _ways_to_read(self, word: str) -> tuple[Remedy, ...]:
+        if self.reading.kind == "number" and cells.AMBIGUOUS.fullmatch(cells.plain(word)):
+            return _DECIMALS if self.reading.decimal is None else ()
+        return _ORDERS if self.reading.kind == "date" and moments.could_be_either(word) else ()
+
+
+def _numbers_first(name: str) -> tuple[float, str]:
+    number = cells.number(name, ".")
+    return math.inf if math.isnan(number) else number, name

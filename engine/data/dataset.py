@@ -14,6 +14,7 @@ from wiregrad.engine.data.problems import Remedy
 from wiregrad.engine.data.samples import Samples
 from wiregrad.engine.data.split import Dealing, Split, permutation
 from wiregrad.engine.data.unseen import unseen_features, without_unseen
+from wiregrad.engine.data.variation import varied
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError
 
@@ -28,12 +29,15 @@ class Dataset:
     test_y: Array
     preprocessing: Preprocessing
     target: str
-    image_shape: tuple[int, ...] | None
+    labels: tuple[str, ...]
+    """Of a target that looks like classes, but that the graph does not read so: what they would be."""
     notes: tuple[str, ...]
     remedies: tuple[Remedy, ...]
     batch_size: int
     seed: int
     shuffle: bool
+    flip: bool = False
+    shift: int = 0
 
     @classmethod
     def prepare(
@@ -45,20 +49,27 @@ class Dataset:
         shuffle: bool,
         standardize: bool,
         saved: Preprocessing | None = None,
+        by_class: bool = True,
     ) -> Dataset:
         """With the `saved` preprocessing, to which the samples must conform, the split stays as it was trained on."""
         rows = len(samples.y)
         if not rows:
             raise WiregradError("there are no rows to learn from")
-        dealing = Dealing(test, seed, shuffle, standardize)
-        split = split_as_trained(samples, saved, dealing) if saved else Split.draw(samples, dealing, rows)
+        dealing = Dealing(test, seed, shuffle, standardize, samples.recipe.time or samples.recipe.groups)
+        by_class = by_class and shuffle and bool(samples.classes) and samples.y.ndim == 1
+        split = split_as_trained(samples, saved, dealing) if saved else Split.draw(samples, dealing, rows, by_class)
         train, tests = split.sides(rows, dealing)
         # A record without a split may name what only test rows have.
         samples = without_unseen(samples, train, saved if saved and (saved.split or split.is_lost) else None)
         order, kept, held = np.concatenate([train, tests]), len(train), split_notes(split, dealing)
         x, y = (np.asarray(array[order], np.float64) for array in (samples.x, samples.y))
+        values = np.unique(y[:kept]) if len(samples.labels) == 2 else ()
+        labels = saved.recipe.labels if saved else samples.labels * (len(values) == 2)
+        samples = replace(samples, recipe=replace(samples.recipe, labels=labels))
         scaling = saved or Preprocessing.fit(samples, x[:kept], standardize)
-        preprocessing = replace(scaling, categories=samples.categories, classes=samples.classes, split=split)
+        preprocessing = replace(
+            scaling, categories=samples.categories, classes=samples.classes, recipe=samples.recipe, split=split
+        )
         preprocessing.apply_in_place(x)
         x[kept:, unseen_features(preprocessing)] = 0  # Their weights have learned nothing.
         x.flags.writeable = y.flags.writeable = False
@@ -69,8 +80,8 @@ class Dataset:
             test_y=y[kept:],
             preprocessing=preprocessing,
             target=samples.target,
-            image_shape=samples.image_shape,
-            notes=(*samples.notes, *held),
+            labels=samples.labels,
+            notes=(*samples.notes, *held, *preprocessing.far_notes(x[kept:], "test row")),
             remedies=(*samples.remedies, RESET) if held else samples.remedies,
             batch_size=batch,
             seed=seed,
@@ -81,6 +92,14 @@ class Dataset:
     def classes(self) -> tuple[str, ...] | None:
         """The name of each class number; None if the target is a quantity."""
         return self.preprocessing.classes
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        return self.preprocessing.recipe.image_shape
+
+    @property
+    def is_varied(self) -> bool:
+        return bool(self.image_shape and (self.flip or self.shift))
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -104,7 +123,8 @@ class Dataset:
         """The rows for the update that follows `step` others. It depends on nothing else, so a run can resume."""
         epoch, number = divmod(step, self.steps_per_epoch)
         span = slice(number * self.batch_size, (number + 1) * self.batch_size)
-        if not (self.shuffle and epoch):
-            return self.train_x[span], self.train_y[span]
-        rows = permutation(len(self.train_y), self.seed, epoch)[span]
-        return self.train_x.take(rows, 0), self.train_y.take(rows, 0)
+        x, y = self.train_x[span], self.train_y[span]
+        if self.shuffle and epoch:
+            rows = permutation(len(self.train_y), self.seed, epoch)[span]
+            x, y = self.train_x.take(rows, 0), self.train_y.take(rows, 0)
+        return varied(x, self.image_shape, self.flip, self.shift, (self.seed, step)) if self.is_varied else x, y

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from wiregrad.engine.data.samples import Samples, numbered_classes
+from wiregrad.engine.data.samples import Samples
 from wiregrad.graph import limits
 from wiregrad.graph.arrays import Array
 
@@ -63,4 +63,5 @@ def generate(name: str, rows: int, noise: float, length: int, seed: int) -> Samp
     labels = (np.arange(rows) % class_count).astype(float)
     places = pattern(labels, random.random(rows), random)
     points = np.column_stack([places.real, places.imag]) + random.normal(0, noise, (rows, 2))
-    return Samples(x=points, y=labels, columns=("x1", "x2"), target="class", classes=numbered_classes(labels))
+    classes = tuple(map(str, range(min(rows, class_count))))
+    return Samples(x=points, y=labels, columns=("x1", "x2"), target="class", classes=classes)

@@ -17,7 +17,8 @@ from wiregrad.engine.data.bundled import bundled_samples
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import DataProblem
-from wiregrad.engine.data.settings import BATCHING, FITTED, SETTINGS
+from wiregrad.engine.data.settings import BATCHING, FITTED, SETTINGS, VARIATION
+from wiregrad.engine.data.targets import USE, use_of
 from wiregrad.engine.data.user_files import DataFile, FileReader
 from wiregrad.engine.ir.settings import check_settings
 from wiregrad.graph.data_paths import data_file
@@ -49,14 +50,16 @@ class Load:
 
     def run(self) -> None:
         try:
-            settings, saved = self._settings, None
-            samples = replace(self.reader.samples(), is_from_file=True) if self.reader else bundled_samples(settings)
-            if self._saved is not None:
-                saved = Preprocessing.from_json(self._saved)
-                samples = conformed(samples, saved, settings["source"])
-            self.outcome = Dataset.prepare(
-                samples, saved=saved, **{each.name: settings[each.name] for each in BATCHING}
+            settings = self._settings
+            saved = None if self._saved is None else Preprocessing.from_json(self._saved)
+            samples = (
+                replace(self.reader.samples(saved), is_from_file=True) if self.reader else bundled_samples(settings)
             )
+            if saved:
+                samples = conformed(samples, saved, settings["source"])
+            batching = {each.name: settings[each.name] for each in BATCHING}
+            # A graph that reads y as a number gets its rows in the same order whatever their values are.
+            self.outcome = Dataset.prepare(samples, saved=saved, by_class=settings[USE] != "number", **batching)
         except MemoryError:
             self.outcome = WiregradError("there is not enough memory for this data")
         except Exception as error:
@@ -86,15 +89,27 @@ def load(document: Document, path: str) -> Dataset:
         raise WiregradError(work.outcome.summary)
     if isinstance(work.outcome, Exception):
         raise work.outcome.with_traceback(None)
-    return replace(work.outcome, batch_size=settings_of(document.nodes[path])["batch"])
+    settings = settings_of(document.nodes[path])
+    return replace(work.outcome, batch_size=settings["batch"], flip=settings["flip"], shift=settings["shift"])
 
 
 def begin(document: Document, path: str) -> Load:
     """The load for a node as it stands, which is begun if it is new."""
-    settings = settings_of(document.nodes[path])
-    file = _find(settings["source"], document.folder)
-    work, saved = _begin(settings, file, None), _record(document, path)
-    return _begin(settings, file, saved) if saved is not None and isinstance(work.outcome, Dataset) else work
+    settings = settings_of(document.nodes[path]) | {USE: use_of(document, path)}
+    return _begin(settings, _find(settings["source"], document.folder), _record(document, path))
+
+
+def cancel(work: Load) -> None:
+    """It ends at its next look at the progress, with a fault that says so."""
+    if work.reader:
+        work.reader.is_cancelled = True
+
+
+def forget(work: Load) -> None:
+    """So that it is begun afresh when it is next asked for."""
+    with _guard:
+        for key in [key for key, each in _loads.items() if each is work]:
+            del _loads[key]
 
 
 def _record(document: Document, path: str) -> object:
@@ -113,11 +128,11 @@ def _record(document: Document, path: str) -> object:
 def _rows_key(node: Node, folder: Path | None) -> dict[str, Any]:
     settings = settings_of(node)
     source = data_file(settings["source"], folder) or settings["source"]
-    return settings | {"source": source} | {setting.name: None for setting in BATCHING}
+    return settings | {"source": source} | {setting.name: None for setting in (*BATCHING, *VARIATION)}
 
 
 def _begin(settings: dict[str, Any], file: DataFile | None, saved: object) -> Load:
-    source = (file, *(settings | {"batch": None}).values())
+    source = (file, *(settings | dict.fromkeys(("batch", "flip", "shift"))).values())
     with _guard:
         # Mostly the data is as training left it, and then it need not be prepared again.
         alike = (key for key, work in _loads.items() if key[0] == source and work.has_given(saved))

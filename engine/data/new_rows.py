@@ -1,28 +1,33 @@
 """Rows to predict for, read from a file and made ready just as the training rows were."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.data.arrays import is_array_file, read_arrays
-from wiregrad.engine.data.cells import fold
+from wiregrad.engine.data import pictures, series, tokens
+from wiregrad.engine.data.arrays import channels_first, is_array_file, read_arrays
+from wiregrad.engine.data.cells import CURRENCIES
 from wiregrad.engine.data.columns import Column
+from wiregrad.engine.data.features import EMPTY, Part, encode, lagged, quantities
+from wiregrad.engine.data.options import table_options
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import DataProblem, Remedy
-from wiregrad.engine.data.table_samples import EMPTY, encode, finder
+from wiregrad.engine.data.recipe import Reading
+from wiregrad.engine.data.sheet_reader import EXACT
 from wiregrad.engine.data.tables import Table, read_table
-from wiregrad.engine.data.unseen import is_stand_in, unseen_features
-from wiregrad.engine.data.user_files import channels_first, table_options
+from wiregrad.engine.data.text import read_text
+from wiregrad.engine.data.unseen import is_stand_in
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import counted, quote, suggestion
 
 TEXT_COLUMN = "text"
-_SKIP = Remedy("Skip the rows with such cells", {"problems": "drop"})
-_EXACT_BELOW = 1e15
+_WAYS_ON = (
+    Remedy("Skip the rows with such cells", {"problems": "drop"}),
+    Remedy("Fill in such cells", {"problems": "fill"}),
+)
 
 
 @dataclass(frozen=True)
@@ -31,83 +36,154 @@ class NewRows:
     numbers: list[int]
     """Of each row in its file."""
     notes: list[str]
-    other_columns: Callable[[], dict[str, list[str]]]
-    """Those that are no features, such as an id."""
+    other_columns: Callable[[], dict[str, list[str]]] = dict
+    """Those that are no features, such as an id, letter for letter."""
+    names: Mapping[str, list[str]] = field(default_factory=dict)
+    """Columns without which the answers would mean nothing."""
 
 
-def read_new_rows(path: Path, saved: Preprocessing, options: Mapping[str, Any], fills: bool) -> NewRows:
-    """`fills` is for gaps in numbers. Other bad rows are refused, unless the options say what to do about problems."""
-    if is_array_file(path):
-        features = channels_first(read_arrays(path).features)
-        x = features.reshape(len(features), -1).astype(float)
-        if x.shape[1] != len(saved.shift):
-            raise DataProblem(path, f"a row has {counted(x.shape[1], 'feature')}, not {len(saved.shift):,}")
-        return NewRows(saved.apply_in_place(x), list(range(1, len(x) + 1)), [], dict)
+def read_new_rows(path: Path, saved: Preprocessing, options: Mapping[str, Any], policy: str) -> NewRows:
+    """`policy` is the dataset's own setting for problems, in case the options have none."""
+    if path.is_dir() or pictures.is_picture(path):
+        rows = _pictures(path, saved)
+    elif is_array_file(path):
+        rows = _arrays(path, saved)
+    elif saved.is_text:
+        return _texts(path, saved, options)
+    else:
+        given = options.get("problems") or ("fill" if policy == "fill" else "auto")
+        rows = _NewTable(read_table(path, table_options(options)), saved, given).rows()
+    x = saved.apply_in_place(rows.x)
+    return replace(rows, x=x, notes=rows.notes + saved.far_notes(x, "row"))
+
+
+def _pictures(path: Path, saved: Preprocessing) -> NewRows:
+    shape = saved.recipe.image_shape
+    if not shape or (len(shape) == 3 and shape[0] != 3):
+        raise DataProblem(
+            path, "the graph was not trained on pictures; give it a file like the one that it learned from"
+        )
+    notes: list[str] = []
+    pixels, files = pictures.read_all(path, pictures.files_in(path, notes), shape, notes)
+    names = [file.relative_to(path).as_posix() if path.is_dir() else file.name for file in files]
+    return NewRows(
+        pixels.reshape(len(files), -1).astype(float), [*range(1, len(files) + 1)], notes, names={"file": names}
+    )
+
+
+def _arrays(path: Path, saved: Preprocessing) -> NewRows:
+    features = channels_first(read_arrays(path).features)
+    x, shape = features.reshape(len(features), -1).astype(float), saved.recipe.image_shape
+    if x.shape[1] != len(saved.shift):
+        raise DataProblem(path, f"a row has {counted(x.shape[1], 'feature')}, not {len(saved.shift):,}")
+    if shape and features.ndim > 2 and features.shape[1:] != shape:
+        given, trained = ("×".join(map(str, sizes)) for sizes in (features.shape[1:], shape))
+        raise DataProblem(path, f"its images are {given}, but those in training were {trained}")
+    return NewRows(x, [*range(1, len(x) + 1)], [])
+
+
+def _texts(path: Path, saved: Preprocessing, options: Mapping[str, Any]) -> NewRows:
+    """The last window of a text file, or of each cell in a table's column of texts."""
+    if path.suffix.lower() == ".txt":
+        text, notes = read_text(path, options.get("encoding"))
+        return NewRows(np.array([tokens.last_window(path, None, text, saved)], float), [1], notes)
     table = read_table(path, table_options(options))
-    kept, skips = np.ones(table.rows, bool), options.get("problems") in ("drop", "fill")
-    x = (_characters(table, saved) if saved.is_text else _features(table, saved, fills, skips, kept))[kept]
-    if not kept.any():
-        raise DataProblem(path, "every row has a bad cell, so none is left")
-    gaps, dropped = int(np.isnan(x).sum()), table.rows - len(x)
-    notes = table.notes + [f"Filled in {counted(gaps, 'cell')} with the training mean."] * (gaps > 0)
-    notes += [f"Skipped {counted(dropped, 'row')} with a bad cell."] * (dropped > 0)
-    if unseen := unseen_features(saved):
-        if rare := int(x[:, unseen].any(axis=1).sum()):
-            notes.append(f"Left a category that training never saw out of {counted(rare, 'row')}.")
-        x[:, unseen] = 0
-    others = partial(_other_columns, table, saved, np.flatnonzero(kept).tolist())
-    return NewRows(saved.apply_in_place(x), table.row_numbers[kept].tolist(), notes, others)
+    column, numbers = table.column(TEXT_COLUMN), table.row_numbers.tolist()
+    windows = [
+        tokens.last_window(path, row, text, saved) for row, text in zip(numbers, column.source.as_given(), strict=True)
+    ]
+    return NewRows(
+        np.array(windows, float),
+        numbers,
+        list(table.notes),
+        lambda: {c.name: c.source.as_given() for c in table.columns},
+    )
 
 
-def _other_columns(table: Table, saved: Preprocessing, rows: list[int]) -> dict[str, list[str]]:
-    used = {*map(fold, saved.columns)}
-    # A longer whole number has lost digits in being read, and would pass for another id.
-    others = (c for c in table.columns if fold(c.name) not in used and not (np.abs(c.values) >= _EXACT_BELOW).any())
-    return {column.name: [*map(column.text, rows)] for column in others}
+class _NewTable:
+    def __init__(self, table: Table, saved: Preprocessing, policy: str) -> None:
+        self._table, self._saved, self._recipe, self._policy = table, saved, saved.recipe, policy
+        self._notes = list(table.notes)
+        self._columns = {name: self._read(name, reading) for name, reading in saved.readings.items()}
+
+    def rows(self) -> NewRows:
+        table, spans = self._table, self._spans()
+        bad = np.sum([self._bad_cells(column) for column in self._columns.values()], axis=0)
+        if self._policy == "drop":
+            count, spans = len(spans), spans[~bad[spans].any(axis=1)]
+            self._notes += [f"Skipped {counted(count - len(spans), 'row')} with a bad cell."] * (len(spans) < count)
+        if not len(spans):
+            raise DataProblem(table.path, "every row has a bad cell, so none is left")
+        if gaps := int(bad[np.unique(spans)].sum()):
+            self._notes.append(f"Filled in {counted(gaps, 'cell')} as in training.")
+        x = encode([part for name in self._columns for part in self._parts(name, np.unique(spans))], spans)
+        if x.shape[1] != len(self._saved.shift):
+            raise DataProblem(table.path, "its columns do not make the features that the graph was trained on")
+        ends, used = spans[:, -1].tolist(), {column.name for column in self._columns.values()}
+
+        def as_given(columns: list[Column]) -> dict[str, list[str]]:
+            return {column.name: [*map(column.source.as_given().__getitem__, ends)] for column in columns}
+
+        places = [
+            table.column(name) for name in (self._recipe.groups, self._recipe.time) if name and self._recipe.window
+        ]
+        others = [column for column in table.columns if column.name not in used and column not in places]
+        return NewRows(x, table.row_numbers[ends].tolist(), self._notes, lambda: as_given(others), as_given(places))
+
+    def _read(self, name: str, reading: Reading) -> Column:
+        column = self._table.read(self._table.column(name), reading)
+        trained, given = reading.unit, column.reading.unit
+        if reading.kind == "number" and trained is not None and given != trained and not np.isnan(column.values).all():
+            index = int(np.isnan(column.values).argmin())
+            # A workbook holds 5% as 0.05. And plain numbers may be taken as kilograms or as dollars, but not as 500%.
+            is_stored = next(iter(column.source)).partition("\n")[0].endswith(EXACT)
+            if (given and (trained or given not in CURRENCIES)) or (trained == "%" and not is_stored):
+                cause = f"the graph was trained on {_in(trained)}, but is given {_in(given)}"
+                row, cell = int(column.row_numbers[index]), column.source.cell(index).strip()
+                raise DataProblem(
+                    column.path, f"{cause}, such as {quote(cell)}", row=row, column=column.name, cell=cell
+                )
+        self._notes += [remark for remark in column.remarks if "was read as" in remark]
+        return column
+
+    def _spans(self) -> Array:
+        recipe, table = self._recipe, self._table
+        if not recipe.window:
+            return np.arange(table.rows)[:, None]
+        time = self._columns.get(recipe.time) or (table.column(recipe.time) if recipe.time else None)
+        groups = table.column(recipe.groups) if recipe.groups else None
+        if not len(spans := series.runs(table, recipe.window, time, groups, self._notes)):
+            raise DataProblem(table.path, f"a prediction takes {counted(recipe.window, 'row')} in succession")
+        self._notes.append(f"Each prediction is for {counted(recipe.horizon, 'row')} after the row that it names.")
+        return spans
+
+    def _bad_cells(self, column: Column) -> Array:
+        if column.ambiguous.any():
+            raise column.error(column.ambiguous)
+        refused = {"auto": column.strays, "refuse": column.strays | column.gaps}.get(self._policy)
+        if refused is not None and refused.any():
+            raise column.error(refused, _WAYS_ON)
+        return np.asarray(column.strays | column.gaps)
+
+    def _parts(self, name: str, rows: Array) -> Iterator[Part]:
+        column, window = self._columns[name], self._recipe.window
+        if not column.reading.is_category:
+            yield from quantities(name, column)
+            return
+        categories, key = self._saved.categories.get(lagged(name, window, window - 1), ()), column.reading.key
+        places = {key(each): place for place, each in enumerate(categories) if not is_stand_in(each)}
+        codes, names = column.classes
+        # A gap has the code -1, which picks the last.
+        found = np.array([*(places.get(key(each), -1) for each in names), places.get(EMPTY, -1)])[codes]
+        if len(unseen := rows[(found[rows] < 0) & (codes[rows] >= 0)]):
+            text = column.text(int(unseen[0]))
+            self._notes.append(
+                f"{quote(name)} has a category that training never saw in {counted(len(unseen), 'row')}, which "
+                f"{'was' if len(unseen) == 1 else 'were'} predicted without it. "
+                f"Row {column.row_numbers[unseen[0]]} has {quote(text)}{suggestion(text, categories) or '.'}"
+            )
+        yield Part(name, found, categories)
 
 
-def _features(table: Table, saved: Preprocessing, fills: bool, skips: bool, kept: Array) -> Array:
-    """Clears `kept` at the rows to drop."""
-    find, parts = finder(table), []
-    for name in saved.columns:
-        column, categories = find(name), saved.categories.get(name)
-        cells = _codes(column, categories, skips) if categories else _numbers(column, fills or skips)
-        kept &= cells >= 0 if categories else fills | ~np.isnan(cells)
-        parts.append((cells, categories))
-    return encode(table.rows, parts)
-
-
-def _numbers(column: Column, allows_gaps: bool) -> Array:
-    for problem in column.problems("number"):
-        if problem.cause == "ambiguous" or not allows_gaps:
-            raise column.error(problem, (_SKIP, Remedy("Fill in such cells", {"problems": "fill"})))
-    return column.values
-
-
-def _codes(column: Column, categories: tuple[str, ...], skips: bool) -> Array:
-    places = {fold(name): place for place, name in enumerate(categories)}
-    codes, names = column.classes()
-    # Where the test rows had categories of their own, a strange name is to be expected, and is treated as they were.
-    strange = next((place for place, name in enumerate(categories) if is_stand_in(name)), -1)
-    # An empty cell has the code -1, which picks the last.
-    found = np.array([*(places.get(fold(name), strange) for name in names), places.get(EMPTY, -1)])[codes]
-    if (found < 0).any() and not skips:
-        text = column.text(index := int(np.argmax(found < 0)))
-        hint = suggestion(text, categories) or f"; there were {', '.join(map(quote, categories[:8]))}"
-        cause = f"{quote(text)} was not among the categories in training{hint}" if text else "the cell is empty"
-        row = int(column.row_numbers[index])
-        raise DataProblem(column.path, cause, row=row, column=column.name, cell=text, remedies=(_SKIP,))
-    return found
-
-
-def _characters(table: Table, saved: Preprocessing) -> Array:
-    """The last window of each row's text."""
-    column, length = table.column(TEXT_COLUMN), len(saved.columns)
-    alphabet = {character: number for number, character in enumerate(saved.classes or ())}
-    windows = [column.text(index)[-length:] for index in range(table.rows)]
-    for row, window in zip(table.row_numbers.tolist(), windows, strict=True):
-        unknown = [character for character in window if character not in alphabet]
-        if unknown or len(window) < length:
-            cause = f"{quote(unknown[0])} is not in the alphabet" if unknown else f"it takes {length} characters"
-            raise DataProblem(table.path, cause, row=row, column=column.name, cell=window)
-    return np.array([[alphabet[character] for character in window] for window in windows], float)
+def _in(unit: str | None) -> str:
+    return "percentages" if unit == "%" else f"numbers in {unit}" if unit else "plain numbers"

@@ -1,7 +1,8 @@
 """How to read a table that could be read in more than one way. Each field is a setting of the dataset node."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 from wiregrad.graph.errors import WiregradError, quote
 
@@ -10,7 +11,9 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": 
 CHOICES = {
     "header": ("auto", "yes", "no"),
     "decimal": ("auto", "point", "comma"),
+    "dates": ("auto", "day-first", "month-first"),
     "separator": ("auto", *SEPARATORS),
+    "quotes": ("auto", "join", "text"),
     "ragged": ("stop", "skip", "fit"),
     "totals": ("stop", "skip", "keep"),
     "repeated": ("stop", "number"),
@@ -21,7 +24,10 @@ CHOICES = {
 class TableOptions:
     header: str = "auto"
     decimal: str = "auto"
+    dates: str = "auto"
     separator: str = "auto"
+    quotes: str = "auto"
+    encoding: str = ""  # empty: UTF-8, UTF-16 or Windows-1252
     sheet: str = ""  # empty: the only sheet that holds a table
     ragged: str = "stop"  # rows with too few or too many cells
     totals: str = "stop"  # closing rows that start with a word such as "Total"
@@ -31,3 +37,7 @@ class TableOptions:
         for name, choices in CHOICES.items():
             if getattr(self, name) not in choices:
                 raise WiregradError(f"{name} must be one of {', '.join(choices)}, not {quote(getattr(self, name))}")
+
+
+def table_options(settings: Mapping[str, Any]) -> TableOptions:
+    return TableOptions(**{each.name: value for each in fields(TableOptions) if (value := settings.get(each.name))})

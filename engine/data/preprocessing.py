@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import math
 import operator
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from wiregrad.engine.data.recipe import Reading, Recipe
 from wiregrad.engine.data.samples import Samples
 from wiregrad.engine.data.split import Split
 from wiregrad.graph.arrays import Array
-from wiregrad.graph.errors import WiregradError, quote
+from wiregrad.graph.errors import WiregradError, counted, quote
+
+_FAR = 20
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -25,6 +31,7 @@ class Preprocessing:
     """For each feature, what stands in for a gap."""
     shift: Array
     scale: Array
+    recipe: Recipe = field(default_factory=Recipe)
     split: Split | None = None
     rows: int | None = None
     """In a record that has no `split`: how many there were, training and test rows together."""
@@ -35,16 +42,21 @@ class Preprocessing:
     def fit(cls, samples: Samples, train_x: Array, standardize: bool) -> Preprocessing:
         count = train_x.shape[1]
         fill, shift, scale = np.zeros(count), np.zeros(count), np.ones(count)
+        family_of, families = dict(zip(samples.columns, samples.families, strict=False)), defaultdict(list)
         for index, (column, category) in enumerate(features_of(samples.columns, samples.categories)):
             if category is None and samples.y.ndim == 1:
-                fill[index], spread = _mean_and_spread(column, train_x[:, index])
-                if standardize:
-                    shift[index], scale[index] = fill[index], spread or 1
+                fill[index], scale[index] = _mean_and_spread(column, train_x[:, index])
+                families["" if samples.recipe.image_shape else family_of.get(column, column)].append(index)
+        # A pixel that is nearly always 0 would be blown up by a scale of its own, and a shift would change its meaning.
+        for members in families.values():
+            spread = math.hypot(math.sqrt(np.mean(scale[members] ** 2)), fill[members].std())
+            shift[members], scale[members] = (fill[members].mean(), spread or 1) if standardize else (0, 1)
         return cls(
             columns=samples.columns,
             categories=samples.categories,
             classes=samples.classes,
             is_text=samples.is_text,
+            recipe=samples.recipe,
             fill=fill,
             shift=shift,
             scale=scale,
@@ -54,6 +66,31 @@ class Preprocessing:
     def feature_names(self) -> tuple[str, ...]:
         features = features_of(self.columns, self.categories)
         return tuple(column if category is None else f"{column} = {category}" for column, category in features)
+
+    @property
+    def readings(self) -> Mapping[str, Reading]:
+        """Of the columns that a table must have."""
+        return self.recipe.features or {name: self.plain_reading(name in self.categories) for name in self.columns}
+
+    @staticmethod
+    def plain_reading(is_category: bool) -> Reading:
+        """For a record that has no readings. Whatever was not a number was a category when it was made."""
+        return Reading("labels", keeps_na=True) if is_category else Reading("number")
+
+    @cached_property
+    def class_numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.classes or ())}
+
+    def far_notes(self, x: Array, noun: str) -> list[str]:
+        """On preprocessed rows that lie so far from the training rows that the network can only guess."""
+        if self.recipe.image_shape or self.is_text or not len(x):
+            return []
+        distances = np.maximum(x.max(axis=0), -x.min(axis=0)) * ((self.scale != 1) | (self.shift != 0))
+        if distances[farthest := int(distances.argmax())] <= _FAR:
+            return []
+        count, name = int((np.abs(x[:, farthest]) > _FAR).sum()), quote(self.feature_names[farthest])
+        far = f"lies far outside the training rows, by up to {distances[farthest]:,.0f} times their spread"
+        return [f"In {counted(count, noun)}, {name} {far}."]
 
     def apply_in_place(self, x: Array) -> Array:
         np.copyto(x, self.fill, where=np.isnan(x))
@@ -72,6 +109,7 @@ class Preprocessing:
             "classes": self.classes and list(self.classes),
             "is_text": self.is_text,
             **{name: getattr(self, name).tolist() for name in ("fill", "shift", "scale")},
+            **({"recipe": recipe} if (recipe := self.recipe.as_json()) else {}),
             **({"split": self.split.as_json()} if self.split else {"rows": self.rows, "checksum": self.checksum}),
         }
 
@@ -88,11 +126,14 @@ class Preprocessing:
                 fill=fill,
                 shift=shift,
                 scale=scale,
+                recipe=Recipe.from_json(saved.get("recipe", {})),
                 split=Split.from_json(saved["split"]) if "split" in saved else None,
                 rows=rows and max(1, rows),
                 checksum=checksum,
             )
-            if numbers.shape == (3, len(found.feature_names)) and np.isfinite(numbers).all() and found.scale.all():
+            count = len(found.feature_names)
+            fits = numbers.shape == (3, count) and math.prod(found.recipe.image_shape or [count]) == count
+            if fits and np.isfinite(numbers).all() and found.scale.all():
                 return found
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
             pass
@@ -108,14 +149,24 @@ def _mean_and_spread(column: str, values: Array) -> tuple[float, float]:
     known = values[~np.isnan(values)]
     if not known.size:
         raise WiregradError(f"column {quote(column)} has no number in any training row")
-    # Rounding would give a constant column a tiny spread, and dividing by that would blow the rounding up.
-    if known.min() == known.max():
+    if _is_constant(known):
         return float(known[0]), 0.0
     with np.errstate(all="ignore"):
         mean, spread = float(known.mean()), float(known.std())
     if not np.isfinite([mean, spread]).all():
         raise WiregradError(f"column {quote(column)} holds numbers that are too large to compute with")
     return mean, spread
+
+
+def _is_constant(values: Array) -> bool:
+    """But for rounding, which dividing by its spread would blow up."""
+    low, high = float(values.min()), float(values.max())
+    size = max(-low, high)
+    if high - low <= 1e-13 * size:
+        return True
+    if size < 1e-14:  # What is left of a difference that should be 0 has only a few binary digits.
+        return bool((values * 2.0**62 % 1 == 0).all())
+    return high - low <= 2.5e-7 * size and len(np.unique(values)) <= 3 and not (low.is_integer() and high.is_integer())
 
 
 def _names(saved: object) -> tuple[str, ...]:

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from wiregrad.graph.errors import WiregradError, quote
 
-NOT_TEXT = "this is not text in UTF-8, UTF-16 or Windows-1252; save it again as UTF-8"
-
 
 @dataclass(frozen=True)
 class Remedy:
@@ -31,6 +29,7 @@ class DataProblem(WiregradError):
     ) -> None:
         self.path, self.row, self.column, self.cell, self.remedies = Path(path), row, column, cell, remedies
         place = self.path.name + (f", row {row}" if row else "") + (f", column {quote(column)}" if column else "")
+        self.cause = cause
         self.summary = f"{place}: {cause}"
         ways = "; or ".join(map(_spelled_out, remedies))
         super().__init__(f"{self.summary}. To go on: {ways}" if ways else self.summary)
@@ -50,8 +49,6 @@ def reading_file(path: Path, limit: int) -> Iterator[None]:
             raise DataProblem(path, "this is not a file")
         check_bytes(path, "the file is", size, limit)
         yield
-    except UnicodeError as error:
-        raise DataProblem(path, NOT_TEXT) from error
     except OSError as error:
         raise WiregradError(f"cannot read {path}: {error.strerror or error}") from error
 

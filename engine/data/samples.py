@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 
-import numpy as np
-
 from wiregrad.engine.data.problems import Remedy
+from wiregrad.engine.data.recipe import Recipe
 from wiregrad.graph.arrays import Array
 
-_MOST_NUMBERED_CLASSES = 32
 _ROWS_AT_ONCE = 1024
 
 
@@ -25,7 +23,15 @@ class Samples:
     target: str = "y"
     classes: tuple[str, ...] | None = None
     """The name of each class number; None if y is a quantity."""
-    image_shape: tuple[int, ...] | None = None
+    labels: tuple[str, ...] = ()
+    """Of a quantity that looks like classes: what they would be."""
+    families: tuple[str, ...] = ()
+    """For each column, if some share one scale: a name that those have in common."""
+    recipe: Recipe = field(default_factory=Recipe)
+    times: Array | None = None
+    """For a split by time: when each row is."""
+    groups: Array | None = None
+    """For a split that keeps groups together: a number for each row's."""
     is_text: bool = False
     """Whether `classes` is an alphabet."""
     notes: tuple[str, ...] = ()
@@ -39,13 +45,6 @@ class Samples:
         if not self.is_from_file:
             return None
         return reduce(_checksum, (self.x[:rows], self.y[:rows]), 0)
-
-
-def numbered_classes(y: Array, most: int = _MOST_NUMBERED_CLASSES) -> tuple[str, ...] | None:
-    """Names for targets that can serve as class numbers just as they are."""
-    if y.size and y.min() >= 0 and 0 < y.max() < most and np.array_equal(y, np.round(y)):
-        return tuple(map(str, range(int(y.max()) + 1)))
-    return None
 
 
 def _checksum(so_far: int, array: Array) -> int:

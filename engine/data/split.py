@@ -26,6 +26,8 @@ class Dealing:
     seed: int
     shuffle: bool
     standardize: bool
+    by: str = ""
+    """The column of times or of groups that decides the split."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,9 +45,15 @@ class Split:
     """Whether the weights have learned from rows that cannot be found any more, so that any row may be one."""
 
     @classmethod
-    def draw(cls, samples: Samples, dealing: Dealing, first: int) -> Split:
+    def draw(cls, samples: Samples, dealing: Dealing, first: int, by_class: bool = False) -> Split:
         is_test = np.concatenate([np.zeros(first, bool), _every_nth(len(samples.y) - first, dealing.test)])
-        is_test[_order(first, first, dealing)[first - _test_count(first, dealing.test) :]] = True
+        order, count = _order(first, first, dealing), _test_count(first, dealing.test)
+        if samples.times is not None:
+            is_test[:first] = _latest(samples.times[:first], count)
+        elif samples.groups is not None:
+            is_test[:first] = _whole_groups(samples.groups[:first], order, count)
+        else:
+            is_test[_of_each_class(samples.y, order, count) if by_class else order[first - count :]] = True
         return cls(is_test=is_test, first=first, dealing=dealing, checksums=_checksums(samples, ~is_test))
 
     @classmethod
@@ -62,13 +70,23 @@ class Split:
         if suspects is None:
             return Split.lost(rows, self.dealing)
         is_test[:rows] &= ~suspects
+        if rows > known:
+            is_test[known:] = _sides_of_added(samples, self.is_test, is_test[known:])
         if rows > known and samples.is_from_file:
             # A copy of a row that was learned is no test of anything.
             marks = _marks(samples, slice(None))
             is_test[known:rows] &= ~np.isin(marks[known:], marks[:known][~self.is_test])
         if dealing.test < self.dealing.test:
             tests = self._sides(is_test, rows, dealing)[1]
-            is_test[tests[: max(0, len(tests) - _test_count(rows, dealing.test))]] = False
+            count = min(len(tests), _test_count(rows, dealing.test))
+            if samples.times is not None:
+                is_test[:rows] &= _latest(samples.times, count)
+            elif samples.groups is not None:
+                is_test[tests] = _whole_groups(samples.groups[tests], np.arange(len(tests)), count) | (
+                    count == len(tests)
+                )
+            else:
+                is_test[tests[: len(tests) - count]] = False
         held = replace(self.dealing, test=min(dealing.test, self.dealing.test))
         return replace(self, is_test=is_test, dealing=held, checksums=_checksums(samples, ~is_test[:rows]))
 
@@ -101,7 +119,7 @@ class Split:
         return {
             "rows": len(self.is_test),
             "first": self.first,
-            **asdict(self.dealing),
+            **{name: value for name, value in asdict(self.dealing).items() if value != ""},
             "is_test": base64.b64encode(np.packbits(self.is_test).tobytes()).decode(),
             "checksums": self.checksums and list(self.checksums),
             "is_lost": self.is_lost,
@@ -116,7 +134,9 @@ class Split:
         return cls(
             is_test=bits[:rows].astype(bool),
             first=first,
-            dealing=Dealing(saved["test"], seed, bool(saved["shuffle"]), bool(saved["standardize"])),
+            dealing=Dealing(
+                saved["test"], seed, bool(saved["shuffle"]), bool(saved["standardize"]), str(saved.get("by", ""))
+            ),
             checksums=None if saved["checksums"] is None else tuple(map(operator.index, saved["checksums"])),
             is_lost=bool(saved["is_lost"]),
         )
@@ -135,6 +155,46 @@ def _order(first: int, rows: int, dealing: Dealing) -> Array:
 def _test_count(rows: int, share: float) -> int:
     """At least one if any are wanted, and never all."""
     return min(max(round(rows * share), 1 if share else 0), rows - 1)
+
+
+def _of_each_class(y: Array, order: Array, count: int) -> Array:
+    """The last of each class in that order, by its share. Every class keeps a training row."""
+    classes = y[order].astype(int)
+    sizes = np.bincount(classes)
+    due, most = sizes * count / len(order), np.maximum(sizes - 1, 0)
+    taken = np.minimum(due.astype(int), most)
+    for _ in range(min(count, most.sum()) - taken.sum()):
+        taken[np.argmax(np.where(taken < most, due - taken, -np.inf))] += 1
+    by_class = np.argsort(classes, kind="stable")
+    from_the_end = np.cumsum(sizes)[classes[by_class]] - np.arange(len(order))
+    return np.asarray(order[by_class[from_the_end <= taken[classes[by_class]]]])
+
+
+def _latest(times: Array, count: int) -> Array:
+    """Rows of the same time stay together."""
+    cut = np.sort(times)[-count] if count else np.inf
+    return np.asarray(times >= cut if cut > times.min() else times > cut)
+
+
+def _whole_groups(groups: Array, order: Array, count: int) -> Array:
+    """The groups that come last in that order, up to about `count` rows, and never all."""
+    names, firsts, sizes = np.unique(groups[order[::-1]], return_index=True, return_counts=True)
+    ranked = np.argsort(firsts)
+    totals = np.cumsum(sizes[ranked])[:-1]
+    taken = int(np.abs(totals - count).argmin()) + 1 if count and len(totals) else 0
+    return np.isin(groups, names[ranked[:taken]])
+
+
+def _sides_of_added(samples: Samples, was_test: Array, by_turns: Array) -> Array:
+    """No added row may bring the future into training, or a group to both sides."""
+    known = len(was_test)
+    if samples.times is not None:
+        return np.asarray((samples.times[known:] > samples.times[:known][~was_test].max()) & was_test.any())
+    if samples.groups is None:
+        return by_turns
+    old, new = samples.groups[:known], samples.groups[known:]
+    fresh = np.setdiff1d(new, old)
+    return np.isin(new, [*old[was_test], *fresh[_every_nth(len(fresh), float(was_test.mean()))]])
 
 
 def _every_nth(rows: int, share: float) -> Array:

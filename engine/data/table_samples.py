@@ -1,178 +1,179 @@
-"""From a table's columns to features and a target. No cell is dropped, filled in or retyped unless that is asked."""
+"""From a table's chosen columns to features and a target. Whatever is dropped, filled in or left out is noted."""
 
+import math
 import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.data.cells import fold
-from wiregrad.engine.data.columns import Column, Kind
+from wiregrad.engine.data import leaks, series, targets
+from wiregrad.engine.data.column_choice import ColumnChoice
+from wiregrad.engine.data.columns import Column
+from wiregrad.engine.data.features import EMPTY, Part, encode, lagged, quantities
+from wiregrad.engine.data.identifiers import MOST_CATEGORIES
 from wiregrad.engine.data.problems import DataProblem, Remedy
-from wiregrad.engine.data.samples import Samples, numbered_classes
-from wiregrad.engine.data.tables import Table
-from wiregrad.graph import limits
+from wiregrad.engine.data.samples import Samples
+from wiregrad.engine.data.targets import USE, Target
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import counted, quote
 
-EMPTY = "(empty)"
-"""The category that fills the gaps of a text column."""
-MOST_CATEGORIES = 1000
+_TARGET_NAMES = ("label", "target", "class", "y", "outcome")
+_MOST_OFFERED = 3
 _ROWS_TO_TELL_NAMES = 20
-_ID_WORDS = ("id", "no", "nr", "row", "#")
+_PIXEL = re.compile(r"(pixel|pix|px)[ _]?[\d_]+", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Outline:
-    """A table's columns and those that the settings pick, all as the table spells them."""
-
-    kinds: Mapping[str, Kind] = field(default_factory=dict)
-    target: str = ""
-    features: Sequence[str] = ()
-
-
-def finder(table: Table) -> Callable[[str], Column]:
-    """As `table.column`, but quick for thousands of names that are spelt as the table has them."""
-    exact = {column.name: column for column in table.columns}
-    return lambda name: exact.get(name) or table.column(name)
-
-
-def outline(table: Table, settings: Mapping[str, Any]) -> Outline:
-    """Names that match no column are passed over, so that the user can pick others."""
-
-    def matching(names: Sequence[str]) -> list[str]:
-        find, found = finder(table), []
-        for name in names:
-            with suppress(DataProblem):
-                found.append(find(name).name)
-        return found
-
-    kinds = {column.name: column.kind for column in table.columns}
-    target = "".join(matching([settings["target"] or table.columns[-1].name]))
-    chosen = list(kinds) if settings["features"] is None else matching(settings["features"])
-    return Outline(kinds, target, [name for name in chosen if name != target])
-
-
-def table_samples(table: Table, settings: Mapping[str, Any]) -> Samples:
-    return _Choice(table, settings).samples()
-
-
-def encode(rows: int, parts: Sequence[tuple[Array, tuple[str, ...] | None]]) -> Array:
-    """Columns side by side: numbers as they are, and the codes of categories one-hot."""
-    widths = [len(names) if names else 1 for _, names in parts]
-    limits.check_tensor((rows, sum(widths)))
-    x, start = np.zeros((rows, sum(widths))), 0
-    for (cells, names), width in zip(parts, widths, strict=True):
-        if names:
-            x[np.arange(rows), start + cells] = 1
-        else:
-            x[:, start] = cells
-        start += width
-    return x
-
-
-class _Choice:
-    """The columns that the settings pick, and how they are to be read."""
-
-    def __init__(self, table: Table, settings: Mapping[str, Any]) -> None:
-        self._table, self._column, self._policy = table, finder(table), settings["problems"]
-        self._target = self._find(settings["target"], "target") if settings["target"] else table.columns[-1]
-        listed = settings["features"]
-        chosen = table.columns if listed is None else [self._find(name, "features") for name in listed]
-        self._features = [column for column in dict.fromkeys(chosen) if column is not self._target]
-        self._as_text = [self._find(name, "as_text") for name in settings["as_text"]]
-        self._as_text += [self._target] * (settings["task"] == "classes")
-        self._is_quantity = settings["task"] == "number"
-        self._notes = list(table.notes)
-        self._advice: list[Remedy] = []
+class TableSamples:
+    def __init__(self, choice: ColumnChoice, settings: Mapping[str, Any], is_trained: bool) -> None:
+        self._choice, self._table, self._settings, self._is_trained = choice, choice.table, settings, is_trained
+        self._target, self._features, self._policy = choice.target, choice.features, settings["problems"]
+        self._window: int = settings["window"] or 0
+        self._notes, self._advice = list(choice.table.notes), list[Remedy]()
 
     def samples(self) -> Samples:
+        choice, recipe = self._choice, self._choice.recipe
+        if choice.fault:
+            raise choice.fault
         if not self._features:
             raise DataProblem(self._table.path, f"no column is left to predict {quote(self._target.name)} from")
-        kept = self._rows_to_keep()
-        parts = [self._cells(column, kept) for column in self._features]
-        y, classes = self._cells(self._target, kept)
+        self._note_columns()
+        spans, ends = self._rows()
+        parts = [part for column in self._features for part in self._parts(column, np.unique(spans))]
+        target = self._read_target(ends)
+        self._note_leaks(parts, ends, target)
+        columns = {lagged(p.name, self._window, place): p for place in range(spans.shape[1]) for p in parts}
+        if len(columns) < spans.shape[1] * len(parts):
+            raise DataProblem(
+                self._table.path, "a column has the name of a feature that is made from another; rename it"
+            )
+        times = series.times_of(choice.time)[ends] if choice.time else np.arange(len(ends)) if self._window else None
         return Samples(
-            x=encode(len(y), parts),
-            y=y,
-            columns=tuple(column.name for column in self._features),
-            categories={column.name: names for column, (_, names) in zip(self._features, parts, strict=True) if names},
+            x=encode(parts, spans),
+            y=target.y,
+            columns=tuple(columns),
+            categories={name: part.categories for name, part in columns.items() if part.categories},
+            families=tuple(part.name for part in columns.values()),
             target=self._target.name,
-            classes=classes or (None if self._is_quantity else numbered_classes(y)),
+            classes=target.classes,
+            labels=target.labels,
+            recipe=replace(recipe, image_shape=() if self._window else _picture_shape(parts)),
+            times=times,
+            groups=series.group_numbers(choice.groups)[ends] if choice.groups and not self._window else None,
             notes=tuple(self._notes),
             remedies=tuple(self._advice),
         )
 
-    def _find(self, name: str, setting: str) -> Column:
-        try:
-            return self._column(name)
-        except DataProblem as missing:
-            title = {"target": "Predict the last column", "features": "Use all columns"}.get(setting, "Forget it")
-            cause = missing.summary.removeprefix(f"{missing.path.name}: ")
-            raise DataProblem(missing.path, cause, remedies=(Remedy(title, {setting: None}),)) from None
+    def _note_columns(self) -> None:
+        for column in dict.fromkeys([*self._features, self._target]):
+            self._choice.require_one_case(column)
+            self._notes += column.remarks
+            if column.reading.kind == "codes" and not self._settings["as_text"] and not self._is_trained:
+                self._notes.append(f"{quote(column.name)} holds codes, which are no quantity, so each is a category.")
+        used = {column.name for column in self._features}
+        for name, why in self._choice.reasons.items():
+            if name in used and self._settings["features"] is not None:
+                self._notes.append(f"{quote(name)} says nothing about new rows: {why}.")
+            elif name not in used and self._settings["features"] is None:
+                self._notes.append(f"Left out {quote(name)}: {why}.")
 
-    def _kind(self, column: Column) -> Kind:
-        return "text" if column in self._as_text else column.kind
-
-    def _rows_to_keep(self) -> Array:
-        dropped, filled = np.zeros(self._table.rows, bool), np.zeros(self._table.rows, int)
-        for column in (*self._features, self._target):
-            problems = column.problems(self._kind(column))
-            # An ambiguous number is a good cell, so dropping or filling in is no answer to it.
-            refused = [each for each in problems if each.cause == "ambiguous"] or problems * (self._policy == "refuse")
-            if refused:
-                raise column.error(refused[0], self._remedies(column, refused[0].cause == "word"))
-            rows = [problem.index for problem in problems]
-            if self._policy == "drop" or column is self._target:
-                dropped[rows] = True
-            else:
-                filled[rows] += 1
-        if dropped.all():
+    def _rows(self) -> tuple[Array, Array]:
+        """For each sample, the rows that its features come from, and the row of its target."""
+        runs = np.arange(self._table.rows)[:, None]
+        if self._window:
+            runs = self._windows(self._window, self._settings["horizon"])
+        spans, ends = runs[:, : self._window or 1], runs[:, -1]
+        bad = np.sum([self._bad_cells(column) for column in self._features], axis=0)
+        has_target = ~self._bad_cells(self._target)[ends]
+        is_kept = has_target & ~(bad[spans].any(axis=1) & (self._policy == "drop"))
+        if not is_kept.any():
             raise DataProblem(self._table.path, "every row has an empty or unreadable cell, so none is left")
-        if dropped.any():
+        if not is_kept.all():
             lack = "an empty or unreadable cell" if self._policy == "drop" else "no usable target"
-            self._notes.append(f"Dropped {counted(int(dropped.sum()), 'row')} with {lack}.")
-        if count := int(filled[~dropped].sum()):
+            self._notes.append(f"Dropped {counted(int((~is_kept).sum()), 'row')} with {lack}.")
+        if count := int(bad[np.unique(spans[is_kept])].sum()):
             self._notes.append(f"Filled in {counted(count, 'cell')}: numbers with the training mean, text as {EMPTY}.")
-        return ~dropped
+        return spans[is_kept], ends[is_kept]
 
-    def _remedies(self, column: Column, is_word: bool) -> tuple[Remedy, ...]:
-        remedies = [Remedy("Drop the rows with such cells", {"problems": "drop"})]
-        if column is not self._target:
-            remedies += [Remedy("Fill in such cells", {"problems": "fill"}), self._leaving_out(column)]
-        if is_word:
-            names = [each.name for each in (*self._as_text, column)]
-            remedies.append(Remedy(f"Treat {quote(column.name)} as text", {"as_text": names}))
-        return tuple(remedies)
+    def _windows(self, window: int, horizon: int) -> Array:
+        choice = self._choice
+        runs = series.runs(self._table, window + horizon, choice.time, choice.groups, self._notes)
+        if not len(runs):
+            cause = f"no series has the {window + horizon:,} rows that a window and its horizon take"
+            remedy = Remedy("Use the rows one by one", {"window": None})
+            raise DataProblem(self._table.path, cause, remedies=(remedy,))
+        return runs
 
-    def _leaving_out(self, column: Column) -> Remedy:
-        others = [each.name for each in self._features if each is not column]
-        return Remedy(f"Leave out {quote(column.name)}", {"features": others})
+    def _bad_cells(self, column: Column) -> Array:
+        """Those that are to be dropped or filled in. What may be neither is refused."""
+        strays, is_feature = column.strays, column is not self._target
+        if column.ambiguous.any():
+            raise column.error(column.ambiguous)
+        if is_feature and column.gaps.all():
+            raise DataProblem(column.path, "it is empty", column=column.name, remedies=self._leaving_out(column))
+        refused = {"auto": strays, "refuse": strays | column.gaps}.get(self._policy)
+        if refused is not None and refused.any():
+            remedies = [Remedy("Drop the rows with such cells", {"problems": "drop"})]
+            remedies += [Remedy("Fill in such cells", {"problems": "fill"}), *self._leaving_out(column)] * is_feature
+            if strays[refused.argmax()] and len(np.unique(column.values)) + len(column.words) <= MOST_CATEGORIES:
+                remedies.append(self._choice.as_text(column))
+            raise column.error(refused, tuple(remedies))
+        return np.asarray(strays | column.gaps)
 
-    def _cells(self, column: Column, kept: Array) -> tuple[Array, tuple[str, ...] | None]:
-        """The kept rows' numbers, or else their codes with the name of each."""
-        if self._kind(column) == "number":
-            if column is not self._target and len(self._features) > 1 and _is_id(column):
-                self._notes.append(f"{quote(column.name)} looks like an id, which says nothing about new rows.")
-                self._advice.append(self._leaving_out(column))
-            return column.values if kept.all() else column.values[kept], None
-        codes, known = column.classes()
-        used, codes = np.unique(codes[kept], return_inverse=True)
-        names = tuple(known[code] if code >= 0 else EMPTY for code in used.tolist())
-        if len(names) > MOST_CATEGORIES:
-            cause = f"{len(names):,} different texts are over the limit of {MOST_CATEGORIES:,} categories"
-            remedies = () if column is self._target else (self._leaving_out(column),)
+    def _leaving_out(self, column: Column) -> tuple[Remedy, ...]:
+        return (self._choice.without(column),) if len(self._features) > 1 and column is not self._target else ()
+
+    def _parts(self, column: Column, rows: Array) -> Iterator[Part]:
+        if not column.reading.is_category:
+            yield from quantities(column.name, column)
+            return
+        codes, known = column.classes
+        used = np.unique(codes[rows])
+        if len(used) > MOST_CATEGORIES:
+            cause = f"{len(used):,} different texts are over the limit of {MOST_CATEGORIES:,} categories"
+            remedies = self._other_targets() if column is self._target else self._leaving_out(column)
             raise DataProblem(column.path, cause, column=column.name, remedies=remedies)
-        if len(names) == len(codes) >= _ROWS_TO_TELL_NAMES:
+        yield Part(
+            column.name, np.searchsorted(used, codes), tuple(known[c] if c >= 0 else EMPTY for c in used.tolist())
+        )
+
+    def _read_target(self, ends: Array) -> Target:
+        column, use = self._target, self._settings[USE]
+        part = next(self._parts(column, ends))
+        target = Target(part.cells[ends], part.categories or None)
+        if column.reading.kind == "number" and not self._is_trained:
+            target = targets.numeric_target(target.y, self._settings["task"], use)
+        if len(ends) > 1 and target.y.min() == target.y.max() and not self._is_trained:
+            cause = f"the target never varies: it is {quote(column.text(int(ends[0])))} in every row"
+            raise DataProblem(column.path, cause, column=column.name, remedies=self._other_targets())
+        if len(part.categories) == len(ends) >= _ROWS_TO_TELL_NAMES:
             self._notes.append(f"{quote(column.name)} differs in every row, so nothing can be learned about new rows.")
-            if column is not self._target:
-                self._advice.append(self._leaving_out(column))
-        return codes, names
+            self._advice += self._other_targets()
+        if not self._is_trained:
+            targets.require_learnable(column.path, column.name, target, use)
+        self._notes += targets.remarks(column.name, target, use)
+        return target
+
+    def _other_targets(self) -> tuple[Remedy, ...]:
+        """Those that are named like one, and then those with the fewest values."""
+        ranked = []
+        for name, column in self._choice.columns.items():
+            if column is not self._target and name not in self._choice.reasons and not column.strays.any():
+                count = len(np.unique(series.group_numbers(column)[~column.gaps]))
+                ranked += [(name.lower() not in _TARGET_NAMES, count, name)] * (count > 1)
+        return tuple(Remedy(f"Predict {quote(name)}", {"target": name}) for *_, name in sorted(ranked)[:_MOST_OFFERED])
+
+    def _note_leaks(self, parts: list[Part], ends: Array, target: Target) -> None:
+        columns = {column.name: column for column in self._features}
+        for part in parts if len(columns) > 1 and not self._window else ():
+            if part.name in columns and leaks.gives_away(part, ends, target.y, bool(target.classes or target.labels)):
+                self._notes.append(f"{quote(part.name)} alone gives the target away. Will new rows have it?")
+                self._advice += self._leaving_out(columns[part.name])
 
 
-def _is_id(column: Column) -> bool:
-    """Named like one, and different in every row."""
-    words = re.findall(r"[a-z]+|#", fold(column.name))
-    return bool(words) and words[-1] in _ID_WORDS and len(np.unique(column.values)) == len(column.values) > 1
+def _picture_shape(parts: list[Part]) -> tuple[int, ...]:
+    """Columns that are called pixels are a square picture."""
+    side = math.isqrt(len(parts))
+    are_pixels = all(_PIXEL.fullmatch(part.name) and not part.categories for part in parts)
+    return (side, side) if are_pixels and side > 1 and side * side == len(parts) else ()

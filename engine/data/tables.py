@@ -1,24 +1,27 @@
-"""Read a CSV, TSV or xlsx file into named columns."""
+"""Reads a table, of whatever format, into named columns."""
 
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice, product
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wiregrad.engine.data import records, workbooks
 from wiregrad.engine.data.cells import fold, tidy
-from wiregrad.engine.data.columns import Column
-from wiregrad.engine.data.conversion import ColumnText, convert
+from wiregrad.engine.data.columns import Column, ColumnText
+from wiregrad.engine.data.conversion import Converter
 from wiregrad.engine.data.heading import Heading, find_heading
 from wiregrad.engine.data.options import Progress, TableOptions
 from wiregrad.engine.data.problems import DataProblem, Remedy, reading_file
+from wiregrad.engine.data.recipe import Reading
 from wiregrad.engine.data.rows import Row, Sheet, open_delimited
-from wiregrad.engine.data.workbooks import open_workbook
 from wiregrad.graph import limits
 from wiregrad.graph.errors import counted, quote, suggestion
 
@@ -31,12 +34,21 @@ _TOTALS = re.compile(
 )
 
 
+_UNREADABLE = {".arff": "ARFF", ".numbers": "Numbers", ".sav": "SPSS", ".dta": "Stata", ".zip": "zip", ".pkl": "pickle"}
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     path: Path
     columns: list[Column]
+    """Each is read in the way that it looks."""
     row_numbers: NDArray[np.int64]  # in the file, from 1
-    notes: list[str]  # what was skipped, and what was read in one of two ways
+    notes: list[str]  # what was skipped
+    has_header: bool
+    unnamed: frozenset[str]
+    """The columns whose names are made up."""
+    accents: bytes
+    converter: Converter
 
     @property
     def rows(self) -> int:
@@ -44,13 +56,28 @@ class Table:
 
     def column(self, name: str) -> Column:
         """The column of that name, whatever its letter case, spaces and underscores."""
-        for key in (fold, _squeezed):
-            matches = [column for column in self.columns if key(column.name) == key(name)]
-            if len(matches) == 1:
+        for key in (str, fold, _squeezed):
+            if len(matches := self._by_key[key].get(key(name), [])) == 1:
                 return matches[0]
         names = [column.name for column in self.columns]
         listed = ", ".join(map(quote, names[:12])) + (", …" if len(names) > 12 else "")
         raise DataProblem(self.path, f"no column {quote(name)}{suggestion(name, names) or f'; there are {listed}'}")
+
+    def read(self, column: Column, reading: Reading) -> Column:
+        own = column.reading
+        is_settled = (
+            not column.ambiguous.any() and reading.decimal in (None, own.decimal) and reading.order in (None, own.order)
+        )
+        if own.kind != reading.kind or not is_settled:
+            return self.converter.read(column.name, reading)
+        return replace(column, reading=replace(reading, decimal=own.decimal, unit=own.unit, order=own.order))
+
+    @cached_property
+    def _by_key(self) -> dict[Callable[[str], str], dict[str, list[Column]]]:
+        found: dict[Callable[[str], str], dict[str, list[Column]]] = {str: {}, fold: {}, _squeezed: {}}
+        for (key, columns), column in product(found.items(), self.columns):
+            columns.setdefault(key(column.name), []).append(column)
+        return found
 
 
 def _squeezed(name: str) -> str:
@@ -58,25 +85,37 @@ def _squeezed(name: str) -> str:
 
 
 def read_table(path: Path | str, options: TableOptions | None = None, progress: Progress | None = None) -> Table:
-    """Faults in the table's outline are raised here. Faults in cells wait in `Column.problems`."""
+    """Faults in the table's outline are raised here. Faults in cells wait until their column is used."""
     path, options, report = Path(path), options or TableOptions(), progress or (lambda share: None)
-    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers"):
-        raise DataProblem(path, f"{path.suffix} files cannot be read; save the sheet as .xlsx or CSV")
-    opener = open_workbook if path.suffix.lower() in (".xlsx", ".xlsm") else open_delimited
-    with reading_file(path, limits.TABLE_BYTES), opener(path, options) as sheet:
+    with reading_file(path, limits.TABLE_BYTES), _opener(path)(path, options) as sheet:
         notes = sheet.notes
         rows = _filled_rows(path, sheet.rows)
         sample = list(islice(rows, _SAMPLE_ROWS))
-        heading = find_heading(path, sample, options.header, notes)
-        body = _fitted(path, chain(sample[heading.start :], rows), heading, options, notes)
-        body = _without_totals(path, body, heading, options, notes)
+        if sheet.names is None:
+            heading = find_heading(path, sample, options.header, notes)
+            body = _fitted(path, chain(sample[heading.start :], rows), heading, options, notes)
+            body = _without_totals(path, body, heading, options, notes)
+        else:
+            heading, body = Heading([*map(tidy, sheet.names)], 0, 0, 0), chain(sample, rows)
         row_numbers, texts = _gather(path, body, heading.width, sheet, report)
     named = _name_columns(path, heading, texts, options, notes)
-    columns = []
-    for column in convert(path, named, row_numbers, options.decimal, sheet.separator, notes):
-        columns.append(column)
+    converter, columns = Converter(path, named, row_numbers, options, sheet.separator), []
+    for name in named:
+        columns.append(converter.guess(name))
         report(_READING_SHARE + (1 - _READING_SHARE) * len(columns) / len(named))
-    return Table(path, columns, row_numbers, notes)
+    unnamed = frozenset(name for name in named.keys() - {*heading.names} if name.startswith("column "))
+    return Table(path, columns, row_numbers, notes, heading.row is not None, unnamed, sheet.accents, converter)
+
+
+def _opener(path: Path) -> Callable[[Path, TableOptions], AbstractContextManager[Sheet]]:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in _UNREADABLE:
+        raise DataProblem(path, f"{_UNREADABLE[suffix]} files cannot be read; save the table as CSV")
+    if suffix in workbooks.SUFFIXES:
+        return workbooks.open_workbook
+    if suffix in (".parquet", ".pq"):
+        return records.open_parquet
+    return records.open_json_lines if suffix in (".jsonl", ".ndjson", ".json") else open_delimited
 
 
 def _filled_rows(path: Path, rows: Iterable[list[str]]) -> Iterator[Row]:

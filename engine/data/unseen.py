@@ -38,7 +38,12 @@ def without_unseen(samples: Samples, train: Array, learned: Preprocessing | None
         used = np.bincount(samples.y[train].astype(int).ravel(), minlength=len(classes)) > 0
         if samples.is_text:
             used[samples.x[train].astype(int)] = True
-        classes = _hidden(classes, used.tolist(), learned.classes or () if learned else (), samples.is_text)
+        classes = _hidden(
+            classes,
+            used.tolist(),
+            learned.classes or () if learned else (),
+            samples.is_text and not samples.recipe.has_words,
+        )
     notes = [
         f"Only test rows have {counted(number, 'category', 'categories')} of {quote(column)}, which cannot be learned."
         for column, names in categories.items()

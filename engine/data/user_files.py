@@ -1,109 +1,133 @@
-"""Samples from a user's own file: a table, arrays, or plain text."""
+"""Samples from a user's own file or folder: a table, arrays, plain text or pictures."""
 
 from __future__ import annotations
 
+import os
+import stat
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
-from wiregrad.engine.data.arrays import is_array_file, read_arrays
-from wiregrad.engine.data.cells import spell
-from wiregrad.engine.data.options import TableOptions
-from wiregrad.engine.data.problems import DataProblem, Remedy
-from wiregrad.engine.data.samples import Samples, numbered_classes
-from wiregrad.engine.data.settings import READING
-from wiregrad.engine.data.table_samples import Outline, outline, table_samples
-from wiregrad.engine.data.tables import Table, read_table
-from wiregrad.engine.data.text import read_text
+from wiregrad.engine.data import pictures, targets, workbooks
+from wiregrad.engine.data.arrays import channels_first, is_array_file, read_arrays
+from wiregrad.engine.data.column_choice import ColumnChoice, Outline
+from wiregrad.engine.data.options import table_options
+from wiregrad.engine.data.preprocessing import Preprocessing
+from wiregrad.engine.data.problems import DataProblem
+from wiregrad.engine.data.recipe import Recipe
+from wiregrad.engine.data.samples import Samples
+from wiregrad.engine.data.table_samples import TableSamples
+from wiregrad.engine.data.tables import read_table
+from wiregrad.engine.data.targets import USE, Target
+from wiregrad.engine.data.tokens import text_samples
 from wiregrad.graph import limits
-from wiregrad.graph.arrays import Array
-from wiregrad.graph.errors import WiregradError, counted
+from wiregrad.graph.errors import WiregradError, quote
 
-Format: TypeAlias = Literal["table", "arrays", "text"]
+Format: TypeAlias = Literal["table", "arrays", "text", "pictures"]
+T = TypeVar("T")
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".npy", ".npz", "ubyte", ".idx", ".gz", ".data", ".dat")
-_MOST_LABELS = 256
+_TABLES = (".csv", ".tsv", ".txt", ".data", ".dat", ".jsonl", ".ndjson", ".parquet", *workbooks.SUFFIXES)
+SUFFIXES = (*_TABLES, ".npy", ".npz", "ubyte", ".idx", ".gz")
+_MOST_LABEL = 255
 
-# The table last read, so that choosing other columns does not read the file again.
-_last_table: dict[tuple[DataFile, TableOptions], Table] = {}
-_reading_table = threading.Lock()
+# What was read last, so that choosing other columns or wiring y does not read it again.
+_last_read: dict[tuple[object, ...], Any] = {}
+_reading = threading.Lock()
 
 
 class MissingFile(WiregradError):
     pass
 
 
+class Cancelled(WiregradError):
+    pass
+
+
 @dataclass(frozen=True)
 class DataFile:
-    """A file as it is at one moment: after a change it no longer compares equal."""
+    """A file as it is at one moment: after a change it no longer compares equal.
+
+    A folder changes when a picture comes to one of its subfolders, or goes.
+    """
 
     path: Path
     size: int
-    changed: tuple[int, int]
+    changed: tuple[int, ...]
 
     @classmethod
     def find(cls, path: Path) -> DataFile:
         try:
             facts = path.stat()
+            inner = _subfolders(path) if stat.S_ISDIR(facts.st_mode) else []
         except (FileNotFoundError, NotADirectoryError):
             raise MissingFile(f"the data file {path.name} is missing from {path.parent}; has it moved?") from None
         except (OSError, ValueError) as error:
             raise WiregradError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
-        return cls(path, facts.st_size, (facts.st_mtime_ns, facts.st_ctime_ns))
+        return cls(path, 0, tuple(inner)) if inner else cls(path, facts.st_size, (facts.st_mtime_ns, facts.st_ctime_ns))
+
+
+def _subfolders(path: Path) -> list[int]:
+    with os.scandir(path) as entries:
+        return sorted(entry.stat().st_mtime_ns for entry in entries if entry.is_dir())
 
 
 def format_of(path: Path, settings: Mapping[str, Any]) -> Format:
+    if path.is_dir():
+        return "pictures"
     if is_array_file(path):
         return "arrays"
-    looks_like_text = path.suffix.lower() == ".txt" and not settings["target"]
+    looks_like_text = path.name.lower().removesuffix(".gz").endswith(".txt") and not settings["target"]
     return "text" if settings["format"] == "text" or (settings["format"] == "auto" and looks_like_text) else "table"
-
-
-def table_options(settings: Mapping[str, Any]) -> TableOptions:
-    return TableOptions(**{each.name: value for each in READING if (value := settings.get(each.name))})
-
-
-def channels_first(features: Array) -> Array:
-    """Images in the order that conv2d needs. Grey ones have no axis for their one channel."""
-    if features.ndim == 4 and features.shape[3] in (1, 3) and features.shape[1] not in (1, 3):
-        features = features.transpose(0, 3, 1, 2)
-    return features[:, 0] if features.ndim == 4 and features.shape[1] == 1 else features
 
 
 class FileReader:
     def __init__(self, file: DataFile, settings: Mapping[str, Any]) -> None:
         self.file, self._settings = file, settings
         self.progress = 0.0
+        self.is_cancelled = False
+        """May be set from any thread."""
         self.outline = Outline()
         """Of a table. Known even if the settings do not fit it."""
 
-    def samples(self) -> Samples:
-        match format_of(self.file.path, self._settings):
+    def samples(self, saved: Preprocessing | None) -> Samples:
+        """Read as they were for the training that has been `saved`, if there was any."""
+        path, settings = self.file.path, self._settings
+        match format_of(path, settings):
             case "arrays":
-                return self._arrays()
+                return self._arrays(saved)
             case "text":
-                return self._text()
-        table = self._table()
-        self.outline = outline(table, self._settings)
-        return table_samples(table, self._settings)
+                return text_samples(path, settings)
+            case "pictures":
+                shape = saved.recipe.image_shape if saved else ()
+                how = [settings[name] for name in ("colour", "height", "width")]
+                return self._once((*how, shape), lambda: pictures.picture_samples(path, settings, shape, self._report))
+        if pictures.is_picture(path):
+            raise DataProblem(path, "this is one picture; choose a folder that has a subfolder for each class")
+        options = table_options(settings)
+        choice = ColumnChoice(self._once((options,), lambda: read_table(path, options, self._report)), settings, saved)
+        self.outline = choice.outline()
+        return TableSamples(choice, settings, is_trained=bool(saved)).samples()
 
     def _report(self, share: float) -> None:
+        if self.is_cancelled:
+            raise Cancelled(f"the loading of {self.file.path.name} was cancelled")
         self.progress = share
 
-    def _table(self) -> Table:
-        key = self.file, table_options(self._settings)
-        with _reading_table:
-            if key not in _last_table:
-                _last_table.clear()
-                _last_table[key] = read_table(self.file.path, key[1], self._report)
+    def _once(self, how: tuple[object, ...], read: Callable[[], T]) -> T:
+        with _reading:
+            if (key := (self.file, *how)) not in _last_read:
+                self._report(0)
+                _last_read.clear()
+                _last_read[key] = read()
             self._report(1)
-            return _last_table[key]
+            found: T = _last_read[key]
+            return found
 
-    def _arrays(self) -> Samples:
+    def _arrays(self, saved: Preprocessing | None) -> Samples:
         path, settings = self.file.path, self._settings
         arrays = read_arrays(path, next(iter(settings["features"] or ()), ""), settings["target"] or "", self._report)
         features = channels_first(arrays.features)
@@ -113,32 +137,22 @@ class FileReader:
             if features.ndim > 2 or x.shape[1] < 2:
                 raise DataProblem(path, " ".join(["it holds no labels.", *notes]).removesuffix("."))
             x, y, notes = x[:, :-1], x[:, -1], [*notes, "There are no labels, so the last column is the target."]
-        if y.dtype.kind == "U" or settings["task"] == "classes":
-            names, y = np.unique(y, return_inverse=True)
-            classes: tuple[str, ...] | None = tuple(n if isinstance(n, str) else spell(n) for n in names.tolist())
-        elif settings["task"] == "number":
-            classes = None
+        if len(y) > 1 and (y == y[0]).all() and not saved:
+            raise DataProblem(path, f"the target never varies: it is {quote(y[0].item())} in every row")
+        if y.dtype.kind == "U":
+            names, codes = np.unique(y, return_inverse=True)
+            target = Target(codes, tuple(names.tolist()))
         else:
-            classes = numbered_classes(y.astype(float), _MOST_LABELS) if y.dtype.kind in "biu" else numbered_classes(y)
+            task = settings["task"] if not saved else "classes" if saved.classes else "number"
+            target = targets.numeric_target(y.astype(float), task, settings[USE], _MOST_LABEL)
+        if not saved:
+            targets.require_learnable(path, "y", target, settings[USE])
         return Samples(
             x=x,
-            y=y,
+            y=target.y,
             columns=tuple(f"column {number + 1}" for number in range(x.shape[1])),
-            classes=classes,
-            image_shape=features.shape[1:] if features.ndim in (3, 4) else None,
-            notes=tuple(notes),
+            classes=target.classes,
+            labels=target.labels,
+            recipe=Recipe(image_shape=features.shape[1:] if features.ndim in (3, 4) else ()),
+            notes=(*notes, *targets.remarks("y", target, settings[USE])),
         )
-
-    def _text(self) -> Samples:
-        """Windows that do not overlap, so that no test window is part of a training window."""
-        text, length = read_text(self.file.path), self._settings["length"]
-        rows = (len(text) - 1) // length
-        if rows < 1:
-            shorter = (Remedy("Use shorter windows", {"length": len(text) // 2}),) if len(text) > 1 else ()
-            cause = f"{counted(len(text), 'character')} do not fill one window of {length:,} and the next"
-            raise DataProblem(self.file.path, cause, remedies=shorter)
-        points, codes = np.unique(np.frombuffer(text.encode("utf-32-le"), "<u4"), return_inverse=True)
-        x, y = (codes[start : start + rows * length].reshape(rows, length) for start in (0, 1))
-        columns = tuple(f"character {place + 1}" for place in range(length))
-        alphabet = tuple(map(chr, points.tolist()))
-        return Samples(x=x, y=y, columns=columns, target="next characters", classes=alphabet, is_text=True)

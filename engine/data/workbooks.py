@@ -1,110 +1,106 @@
-"""Read the rows of one sheet of an Excel workbook, as the text that a CSV file would hold."""
+"""The rows of one sheet of an Excel or OpenDocument workbook, as the text that a CSV file would hold."""
 
-import warnings
+import marshal
+import subprocess
+import sys
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from datetime import datetime, time
-from itertools import islice
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from wiregrad.engine.data.cells import EXACT, fold
+from wiregrad.engine.data import sheet_reader
+from wiregrad.engine.data.cells import fold
 from wiregrad.engine.data.options import TableOptions
 from wiregrad.engine.data.problems import DataProblem, Remedy, check_bytes
 from wiregrad.engine.data.rows import Sheet
 from wiregrad.graph import limits
-from wiregrad.graph.errors import WiregradError, quote, suggestion
+from wiregrad.graph.errors import quote, suggestion
 
-_ROWS_PEEKED = 200
+SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SHEETS_OFFERED = 8
 
 
 @contextmanager
 def open_workbook(path: Path, options: TableOptions) -> Iterator[Sheet]:
-    import openpyxl  # slow to import, and seldom needed
-
-    warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which hold no data
-    with path.open("rb") as file:
-        with _damage_reported(path):
-            _check_size(path)
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        with closing(book):
-            sheet = _choose_sheet(path, book.worksheets, options.sheet)
-            claimed, done = sheet.max_row or 0, 0
-
-            def rows() -> Iterator[list[str]]:
-                nonlocal done
-                width = 0
-                for cells in _rows(path, sheet):
-                    # A sheet has no ragged rows, only empty cells that it does not store.
-                    done, width = done + 1, max(width, len(cells))
-                    yield cells + [""] * (width - len(cells)) if cells else cells
-
-            notes = [f"Read the sheet {quote(sheet.title)}."] if len(book.worksheets) > 1 else []
-            yield Sheet(rows(), lambda: done / (claimed or done + 20_000), notes=notes)
+    _check_size(path)
+    # -P keeps the script's folder, whose modules have common names, off the import path.
+    command = [sys.executable, "-P", sheet_reader.__file__, str(path)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        try:
+            reader = _Reader(path, process)
+            number = reader.choose_sheet(options.sheet)
+            height, width = reader.ask("rows", number)
+            if not height:
+                raise DataProblem(path, "the workbook is empty" if len(reader.sheets) == 1 else "the sheet is empty")
+            if height * width > limits.DATA_VALUES:
+                raise DataProblem(path, f"the cells are over the limit of {limits.DATA_VALUES:,}")
+            notes = [f"Read the sheet {quote(reader.sheets[number][0])}."] * (len(reader.sheets) > 1)
+            yield Sheet(reader.rows(), lambda: reader.done / height, notes=notes)
+        finally:
+            process.kill()
 
 
-@contextmanager
-def _damage_reported(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except WiregradError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-        cause = f"this is not an Excel workbook, or it is damaged or has a password ({quote(str(error))})"
-        raise DataProblem(path, cause) from error
+class _Reader:
+    def __init__(self, path: Path, process: subprocess.Popen[bytes]) -> None:
+        self._path, self._process, self.done = path, process, 0
+        self.sheets: list[tuple[str, bool]] = self._receive()
+        """Each one's name, and whether it is shown."""
+
+    def ask(self, what: str, number: int) -> Any:
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.write(f"{what} {number}\n".encode())
+            self._process.stdin.flush()
+        return self._receive()
+
+    def rows(self) -> Iterator[list[str]]:
+        while (batch := self._receive()) is not None:
+            self.done += len(batch)
+            yield from batch
+
+    def choose_sheet(self, wanted: str) -> int:
+        names = [name for name, _ in self.sheets]
+        if wanted:
+            if fold(wanted) in (folded := [*map(fold, names)]):
+                return folded.index(fold(wanted))
+            raise DataProblem(
+                self._path, f"no sheet {quote(wanted)}{suggestion(wanted, names)}", remedies=_offered(names)
+            )
+        shown = [number for number, (_, is_shown) in enumerate(self.sheets) if is_shown]
+        ranks = {number: self.ask("rank", number) if len(shown) > 1 else 1 for number in shown}
+        best = [number for number, rank in ranks.items() if rank and rank == max(ranks.values())]
+        if len(best) > 1:
+            remedies = _offered([names[number] for number in best])
+            raise DataProblem(self._path, f"{len(best)} sheets hold tables", remedies=remedies)
+        if not best:
+            raise DataProblem(self._path, "the workbook is empty")
+        return best[0]
+
+    def _receive(self) -> Any:
+        assert self._process.stdout
+        length = int.from_bytes(self._process.stdout.read(8), "little")
+        if not length or len(content := self._process.stdout.read(length)) < length:
+            raise DataProblem(self._path, f"it is damaged, or its cells are over the limit of {limits.DATA_VALUES:,}")
+        if isinstance(message := marshal.loads(content), str):
+            if "limit" in message:
+                raise DataProblem(self._path, f"the cells are over the limit of {limits.DATA_VALUES:,}")
+            raise DataProblem(
+                self._path, f"this is not a workbook, or it is damaged or has a password ({quote(message)})"
+            )
+        return message
+
+
+def _offered(names: list[str]) -> tuple[Remedy, ...]:
+    return tuple(Remedy(f"Read {quote(name)}", {"sheet": name}) for name in names[:_SHEETS_OFFERED])
 
 
 def _check_size(path: Path) -> None:
-    """zipfile unpacks no more than a part's stated size, so the statement can be trusted."""
-    with zipfile.ZipFile(path) as archive:
+    """An xls file is no archive, and the reader says what is wrong with a damaged one."""
+    parts = []
+    with suppress(zipfile.BadZipFile, NotImplementedError, ValueError), zipfile.ZipFile(path) as archive:
         parts = archive.infolist()
     check_bytes(path, "the workbook unpacks to", sum(part.file_size for part in parts), limits.WORKBOOK_BYTES)
     for part in parts:
         if part.file_size > max(10**7, limits.WORKBOOK_RATIO * part.compress_size):
             raise DataProblem(path, f"it unpacks to over {limits.WORKBOOK_RATIO} times its size, which is the limit")
-        if not part.filename.startswith(("xl/worksheets/", "xl/media/", "xl/pivotCache/", "xl/calcChain")):
-            check_bytes(path, f"its part {quote(part.filename)} unpacks to", part.file_size, limits.WORKBOOK_PART_BYTES)
-
-
-def _choose_sheet(path: Path, sheets: list[Any], wanted: str) -> Any:
-    def offered(choices: list[Any]) -> tuple[Remedy, ...]:
-        return tuple(Remedy(f"Read {quote(s.title)}", {"sheet": s.title}) for s in choices[:_SHEETS_OFFERED])
-
-    if wanted:
-        for sheet in sheets:
-            if fold(sheet.title) == fold(wanted):
-                return sheet
-        hint = suggestion(wanted, (sheet.title for sheet in sheets))
-        raise DataProblem(path, f"no sheet {quote(wanted)}{hint}", remedies=offered(sheets))
-    shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-    if len(shown) == 1:
-        return shown[0]
-    filled = {sheet: [sum(map(bool, row)) for row in islice(_rows(path, sheet), _ROWS_PEEKED)] for sheet in shown}
-    tables = [sheet for sheet in shown if sum(count > 1 for count in filled[sheet]) > 1]
-    tables = tables or [sheet for sheet in shown if any(filled[sheet])]
-    if len(tables) > 1:
-        raise DataProblem(path, f"{len(tables)} sheets hold tables", remedies=offered(tables))
-    if not tables:
-        raise DataProblem(path, "the workbook is empty")
-    return tables[0]
-
-
-def _rows(path: Path, sheet: Any) -> Iterator[list[str]]:
-    sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table short
-    with _damage_reported(path):
-        for values in sheet.iter_rows(values_only=True):
-            yield [_text(value) for value in values]
-
-
-def _text(value: object) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0") + EXACT
-    if isinstance(value, datetime) and value.time() == time():
-        return str(value.date())
-    return str(value)

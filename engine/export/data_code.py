@@ -6,8 +6,9 @@ import numpy as np
 
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.unseen import unseen_features
+from wiregrad.engine.data.variation import varied
 from wiregrad.engine.data.withheld import withholding
-from wiregrad.engine.export.code import INDENT, list_text, quoted
+from wiregrad.engine.export.code import INDENT, list_text, quoted, source_of
 from wiregrad.engine.export.model import Model, Network
 
 _FROM_DATA_FILE = '''@functools.cache
@@ -62,7 +63,12 @@ def batch_functions(model: Model, opened: str) -> list[str]:
         keys, seed = ", ".join(quoted(f"{path}.{name}") for name in "xy"), f", seed={data.seed}" * data.shuffle
         lines.append(f"    rows = rows_at(step, rows={len(data.train_y)}, size={data.batch_size}{seed})")
         lines.append(f"    inputs |= {{name: table[name][rows] for name in ({keys})}}")
-    return [_FROM_DATA_FILE.format(opened=opened), _ROWS_AT, "\n".join([*lines, "    return inputs"])]
+        if data.is_varied:
+            x = f"inputs[{quoted(f'{path}.x')}]"
+            how = f"{data.image_shape}, flip={data.flip}, shift={data.shift}, seed=({data.seed}, step)"
+            lines.append(f"    {x} = varied({x}, {how})")
+    helpers = [source_of(varied)] * any(data.is_varied for data in model.datasets.values())
+    return [_FROM_DATA_FILE.format(opened=opened), _ROWS_AT, *helpers, "\n".join([*lines, "    return inputs"])]
 
 
 def inputs_at_step(model: Model) -> str:

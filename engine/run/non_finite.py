@@ -10,6 +10,8 @@ import numpy as np
 from wiregrad.engine.ir.program import Apply, Block, Var
 from wiregrad.engine.run.interpret import Run, Times
 
+_SCALARS = frozenset({np.float32, np.float64})
+
 
 @dataclass(frozen=True, slots=True)
 class NonFinite:
@@ -25,6 +27,12 @@ def non_finite_kind(value: Any) -> str:
     elif not isinstance(value, np.ndarray) or np.isfinite(value).all():
         return ""
     return "NaN" if np.isnan(value).any() else "inf"
+
+
+def is_all_finite(values: Mapping[Var, Any], shown: Container[Var]) -> bool:
+    """Plain numbers are passed over first, since a scalar graph has thousands, and this follows each of its passes."""
+    doubtful = [var for var, value in values.items() if not (type(value) in _SCALARS and math.isfinite(value))]
+    return not any(non_finite_kind(values[var]) for var in doubtful if var in shown)
 
 
 def find_non_finite(

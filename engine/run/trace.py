@@ -19,7 +19,7 @@ from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.ops.optimizers import check_chain
 from wiregrad.engine.run.footprint import PassTooLarge, require_room
 from wiregrad.engine.run.interpret import Run, Times
-from wiregrad.engine.run.non_finite import NonFinite, find_non_finite, non_finite_kind
+from wiregrad.engine.run.non_finite import NonFinite, find_non_finite, is_all_finite
 from wiregrad.engine.run.norms import norm
 from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document
@@ -217,8 +217,7 @@ class Trace:
     def first_non_finite(self) -> NonFinite | None:
         """The node at which a NaN or inf first appears, forward or else backward."""
         shown = self._plan.shown
-        kept = (value for values in self._run.values.values() for var, value in values.items() if var in shown)
-        if not any(map(non_finite_kind, kept)):
+        if all(is_all_finite(values, shown) for values in self._run.values.values()):
             return None
         return find_non_finite(self._plan.block, self.arguments, self.lowered.feeds, shown)
 

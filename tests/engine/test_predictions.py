@@ -53,9 +53,7 @@ def test_new_rows_get_the_saved_scaling_and_names_and_no_formula(predict):
 @pytest.mark.parametrize(
     ("new", "cause"),
     [
-        ("body mass,colour\n1,red\n2,green\n", "row 3, column 'colour': 'green' was not among the categories"),
         ("body mass,colour\n1,red\nlots,red\n", "row 3, column 'body mass': 'lots' is not a number"),
-        ("body mass,colour\n1,\n2,red\n", "row 2, column 'colour': the cell is empty"),
         ("age,colour\n1,red\n", "no column 'Body mass'"),
     ],
 )
@@ -65,8 +63,8 @@ def test_what_cannot_be_predicted_is_named(predict, new, cause):
     assert cause in errors
 
 
-def test_gaps_are_filled_only_if_they_were_in_training(predict):
-    nodes = network([[0, 1], [0, 0], [0, 0]], problems="fill")
+def test_gaps_are_filled_with_the_training_mean(predict):
+    nodes = network([[0, 1], [0, 0], [0, 0]])
     _, rows, errors = predict("body mass,colour\n,red\n3,red\n", nodes=nodes)
     assert rows[1][2:] == ["0.5", "0.5"]
     assert "Filled in 1 cell" in errors

@@ -9,10 +9,10 @@ from typing import TypeVar
 from wiregrad.editor.core.background import in_background
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.data import loading
+from wiregrad.engine.data.column_choice import Outline
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.problems import DataProblem, Remedy
-from wiregrad.engine.data.table_samples import Outline
-from wiregrad.engine.data.user_files import FileReader, MissingFile
+from wiregrad.engine.data.user_files import Cancelled, FileReader, MissingFile
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
 
@@ -25,7 +25,15 @@ T = TypeVar("T")
 class Status:
     outcome: Dataset | Exception | None
     """None while it loads."""
-    reader: FileReader | None = None
+    work: loading.Load | None = None
+
+    @property
+    def reader(self) -> FileReader | None:
+        return self.work.reader if self.work else None
+
+    @property
+    def is_cancelled(self) -> bool:
+        return isinstance(self.outcome, Cancelled)
 
     @property
     def dataset(self) -> Dataset | None:
@@ -66,7 +74,7 @@ def status_of(document: Document, path: str) -> Status:
         work = loading.begin(document, path)
     except WiregradError as error:
         return Status(error)
-    return Status(work.outcome, work.reader)
+    return Status(work.outcome, work)
 
 
 def kept_until_rewired(find: Callable[[Document], T]) -> Callable[[Document], T]:
@@ -92,7 +100,8 @@ def summary(dataset: Dataset) -> str:
     if dataset.is_sequence:
         return f"{counted(rows, 'row')}  ·  {counted(len(dataset.classes or ()), 'token')}"
     kind = counted(len(dataset.classes), "class", "classes") if dataset.classes else counted(features, "feature")
-    return f"{counted(rows, 'row')}  ·  {kind}"
+    noun = "window" if dataset.preprocessing.recipe.window else "picture" if dataset.image_shape else "row"
+    return f"{counted(rows, noun)}  ·  {kind}"
 
 
 class Watch:
@@ -123,6 +132,11 @@ class Watch:
             if not all(self._is_shown(path, status) for path, status in statuses.items()):
                 self._session.refit()
         self._announce(statuses, was_loading)
+        wanted = {status.reader.file for status in statuses.values() if status.reader}
+        for status in was_loading.values():
+            if status.work and status.reader and status.reader.file not in wanted:
+                loading.cancel(status.work)
+                loading.forget(status.work)
         return bool(self.loading or was_loading)
 
     def _is_shown(self, path: str, status: Status) -> bool:

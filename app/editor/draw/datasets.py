@@ -13,7 +13,9 @@ from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import CENTRE, RIGHT, Box, Cells, Disc, Shape, Text
 from wiregrad.editor.draw.text import clipped
 from wiregrad.editor.draw.theme import THEME
+from wiregrad.engine.data import moments
 from wiregrad.engine.data.dataset import Dataset
+from wiregrad.engine.data.recipe import Reading
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import counted
 
@@ -80,7 +82,7 @@ def _points(dataset: Dataset, rect: Rect, most: int, radius: float) -> Iterator[
 def image_pixels(dataset: Dataset, row: Array, rect: Rect) -> NDArray[np.uint8]:
     """RGBA for a row of features that is an image: in colour if it has three channels, else in grey."""
     image = dataset.preprocessing.original(row).reshape(dataset.image_shape or -1)
-    if image.ndim == 3 and image.shape[-1] not in (1, 3):
+    if image.ndim == 3:
         image = image.transpose(1, 2, 0)
     image = image.reshape(*np.atleast_2d(image).shape[:2], -1)
     image = image if image.shape[-1] == 3 else image.mean(-1, keepdims=True)
@@ -107,7 +109,7 @@ def _images(dataset: Dataset, pitch: float) -> Iterator[Shape]:
 
 def _sequences(dataset: Dataset, width: float) -> Iterator[Shape]:
     yield Box(Rect(0, 0, width, 6 * _LINE + 8), THEME.field, 5)
-    glue = "" if dataset.preprocessing.is_text else " "
+    glue = "" if dataset.preprocessing.is_text and not dataset.preprocessing.recipe.has_words else " "
     rows = [row for pair in zip(dataset.train_x[:3], dataset.train_y[:3], strict=True) for row in pair]
     for line, tokens in enumerate(rows):
         text = (
@@ -141,8 +143,8 @@ def _feature_columns(dataset: Dataset) -> list[list[str]]:
             cells = [categories[code] for code in rows[:, start : start + len(categories)].argmax(axis=1)]
         else:
             # Undoing the scaling leaves a trace of rounding, which a 0 would show.
-            noise = 1e-12 * abs(preprocessing.shift[start])
-            cells = [format_number(float(cell) if abs(cell) > noise else 0.0) for cell in rows[:, start]]
+            noise, reading = 1e-12 * abs(preprocessing.shift[start]), preprocessing.recipe.features.get(name)
+            cells = [_spelled(float(cell) if abs(cell) > noise else 0.0, reading) for cell in rows[:, start]]
         columns.append([name, *cells])
         start += len(categories) or 1
     return columns
@@ -163,4 +165,9 @@ def _class_counts(dataset: Dataset, classes: Sequence[str], top: float, width: f
 
 
 def _target_text(dataset: Dataset, target: float) -> str:
-    return dataset.classes[int(target)] if dataset.classes else format_number(float(target))
+    reading = next(iter(dataset.preprocessing.recipe.target.values()), None)
+    return dataset.classes[int(target)] if dataset.classes else _spelled(float(target), reading)
+
+
+def _spelled(number: float, reading: Reading | None) -> str:
+    return moments.spell(number, reading.kind) if reading and reading.kind != "number" else format_number(number)

@@ -17,6 +17,7 @@ _WIDTH = 620
 _LIST_HEIGHT = 300
 _ROW_HEIGHT = 24
 _NAME = "browser.name"
+_HINTS = {False: "A file name, or a whole path", True: "A folder's name or path; leave it empty for the one on show"}
 
 
 class FileBrowser(Dialog):
@@ -59,7 +60,10 @@ class FileBrowser(Dialog):
             and self._cursor >= 0
             and dpg.is_item_hovered(self._rows[self._cursor])
         ):
-            self.confirm()
+            if (entry := self._browser.entries[self._cursor]).is_folder:
+                self._enter(self._browser.folder / entry.name)
+            else:
+                self.confirm()
         elif not dpg.is_item_active(_NAME) and not dpg.is_mouse_button_down(0):
             dpg.focus_item(_NAME)
 
@@ -68,6 +72,8 @@ class FileBrowser(Dialog):
         try:
             if self._names_folder:
                 self._browser.make_folder(name)
+            elif self._browser.request.is_folder:
+                path = self._browser.folder_named(name)
             else:
                 path = self._browser.submit(name)
         except WiregradError as error:
@@ -118,8 +124,8 @@ class FileBrowser(Dialog):
                 dpg.bind_item_theme(row, _folder_theme())
             self._rows.append(row)
         if not self._rows:
-            kind = self._browser.request.suffixes[0]
-            widgets.text(f"No folders or {kind} files here.", THEME.faint, parent=self._list, pos=(14, 12))
+            files = "" if (request := self._browser.request).is_folder else f" or {request.suffixes[0]} files"
+            widgets.text(f"No folders{files} here.", THEME.faint, parent=self._list, pos=(14, 12))
         self._set_name(self._file_name)
 
     def _select(self, index: int) -> None:
@@ -140,7 +146,7 @@ class FileBrowser(Dialog):
         dpg.delete_item(self._field_row, children_only=True)
         scaled.add_input_text(
             default_value=widgets.safe_text(name),
-            hint="The new folder's name" if names_folder else "A file name, or a whole path",
+            hint="The new folder's name" if names_folder else _HINTS[self._browser.request.is_folder],
             width=_WIDTH,
             auto_select_all=True,
             parent=self._field_row,

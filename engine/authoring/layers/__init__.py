@@ -20,9 +20,10 @@ from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.lowering.kinds.group import LAYER
 from wiregrad.engine.ops.tokens import SEED
 from wiregrad.graph import edits
+from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import TOP, Node, display_name, enclosing, id_of, join, scope_of
+from wiregrad.graph.node import TOP, Node, display_name, enclosing, id_of, join, node_of, scope_of
 
 __all__ = [
     "LAYERS",
@@ -30,6 +31,7 @@ __all__ = [
     "Refit",
     "fit_and_lower",
     "fit_layers",
+    "fit_to_data",
     "is_as_built",
     "is_fittable",
     "layer_of",
@@ -137,7 +139,7 @@ def fit_and_lower(draft: Document, data: Data = load) -> tuple[Refit, Lowered]:
     notes: dict[str, None] = {}
 
     def fit(path: str, value: object) -> bool:
-        refit = _fit(draft, path, value)
+        refit = _fit(draft, path, value, data)
         draft.apply(refit.edit)
         changed.update(refit.edit.nodes)
         notes[refit.note] = None
@@ -161,15 +163,40 @@ def _input(document: Document, path: str, lowered: Lowered) -> object:
     return lowered.values.get(join(path, INPUT)) or lowered.values.get(source)
 
 
-def _fit(document: Document, path: str, value: object) -> Refit:
+def _fit(document: Document, path: str, value: object, data: Data) -> Refit:
     node = document.nodes[path]
     size = LAYERS[node.settings[LAYER]["kind"]].input_size(value.shape) if isinstance(value, Var) else None
-    if not size or size == layer_settings(node)["inputs"]:
+    if not size:
+        return Refit(Edit())
+    settings = layer_settings(node)
+    wanted = {"inputs": int(size), **(_picture_shape(document, path, data) if "height" in settings else {})}
+    if wanted.items() <= settings.items():
         return Refit(Edit())
     try:
-        return reconfigure(document, path, inputs=int(size))
+        return reconfigure(document, path, **wanted)
     except WiregradError as error:
         return Refit(Edit(), f"'{display_name(path, node)}' cannot fit its input: {error}.")
+
+
+def _picture_shape(document: Document, path: str, data: Data) -> dict[str, int | None]:
+    """That of the dataset which the layer reads. Trained weights keep the shape that they have learned."""
+    source = join(scope_of(path), node_of(str(document.nodes[path].inputs[INPUT])))
+    if document.header.step or not document.nodes[source].traits.gives_rows:
+        return {}
+    if not (shape := data(document, source).image_shape):
+        return {}
+    channels, height, width = (1, *shape)[-3:]
+    is_implied = height == width and not layer_settings(document.nodes[path])["height"]
+    return {"channels": channels, "height": None if is_implied else height}
+
+
+def fit_to_data(document: Document) -> None:
+    """For a graph that is opened untrained, since its table may have other columns now. No chosen number is lost."""
+    files = (
+        data_file(n.settings.get("source"), document.folder) for n in document.nodes.values() if n.traits.gives_rows
+    )
+    if not document.header.step and any(files) and not (refit := fit_layers(document)).note:
+        document.apply(refit.edit)
 
 
 def _checked(layer: Layer, settings: Mapping[str, Any]) -> dict[str, Any]:

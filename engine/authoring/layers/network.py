@@ -43,9 +43,10 @@ def _flatten(inputs: int) -> Body:
     return _finished({"flat": node("reshape", "x", shape=[-1, inputs] if inputs > 1 else [-1])}, "flat")
 
 
-def _as_images(inputs: int, channels: int) -> Body:
+def _as_images(inputs: int, channels: int, height: int | None) -> Body:
     pixels = max(inputs // channels, 1)
-    height = next(side for side in range(math.isqrt(pixels), 0, -1) if pixels % side == 0)
+    if not height or pixels % height:
+        height = next(side for side in range(math.isqrt(pixels), 0, -1) if pixels % side == 0)
     return _finished({"images": node("reshape", "x", shape=[-1, channels, height, pixels // height])}, "images")
 
 
@@ -132,8 +133,12 @@ declare(Layer(
 ))
 declare(Layer(
     "as_images", "As images", "▦", "each row as a picture",
-    "Folds each row of pixels into an image, as square as it can be, for Conv2d.", _as_images,
-    (_size("channels", 1, "1 for grey, 3 for colour."),), keywords="unflatten picture",
+    "Folds each row of pixels into an image, for Conv2d. A dataset's pictures keep their shape.", _as_images,
+    (
+        _size("channels", 1, "1 for grey, 3 for colour."),
+        Setting("height", "int", None, "In pixels; if not set, the image is as square as it can be.", least=1),
+    ),
+    keywords="unflatten picture",
 ))
 declare(Layer(
     "embedding", "Embedding", "[i]", _embedding_formula, "Learns a vector for each token number.", _embedding,

@@ -112,4 +112,4 @@ def test_bombs_are_refused_before_they_are_unpacked(tmp_path, monkeypatch, limit
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_text(tmp_path, encoding):
     (tmp_path / "a.txt").write_bytes("“Café”\r\nolé\r".encode(encoding))
-    assert read_text(tmp_path / "a.txt") == "“Café”\nolé\n"
+    assert read_text(tmp_path / "a.txt", None)[0] == "“Café”\nolé\n"

@@ -86,13 +86,13 @@ def test_predictions_can_skip_bad_rows_and_keep_the_ids(trained, tmp_path):
     new = tmp_path / "new.csv"
     new.write_text(f"row,serial,heat,maker\n=A,{10**17 + 1},1,Acme\nB,2,,Acme\nC,3,2,Newco\nD,4,3,Bolt\n")
     with pytest.raises(WiregradError, match=r"row 3, column 'heat'.*skip the rows"):
-        predict_file(trained, new)
+        predict_file(trained, new, {"problems": "refuse"})
     found = predict_file(trained, new, {"problems": "drop", "keep": True})
-    assert [line.split(",")[:2] for line in found.as_csv().splitlines()] == [
-        ["row", "row (given)"],
-        ["2", "'=A"],
-        ["5", "D"],
+    assert [line.split(",")[:3] for line in found.as_csv().splitlines()] == [
+        ["row", "row (given)", "serial"],
+        ["2", "'=A", str(10**17 + 1)],
+        ["4", "C", "3"],
+        ["5", "D", "4"],
     ]
-    assert "serial" not in found.columns
-    assert found.notes == ["Skipped 2 rows with a bad cell."]
-    assert predict_file(trained, new, {"problems": "fill"}).columns["row"] == [2, 3, 5]
+    assert found.notes[0] == "Skipped 1 row with a bad cell."
+    assert predict_file(trained, new).columns["row"] == [2, 3, 4, 5]

@@ -78,13 +78,14 @@ def test_text_classes_are_sorted_and_numeric_targets_stay(tmp_path):
     assert (by_kind.train_y.tolist(), by_kind.feature_names) == ([2, 0, 1], ("n",))
     assert data(file, **IN_ORDER).train_y.tolist() == [5, 3, 5]
     assert data(file, task="classes", **IN_ORDER).train_y.tolist() == [1, 0, 1]
-    assert [data(file, task=task).classes for task in ("auto", "classes", "number")] == [(*"012345",), (*"35",), None]
+    assert [data(file, task=task).classes for task in ("auto", "classes", "number")] == [None, (*"35",), None]
+    assert [data(file, task=task).labels for task in ("auto", "number")] == [(*"35",), ()]
 
 
 def test_problem_cells_are_refused_unless_asked_and_then_counted(tmp_path):
     file = table(tmp_path, GAPS)
     with pytest.raises(DataProblem, match="row 3, column 'size': the cell is empty"):
-        data(file)
+        data(file, problems="refuse")
     dropped, filled = (data(file, problems=way, **IN_ORDER) for way in ("drop", "fill"))
     assert dropped.train_x[:, 0].tolist() == [1, 6, 7, 8]
     assert "Dropped 4 rows" in dropped.notes[-1]
@@ -98,9 +99,9 @@ def test_problem_cells_are_refused_unless_asked_and_then_counted(tmp_path):
 def test_every_remedy_gets_past_its_problem(tmp_path, cell, ways):
     file = table(tmp_path, f"a,b,y\n1,1,u\n{cell},2,v\n3,3,u\n4,4,v\n5,5,u\n")
     with pytest.raises(DataProblem) as refusal:
-        data(file)
+        data(file, problems="refuse")
     assert len(refusal.value.remedies) == ways
-    assert all(len(data(file, **remedy.settings).train_y) for remedy in refusal.value.remedies)
+    assert all(len(data(file, **{"problems": "refuse"} | remedy.settings).train_y) for remedy in refusal.value.remedies)
 
 
 def test_arrays_and_text_become_rows(tmp_path):
@@ -127,7 +128,7 @@ def test_a_load_is_kept_until_its_file_changes(tmp_path):
         ({"source": "irsi"}, "did you mean 'iris'"),
         ({"source": "iris", "test": 1}, "'test' must be less than 1"),
         ({"source": "iris", "features": "a"}, "a list of names"),
-        ({"source": "."}, "not a file"),
+        ({"source": "/dev/null"}, "not a file"),
     ],
 )
 def test_bad_settings_are_named(settings, cause):
@@ -168,8 +169,7 @@ def test_a_dataset_works_inside_a_group():
 
 
 @pytest.mark.parametrize("spell", [lambda row: f"part {'x' * row}", lambda row: 1000 - 7 * row], ids=["text", "number"])
-def test_a_column_of_ids_comes_with_a_way_to_leave_it_out(tmp_path, spell):
+def test_a_column_of_ids_is_left_out_and_noted_if_it_is_asked_for(tmp_path, spell):
     path = table(tmp_path, "id,size,kind\n" + "".join(f"{spell(row)},{row},{'ab'[row % 2]}\n" for row in range(30)))
-    (remedy,) = data(path).remedies
-    mended = data(path, **remedy.settings)
-    assert (remedy.title, mended.feature_names, mended.remedies) == ("Leave out 'id'", ("size",), ())
+    assert (data(path).feature_names, data(path).notes) == (("size",), ("Left out 'id': it is an id.",))
+    assert data(path, features=["id", "size"]).notes[0] == "'id' says nothing about new rows: it is an id."

@@ -76,7 +76,7 @@ def test_another_seed_does_not_flatter_a_model_of_noise(tmp_path):
     wiregrad.save(trained.graph, file := tmp_path / "o.wg.json")
     file.write_text(file.read_text().replace('"source"', '"seed": 1, "source"'))
     again = wiregrad.train(wiregrad.load(file), 0)
-    assert (again.metrics["train_accuracy"], again.metrics["test_accuracy"]) == (1, pytest.approx(2 / 3))
+    assert (again.metrics["train_accuracy"], again.metrics["test_accuracy"]) == (1, pytest.approx(1 / 3))
     assert "trained with seed 0" in again.notes[0]
 
 
@@ -165,10 +165,12 @@ def test_each_dataset_keeps_its_own_split_and_a_new_one_on_the_same_rows_takes_i
     assert sorted(load(graph, "other").test_x.flat) == sorted(flowers.flat)
 
 
-def test_a_record_without_a_split_goes_on_with_its_split_unless_the_settings_were_changed(table):
+def test_a_record_without_a_split_goes_on_with_its_split_unless_the_settings_were_changed(table, monkeypatch):
     graph = classifier(table(ROWS))
-    older = {name: part for name, part in load(graph, "d").fitted.items() if name != "split"}
-    before = ids(graph)
+    with monkeypatch.context() as patch:  # Such a split took no heed of the classes.
+        patch.setattr("wiregrad.engine.data.loading.use_of", lambda *_: "number")
+        older = {name: part for name, part in load(graph, "d").fitted.items() if name not in ("split", "recipe")}
+        before = ids(graph)
     change(graph, fitted=older | {"rows": 40, "checksum": 988817822})
     assert (ids(graph), load(graph, "d").notes) == (before, ())
     table([*ROWS, *(f"{n},1,a" for n in range(100, 105))])
@@ -204,7 +206,7 @@ def test_rows_with_such_names_are_scored_and_predicted_but_not_exported(table, t
     data = load(graph, "d")
     assert (data.test_x[:, 1:].tolist(), data.test_y.tolist()) == ([[1, 0, 0], [0, 0, 0]], [0, 1])
     found = predict_file(graph, tmp_path / "t.csv")
-    assert (found.rows, found.notes) == (10, ["Left a category that training never saw out of 1 row."])
+    assert (found.rows, "a category that training never saw in 1 row" in found.notes[-1]) == (10, True)
     wiregrad.export(wiregrad.Graph(graph), tmp_path / "m.py")
     assert not any(name in (tmp_path / "m.py").read_text() for name in ("Hush", "mum"))
 

@@ -1,3 +1,4 @@
+import gzip
 import io
 import zipfile
 from datetime import datetime
@@ -9,6 +10,7 @@ import pytest
 from wiregrad.engine.data import tables
 from wiregrad.engine.data.options import TableOptions
 from wiregrad.engine.data.problems import DataProblem
+from wiregrad.engine.data.recipe import Reading
 from wiregrad.engine.data.tables import read_table
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError
@@ -49,6 +51,7 @@ SAVED = {
     "accounting": CLEAN.replace("-3.5", "($3.50)"),
     "percent": CLEAN.replace("0.125", "12.5 %"),
     "units": CLEAN.replace("5.1", "5.1 cm").replace("4.9", "4.9 cm").replace("7,", "7 cm,"),
+    "gzip": gzip.compress(GERMAN.encode("cp1252")),
     "full width": CLEAN.replace("5.1", "５．１"),
 }
 
@@ -63,11 +66,17 @@ def read(tmp_path):
 
 
 def cells(column):
-    assert column.problems() == []
-    if column.kind == "number":
+    assert problems(column) == []
+    if column.reading.kind == "number":
         return column.values.tolist()
-    codes, names = column.classes()
+    if not column.reading.is_category:
+        return [*map(column.text, range(len(column.values)))]
+    codes, names = column.classes
     return [names[code] for code in codes]
+
+
+def problems(column):
+    return column.row_numbers[column.gaps | column.strays].tolist()
 
 
 def contents(table):
@@ -122,7 +131,7 @@ def test_the_encoding_of_a_large_file_comes_from_its_start(read, monkeypatch):
         ("x y\n1.5  2\n3    4\n", {"x": [1.5, 3], "y": [2, 4]}),
         ("# x,y\n1.234,2\n5.678,4\n", {"x": [1.234, 5.678], "y": [2, 4]}),
         ('x,note\n1,"a, ""b""\nc"\n2,d;e\n', {"x": [1, 2], "note": ['a, "b" c', "d;e"]}),
-        ("x,day\n1.234,01.02.2024\n2.345,02.02.2024\n", {"x": [1.234, 2.345], "day": ["01.02.2024", "02.02.2024"]}),
+        ("x,day\n1.234,01.02.2024\n2.345,02.02.2024\n", {"x": [1.234, 2.345], "day": ["2024-02-01", "2024-02-02"]}),
         ('x,y\n"1,234",1\n"1,234,567",2\n', {"x": [1234, 1234567], "y": [1, 2]}),
         ("x;y\n1,234;0,5\n2,345;1\n", {"x": [1.234, 2.345], "y": [0.5, 1]}),
     ],
@@ -137,7 +146,8 @@ def test_a_first_row_with_gaps_is_not_taken_for_a_title(read):
 
 
 def test_notes_tell_what_was_skipped_or_reinterpreted(read):
-    notes = " ".join(read("Flats\n\nx;y;z\n1.234;5%;2 kg\n0,5;6%;3 kg\n").notes)
+    table = read("Flats\n\nx;y;z\n1.234;5%;2 kg\n0,5;6%;3 kg\n")
+    notes = " ".join([*table.notes, *(remark for column in table.columns for remark in column.remarks)])
     for part in ("'Flats'", "1.234 in 'x' was read as 1234", "Percentages in 'y'", "'kg' in 'z'"):
         assert part in notes
     assert read(CLEAN).notes == []
@@ -146,23 +156,24 @@ def test_notes_tell_what_was_skipped_or_reinterpreted(read):
 def test_problem_cells_keep_their_row_and_text(read):
     table = read("Title\n\nx,y\n1,a\n\n,b\nsome,\n4,a\ninf,a\n1e999,a\n5,a\n6,a\n")
     x, y = table.columns
-    found = [(problem.row, problem.text, problem.cause) for problem in x.problems()]
-    assert found == [(6, "", "empty"), (7, "some", "word"), (9, "inf", "word"), (10, "1e999", "word")]
+    assert (problems(x), [*map(x.text, np.flatnonzero(x.strays))]) == ([6, 7, 9, 10], ["some", "inf", "1e999"])
     np.testing.assert_array_equal(x.values, [1, np.nan, np.nan, 4, np.nan, np.nan, 5, 6])
-    assert str(x.error(x.problems()[1])) == "data.csv, row 7, column 'x': 'some' is not a number"
-    assert [problem.row for problem in y.problems()] == [7]
-    assert y.classes()[0].tolist() == [0, 1, -1, 0, 0, 0, 0, 0]
+    assert str(x.error(x.strays)) == "data.csv, row 7, column 'x': 'some' is not a number"
+    assert problems(y) == [7]
+    assert y.classes[0].tolist() == [0, 1, -1, 0, 0, 0, 0, 0]
 
 
 def test_numbers_as_classes_sort_by_size(read):
-    codes, names = read("x\n10\n2\n2.0\nmany\n").column("x").classes()
+    table = read("x\n10\n2\n2.0\nmany\n")
+    assert table.read(table.column("x"), Reading("codes")).classes[1] == ("2", "2.0", "10", "many")
+    codes, names = table.read(table.column("x"), Reading("labels")).classes
     assert (codes.tolist(), names) == ([1, 0, 0, 2], ("2", "10", "many"))
 
 
 @pytest.mark.parametrize(("text", "ways"), [('x,y\n"1,234",1\n', [1234, 1.234]), ("x;y\n1.234;1\n", [1.234, 1234])])
 def test_an_ambiguous_number_offers_both_readings(read, text, ways):
     column = read(text).column("x")
-    error = column.error(column.problems()[0])
+    error = column.error(column.ambiguous)
     assert (error.row, error.column) == (2, "x")
     assert [cells(read(text, **remedy.settings).column("x"))[0] for remedy in error.remedies] == ways
 
@@ -200,8 +211,12 @@ def test_numbered_names_do_not_collide(read):
         ("x,y\n", "a.csv", "no rows"),
         ('x,y\n1,a\n2,"b\n3,c\n', "a.csv", "row 3: a quotation mark is not closed"),
         (b"\x89PNG\0\0\x81", "a.csv", "not text"),
-        ("x,y\n1,2\n", "a.xlsx", "not an Excel workbook"),
-        ("", "a.xls", "save the sheet as"),
+        ("x,y\n1,2\n", "a.xlsx", "not a workbook"),
+        ("", "a.xls", "not a workbook"),
+        ("@relation r", "a.arff", "ARFF files cannot be read"),
+        ("[1]", "a.jsonl", "row 1: each line of JSON Lines"),
+        ("x", "a.parquet", "not a sound Parquet"),
+        (gzip.compress(CLEAN.encode())[:-9], "a.csv.gz", "cut short"),
     ],
 )
 def test_unreadable_files(read, content, name, message):
@@ -233,7 +248,7 @@ def test_a_table_of_many_blocks_is_exact_and_reports_progress(tmp_path, monkeypa
     shares = []
     table = read_table(tmp_path / "big.csv", progress=shares.append)
     np.testing.assert_array_equal(np.column_stack([column.values[:-1] for column in table.columns]), values)
-    assert [[problem.row for problem in column.problems()] for column in table.columns] == [[], [502], [502]]
+    assert [*map(problems, table.columns)] == [[], [502], [502]]
     assert len(shares) > 10
     assert shares == sorted(shares)
     assert shares[-1] == 1

@@ -17,6 +17,8 @@ class FileRequest:
     """Of the files to list. The first is added to a new name that has none of them."""
     name: str = ""
     must_exist: bool = False
+    is_folder: bool = False
+    """Whether a folder is wanted, and no file."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,9 @@ class Browser:
                 found = [Entry(item.name, os.path.isdir(item)) for item in listing if not item.name.startswith(".")]
         except OSError as error:
             raise WiregradError(f"{folder}: cannot be opened: {error.strerror}") from None
-        wanted = (entry for entry in found if entry.is_folder or self._has_suffix(entry.name))
+        wanted = (
+            entry for entry in found if entry.is_folder or (self._has_suffix(entry.name) and not self.request.is_folder)
+        )
         self.folder = folder
         self.entries = sorted(wanted, key=lambda entry: (not entry.is_folder, entry.name.casefold()))
 
@@ -57,6 +61,13 @@ class Browser:
         except OSError as error:
             raise WiregradError(f"{folder}: cannot be made: {error.strerror}") from None
         self.enter(folder)
+
+    def folder_named(self, name: str) -> Path:
+        """With no name, the one on show."""
+        path = Path(os.path.abspath(self.folder / os.path.expanduser(name.strip())))
+        if not os.path.isdir(path):
+            raise WiregradError(f"There is no folder {path}")
+        return path
 
     def submit(self, name: str) -> Path | None:
         """The file that a name or a whole path stands for. A folder is entered instead, which gives None."""

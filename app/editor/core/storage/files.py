@@ -14,6 +14,7 @@ from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.copy_files import Origin, read_copy
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.editor.core.storage.versions import Version, Versions
+from wiregrad.engine.authoring.layers import fit_to_data
 from wiregrad.graph import reading, saving, weights_file
 from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.document import Document
@@ -200,7 +201,8 @@ class Files:
         """Read a document and compute it, while the one that is open stays in use. Only the newest request counts."""
 
         def work() -> Opened:
-            return Opened(document := read(), whole_pass(document.copy()))
+            fit_to_data(document := read())
+            return Opened(document, whole_pass(document.copy()))
 
         def take(job: Job[Opened]) -> None:
             if self._reading is request:

@@ -16,9 +16,12 @@ from wiregrad.editor.core.storage.files import Action, Files, Prompts
 from wiregrad.editor.features.data import choices
 from wiregrad.engine.authoring import catalog, sources
 from wiregrad.engine.authoring.starter import network_of, starter_network
+from wiregrad.engine.data import loading, pictures
+from wiregrad.engine.data.arrays import is_array_file
 from wiregrad.engine.data.dataset import Dataset
+from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import DataProblem
-from wiregrad.engine.data.settings import PROBLEMS, READING
+from wiregrad.engine.data.settings import FITTED, PROBLEMS, READING
 from wiregrad.engine.data.user_files import SUFFIXES
 from wiregrad.engine.train.predictions import Predictions, predict_file
 from wiregrad.engine.train.predictor import find_head
@@ -36,6 +39,12 @@ def _makes_predictions(document: Document) -> bool:
     return find_head(document) is not None
 
 
+def _takes_pictures(session: Session, path: str) -> bool:
+    """The trained graph knows that without its data."""
+    dataset, fitted = session.trace.dataset(path), session.document.nodes[path].settings.get(FITTED)
+    return bool(dataset.image_shape if dataset else fitted and Preprocessing.from_json(fitted).recipe.image_shape)
+
+
 class DataActions:
     def __init__(self, session: Session, files: Files, prompts: Prompts, show_all: Action = lambda: None) -> None:
         self._session, self._files, self._prompts = session, files, prompts
@@ -44,31 +53,46 @@ class DataActions:
         self._show_all = show_all
 
     def commands(self, add: Callable[[catalog.Entry], object]) -> list[Command]:
-        own_data = next(entry for entry in catalog.entries() if entry.key == catalog.OWN_DATA)
+        entries = {entry.key: entry for entry in catalog.entries()}
+        own_data, folder = entries[catalog.OWN_DATA], entries[catalog.OWN_PICTURES]
 
         def can_predict() -> bool:
             return not self._predicting and _makes_predictions(self._session.document)
 
         return [
             Command("Add", "Table or file…", ("Ctrl+T",), partial(add, own_data), help=own_data.help),
+            Command("Add", "Folder of pictures…", (), partial(add, folder), help=folder.help),
             Command("Graph", BUILD, ("Ctrl+B",), self._build_for_chosen, lambda: self._session.trace.has_data),
-            Command("Train", "Predict…", ("Ctrl+P",), self.predict, can_predict, help="For the rows of a table"),
+            Command("Train", "Predict…", ("Ctrl+P",), self.predict, can_predict, help="For new rows, pictures or text"),
         ]
 
     def complete(self, entry: catalog.Entry, add: Callable[[catalog.Entry], object]) -> None:
         """Add a palette entry, after asking for its file if it needs one."""
-        if entry.key != catalog.OWN_DATA:
+
+        def add_with(file: Path) -> None:
+            add(replace(entry, nodes=partial(catalog.new_dataset, str(file))))
+
+        if entry.key in (catalog.OWN_DATA, catalog.OWN_PICTURES):
+            self._choose_data(add_with, is_folder=entry.key == catalog.OWN_PICTURES)
+        else:
             add(entry)
-            return
-        self._choose(
-            "Choose your data", lambda file: add(replace(entry, nodes=partial(catalog.new_dataset, str(file))))
-        )
 
     def browse(self, path: str) -> None:
         def change_source(file: Path) -> None:
             self._session.apply(self.announced(choices.change_source(self._session.document, path, str(file))))
 
-        self._choose("Choose your data", change_source)
+        document = self._session.document
+        present = data_file(document.nodes[path].settings.get("source"), document.folder)
+        self._choose_data(change_source, is_folder=bool(present and present.is_dir()))
+
+    def cancel_loading(self, path: str) -> None:
+        if work := status_of(self._session.document, path).work:
+            loading.cancel(work)
+
+    def load_again(self, path: str) -> None:
+        if work := status_of(self._session.document, path).work:
+            loading.forget(work)
+            self._session.refit()
 
     def announced(self, edit: Edit) -> Edit:
         if news := choices.news(edit):
@@ -80,7 +104,11 @@ class DataActions:
         session = self._session
         lost = data_file(session.document.nodes[path].settings.get("source"), session.document.folder)
         title = f"Locate {lost.name[:40]}" if lost else "Locate the data"
-        self._choose(title, lambda file: session.apply(edits.configure(session.document, path, source=str(file))))
+        self._choose(
+            title,
+            lambda file: session.apply(edits.configure(session.document, path, source=str(file))),
+            is_folder=bool(lost and not lost.suffix and not is_array_file(lost)),
+        )
 
     def build_network(self, path: str) -> None:
         self._files.settle()
@@ -108,7 +136,15 @@ class DataActions:
 
     def predict(self) -> None:
         self._files.settle()
-        self._choose("Predict for the rows of", partial(self._start_predicting, {"keep": True}), "Predict")
+        start, head = partial(self._start_predicting, {"keep": True}), find_head(self._session.document)
+        if head and _takes_pictures(self._session, head.dataset):
+            ways: dict[str, Action] = {
+                "A folder": partial(self._choose, "Predict for the pictures in", start, "Predict", is_folder=True),
+                "One file": partial(self._choose, "Predict for", start, "Predict", (*pictures.SUFFIXES, *SUFFIXES)),
+            }
+            self._prompts.ask("Predict for what?", "For all the pictures in a folder, or for one file?", ways)
+        else:
+            self._choose("Predict for the rows of", start, "Predict")
 
     def update(self) -> bool:
         """True while predictions are being made."""
@@ -125,12 +161,25 @@ class DataActions:
         paths = dataset_paths(self._session.document)
         self.build_network(next((path for path in paths if path in self._session.selection), paths[0]))
 
-    def _choose(self, title: str, then: Callable[[Path], object], verb: str = "Open") -> None:
+    def _choose_data(self, then: Callable[[Path], object], is_folder: bool) -> None:
+        title = "Choose the folder that has a subfolder for each class" if is_folder else "Choose your data"
+        self._choose(title, then, is_folder=is_folder)
+
+    def _choose(
+        self,
+        title: str,
+        then: Callable[[Path], object],
+        verb: str = "Open",
+        suffixes: tuple[str, ...] = SUFFIXES,
+        is_folder: bool = False,
+    ) -> None:
         def chosen(file: Path) -> None:
             self._folder = file.parent
             then(file)
 
-        request = FileRequest(title, verb, self._folder or self._files.folder(), SUFFIXES, must_exist=True)
+        request = FileRequest(
+            title, verb, self._folder or self._files.folder(), suffixes, must_exist=True, is_folder=is_folder
+        )
         self._prompts.choose_file(request, chosen)
 
     def _start_predicting(self, options: Mapping[str, Any], table: Path) -> None:
@@ -148,10 +197,10 @@ class DataActions:
                     "Not saved", str(error), {"Choose another name…": partial(self._save, table, predictions)}
                 )
             else:
-                wrote = f"Wrote {counted(predictions.rows, 'prediction')} to {out.name}."
+                wrote = f"Wrote {counted(predictions.rows, 'prediction')} to {out.name}{predictions.in_brief}."
                 self._session.tell(" ".join([wrote, *predictions.notes]))
 
-        self._session.tell(f"Made {counted(predictions.rows, 'prediction')}")
+        self._session.tell(f"Made {counted(predictions.rows, 'prediction')}{predictions.in_brief}")
         request = FileRequest("Save the predictions", "Save", table.parent, (".csv",), f"{table.stem}-predictions.csv")
         self._files.choose_destination(request, write)
 

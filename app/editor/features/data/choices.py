@@ -7,12 +7,30 @@ from typing import Any
 from wiregrad.editor.core.data_status import status_of
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.authoring.starter import network_of
-from wiregrad.engine.data.settings import BATCHING, FITTED
-from wiregrad.engine.data.table_samples import Outline
+from wiregrad.engine.data.cells import fold
+from wiregrad.engine.data.column_choice import ColumnFacts, Outline
+from wiregrad.engine.data.loading import settings_of
+from wiregrad.engine.data.settings import (
+    BATCHING,
+    COLUMNS,
+    FITTED,
+    FORMAT,
+    GROUPS,
+    HORIZON,
+    LENGTH,
+    PICTURES,
+    PROBLEMS,
+    SOURCE,
+    TIME,
+    TOKENS,
+    WINDOW,
+)
 from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
 
-_WHAT_IS_LEARNED = ("source", "target", "features", "as_text", "task", "format", "length")
+_WHAT_IS_LEARNED = {
+    setting.name for setting in (SOURCE, *COLUMNS, TIME, GROUPS, WINDOW, HORIZON, FORMAT, LENGTH, *TOKENS, *PICTURES)
+} - {PROBLEMS.name}
 
 
 def configure(document: Document, path: str, changes: Mapping[str, Any]) -> Edit:
@@ -40,8 +58,34 @@ def change_target(document: Document, path: str, outline: Outline, target: str) 
     """The old target becomes a feature, as it does when no column has been unticked."""
     changes: dict[str, Any] = {"target": target, "task": None}
     if document.nodes[path].settings.get("features") is not None:
-        changes["features"] = [name for name in outline.kinds if name in (*outline.features, outline.target)]
+        changes["features"] = [
+            each.name for each in outline.columns if each.name in (*outline.features, outline.target)
+        ]
     return configure(document, path, changes)
+
+
+def use_column(document: Document, path: str, outline: Outline, name: str, is_used: bool) -> Edit:
+    chosen = ({*outline.features} - {name, outline.target}) | ({name} if is_used else set())
+    return configure(document, path, {"features": [each.name for each in outline.columns if each.name in chosen]})
+
+
+def switch_kind(document: Document, path: str, column: ColumnFacts) -> Edit:
+    """From a quantity to categories, or back."""
+    lists = ("as_text", "as_number") if column.reading.is_category else ("as_number", "as_text")
+    task = {"task": None} if column.reading.kind == "labels" else {}
+    return configure(document, path, _moved(document, path, column.name, *lists) | task)
+
+
+def switch_marks(document: Document, path: str, column: ColumnFacts) -> Edit:
+    """Between NA as a gap and NA as a name."""
+    lists = ("na_is_name", "na_is_gap") if column.reading.keeps_na else ("na_is_gap", "na_is_name")
+    return configure(document, path, _moved(document, path, column.name, *lists))
+
+
+def _moved(document: Document, path: str, name: str, origin: str, destination: str) -> dict[str, Any]:
+    settings = settings_of(document.nodes[path])
+    left = [each for each in settings[origin] if fold(each) != fold(name)]
+    return {origin: left or None, destination: [*settings[destination], name]}
 
 
 def news(edit: Edit) -> str:

@@ -22,6 +22,8 @@ def misfit(document: Document, path: str, dataset: Dataset) -> Misfit:
     head, classes = find_head(document), len(dataset.classes or ())
     if head is None or head.dataset != path:
         return Misfit()
+    if head.kind == "number" and len(dataset.labels) == 2:
+        return Misfit("The target has two classes, but the loss is for a quantity. Build a new network.")
     if not classes and _offset_is_foreign(document, head.source, dataset):
         return Misfit("The network is scaled for another target. Build a new network.")
     if head.kind != "classes":

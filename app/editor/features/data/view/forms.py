@@ -1,6 +1,6 @@
 """The inspector's sections for a dataset node."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -20,21 +20,13 @@ from wiregrad.engine.authoring import sources
 from wiregrad.engine.authoring.layers import reconfigure
 from wiregrad.engine.data.as_trained import RESET
 from wiregrad.engine.data.bundled import BUNDLED
-from wiregrad.engine.data.loading import settings_of
 from wiregrad.engine.data.problems import Remedy
-from wiregrad.engine.data.settings import BATCHING, FORMAT, LENGTH, NOISE, PROBLEMS, READING, ROWS
-from wiregrad.engine.data.user_files import format_of
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.document import Edit
-from wiregrad.graph.errors import WiregradError, counted
+from wiregrad.graph.errors import counted
 
 TAG = "inspector.data"
-_TICKS_IN_VIEW = 6
-_TICK_PITCH = 23
-_TASK_TITLES = {"classes": "Classes", "number": "A quantity"}
-_MARKS = {"number": "", "text": " (text)"}
-_PROBLEM_TITLES = {"refuse": "Stop and say where", "drop": "Drop their rows", "fill": "Fill them in"}
 
 
 class DataForm(NodeForm):
@@ -106,10 +98,13 @@ class Trouble(DataForm):
         if status.outcome is None:
             scaled.add_progress_bar(tag=f"{TAG}.progress", width=-1)
             dpg.bind_item_theme(f"{TAG}.progress", _bar_theme())
+            widgets.button("Cancel", partial(self.actions.cancel_loading, path), tag=f"{TAG}.cancel", width=-1)
             return
         self.text(lambda: status.problem or self.session.trace.faults.get(path, ""), THEME.error, tag=f"{TAG}.problem")
         if status.is_missing:
             widgets.button("Locate…", partial(self.actions.locate, path), style.PRIMARY, tag=f"{TAG}.locate", width=-1)
+        if status.is_cancelled:
+            widgets.button("Load it again", partial(self.actions.load_again, path), tag=f"{TAG}.again", width=-1)
         self.add_remedies(status.remedies, f"{TAG}.remedy")
 
     def update(self) -> None:
@@ -117,66 +112,6 @@ class Trouble(DataForm):
         if self.path and dpg.does_item_exist(bar := f"{TAG}.progress"):
             share = reader.progress if (reader := self.status().reader) else 0.0
             dpg.configure_item(bar, default_value=share, overlay=f"Loading… {share:.0%}")
-
-
-class Columns(DataForm):
-    def data_layout(self, path: str) -> object:
-        return tuple(self.status(path).outline.kinds.items())
-
-    def build(self) -> None:
-        kinds = self.status().outline.kinds
-        self._names = names = list(kinds)
-        if not names:
-            return
-        with self.row("Target", "The column to predict."):
-            titles = {name: widgets.safe_label(name) for name in names}
-            self.choice(titles, self._target, self._set_target, tag=f"{TAG}.target")
-        with self.row("Holds", "Whether the target's numbers name classes, or measure something."):
-            tag = self.choice(_TASK_TITLES, self._task, partial(self.configure, "task"), tag=f"{TAG}.task")
-        row = dpg.get_item_parent(dpg.get_item_parent(tag))
-        self.on_refresh(lambda: dpg.configure_item(row, show=kinds.get(self._target()) == "number"))
-        with self.row("Features", "The columns to predict from. Text becomes one feature for each category."):
-            self._add_ticks(kinds)
-        if len(names) - 1 > _TICKS_IN_VIEW:
-            with self.row(""):
-                self.button("All", partial(self.configure, "features", None), "Tick every column", tag=f"{TAG}.all")
-                self.button("None", partial(self.configure, "features", []), "Tick no column", tag=f"{TAG}.none")
-
-    def _add_ticks(self, kinds: Mapping[str, str]) -> None:
-        height = _TICK_PITCH * min(max(len(kinds) - 1, 1), _TICKS_IN_VIEW) + 8
-        with scaled.child_window(height=height, border=False, always_use_window_padding=True) as box:
-            ticks = {
-                name: dpg.add_checkbox(
-                    label=widgets.safe_label(widgets.shortened(f" {name}{_MARKS[kind]}", self.width - 140)),
-                    tag=f"{TAG}.feature.{number}",
-                    callback=lambda item, is_on, name: self.act(partial(self._tick, name, is_on), item),
-                    user_data=name,
-                )
-                for number, (name, kind) in enumerate(kinds.items())
-            }
-        dpg.bind_item_theme(box, _ticks_theme())
-
-        def show() -> None:
-            target, features = self._target(), set(self.status().outline.features)
-            for name, tick in ticks.items():
-                dpg.configure_item(tick, default_value=name in features, show=name != target)
-
-        self.on_refresh(show)
-
-    def _target(self) -> str:
-        return self.status().outline.target
-
-    def _set_target(self, name: str) -> Edit:
-        return self.actions.announced(choices.change_target(self.document, self.node_path, self.status().outline, name))
-
-    def _task(self) -> str:
-        if dataset := self.status().dataset:
-            return "classes" if dataset.classes else "number"
-        return str(self.node.settings.get("task", "Not known yet"))
-
-    def _tick(self, name: str, is_on: bool) -> Edit:
-        chosen = self.status().outline.features
-        return self.configure("features", [each for each in self._names if (is_on if each == name else each in chosen)])
 
 
 class Ready(DataForm):
@@ -220,47 +155,6 @@ class Ready(DataForm):
         return f"{len(dataset.train_y):,} to train, {len(dataset.test_y):,} to test; {width}"
 
 
-class Options(DataForm):
-    def data_layout(self, path: str) -> object:
-        return self._own_settings(path)
-
-    def build(self) -> None:
-        own = self._own_settings(self.node_path)
-        section("Batches")
-        self.add_rows(BATCHING)
-        if own:
-            section("Generating" if str(self.node.settings.get("source")) in BUNDLED else "Reading the file")
-            self.add_rows([setting for setting in own if setting is not PROBLEMS])
-        if PROBLEMS in own:
-            with self.row("bad cells", PROBLEMS.help):
-                self.choice(_PROBLEM_TITLES, self._policy, partial(self.configure, "problems"), tag=f"{TAG}.problems")
-            forget = partial(self.configure, "as_text", None)
-            button = self.button("Read numbers as numbers again", forget, "Undo “treat as text”", width=-1)
-            self.on_refresh(lambda: widgets.show_with_tooltip(button, bool(self.node.settings.get("as_text"))))
-
-    def _policy(self) -> str:
-        return str(self.node.settings.get(PROBLEMS.name, PROBLEMS.default))
-
-    def _own_settings(self, path: str) -> tuple[Setting, ...]:
-        document = self.session.document
-        try:
-            settings = settings_of(document.nodes[path])
-        except WiregradError:
-            # Any of them may be the one to mend.
-            return (ROWS, NOISE, LENGTH, FORMAT, *READING, PROBLEMS)
-        file = data_file(settings["source"], document.folder)
-        if file is None:
-            return BUNDLED[settings["source"]].settings if settings["source"] in BUNDLED else ()
-        either = (FORMAT,) if file.suffix.lower() == ".txt" else ()
-        return {"table": (*either, *READING, PROBLEMS), "text": (FORMAT, LENGTH)}.get(format_of(file, settings), ())
-
-
 @cache
 def _bar_theme() -> Item:
     return style.make_theme({"PlotHistogram": THEME.accent})
-
-
-@cache
-def _ticks_theme() -> Item:
-    metrics = {"WindowPadding": (6, 6), "FramePadding": (2, 2), "ItemSpacing": (4, 4), "ChildRounding": (5,)}
-    return style.make_theme({"ChildBg": THEME.field, "FrameBg": THEME.control}, metrics)

@@ -5,7 +5,9 @@ from wiregrad.editor.core.session import Session
 from wiregrad.editor.draw import theme
 from wiregrad.editor.draw.datasets import preview
 from wiregrad.editor.features.data.actions import DataActions
-from wiregrad.editor.features.data.view.forms import Columns, DataForm, Options, Ready, Source, Trouble
+from wiregrad.editor.features.data.view.columns import Columns
+from wiregrad.editor.features.data.view.forms import DataForm, Ready, Source, Trouble
+from wiregrad.editor.features.data.view.options import Options
 from wiregrad.editor.kit import scaled
 from wiregrad.editor.kit.painter import Painter
 
