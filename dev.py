@@ -2,9 +2,13 @@
 
 python3 dev.py run [ARGUMENTS]    install into .venv, then start `wiregrad`
 python3 dev.py test [ARGUMENTS]   install the tools too, then ruff, import-linter, mypy and pytest (with the arguments)
+python3 dev.py oldest             try the oldest versions that pyproject.toml allows, with the tests that lean on them
+python3 dev.py windows            use the Windows build under Wine; this needs Debian and micromamba
 
 The tests run in a process for each core; the argument -n0 runs them one after another.
 """
+
+from __future__ import annotations  # So that an older Python gets as far as the message below.
 
 import ctypes.util
 import hashlib
@@ -24,6 +28,9 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 GL_PACKAGES = ["libgl1", "libgl1-mesa-dri"]
 WINDOW_TEST_PACKAGES = ["xvfb", "xdotool", "xclip", *GL_PACKAGES]
+TOOLS_FOR_OLDEST = ["hypothesis", "openpyxl", "pytest", "pytest-xdist", "safetensors"]
+TESTS_FOR_OLDEST = ["tests/app", "tests/engine/data", "tests/formats", "tests/graph", "tests/gui"]
+TESTS_FOR_OLDEST += ["-k", "not torch and not jax and not test_code and not test_exports"]
 FEATURE_CONTRACT = """
 [[tool.importlinter.contracts]]
 name = "The order of the features"
@@ -104,10 +111,30 @@ def test(arguments: list[str]) -> None:
     call(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=8", "--dist=worksteal", *arguments)
 
 
+def oldest(arguments: list[str]) -> None:
+    import tomllib
+
+    install_debian_packages(WINDOW_TEST_PACKAGES)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    wanted = [*project["dependencies"], *project["optional-dependencies"]["parquet"]]
+    pins = [requirement.replace(">=", "==", 1) for requirement in wanted]
+    with tempfile.TemporaryDirectory() as folder:
+        venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+        python = folder / PYTHON.relative_to(VENV)
+        call(python, "-m", "pip", "install", "--quiet", "--editable", ".", *pins, *TOOLS_FOR_OLDEST)
+        call(python, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=8", *(arguments or TESTS_FOR_OLDEST))
+
+
+def windows(arguments: list[str]) -> None:
+    install_debian_packages([*WINDOW_TEST_PACKAGES, "wine", "wine64"])
+    install_project("[dev]")
+    call(PYTHON, "-m", "pytest", "tests/windows/under_wine.py", *arguments)
+
+
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Wiregrad needs Python 3.11 or newer.")
-    commands = {"run": run, "test": test}
+    commands = {"run": run, "test": test, "oldest": oldest, "windows": windows}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](sys.argv[2:])

@@ -2,9 +2,9 @@
 
 import errno
 import os
-import platform
 import re
 import secrets
+import socket
 import stat
 import time
 import zlib
@@ -16,7 +16,7 @@ from typing import TypeAlias
 Bytes: TypeAlias = bytes | Iterable[bytes | memoryview]
 """Whole, or in pieces that need not be joined."""
 
-_MACHINE = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
+_MACHINE = f"{zlib.crc32(os.fsencode(socket.gethostname())):08x}"
 _NAME = re.compile(r"\.wiregrad-(?:(?P<writer>[0-9a-f]{8}-[0-9]+)-)?[0-9a-f]{12}\.tmp")
 # No save takes this long, so a draft of this age has no writer on any machine.
 _ABANDONED_SECONDS = 600

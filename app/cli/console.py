@@ -20,8 +20,11 @@ def say(message: object) -> None:
 @contextmanager
 def guarded() -> Iterator[None]:
     """Within it, a result that cannot be printed raises `OutputFailed`, and a remark that cannot is dropped."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows would write a file or a pipe in the local code page, which has no ∂.
+            is_utf8_due = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+            stream.reconfigure(encoding="utf-8" if is_utf8_due else None, errors="backslashreplace")
     results, remarks = _Guarded(sys.stdout, is_vital=True), _Guarded(sys.stderr, is_vital=False)
     with redirect_stdout(cast(TextIO, results)), redirect_stderr(cast(TextIO, remarks)):
         yield

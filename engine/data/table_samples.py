@@ -166,10 +166,12 @@ class TableSamples:
 
     def _note_leaks(self, parts: list[Part], ends: Array, target: Target) -> None:
         columns = {column.name: column for column in self._features}
-        for part in parts if len(columns) > 1 and not self._window else ():
-            if part.name in columns and leaks.gives_away(part, ends, target.y, bool(target.classes or target.labels)):
-                self._notes.append(f"{quote(part.name)} alone gives the target away. Will new rows have it?")
-                self._advice += self._leaving_out(columns[part.name])
+        has_classes, own = bool(target.classes or target.labels), [part for part in parts if part.name in columns]
+        found = [] if self._window else [part for part in own if leaks.gives_away(part, ends, target.y, has_classes)]
+        # If every feature does, the task is just an easy one.
+        for part in found if len(found) < len(own) else ():
+            self._notes.append(f"{quote(part.name)} alone gives the target away. Will new rows have it?")
+            self._advice += self._leaving_out(columns[part.name])
 
 
 def _picture_shape(parts: list[Part]) -> tuple[int, ...]:

@@ -26,7 +26,7 @@ def open_workbook(path: Path, options: TableOptions) -> Iterator[Sheet]:
     _check_size(path)
     # -P keeps the script's folder, whose modules have common names, off the import path.
     command = [sys.executable, "-P", sheet_reader.__file__, str(path)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
             reader = _Reader(path, process)
             number = reader.choose_sheet(options.sheet)
@@ -81,7 +81,9 @@ class _Reader:
         assert self._process.stdout
         length = int.from_bytes(self._process.stdout.read(8), "little")
         if not length or len(content := self._process.stdout.read(length)) < length:
-            raise DataProblem(self._path, f"it is damaged, or its cells are over the limit of {limits.DATA_VALUES:,}")
+            said = self._process.communicate()[1].decode(errors="replace").strip().splitlines() or ["no reason given"]
+            cause = f"its reader gave up ({said[-1][:200]}); it may be damaged, or over the limit of a sheet's size"
+            raise DataProblem(self._path, cause)
         if isinstance(message := marshal.loads(content), str):
             if "limit" in message:
                 raise DataProblem(self._path, f"the cells are over the limit of {limits.DATA_VALUES:,}")

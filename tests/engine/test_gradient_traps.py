@@ -82,8 +82,9 @@ def test_a_network_that_reads_its_targets_is_scored_but_does_not_predict():
 
 
 @pytest.mark.parametrize(("loss", "shape"), [("mse", (2,)), ("binary_cross_entropy", (2,)), ("cross_entropy", (2, 4))])
-def test_a_loss_does_not_stretch_a_last_target_over_two_predictions(loss, shape):
-    data = op("dataset", source=str(FAULTS / "last_batch_one/t.csv"), batch=2, test=0, task="number")
+def test_a_loss_does_not_stretch_a_last_target_over_two_predictions(loss, shape, tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1,0\n2,1\n3,1\n")
+    data = op("dataset", source=str(tmp_path / "t.csv"), batch=2, test=0, task="number")
     trainer = Trainer(document({"d": data, "w": weight(np.ones(shape)), "L": op(loss, "w", "d.y")}))
     trainer.step()
     with pytest.raises(TrainingStopped, match=r"node 'L': .* shape \(2,\), but the target has shape \(1,\)"):

@@ -4,6 +4,7 @@ import csv
 
 import numpy as np
 
+from support.pictures import striped_folder, stripes
 from wiregrad.engine.train.predictor import Predictor
 from wiregrad.graph import reading
 
@@ -19,7 +20,7 @@ def write_fruit(path, rows, seed, columns=("Länge", "Gewicht", "Sorte"), spoilt
     for row, ((length, weight), kind) in enumerate(zip(sizes, kinds, strict=True), 2):
         cells = {
             "länge": f"{length:.2f}",
-            "gewicht": "" if row == spoilt_row else f"{weight:.1f}",
+            "gewicht": "schwer" if row == spoilt_row else f"{weight:.1f}",
             "sorte": KINDS[kind],
         }
         lines.append(";".join(cells[name.strip().lower()].replace(".", ",") for name in columns))
@@ -55,8 +56,8 @@ def test_from_an_empty_canvas_and_a_semicolon_csv_to_predictions(open_editor, tm
     editor.drag("palette.table", spot(editor, 0.15, 0.2))
     editor.choose_file("Choose your data", "obst.csv")
 
-    editor.wait_for(lambda state: "data.problem" in state["inspector"]["shows"], "the empty cell")
-    assert editor.value("inspector.data.problem") == "obst.csv, row 7, column 'Gewicht': the cell is empty"
+    editor.wait_for(lambda state: "data.problem" in state["inspector"]["shows"], "the stray word")
+    assert editor.value("inspector.data.problem") == "obst.csv, row 7, column 'Gewicht': 'schwer' is not a number"
     editor.click("inspector.data.remedy.0")
     assert "Dropped 1 row" in editor.value("inspector.data.notes")
     x, y = editor.point("inspector.data.target")
@@ -120,3 +121,50 @@ def test_building_a_network_is_one_undo_and_a_moved_file_is_asked_for(open_edito
     found = editor.wait_for(lambda state: state["loss"], "the data to come back")
     assert found["loss"] == built["loss"]
     assert found["document"]["nodes"]["data"]["features"] == ["Gewicht"]
+
+
+def test_from_a_folder_of_pictures_to_a_prediction(open_editor, tmp_path):
+    (striped_folder(tmp_path / "stripes") / "down" / "notes.txt").touch()
+    stripes("down", 77, (90, 70)).save(tmp_path / "new.jpg")
+    editor = open_editor()
+    editor.key("ctrl+n")
+    editor.menu("Add", "Folder of pictures…")
+    editor.choose_file("Choose the folder", "stripes")
+    editor.wait_for(lambda state: "data.split" in state["inspector"]["shows"], "the pictures")
+    assert editor.value("inspector.data.notes") == "Skipped 1 file for being no PNG or JPEG: 'down/notes.txt'."
+    assert editor.value("inspector.data.split") == "32 to train, 8 to test; 3,072 features"
+
+    editor.key("ctrl+b", "t")
+    editor.wait_for(lambda state: state["training"]["step"] >= 40, "40 steps")
+    editor.key("t", "ctrl+p")
+    editor.wait_for_dialog("Predict for what?")
+    editor.click("dialog.One file")
+    editor.choose_file("Predict for", "new.jpg")
+    editor.choose_file("Save the predictions", "answer")
+    editor.wait_for(lambda state: state["notice"].startswith("Wrote 1 prediction to answer.csv: down"), "the answer")
+    assert (tmp_path / "answer.csv").read_text("utf-8-sig").splitlines()[1].startswith("1,new.jpg,down,")
+
+
+def test_one_click_changes_each_decision_about_a_column(open_editor, tmp_path):
+    rows = [f"{n},{['DE', 'NA', 'FR'][n % 3]},{n % 4 or ''},{n * 7 % 30}.5" for n in range(30)]
+    (tmp_path / "t.csv").write_text("\n".join([",land,rooms,price", *rows]))
+    editor = open_editor()
+    editor.key("ctrl+n", "ctrl+t")
+    editor.choose_file("Choose your data", "t.csv")
+
+    def features_after(tag):
+        editor.click(f"inspector.data.{tag}")
+        return editor.evaluate("session.trace.dataset('data').feature_names")
+
+    editor.wait_for(lambda state: "data.split" in state["inspector"]["shows"], "the table")
+    assert [editor.value(f"inspector.data.about.{place}") for place in range(4)] == [
+        "It counts the rows",
+        "DE",
+        "1",
+        "0.5",
+    ]
+    assert features_after("gaps.1") == ["land = (empty)", "land = DE", "land = FR", "rooms"]
+    assert features_after("feature.1") == ["rooms"]
+    assert features_after("kind.2") == ["rooms = (empty)", "rooms = 1", "rooms = 2", "rooms = 3"]
+    assert features_after("kind.2") == ["rooms"]
+    assert features_after("feature.0") == ["column 1", "rooms"]

@@ -57,3 +57,18 @@ def test_the_arrows_step_and_the_panels_go_and_come_back_for_training(open_edito
     editor.click("training.train")
     editor.wait_for(lambda state: not state["training"]["running"])
     assert editor.evaluate("dpg.is_item_shown('shell.training')")
+
+
+@pytest.mark.parametrize("layout", ["de", "fr"])
+def test_signs_work_on_the_keys_that_they_are_printed_on(open_editor, layout):
+    editor = open_editor(layout=layout)
+
+    def after(key):
+        editor.key(key)
+        return editor.state()["canvas"]["zoom"], editor.evaluate("window.bench.trainer.pace.steps_per_second")
+
+    zoom, speed = after("Escape")
+    larger, same_speed = after("plus")
+    assert (larger > zoom, same_speed) == (True, speed)
+    assert after("minus") == (pytest.approx(zoom), speed)
+    assert after("alt+Up")[1] > speed

@@ -32,7 +32,9 @@ LEFT, MIDDLE, RIGHT, WHEEL_UP, WHEEL_DOWN = range(1, 6)
 
 
 class Editor:
-    def __init__(self, folder, file=None, size=(1440, 860), config=None, display=None, frame_by_frame=False):
+    def __init__(
+        self, folder, file=None, size=(1440, 860), config=None, display=None, frame_by_frame=False, layout=None
+    ):
         """`folder` is the editor's home and working folder. It holds the log and, by default, `config`.
 
         Given another editor's `display`, it opens on top of that one.
@@ -45,6 +47,8 @@ class Editor:
             # Closing kills the editor, and the next one in this folder is not to be offered its work.
             cleanup.callback(shutil.rmtree, self.folder / ".config" / "autosave", ignore_errors=True)
             self.display = display or cleanup.enter_context(closing(Display(size)))
+            if layout:
+                subprocess.run(["setxkbmap", "-display", self.display.name, layout], check=True)
             others = set(self._windows()) if display else set()
             self._start(file, size, frame_by_frame, cleanup)
             self.settle()

@@ -9,6 +9,7 @@ from wiregrad.editor.canvas import look
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.wire_art import thickness_at
+from wiregrad.editor.core.commands import keys_as_printed
 from wiregrad.editor.core.forward_mode import tangent_start
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.draw import colours
@@ -67,7 +68,7 @@ def empty_hint(camera: Camera) -> Iterator[Shape]:
     lines = (
         "Drag one in from the left, or press Tab and type its name.",
         "Then drag from one dot to another to wire two nodes together.",
-        "Or press Ctrl+E and type a formula.",
+        keys_as_printed("Or press Ctrl+E and type a formula."),
     )
     for row, line in enumerate(lines):
         yield Text((x, y + 24 * row), line, 16, THEME.faint, CENTRE)
@@ -83,7 +84,7 @@ def legend(camera: Camera, board: Board, has_tensors: bool) -> Iterator[Shape]:
         return
     advice = "at the top level, " * bool(board.scope) + "right-click a node and choose Make loss"
     if board.trace.has_data and not board.wires:
-        advice = "press Ctrl+B to build a network for this data, or wire your own"
+        advice = keys_as_printed("press Ctrl+B to build a network for this data, or wire your own")
     yield Text((16, y), clipped(f"No gradients yet: {advice}.", 14, camera.width - 76), 14, THEME.warning)
 
 

@@ -1,7 +1,13 @@
 """Things that a user can ask for, from a menu or by a key."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+
+
+def keys_as_printed(text: str) -> str:
+    """On a Mac the toolkit hands us Cmd as Ctrl, so only the names differ."""
+    return text.replace("Ctrl", "Cmd").replace("Alt+", "Option+") if sys.platform == "darwin" else text
 
 
 def _always() -> bool:
@@ -22,6 +28,11 @@ class Command:
     while_typing: bool = False
     """Whether the shortcuts work while a text field has the keyboard."""
     help: str = ""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The shortcuts, to show."""
+        return tuple(map(keys_as_printed, self.shortcuts))
 
     def run_if_enabled(self) -> None:
         """A menu shows what was enabled when it was drawn, which may have changed by the time of the click."""

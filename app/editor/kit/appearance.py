@@ -31,7 +31,7 @@ class Appearance:
             Command(
                 "View",
                 "Hide the panels",
-                ("Ctrl+Space",),
+                ("Shift+Space", "Ctrl+Space"),  # On a Mac, Cmd+Space is taken.
                 self._toggle_panels,
                 lambda: not self.is_presenting,
                 lambda: self._is_bare,
@@ -68,7 +68,7 @@ class Appearance:
     def size_window(self) -> None:
         """Once it is shown: as it was left, or else to suit the screen."""
         if screen := system.screen_size():
-            self._preferences.suit_screen(screen[1])
+            self._preferences.suit_screen(screen[1], system.chosen_scale())
         _resize_window(self._preferences.window or _usual_size(self._preferences.scale))
 
     def remember_window(self) -> None:
@@ -89,7 +89,7 @@ class Appearance:
 
     def _toggle_panels(self) -> None:
         self._is_bare = not self._is_bare
-        self._session.tell("Ctrl+Space brings the panels back" if self._is_bare else "The panels are back")
+        self._session.tell("Shift+Space brings the panels back" if self._is_bare else "The panels are back")
 
     def _use(self, name: str) -> None:
         self._preferences.choose_theme(name)

@@ -4,7 +4,10 @@ import ctypes
 import sys
 
 import dearpygui.dearpygui as dpg
-from dearpygui import _dearpygui
+
+from wiregrad.editor.kit.system import GLFW
+
+_UNICODE_TEXT = 13
 
 
 def write(text: str) -> None:
@@ -13,9 +16,19 @@ def write(text: str) -> None:
 
 
 def read() -> str:
-    if sys.platform != "linux":
-        return str(dpg.get_clipboard_text() or "")
-    # The toolkit's own call aborts the process when the X11 clipboard is empty; the GLFW within it does not.
-    get_text = ctypes.CDLL(_dearpygui.__file__).glfwGetClipboardString
-    get_text.restype = ctypes.c_char_p
-    return str((get_text(None) or b"").decode(errors="replace"))
+    """The toolkit's own call ends the process when the clipboard holds no text."""
+    if sys.platform == "win32":
+        user, kernel = ctypes.windll.user32, ctypes.windll.kernel32
+        user.GetClipboardData.restype = kernel.GlobalLock.restype = ctypes.c_void_p
+        if not user.OpenClipboard(None):
+            return ""
+        try:
+            handle = ctypes.c_void_p(user.GetClipboardData(_UNICODE_TEXT))
+            text = ctypes.wstring_at(address) if handle and (address := kernel.GlobalLock(handle)) else ""
+            kernel.GlobalUnlock(handle)
+            return text
+        finally:
+            user.CloseClipboard()
+    assert GLFW
+    GLFW.glfwGetClipboardString.restype = ctypes.c_char_p
+    return str((GLFW.glfwGetClipboardString(None) or b"").decode(errors="replace"))

@@ -22,7 +22,7 @@ class ContextMenu:
         for command in commands:
             dpg.add_menu_item(
                 label=widgets.safe_label(command.title),
-                shortcut=next(iter(command.shortcuts), ""),
+                shortcut=next(iter(command.keys), ""),
                 enabled=command.enabled(),
                 check=command.checked is not None,
                 default_value=bool(command.checked and command.checked()),

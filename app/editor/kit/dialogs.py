@@ -17,6 +17,9 @@ _BUTTON_WIDTH = 100
 class Dialog:
     """Esc cancels it. Its buttons are tagged like "dialog.Cancel"."""
 
+    is_waiting = False
+    """Whether it may end with no input to this window."""
+
     def __init__(self, title: str, width: int) -> None:
         self.title = title
         self.width = width
@@ -103,7 +106,7 @@ class DialogQueue:
             return self.is_busy
         if self._current.is_open:
             self._current.update()
-            return self._current.frames < 5 or not self._current.is_open
+            return self._current.frames < 5 or self._current.is_waiting or not self._current.is_open
         dpg.delete_item(self._current.window)
         self._current = None
         return True

@@ -2,28 +2,24 @@
 
 import string
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Chord, Command
 from wiregrad.editor.kit import scaled, widgets
+from wiregrad.editor.kit.keyboard import key_of
 
-# Keys that the toolkit names otherwise. Its own codes for - and = are out of date, so those are counted from others.
+# Keys that the toolkit names otherwise, and those of the number pad. Signs are found on the user's own keyboard.
 _CODES = {
     "Enter": (dpg.mvKey_Return, dpg.mvKey_NumPadEnter),
     "Esc": (dpg.mvKey_Escape,),
     "Space": (dpg.mvKey_Spacebar,),
     "Backspace": (dpg.mvKey_Back,),
-    "+": (dpg.mvKey_Slash + 2, dpg.mvKey_Add),
-    "=": (dpg.mvKey_Slash + 2,),
-    "-": (dpg.mvKey_Comma + 1, dpg.mvKey_Subtract),
-    ",": (dpg.mvKey_Comma,),
+    "+": (dpg.mvKey_Add,),
+    "-": (dpg.mvKey_Subtract,),
     "PageUp": (dpg.mvKey_Down + 1,),
     "PageDown": (dpg.mvKey_Down + 2,),
-    ".": (dpg.mvKey_Period,),
-    "/": (dpg.mvKey_Slash,),
-    "[": (dpg.mvKey_Open_Brace,),
-    "]": (dpg.mvKey_Close_Brace,),
 }
 _REPEATING = {"Z", "Y", "+", "=", "-", "Left", "Right", "Up", "Down", ",", "."}
 _FRAMES_TO_DROP_FOCUS = 4
@@ -31,14 +27,21 @@ _UNKNOWN = "?"
 """For what depends on the keyboard's layout. Leaving it out could turn one number into another."""
 _PLAIN_AND_SHIFTED = {
     **{letter: letter.lower() + letter for letter in string.ascii_uppercase},
-    **{key: key + _UNKNOWN for key in string.digits + "-/.,"},
     **{f"NumPad{digit}": digit * 2 for digit in string.digits},
-    **{"Decimal": "..", "Space": "  ", "+": "++"},
+    **{"Decimal": "..", "Space": "  ", "Add": "++", "Subtract": "--"},
 }
 
 
 def codes(key: str) -> tuple[int, ...]:
-    return _CODES.get(key) or (getattr(dpg, f"mvKey_{key}"),)
+    if len(key) > 1 or key.isalnum():
+        return _CODES.get(key) or (getattr(dpg, f"mvKey_{key}"),)
+    return (*_CODES.get(key, ()), *([printed.code] if (printed := key_of(key)) else []))
+
+
+def _takes_shift(key: str) -> bool:
+    return key == "+" or (
+        len(key) == 1 and not key.isalpha() and bool((printed := key_of(key)) and printed.takes_shift)
+    )
 
 
 def was_pressed(key: str) -> bool:
@@ -48,7 +51,11 @@ def was_pressed(key: str) -> bool:
 def typed_in_this_frame() -> str:
     """A new field takes a few frames to get the keyboard. What is typed meanwhile has to be read key by key."""
     is_shifted = bool(dpg.is_key_down(dpg.mvKey_ModShift))
-    return "".join(characters[is_shifted] for key, characters in _PLAIN_AND_SHIFTED.items() if was_pressed(key))
+    typed = [characters[is_shifted] for key, characters in _PLAIN_AND_SHIFTED.items() if was_pressed(key)]
+    struck = {sign: key for sign in string.digits + "-+/.," if (key := key_of(sign)) and dpg.is_key_pressed(key.code)}
+    for code in dict.fromkeys(key.code for key in struck.values()):
+        typed.append(next((sign for sign, key in struck.items() if key == (code, is_shifted)), _UNKNOWN))
+    return "".join(typed)
 
 
 def _was_held(modifier: int) -> bool:
@@ -61,7 +68,6 @@ class Keys:
         """`expects_text` covers the few frames that a new field takes to get the keyboard."""
         self._expects_text = expects_text
         self._bindings = [(Chord.parse(shortcut), command) for command in commands for shortcut in command.shortcuts]
-        self._codes = {chord.key: codes(chord.key) for chord, _ in self._bindings}
         self._held: set[str] = set()
         self._was_typing = self._was_in_dialog = False
         self._waiting: Callable[[], object] | None = None
@@ -77,6 +83,10 @@ class Keys:
             no_move=True,
             show=False,
         )
+
+    @cached_property
+    def _codes(self) -> dict[str, tuple[int, ...]]:
+        return {chord.key: codes(chord.key) for chord, _ in self._bindings}
 
     def update(self) -> bool:
         # The key that closes a field or a dialog belongs to it, hence the state of the frame before.
@@ -105,8 +115,7 @@ class Keys:
         struck = (held - self._held) | {key for key in held & _REPEATING if was_pressed(key)}
         self._held = held
         ctrl, shift, alt = map(_was_held, (dpg.mvKey_ModCtrl, dpg.mvKey_ModShift, dpg.mvKey_ModAlt))
-        # On most keyboards + takes Shift.
-        chords = {Chord(key, ctrl, shift and key != "+", alt) for key in struck}
+        chords = {Chord(key, ctrl, shift and not _takes_shift(key), alt) for key in struck}
         return list(dict.fromkeys(command for chord, command in self._bindings if chord in chords))
 
     def _run_waiting(self) -> bool:

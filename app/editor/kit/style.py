@@ -1,6 +1,7 @@
 """Fonts and widget themes. After `install`, each is bound by its tag, as in `dpg.bind_item_font(item, BOLD)`."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, chdir
 from typing import Any
 
 import dearpygui.dearpygui as dpg
@@ -82,10 +83,18 @@ _METRICS = {
 }
 
 
+def beside_the_fonts() -> AbstractContextManager[None]:
+    """For `install`, and for the first frame, which reads them.
+
+    On Windows the toolkit ends the process if a font's path has a letter such as é, so it is given bare names.
+    """
+    return chdir(assets.FOLDER / "fonts")
+
+
 def install() -> None:
-    with dpg.font_registry():
+    with dpg.font_registry(), beside_the_fonts():
         for tag, (face, size) in _FONTS.items():
-            dpg.add_font(str(assets.FOLDER / "fonts" / f"{face}.ttf"), size, tag=tag)
+            dpg.add_font(f"{face}.ttf", size, tag=tag)
     dpg.bind_font(REGULAR)
     base = make_theme({name: colour for colour, names in _COLOURS.items() for name in names.split()}, _METRICS)
     dpg.bind_theme(base)

@@ -5,7 +5,7 @@ from functools import cache
 
 import dearpygui.dearpygui as dpg
 
-from wiregrad.editor.core.commands import Command
+from wiregrad.editor.core.commands import Command, keys_as_printed
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.dialogs import MARGIN, Dialog
 from wiregrad.editor.kit.style import THEME
@@ -30,7 +30,7 @@ _GESTURES = (
     ("Go into a group", "Double-click it"),
     ("Write in a note", "Double-click it"),
     ("Pan", "Middle, right or Space+drag"),
-    ("Zoom", "Turn the wheel"),
+    ("Zoom", "Turn the wheel, or scroll"),
     ("Go far", "Click or drag the minimap"),
     ("Resize a panel", "Drag its inner edge"),
     ("Menu for a node or wire", "Right-click"),
@@ -44,10 +44,10 @@ class HelpDialog(Dialog):
     def __init__(self, commands: Sequence[Command]) -> None:
         width = min(_WIDEST_COLUMN, (scaled.get_viewport_client_width() - 2 * MARGIN - 3 * style.SPACING) // 3)
         super().__init__("Mouse and keys", 3 * width + 2 * style.SPACING)
-        rows = [(c.title.rstrip("…"), "  or  ".join(c.shortcuts)) for c in commands if c.shortcuts]
+        rows = [(c.title.rstrip("…"), "  or  ".join(c.keys)) for c in commands if c.keys]
         half = (len(rows) + 1) // 2
         with dpg.group(horizontal=True, parent=self.window) as columns:
-            _column("Mouse", _GESTURES, width)
+            _column("Mouse", [(action, keys_as_printed(how)) for action, how in _GESTURES], width)
             _column("Keys", rows[:half], width)
             _column("", rows[half:], width)
         dpg.bind_item_theme(columns, _compact_theme(2 if scaled.get_viewport_client_height() >= _ROOMY_HEIGHT else 0))

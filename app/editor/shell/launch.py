@@ -1,5 +1,6 @@
 """Opens the editor, or says why this computer cannot."""
 
+import importlib.util
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from wiregrad.editor.core.data_status import loading_in_background
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.files import first_example
 from wiregrad.editor.core.storage.preferences import Preferences
+from wiregrad.engine.authoring.layers import fit_to_data
 from wiregrad.graph import limits, reading
 from wiregrad.graph.errors import WiregradError
 
@@ -31,11 +33,17 @@ def open_editor(path: Path | None) -> None:
     from wiregrad.editor.shell.main import MainWindow
 
     with loading_in_background(_SECONDS_FOR_DATA):
+        fit_to_data(session.document)
         MainWindow(session, preferences).run()
 
 
 def check_display() -> None:
     """Try a window in another process: where there can be none, the toolkit aborts rather than raises."""
+    if importlib.util.find_spec("dearpygui") is None:
+        raise WiregradError(
+            "the editor needs DearPyGui 2.3, which has no build for Intel Macs or for Windows on ARM. "
+            + _WITHOUT_WINDOW
+        )
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise WiregradError(
             "the editor needs a display, and DISPLAY is not set. Start it from a desktop, or connect with `ssh -X`. "

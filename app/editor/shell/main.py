@@ -18,7 +18,7 @@ from wiregrad.editor.core.storage.recovery import Recovery
 from wiregrad.editor.core.storage.signals import keep_work_on_signals
 from wiregrad.editor.core.storage.versions import Versions
 from wiregrad.editor.draw.theme import THEME
-from wiregrad.editor.kit import scaled, style, widgets
+from wiregrad.editor.kit import scaled, style, system, widgets
 from wiregrad.editor.kit.appearance import Appearance
 from wiregrad.editor.kit.form import commit_typing
 from wiregrad.editor.kit.keys import Keys
@@ -45,6 +45,7 @@ class MainWindow:
         self._appearance = Appearance(session, preferences)
         session.wait_at_most(pacing.SLOW_PASS_SECONDS)
 
+        system.prepare()
         dpg.create_context()
         dpg.configure_app(manual_callback_management=True)
         dpg.create_viewport(title="Wiregrad", x_pos=0, y_pos=0, min_width=960, min_height=600, disable_close=True)
@@ -54,6 +55,8 @@ class MainWindow:
         dpg.setup_dearpygui()
         dpg.show_viewport()
         self._appearance.size_window()
+        with style.beside_the_fonts():
+            dpg.render_dearpygui_frame()
 
     def run(self) -> None:
         # A matrix product waits for its slowest thread, so it must keep off the cores that the window needs.

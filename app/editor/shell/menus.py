@@ -55,7 +55,7 @@ class MenuBar:
             item = dpg.add_menu_item(
                 label=widgets.safe_label(command.title),
                 tag=0 if dpg.does_item_exist(tag) else tag,
-                shortcut=command.shortcuts[0] if command.shortcuts else "",
+                shortcut=command.keys[0] if command.keys else "",
                 check=command.checked is not None,
                 callback=lambda _item, _value, chosen: chosen.run_if_enabled(),
                 user_data=command,

@@ -6,6 +6,7 @@ from pathlib import Path
 from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.files import Action
 from wiregrad.editor.kit.dialogs import DialogQueue, Question
+from wiregrad.editor.shell import system_dialog
 from wiregrad.editor.shell.file_browser import FileBrowser
 
 
@@ -17,7 +18,13 @@ class WindowPrompts(DialogQueue):
         self.ask(title, message, {})
 
     def choose_file(self, request: FileRequest, then: Callable[[Path], object]) -> None:
-        self.show(lambda: FileBrowser(request, then))
+        def browse() -> None:
+            self.show(lambda: FileBrowser(request, then))
+
+        if system_dialog.is_at_hand():
+            self.show(lambda: system_dialog.SystemDialog(request, then, instead=browse))
+        else:
+            browse()
 
     def offer(self, title: str, problem: str, ways: Mapping[str, Action]) -> None:
         self.show(lambda: Question(title, problem, {}, ways))

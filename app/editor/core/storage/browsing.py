@@ -27,6 +27,10 @@ class Entry:
     is_folder: bool
 
 
+def with_suffix(path: Path, request: FileRequest) -> Path:
+    return path if path.name.lower().endswith(request.suffixes) else path.with_name(path.name + request.suffixes[0])
+
+
 class Browser:
     def __init__(self, request: FileRequest) -> None:
         self.request = request
@@ -81,7 +85,7 @@ class Browser:
             raise WiregradError(f"There is no folder {path.parent}")
         if self.request.must_exist and os.path.exists(path):
             return path
-        completed = path if self._has_suffix(path.name) else path.with_name(path.name + self.request.suffixes[0])
+        completed = with_suffix(path, self.request)
         if self.request.must_exist and not os.path.exists(completed):
             raise WiregradError(f"There is no file {path}")
         return completed

@@ -46,9 +46,11 @@ class Preferences:
     def scale(self) -> int:
         return self._chosen_scale or self._screen_scale
 
-    def suit_screen(self, height: int) -> None:
-        """Until a scale is chosen, a screen of many pixels gets a larger one."""
+    def suit_screen(self, height: int, wished: int | None = None) -> None:
+        """Until a scale is chosen, it is the one `wished` for in the system, or else suits the screen's pixels."""
         self._screen_scale = max(n for n in (100, 150, 200, 300) if n == 100 or _SCREEN_POINTS * n <= height * 100)
+        if wished:
+            self._screen_scale = min(SCALES, key=lambda scale: abs(scale - wished))
 
     def remember(self, path: Path) -> None:
         if str(path) == os.environ.get(SCRATCH_VARIABLE):

@@ -29,10 +29,10 @@ def commands(offered: Iterable[Command], query: str) -> list[Match]:
     """Best first, with those that cannot run now at the end."""
     ranked = []
     for command in offered:
-        rank = _rank(query, command.title, f"{command.menu} {' '.join(command.shortcuts)}")
+        rank = _rank(query, command.title, f"{command.menu} {' '.join(command.keys)}")
         if rank is not None and command.title:
             match = _command_match(command)
-            ranked.append(((not match.enabled, rank, not command.shortcuts), match))
+            ranked.append(((not match.enabled, rank, not command.keys), match))
     return [match for _, match in sorted(ranked, key=lambda pair: pair[0])]
 
 
@@ -42,7 +42,7 @@ def _command_match(command: Command) -> Match:
     title = ("✓ " if command.checked and command.checked() else "") + command.title
     if "/" in command.menu:
         title = f"{command.menu.rpartition('/')[2]}: {title}"
-    return Match(command.title, title, "  or  ".join(command.shortcuts), detail, command.run, enabled)
+    return Match(command.title, title, "  or  ".join(command.keys), detail, command.run, enabled)
 
 
 def nodes(session: Session, query: str) -> list[Match]:

@@ -5,7 +5,7 @@ from functools import partial
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.canvas.building import Building
-from wiregrad.editor.core.commands import Command
+from wiregrad.editor.core.commands import Command, keys_as_printed
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.theme import CLEAR
 from wiregrad.editor.features.editing.view.canvas import CanvasView
@@ -49,7 +49,7 @@ class FormulaBar:
             widgets.tooltip(as_node, "Make one reusable node, with a port for each free name")
             again = widgets.button("The last one", self._recall, tag="formula.last")
             widgets.tooltip(again, "Bring back the formula that was built last")
-            widgets.text("Enter builds  ·  Ctrl+Enter adds a line", THEME.muted, style.SMALL)
+            widgets.text(keys_as_printed("Enter builds  ·  Ctrl+Enter adds a line"), THEME.muted, style.SMALL)
 
     def open(self) -> None:
         left, top = scaled.get_item_pos("shell.canvas")

@@ -65,7 +65,9 @@ def test_a_preview_keeps_within_its_room(name):
     "change", [{"batch": 5}, {"seed": 3}, {"test": 0.5}, {"shuffle": False}, {"standardize": False}]
 )
 @pytest.mark.parametrize("has_split", [True, False], ids=["", "older record"])
-def test_trained_weights_keep_their_test_rows_through_a_change_of_settings(change, has_split):
+def test_trained_weights_keep_their_test_rows_through_a_change_of_settings(change, has_split, monkeypatch):
+    if not has_split:  # Such a split took no heed of the classes.
+        monkeypatch.setattr(loading, "use_of", lambda *_: "number")
     session = session_with("iris")
     before = build(session)
     outputs = trained_outputs(session, before, 1)

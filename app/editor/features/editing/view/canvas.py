@@ -29,6 +29,7 @@ from wiregrad.editor.kit.context_menu import ContextMenu
 from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.picker import Picker
 from wiregrad.editor.kit.style import THEME
+from wiregrad.editor.kit.wheel import WheelArea
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.authoring.catalog import Entry
 from wiregrad.graph.errors import WiregradError
@@ -72,6 +73,7 @@ class CanvasView(Panel):
         self.workspace = workspace = Workspace(session)
         self._actions, self._controller = Actions(workspace), Controller(workspace)
         self._drawlist = scaled.add_drawlist(width=workspace.camera.width, height=workspace.camera.height, tag="canvas")
+        self._surface = WheelArea()
         self._layers = Layers(self._drawlist, workspace, self._controller)
         self.library = Library.load()
         self._search = SearchBox()
@@ -94,10 +96,10 @@ class CanvasView(Panel):
         self._still_since, self._scope = 0.0, session.scope
         self._pixel = [0.0, 0.0]
         self._menu_at: Point | None = None
-        dpg.add_mouse_wheel_handler(callback=self._turn_wheel, parent=dpg.add_handler_registry())
 
     def resize(self, width: int, height: int) -> None:
         scaled.configure_item(self._drawlist, width=width, height=height)
+        self._surface.resize(width, height)
         self.workspace.resize(width, height)
         self._still_since = math.inf
 
@@ -122,7 +124,8 @@ class CanvasView(Panel):
         pixel = [points * scaled.factor for points in scaled.get_mouse_pos()]
         if math.dist(pixel, self._pixel) > scaled.factor:
             self._pixel, self._still_since = pixel, now
-        self._pointer, self._is_hovered = pointer, bool(dpg.is_item_hovered(self._drawlist))
+        self._pointer, self._is_hovered = pointer, self._surface.is_hovered
+        self._turn_wheel(self._surface.take_notches())
         if self._search.is_open:
             self._search.update()
         else:
@@ -197,8 +200,8 @@ class CanvasView(Panel):
             self._button = None
             self._open(controller.release(pointer, self._is_double_click))
 
-    def _turn_wheel(self, _sender: object, notches: float) -> None:
-        if self._is_hovered:
+    def _turn_wheel(self, notches: float) -> None:
+        if notches and self._is_hovered:
             self.fields.finish()
             self._actions.zoom(ZOOM_STEP**notches, self._read_pointer().at)
 

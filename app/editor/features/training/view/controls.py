@@ -43,8 +43,8 @@ class TrainingControls:
             self._toggle,
             self._step,
             self._reset,
-            Command("Train", "Faster", ("]",), lambda: self._set_speed(self._notch + 1)),
-            Command("Train", "Slower", ("[",), lambda: self._set_speed(self._notch - 1)),
+            Command("Train", "Faster", ("Alt+Up", "]"), lambda: self._set_speed(self._notch + 1)),
+            Command("Train", "Slower", ("Alt+Down", "["), lambda: self._set_speed(self._notch - 1)),
             Command(
                 "Train",
                 "Show training mode",
@@ -101,7 +101,7 @@ class TrainingControls:
                 ("Reset", self._reset, 70),
             ):
                 button = widgets.button(name, command.run, height=30, width=width, tag=f"training.{name.lower()}")
-                widgets.tooltip(button, f"{command.help} ({command.shortcuts[0]})")
+                widgets.tooltip(button, f"{command.help} ({command.keys[0]})")
         dpg.bind_item_theme("training.train", style.PRIMARY)
 
     def _add_pace(self) -> None:
