@@ -1,5 +1,6 @@
 """Measure the time, memory and pauses of reading a table of 100,000 rows by 50 columns. Linux only."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -57,7 +58,7 @@ def measure(path: Path) -> None:
     peak = resident("VmHWM") - before
     print(
         f"{path.name}: {path.stat().st_size / 1e6:.0f} MB, {last - start:.1f} s "
-        f"({time.process_time() - processor:.1f} s of processor), peak {peak / 1e6:.0f} MB = "
+        f"({time.process_time() - processor + sum(os.times()[2:4]):.1f} s of processor), peak {peak / 1e6:.0f} MB = "
         f"{peak / (8 * SHAPE[0] * SHAPE[1]):.1f}× the array, longest pause {pause * 1000:.0f} ms"
     )
 

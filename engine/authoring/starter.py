@@ -17,6 +17,7 @@ from wiregrad.graph.node import Node, node_of, scope_of
 _UNITS = 64
 _TOKEN_UNITS = 32
 _LEAST_SIDE = 16
+_RATE_FOR_PICTURES = 0.002
 _CHANNELS = (16, 32, 32)
 _GAP = 96
 _WIDTHS = {"dataset": 220, "group": 200}
@@ -30,6 +31,7 @@ def starter_network(document: Document, path: str, dataset: Dataset) -> Edit:
     if scope_of(path):
         raise WiregradError("the loss is at the top level, so move the dataset out of its group first")
     chain, inputs = _Chain(document, path), dataset.train_x.shape[1]
+    optimizer = optimizers.PRESETS["Adam"]
     if dataset.is_sequence:
         tokens, is_text = len(dataset.classes or ()), dataset.preprocessing.is_text
         chain.layer("embedding", "embedding", inputs, tokens=tokens, units=_TOKEN_UNITS, positions=True)
@@ -37,6 +39,8 @@ def starter_network(document: Document, path: str, dataset: Dataset) -> Edit:
         chain.layer("attention", "attention", inputs := _TOKEN_UNITS, causal=is_text)
     elif min(dataset.image_shape[-2:], default=0) >= _LEAST_SIDE:
         inputs = _convolve(chain, inputs, dataset.image_shape)
+        # The preset's rate is for two layers. A deeper network overshoots with it.
+        optimizer = tuple({**rule, "rate": _RATE_FOR_PICTURES} if "rate" in rule else rule for rule in optimizer)
     classes = dataset.classes or dataset.labels
     chain.layer("dense", "hidden", inputs, units=_UNITS, init="he")
     chain.op("relu", "relu")
@@ -47,7 +51,7 @@ def starter_network(document: Document, path: str, dataset: Dataset) -> Edit:
     loss = chain.op("cross_entropy" if classes else "mse", "loss", f"{path}.y")
     # Lower than the layers, so that the wire from y passes beneath them.
     chain.nodes[loss] = edits.shifted(chain.nodes[loss], (0, _RAISED))
-    header = replace(document.header, loss=loss, optimizer=optimizers.PRESETS["Adam"], step=0)
+    header = replace(document.header, loss=loss, optimizer=optimizer, step=0)
     return Edit(chain.nodes, header)
 
 

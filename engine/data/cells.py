@@ -117,6 +117,10 @@ def is_word(cell: str) -> bool:
 
 def shows_mark(block: str, mark: str) -> bool:
     """Whether some cell is a number only if `mark` is the decimal mark."""
+    if block.count(EXACT) > block.count("\n"):
+        return False
+    if EXACT in block:
+        block = "\n".join(cell for cell in block.split("\n") if not cell.endswith(EXACT))
     for pattern, needed in ((_TELLING[mark], mark), (_GROUPED_TWICE[mark], _OTHER[mark])):
         for found in pattern.finditer(block) if needed in block else ():
             end = block.find("\n", found.start())
@@ -124,7 +128,7 @@ def shows_mark(block: str, mark: str) -> bool:
             if len(cell) > 100:
                 break  # prose, whose every comma would be looked at
             text = plain(cell)
-            if not cell.endswith(EXACT) and _NUMBER[mark].fullmatch(text) and not AMBIGUOUS.fullmatch(text):
+            if _NUMBER[mark].fullmatch(text) and not AMBIGUOUS.fullmatch(text):
                 return True
     return False
 

@@ -10,6 +10,7 @@ from wiregrad.engine.data.rows import Row
 from wiregrad.graph.errors import counted, quote
 
 _COLUMNS_WEIGHED = 200
+_SURELY_NAMES = 4
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,13 @@ def _is_header(path: Path, first: Row, below: list[Row], numeric: list[int]) -> 
         return bool(words) or not recurring
     if len(words) > len(numbers) and not recurring:
         return True
-    if not words and (recurring or not (strangers or _counts_up([tidy(first.cells[index]) for index in numbers]))):
+    counts_up = _counts_up(numerals := [tidy(first.cells[index]) for index in numbers])
+    if counts_up and not recurring:
+        are_years, has_index = numerals[0] != "0", first.first > 0 and bool(below) and below[0].first == 0
+        has_fractions = any(not tidy(row.cell(index)).isdecimal() for row in below[:5] for index in numbers)
+        if has_index or (len(numerals) >= _SURELY_NAMES and (are_years or has_fractions)):
+            return True
+    if not words and (recurring or not (strangers or counts_up)):
         return False
     index = (words or strangers or numbers)[0]
     raise DataProblem(

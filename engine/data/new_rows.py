@@ -114,9 +114,9 @@ class _NewTable:
             self._notes += [f"Skipped {counted(count - len(spans), 'row')} with a bad cell."] * (len(spans) < count)
         if not len(spans):
             raise DataProblem(table.path, "every row has a bad cell, so none is left")
-        if gaps := int(bad[np.unique(spans)].sum()):
+        if gaps := int(bad[rows := np.unique(spans)].sum()):
             self._notes.append(f"Filled in {counted(gaps, 'cell')} as in training.")
-        x = encode([part for name in self._columns for part in self._parts(name, np.unique(spans))], spans)
+        x = encode([part for name in self._columns for part in self._parts(name, rows)], spans)
         if x.shape[1] != len(self._saved.shift):
             raise DataProblem(table.path, "its columns do not make the features that the graph was trained on")
         ends, used = spans[:, -1].tolist(), {column.name for column in self._columns.values()}

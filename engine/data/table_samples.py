@@ -40,7 +40,8 @@ class TableSamples:
             raise DataProblem(self._table.path, f"no column is left to predict {quote(self._target.name)} from")
         self._note_columns()
         spans, ends = self._rows()
-        parts = [part for column in self._features for part in self._parts(column, np.unique(spans))]
+        rows = np.unique(spans)
+        parts = [part for column in self._features for part in self._parts(column, rows)]
         target = self._read_target(ends)
         self._note_leaks(parts, ends, target)
         columns = {lagged(p.name, self._window, place): p for place in range(spans.shape[1]) for p in parts}

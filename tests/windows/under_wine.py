@@ -94,6 +94,7 @@ def test_the_editor_starts_edits_pastes_trains_and_saves(folder):
             window(r"^\*.*neuron")
             press("ctrl+s")
             window("^Save the graph")
+            press("ctrl+a")
             display.xdotool("type", "--delay", 80, "mine")
             press("Return")
             window("^mine.wg.json - Wiregrad")

@@ -125,6 +125,8 @@ def test_the_encoding_of_a_large_file_comes_from_its_start(read, monkeypatch):
         ("y,n\nn,y\ny,y\n", {"column 1": ["y", "n", "y"], "column 2": ["n", "y", "y"]}),
         ("sky,play\nsun,yes\nrain,no\n", {"sky": ["sun", "rain"], "play": ["yes", "no"]}),
         (",x\n0,1.5\n1,2.5\n", {"column 1": [0, 1], "x": [1.5, 2.5]}),
+        (",0,1,2\n0,4,5,6\n", {"column 1": [0], "0": [4], "1": [5], "2": [6]}),
+        ("land,1990,1991,1992,1993\na,1,2,3,5\n", {"land": ["a"], "1990": [1], "1991": [2], "1992": [3], "1993": [5]}),
         ("x\n1,5\n2,5\n", {"x": [1.5, 2.5]}),
         ("Title\n\nx\n1\n2\n", {"x": [1, 2]}),
         ("Exported,today\n\nx,y\n1,2\n3,4\n", {"x": [1, 3], "y": [2, 4]}),

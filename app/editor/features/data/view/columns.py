@@ -15,7 +15,7 @@ from wiregrad.graph.errors import capitalised, counted
 
 _TASK_TITLES = {"classes": "Classes", "number": "A quantity"}
 _ROWS_IN_VIEW, _MOST_ROWS = 6, 100
-_PITCH = 44
+_PITCH = 47
 _BUTTON_WIDTH = 72
 _TEXT_INDENT = 24
 
@@ -93,13 +93,15 @@ class Columns(DataForm):
                 width=_BUTTON_WIDTH,
             )
             dpg.bind_item_font(gaps, style.SMALL)
+        scaled.add_spacer(height=5)
 
         def show() -> None:
             column, is_target = facts(), name == self._outline.target
             reading, why = column.reading, column.why_unused * (name not in self._outline.features)
             dpg.configure_item(tick, show=not is_target)
             dpg.configure_item(title, show=is_target)
-            dpg.configure_item(kind, label=reading.kind, enabled=column.looks.kind != "text")
+            has_choice = bool(column.example) and column.looks.kind != "text"
+            dpg.configure_item(kind, label=reading.kind if column.example else "empty", enabled=has_choice)
             text = capitalised(why) or column.example
             dpg.set_value(about, widgets.shortened(text, left - _TEXT_INDENT))
             dpg.set_value(
