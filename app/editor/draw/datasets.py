@@ -138,14 +138,15 @@ def _feature_columns(dataset: Dataset) -> list[list[str]]:
     """Each column's name and first cells, as its source has them."""
     preprocessing, columns, start = dataset.preprocessing, [], 0
     rows: Array = preprocessing.original(dataset.train_x[:_FIRST_ROWS])
-    for name in preprocessing.columns[:8]:
+    for name in preprocessing.columns[:16]:
         if categories := preprocessing.categories.get(name, ()):
             cells = [categories[code] for code in rows[:, start : start + len(categories)].argmax(axis=1)]
         else:
             # Undoing the scaling leaves a trace of rounding, which a 0 would show.
             noise, reading = 1e-12 * abs(preprocessing.shift[start]), preprocessing.recipe.features.get(name)
             cells = [_spelled(float(cell) if abs(cell) > noise else 0.0, reading) for cell in rows[:, start]]
-        columns.append([name, *cells])
+        if not name.endswith((" sine", " cosine")) or name in preprocessing.recipe.features:
+            columns.append([name, *cells])
         start += len(categories) or 1
     return columns
 
