@@ -33,6 +33,9 @@ _LONGER_PERIODS = (
     r"q(?P<q>[1-4])[ /-]?(?P<y>[12]\d{3})",
 )
 _DATES = [re.compile(form) for form in (*(rf"{d}(?:(?:t|,? ){_CLOCK}{_ZONE})?" for d in _DAYS), *_LONGER_PERIODS)]
+# What a spreadsheet shows of a date that has lost its format. These are the years from 1982 to 2036.
+_SERIAL, _SERIAL_OF_1970 = re.compile(r"[34]\d{4}([.,]\d+)?"), 25_569
+_DATE_NAME = re.compile(r"(?<![a-z])date(?![a-z])|Date(?![a-z])|DATE|(?i:datum|^day$)")
 _TIME = re.compile(_CLOCK)
 _SPAN = re.compile(r"(?:(?P<days>-?\d+) days?,? \+?)?(?P<minus>-)?(?P<parts>\d+(?::[0-5]\d){1,2}(?:[.,]\d+)?)")
 _UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
@@ -47,8 +50,8 @@ def kind_of(cells: list[str], name: str) -> Kind | None:
         return 2 * sum(map(bool, test)) > len(cells)
 
     texts = [cell.lower() for cell in cells]
-    if most(text.isdecimal() for text in texts) and not re.search("date|day|datum", name.lower()):
-        return None  # 20240131 could be any number.
+    if most(text.isdecimal() or _SERIAL.fullmatch(text) for text in texts) and not _DATE_NAME.search(name):
+        return None  # 20240131 and 45322 could be any numbers.
     if most(not (math.isnan(_date(text, "dmy")) and math.isnan(_date(text, "mdy"))) for text in texts):
         return "date"
     # One span that no clock shows makes durations of them all.
@@ -95,6 +98,8 @@ def spell(value: float, kind: Kind) -> str:
 
 
 def _date(text: str, order: str | None) -> float:
+    if _SERIAL.fullmatch(text):
+        return float(text.replace(",", ".")) - _SERIAL_OF_1970
     found = next(filter(None, (form.fullmatch(text) for form in _DATES)), None)
     if not found:
         return math.nan

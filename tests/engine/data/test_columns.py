@@ -127,6 +127,12 @@ def test_dates_times_and_durations(column, cell, meaning):
     assert moments.spell(data.train_x[0, 0], data.preprocessing.recipe.features["c"].kind) == meaning
 
 
+@pytest.mark.parametrize(("name", "first"), [("OrderDate", 20191), ("day", 20191), ("candidates", 0), ("per day", 0)])
+@pytest.mark.parametrize("cell", ["20250413", "45760"])
+def test_a_bare_number_is_a_date_only_in_a_column_that_is_called_so(column, name, first, cell):
+    assert column([cell, cell], name).train_x[0, 0] == (first or int(cell))
+
+
 def test_one_date_settles_the_order_of_all_and_training_settles_it_for_new_rows(tmp_path):
     days = [date(2025, 1, 1) + timedelta(day) for day in range(0, 360, 3)]
     rows = [f"{day:%m/%d/%Y},{'early' if day.month < 7 else 'late'}" for day in days]
