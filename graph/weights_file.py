@@ -134,7 +134,7 @@ def _attempt(read: Callable[[], T]) -> T | str:
     try:
         return read()
     except FileNotFoundError:
-        return "is missing; it belongs in the same folder as the graph"
+        return "is missing; put it in the graph's folder, and open the graph again"
     except OSError as error:
         return f"cannot be read: {error.strerror}"
     except Damaged as damage:

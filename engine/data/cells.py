@@ -28,8 +28,9 @@ _PLAIN = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ", CURRENCIES) | {
     0xFEE0 + code: code for code in range(0x21, 0x7F)
 }  # full width
 _PADDING = re.compile(r"^([+-]?) +| +(?=%$)")
-_WITH_UNIT = re.compile(r"[-−+]?[\d.,]*\d( ?°[CF]?| ?[a-zµ]{2,3}|\s[^\W\d][\w/]{0,7})")
+_WITH_UNIT = re.compile(r"[-−+]?[\d.,]*\d( ?°[CF]?| ?[a-zµ]{2,3}|[gmslVW]|\s[^\W\d][\w/]{0,7})")
 _BARE_GAP = re.compile(r"^(?:NA|NaN)$", re.MULTILINE)
+_WHOLE_AMOUNT = re.compile(r"(?<=\d)([.,])-+$")
 _DIGIT = re.compile(r"\d")
 _ONLY = {mark: re.compile(rf"[0-9eE+\-\n {mark}{EXACT * (mark == '.')}]*") for mark in _OTHER}
 _WHOLE = {".": r"[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|\d+", ",": r"[1-9]\d{0,2}(?:[. ']\d{3})+|\d+"}
@@ -67,8 +68,14 @@ def unpack(cell: str) -> str:
 
 
 def plain(cell: str) -> str:
-    """Without currency signs and padding, and with ASCII's minus, also for an accountant's (5) and 5-."""
+    """Without currency signs and padding, and with ASCII's minus, also for an accountant's (5) and 5-.
+
+    A dash after the decimal mark, as in 12,-, stands for 00, and one after a currency sign for 0.
+    """
     text = cell.translate(_PLAIN).strip()
+    if text == "-" and currency(cell):
+        return "0"
+    text = _WHOLE_AMOUNT.sub(r"\g<1>00", text) if text.endswith("-") else text
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1].strip()
     elif text.endswith("-"):

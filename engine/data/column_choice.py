@@ -113,7 +113,7 @@ class ColumnChoice:
 
     def _find_target(self) -> str:
         learned = self._matched(self._saved.recipe.target) if self._saved else {}
-        filled = (column.name for column in reversed(self.table.columns) if not column.gaps.all())
+        filled = (c.name for c in reversed(self.table.columns) if not (c.gaps.all() or identifiers.is_pandas_index(c)))
         name = next(iter([*self._find_all("target"), *learned, *filled]), self.table.columns[-1].name)
         if self._saved and name not in self._learned and (name in learned or not self._saved.recipe.target):
             self._learned[name] = learned.get(name) or self._saved.plain_reading(bool(self._saved.classes))

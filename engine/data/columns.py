@@ -23,10 +23,11 @@ _DECIMALS = (
     Remedy("Read 1,234.5 as a number, with a decimal point", {"decimal": "point"}),
     Remedy("Read 1.234,5 as a number, with a decimal comma", {"decimal": "comma"}),
 )
-_ORDERS = (
-    Remedy("Read 03/04 as the 3rd of April", {"dates": "day-first"}),
-    Remedy("Read 03/04 as March the 4th", {"dates": "month-first"}),
-)
+_ORDERS = {
+    "dmy": Remedy("Read the day first", {"dates": "day-first"}),
+    "mdy": Remedy("Read the month first", {"dates": "month-first"}),
+    "ymd": Remedy("Read the year first", {"dates": "year-first"}),
+}
 _NOUNS = {"number": "a number", "date": "a date", "time": "a time of day", "duration": "a duration"}
 
 
@@ -118,7 +119,9 @@ class Column:
         cause = f"{quote(text)} is not {_NOUNS.get(self.reading.kind, 'a name')}" if text else "the cell is empty"
         if ways := self._ways_to_read(text):
             doubt = (
-                "its mark may set off decimals or thousands" if ways is _DECIMALS else "its day and month may be either"
+                "its mark may set off decimals or thousands"
+                if ways is _DECIMALS
+                else "nothing shows which part is the day"
             )
             cause, remedies = f"{quote(text)} is ambiguous: {doubt}", ways
         elif self.reading.unit and (other := cells.unit(text).strip() or cells.currency(text)):
@@ -130,7 +133,8 @@ class Column:
     def _ways_to_read(self, word: str) -> tuple[Remedy, ...]:
         if self.reading.kind == "number" and cells.AMBIGUOUS.fullmatch(cells.plain(word)):
             return _DECIMALS if self.reading.decimal is None else ()
-        return _ORDERS if self.reading.kind == "date" and moments.could_be_either(word) else ()
+        orders = moments.possible_orders(word) if self.reading.kind == "date" and not self.reading.order else []
+        return tuple(map(_ORDERS.__getitem__, orders))
 
 
 def _numbers_first(name: str) -> tuple[float, str]:

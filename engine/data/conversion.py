@@ -19,7 +19,7 @@ from wiregrad.graph.errors import quote
 
 Blocks = list[str]  # a column's cells, packed
 _MARKS = {"point": ".", "comma": ","}
-_ORDERS = {"day-first": "dmy", "month-first": "mdy"}
+_ORDERS = {"day-first": "dmy", "month-first": "mdy", "year-first": "ymd"}
 _SIGNS = {
     "%": "Percentages in {} were divided by 100.",
     cells.CURRENCIES: "Currency signs in {} were left out.",
@@ -72,7 +72,11 @@ class Converter:
             reading = replace(reading, order=self._choose_order(words, reading))
             values = np.array([moments.days(word, reading.kind, reading.order) for word in words])[codes]
             codes, words = _words(self._texts[name], np.isnan(values))
-        return self._column(name, reading, values, codes, words)
+        column = self._column(name, reading, values, codes, words)
+        if reading.kind == "date" and moments.has_short_years(self._starts[name]):
+            years = f"{moments.LAST_SHORT_YEAR - 99} to {moments.LAST_SHORT_YEAR}"
+            return replace(column, remarks=(f"Years of two digits in {quote(name)} were taken to be from {years}.",))
+        return column
 
     def _column(
         self, name: str, reading: Reading, values: NDArray[np.float64], codes: NDArray[np.int32], words: list[str]
@@ -106,8 +110,8 @@ class Converter:
         return {mark for mark in ".," if any(cells.shows_mark(block, mark) for block in blocks)}
 
     def _choose_mark(self, name: str, blocks: Blocks, known: str | None) -> str | None:
-        """The column's own numbers decide, then the other columns'. None leaves 1,234 and 1.234 unread."""
-        shown = self._shown[name] or self._in_file
+        """The column's own numbers decide, then training, then the other columns. None leaves 1,234 unread."""
+        shown = self._shown[name] or ({known} if known else self._in_file)
         if len(shown) == 1:
             return next(iter(shown))
         # Where nothing hints at decimal commas, a point is a point.

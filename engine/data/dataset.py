@@ -12,7 +12,7 @@ from wiregrad.engine.data.as_trained import RESET, split_as_trained, split_notes
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import Remedy
 from wiregrad.engine.data.samples import Samples
-from wiregrad.engine.data.split import Dealing, Split, permutation
+from wiregrad.engine.data.split import Dealing, Split, permutation, with_copies_together
 from wiregrad.engine.data.unseen import unseen_features, without_unseen
 from wiregrad.engine.data.variation import varied
 from wiregrad.graph.arrays import Array
@@ -56,6 +56,8 @@ class Dataset:
         if not rows:
             raise WiregradError("there are no rows to learn from")
         dealing = Dealing(test, seed, shuffle, standardize, samples.recipe.time or samples.recipe.groups)
+        if shuffle and test and not saved:
+            samples = with_copies_together(samples)
         by_class = by_class and shuffle and bool(samples.classes) and samples.y.ndim == 1
         split = split_as_trained(samples, saved, dealing) if saved else Split.draw(samples, dealing, rows, by_class)
         train, tests = split.sides(rows, dealing)

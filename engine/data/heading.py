@@ -40,11 +40,21 @@ def find_heading(path: Path, sample: list[Row], header: str, notes: list[str]) -
     if header == "yes" or (header == "auto" and _is_header(path, first, below, numeric)):
         names = [tidy(cell) for cell in first.cells]
         names[first.first] = names[first.first].removeprefix("# ") or "#"  # as numpy.savetxt writes it
+        if _has_row_names(first, below):
+            return Heading(["", *names], first.number, top + 1, first.extent + 1)
         return Heading(names, first.number, top + 1, first.extent)
     if header == "auto":
         notes.append(f"Row {first.number} looks like data, so the columns are named 'column 1' and so on.")
     width = _commonest([len(row.cells) for row in sample[top:]])
     return Heading([""] * width, None, top, _commonest([row.extent for row in sample[top:]]))
+
+
+def _has_row_names(header: Row, below: list[Row]) -> bool:
+    """R writes a row's name or number first, and gives that column no place in the header."""
+    names = [tidy(row.cell(0)) for row in below]
+    is_longer = all(len(row.cells) == row.extent == len(header.cells) + 1 for row in below)
+    are_names = names == [str(number + 1) for number in range(len(names))] or all(map(is_word, names))
+    return is_longer and are_names and len({*names}) == len(names) > 2
 
 
 def _commonest(numbers: list[int]) -> int:

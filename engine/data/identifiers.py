@@ -16,16 +16,22 @@ _COUNTER_WORDS = ("no", "nr", "row", "#", "index", "idx", "rownames", "obs", "se
 _UNNAMED = re.compile(r"unnamed: \d+(\.\d+)?|level_\d+|__index_level_\d+__")
 
 
+def is_pandas_index(column: Column) -> bool:
+    return bool(_UNNAMED.fullmatch(column.name.lower()))
+
+
 def names_things(column: Column) -> bool:
     """Whether it holds ids that recur, such as a shop's. They are categories, although they look like numbers."""
     return _last_word(column) in _ID_WORDS and _is_whole(column) and not _differs_throughout(column)
 
 
 def why_no_feature(column: Column, table: Table) -> str:
-    word, is_unnamed = _last_word(column), column.name in table.unnamed or _UNNAMED.fullmatch(column.name.lower())
+    word, is_unnamed = _last_word(column), column.name in table.unnamed or is_pandas_index(column)
     is_first = column.name == table.columns[0].name
     if column.reading.is_category:
-        return _why_no_category(column, word in _ID_WORDS or bool(is_unnamed and is_first and table.has_header))
+        return _why_no_category(
+            column, word in _ID_WORDS or (is_unnamed and table.has_header and (is_first or is_pandas_index(column)))
+        )
     if not _is_whole(column):
         return ""
     counts_up = column.values[0] in (0, 1) and bool((np.diff(column.values) == 1).all())

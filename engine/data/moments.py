@@ -9,13 +9,14 @@ from wiregrad.engine.data.recipe import Kind
 
 _SECONDS_A_DAY = 86_400
 _EPOCH = date(1970, 1, 1).toordinal()
-_LAST_YEAR_OF_THIS_CENTURY = 68  # as in POSIX
+LAST_SHORT_YEAR = 2040
+"""A year of two digits lies in the hundred years up to this one."""
 # English, German, French and Spanish, by the start that tells them apart.
 _MONTH_NAMES = "jan jän ene|feb fév fev|mar mär mrz|apr avr abr|may mai|jun juin|jul juil|"
 _MONTH_NAMES += "aug aoû aou ago|sep|oct okt|nov|dec dez déc dic"
 _MONTHS = {start: number for number, starts in enumerate(_MONTH_NAMES.split("|"), 1) for start in starts.split()}
 _WORD = r"[^\W\d_]{3,10}\.?"
-_CLOCK = r"(?P<h>\d{1,2}):(?P<min>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]\.?m\.?)?"
+_CLOCK = r"(?P<h>\d{1,2})[:h](?P<min>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]\.?m\.?)?"
 _ZONE = r"(?: ?(?:z|utc|gmt))?(?: ?(?P<sign>[+-])(?P<zh>[01]\d):?(?P<zm>\d\d)?)?"
 _YEAR = r"(?P<y>\d{4}|\d\d)"
 _DAYS = (
@@ -25,10 +26,12 @@ _DAYS = (
     rf"(?:{_WORD},? )?(?P<name>{_WORD}) (?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<y>\d{{4}})",
     r"(?P<y>[12]\d{3})(?P<m>\d\d)(?P<d>\d\d)",
 )
+_MONTH_WITH_POINT = re.compile(r"(?P<m>0[1-9]|1[012])\.(?P<y>(?:19|20)\d\d)")
 _LONGER_PERIODS = (
     r"(?P<y>[12]\d{3})[-/m](?P<m>\d\d)",
-    r"(?P<m>\d\d?)/(?P<y>[12]\d{3})",
-    rf"(?P<name>{_WORD})[ -](?P<y>\d{{4}})",
+    r"(?P<m>\d\d?)[/-](?P<y>[12]\d{3})",
+    _MONTH_WITH_POINT.pattern,
+    rf"(?P<name>{_WORD})(?: (?=\d{{4}})|-){_YEAR}",
     r"(?P<y>[12]\d{3})[ -]?q(?P<q>[1-4])",
     r"q(?P<q>[1-4])[ /-]?(?P<y>[12]\d{3})",
 )
@@ -52,7 +55,9 @@ def kind_of(cells: list[str], name: str) -> Kind | None:
     texts = [cell.lower() for cell in cells]
     if most(text.isdecimal() or _SERIAL.fullmatch(text) for text in texts) and not _DATE_NAME.search(name):
         return None  # 20240131 and 45322 could be any numbers.
-    if most(not (math.isnan(_date(text, "dmy")) and math.isnan(_date(text, "mdy"))) for text in texts):
+    if most(map(_MONTH_WITH_POINT.fullmatch, texts)) and not any(text.startswith("0") for text in texts):
+        return None  # 11.2024 could be too.
+    if most(not math.isnan(_date(text, "dmy")) or possible_orders(text) for text in texts):
         return "date"
     # One span that no clock shows makes durations of them all.
     if most(map(_TIME.fullmatch, texts)) and not any(_SPAN.fullmatch(t) and math.isnan(_time(t)) for t in texts):
@@ -70,11 +75,24 @@ def orders_shown(cells: Iterable[str], kind: Kind) -> set[str]:
     shown = set()
     for found in filter(None, map(_DATES[1].fullmatch, map(str.lower, cells))) if kind == "date" else ():
         first, second = int(found["a"]), int(found["b"])
-        if second > 12 >= first:
+        if _may_begin_with_year(found):
+            shown |= {"ymd"} if first > 31 else set()
+        elif second > 12 >= first:
             shown.add("mdy")
         elif first > 12 >= second or found["mark"] == ".":
             shown.add("dmy")
     return shown
+
+
+def _may_begin_with_year(found: re.Match[str]) -> bool:
+    """As 25-04-13 may. With slashes or points, that is too rare to ask about."""
+    short = [found[part] for part in "aby" if len(found[part]) == 2]
+    return found["mark"] == "-" and len(short) == 3 and int(found["b"]) <= 12 and 1 <= int(found["y"]) <= 31
+
+
+def has_short_years(cells: Iterable[str]) -> bool:
+    matches = (form.fullmatch(cell.lower()) for cell in cells for form in _DATES)
+    return any(len(found["y"]) == 2 for found in matches if found)
 
 
 def days(cell: str, kind: Kind, order: str | None) -> float:
@@ -83,8 +101,10 @@ def days(cell: str, kind: Kind, order: str | None) -> float:
     return _date(text, order) if kind == "date" else _time(text) if kind == "time" else _duration(text, order)
 
 
-def could_be_either(cell: str) -> bool:
-    return not math.isnan(_date(cell.lower(), "dmy") + _date(cell.lower(), "mdy"))
+def possible_orders(cell: str) -> list[str]:
+    found = _DATES[1].fullmatch(cell.lower())
+    orders = ("dmy", "mdy", *["ymd"] * _may_begin_with_year(found)) if found else ()
+    return [order for order in orders if not math.isnan(_date(cell.lower(), order))]
 
 
 def spell(value: float, kind: Kind) -> str:
@@ -104,16 +124,18 @@ def _date(text: str, order: str | None) -> float:
     if not found:
         return math.nan
     parts = found.groupdict()
+    if order == "ymd" and "a" in parts and len(parts["y"]) == 2:
+        parts |= {"y": parts["a"].zfill(2), "a": parts["y"]}
     year, month, day = int(parts["y"]), int(parts.get("m") or 0), int(parts.get("d") or 1)
     if len(parts["y"]) == 2:
-        year += 2000 if year <= _LAST_YEAR_OF_THIS_CENTURY else 1900
+        year = LAST_SHORT_YEAR - (LAST_SHORT_YEAR - year) % 100
     if "name" in parts:
         month = _MONTHS.get(parts["name"][:4]) or _MONTHS.get(parts["name"][:3], 0)
     elif "q" in parts:
         month = 3 * int(parts["q"]) - 2
     elif "a" in parts:
         day, month = (int(parts[name]) for name in ("ba" if order == "mdy" else "ab"))
-        if order is None and day != month:
+        if order is None and (day != month or _may_begin_with_year(found)):
             return math.nan
     try:
         whole = date(year, month, day).toordinal() - _EPOCH

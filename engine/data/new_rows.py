@@ -85,7 +85,7 @@ def _arrays(path: Path, saved: Preprocessing) -> NewRows:
 def _texts(path: Path, saved: Preprocessing, options: Mapping[str, Any]) -> NewRows:
     """The last window of a text file, or of each cell in a table's column of texts."""
     if path.suffix.lower() == ".txt":
-        text, notes = read_text(path, options.get("encoding"))
+        text, notes = read_text(path, options.get("encoding"), options.get("last_resort"))
         return NewRows(np.array([tokens.last_window(path, None, text, saved)], float), [1], notes)
     table = read_table(path, table_options(options))
     column, numbers = table.column(TEXT_COLUMN), table.row_numbers.tolist()
@@ -137,13 +137,22 @@ class _NewTable:
             index = int(np.isnan(column.values).argmin())
             # A workbook holds 5% as 0.05. And plain numbers may be taken as kilograms or as dollars, but not as 500%.
             is_stored = next(iter(column.source)).partition("\n")[0].endswith(EXACT)
-            if (given and (trained or given not in CURRENCIES)) or (trained == "%" and not is_stored):
+            are_shares = given == "%" and not trained and abs(self._saved.mean_of(name)) <= 1
+            if (given and not are_shares and (trained or given not in CURRENCIES)) or (
+                trained == "%" and not is_stored
+            ):
                 cause = f"the graph was trained on {_in(trained)}, but is given {_in(given)}"
                 row, cell = int(column.row_numbers[index]), column.source.cell(index).strip()
                 raise DataProblem(
                     column.path, f"{cause}, such as {quote(cell)}", row=row, column=column.name, cell=cell
                 )
         self._notes += [remark for remark in column.remarks if "was read as" in remark]
+        for what, old, new in (
+            ("decimal mark", reading.decimal, column.reading.decimal),
+            ("order", reading.order, column.reading.order),
+        ):
+            if old and new and old != new:
+                self._notes.append(f"{quote(name)} shows another {what} than in training, and was read by its own.")
         return column
 
     def _spans(self) -> Array:

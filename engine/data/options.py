@@ -11,7 +11,7 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": 
 CHOICES = {
     "header": ("auto", "yes", "no"),
     "decimal": ("auto", "point", "comma"),
-    "dates": ("auto", "day-first", "month-first"),
+    "dates": ("auto", "day-first", "month-first", "year-first"),
     "separator": ("auto", *SEPARATORS),
     "quotes": ("auto", "join", "text"),
     "ragged": ("stop", "skip", "fit"),
@@ -28,6 +28,7 @@ class TableOptions:
     separator: str = "auto"
     quotes: str = "auto"
     encoding: str = ""  # empty: UTF-8, UTF-16 or Windows-1252
+    last_resort: str = ""  # in the place of Windows-1252; no setting, but that of the training file
     sheet: str = ""  # empty: the only sheet that holds a table
     ragged: str = "stop"  # rows with too few or too many cells
     totals: str = "stop"  # closing rows that start with a word such as "Total"

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from wiregrad.engine.data.features import lagged
 from wiregrad.engine.data.recipe import Reading, Recipe
 from wiregrad.engine.data.samples import Samples
 from wiregrad.engine.data.split import Split
@@ -80,6 +81,12 @@ class Preprocessing:
     @cached_property
     def class_numbers(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.classes or ())}
+
+    def mean_of(self, column: str) -> float:
+        """Over the training rows."""
+        window = self.recipe.window
+        name = lagged(column, window, window - 1)
+        return float(self.fill[self.feature_names.index(name)]) if name in self.feature_names else math.nan
 
     def far_notes(self, x: Array, noun: str) -> list[str]:
         """On preprocessed rows that lie so far from the training rows that the network can only guess."""

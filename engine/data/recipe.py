@@ -11,6 +11,7 @@ from wiregrad.engine.data.cells import fold, spell
 
 Kind: TypeAlias = Literal["number", "date", "time", "duration", "text", "codes", "labels"]
 """The last three are categories. Codes are text that may look like numbers, so 3.1 is not 3.10; in labels it is."""
+_ORDERS = ("dmy", "mdy", "ymd", "hm", "ms")
 CYCLES = ("hour", "weekday", "season")
 # People type these in either case, and mean the same.
 _SHORT_WORDS = frozenset({"no", "ok", "on", "up", "ja", "si", "y", "n", "m", "f", "t", "w"})
@@ -26,7 +27,7 @@ class Reading:
     unit: str | None = None
     """Such as kg, % or $. Empty for plain numbers, and None if that is not known."""
     order: str | None = None
-    """How its parts are to be taken where they could be either: dmy or mdy for a date, hm or ms for a duration."""
+    """How its parts are to be taken where they could be either: such as dmy for a date, and hm or ms for a duration."""
     cycles: tuple[str, ...] = ()
     keeps_case: bool = False
     """Whether short codes that differ only in letter case are different categories."""
@@ -50,7 +51,7 @@ class Reading:
     def from_json(cls, saved: Any) -> Reading:
         found = cls(**saved | {"cycles": tuple(saved.get("cycles", ()))})
         is_sound = found.kind in get_args(Kind) and found.decimal in (None, ".", ",") and {*found.cycles} <= {*CYCLES}
-        if not (is_sound and isinstance(found.unit, str | None) and found.order in (None, "dmy", "mdy", "hm", "ms")):
+        if not (is_sound and isinstance(found.unit, str | None) and found.order in (None, *_ORDERS)):
             raise ValueError
         return found
 

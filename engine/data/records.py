@@ -12,7 +12,7 @@ from wiregrad.engine.data.rows import Sheet, lines_of
 from wiregrad.engine.data.sheet_reader import EXACT, cell_text
 from wiregrad.engine.data.text import open_text
 from wiregrad.graph import limits
-from wiregrad.graph.errors import quote
+from wiregrad.graph.errors import WiregradError, quote
 
 _CELLS_AT_ONCE = 25_000
 
@@ -20,7 +20,7 @@ _CELLS_AT_ONCE = 25_000
 @contextmanager
 def open_json_lines(path: Path, options: TableOptions) -> Iterator[Sheet]:
     """The file is read twice, because any row may bring a new key."""
-    with open_text(path, options.encoding) as opened:
+    with open_text(path, options.encoding, options.last_resort) as opened:
         names: dict[str, None] = {}
         for number, line in enumerate(lines_of(path, opened.text), 1):
             names |= dict.fromkeys(_record(path, number, line))
@@ -78,12 +78,19 @@ def open_parquet(path: Path, options: TableOptions) -> Iterator[Sheet]:
                     yield from map(list, zip(*texts, strict=True))
 
             yield Sheet(rows(), lambda: done / max(facts.num_rows, 1), names=file.schema_arrow.names)
-    except pyarrow.ArrowException as error:
-        raise DataProblem(path, f"this is not a sound Parquet file ({quote(str(error))})") from error
+    except WiregradError:
+        raise
+    except (pyarrow.ArrowException, ValueError, OverflowError) as error:
+        raise DataProblem(
+            path, f"this is not a sound Parquet file, or it holds what cannot be read ({quote(str(error))})"
+        ) from error
 
 
 def _spelled(pyarrow: Any, column: Any) -> list[str]:
     is_number = pyarrow.types.is_floating(column.type) or pyarrow.types.is_decimal(column.type)
     if is_number or pyarrow.types.is_timestamp(column.type):
         return [text + EXACT * is_number if text else "" for text in column.cast(pyarrow.string()).to_pylist()]
+    if pyarrow.types.is_duration(column.type) or pyarrow.types.is_time64(column.type):  # Python has no nanoseconds.
+        finest = pyarrow.duration if pyarrow.types.is_duration(column.type) else pyarrow.time64
+        column = column.cast(finest("us"), safe=False)
     return [*map(cell_text, column.to_pylist())]

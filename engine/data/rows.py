@@ -58,7 +58,7 @@ class Sheet:
 @contextmanager
 def open_delimited(path: Path, options: TableOptions) -> Iterator[Sheet]:
     size = path.stat().st_size or 1
-    with open_text(path, options.encoding) as opened:
+    with open_text(path, options.encoding, options.last_resort) as opened:
         lines = lines_of(path, opened.text)
         sample = list(islice(lines, _SAMPLE_LINES))
         separator = SEPARATORS.get(options.separator)

@@ -42,6 +42,9 @@ def runs(table: Table, length: int, time: Column | None, groups: Column | None, 
     limits.check_tensor((table.rows, length))
     found = sliding_window_view(order, length) if length <= table.rows else np.zeros((0, length), int)
     found = found[members[found[:, 0]] == members[found[:, -1]]]
+    if groups and len(found) and len(short := np.setdiff1d(members, members[found[:, 0]])):
+        example = quote(groups.text(int(np.argmax(members == short[0]))))
+        notes.append(f"Left out {counted(len(short), 'series', 'series')} of under {length:,} rows, such as {example}.")
     return np.asarray(found[np.argsort(times[found[:, -1]], kind="stable")])
 
 
@@ -56,6 +59,8 @@ def _check_steps(
             for column in texts
             if len({*zip(group_numbers(column).tolist(), time.values.tolist(), strict=True)}) == table.rows
         )
+        if not remedies and time.reading.kind != "date":
+            remedies = (Remedy("Keep the order of the file", {"time": None}),)
         cause = f"{quote(time.text(index))} occurs twice, so the rows are not one series"
         row = int(table.row_numbers[index])
         raise DataProblem(table.path, cause, row=row, column=time.name, remedies=remedies[:_MOST_OFFERED])

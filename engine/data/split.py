@@ -16,6 +16,7 @@ from wiregrad.engine.data.samples import Samples
 from wiregrad.graph.arrays import Array
 
 _ROWS_AT_ONCE = 1024
+_FEWEST_DISTINCT = 30
 
 
 @dataclass(frozen=True)
@@ -155,6 +156,22 @@ def _order(first: int, rows: int, dealing: Dealing) -> Array:
 def _test_count(rows: int, share: float) -> int:
     """At least one if any are wanted, and never all."""
     return min(max(round(rows * share), 1 if share else 0), rows - 1)
+
+
+def with_copies_together(samples: Samples) -> Samples:
+    """If many rows stand twice, each is a group with its copies, since a copy of a training row tests nothing.
+
+    Where rows recur far more often than that, the table has few possible rows, and new ones will be the same again.
+    """
+    if not samples.is_from_file or samples.y.ndim > 1 or samples.times is not None or samples.groups is not None:
+        return samples
+    distinct, groups = np.unique(_marks(samples, slice(None)), return_inverse=True)
+    if not (len(distinct) >= _FEWEST_DISTINCT and 0.3 <= len(distinct) / len(groups) <= 0.95):
+        return samples
+    note = (
+        f"{len(groups) - len(distinct):,} rows are copies of others. Each is on the same side of the split as its twin."
+    )
+    return replace(samples, groups=groups, notes=(*samples.notes, note))
 
 
 def _of_each_class(y: Array, order: Array, count: int) -> Array:

@@ -29,6 +29,7 @@ _SAMPLE_ROWS = 100
 _BLOCK_CELLS = 25_000  # few enough that no single call keeps other threads waiting
 _READING_SHARE = 0.5
 _CLOSING_ROWS = 5
+_PANDAS_MARGIN = "All"
 _TOTALS = re.compile(
     r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt(summe|ergebnis)?|average|mean|mittelwert)\W*"
 )
@@ -179,13 +180,17 @@ def _without_totals(
 ) -> Iterator[Row]:
     """Catch a closing row of sums, which would pass for data when its label is in a column of text."""
     held: list[Row] = []
+    margins = 0
     for row in rows:
+        margins += row.cells[0] == _PANDAS_MARGIN
         held.append(row)
         if len(held) > _CLOSING_ROWS:
             yield held.pop(0)
     labelled = (
         [row for row in held if _TOTALS.fullmatch(fold(row.cells[row.first]))] if options.totals != "keep" else []
     )
+    if margins == 1 and held[-1].cells[0] == _PANDAS_MARGIN and options.totals != "keep":
+        labelled.append(held[-1])
     if labelled and options.totals == "stop":
         label = tidy(labelled[0].cells[labelled[0].first])
         raise DataProblem(

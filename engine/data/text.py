@@ -43,7 +43,7 @@ class Opened(NamedTuple):
 
 
 @contextmanager
-def open_text(path: Path, encoding: str | None) -> Iterator[Opened]:
+def open_text(path: Path, encoding: str | None, last_resort: str | None = None) -> Iterator[Opened]:
     """A gzip file is unpacked on the way."""
     with path.open("rb") as raw:
         stream: BufferedIOBase = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
@@ -53,7 +53,11 @@ def open_text(path: Path, encoding: str | None) -> Iterator[Opened]:
             while start[-1:] >= b"\x80" and (more := stream.read(2)):  # do not stop inside a character
                 start += more
             stream.seek(0)
-            chosen = _checked(path, encoding) if encoding else _first_that_fits(start)
+            chosen = (
+                _checked(path, encoding)
+                if encoding
+                else _first_that_fits(start, _checked(path, last_resort or _LAST_RESORT))
+            )
             accents, notes = b"" if b"\0" in start[:200] else _accents(start), []
             if chosen == _LAST_RESORT and not encoding:
                 notes.append(
@@ -76,9 +80,9 @@ def sample(accents: bytes, encoding: str) -> str:
     return ""
 
 
-def _first_that_fits(start: bytearray) -> str:
+def _first_that_fits(start: bytearray, last_resort: str) -> str:
     # Tables look like noise to a judge of prose. Given nothing to judge, it takes the first encoding that fits.
-    tried = ["utf_8", "utf_16", _LAST_RESORT]
+    tried = ["utf_8", "utf_16", last_resort]
     match = from_bytes(start, steps=1, chunk_size=0, cp_isolation=tried, preemptive_behaviour=False).best()
     if match is None:
         raise UnicodeError
@@ -118,9 +122,9 @@ def _undecodable(path: Path, encoding: str | None, error: UnicodeError, start: b
     )
 
 
-def read_text(path: Path, encoding: str | None) -> tuple[str, list[str]]:
+def read_text(path: Path, encoding: str | None, last_resort: str | None = None) -> tuple[str, list[str]]:
     """The whole text, with every line ending as one line feed, and any notes."""
-    with reading_file(path, limits.TEXT_BYTES), open_text(path, encoding) as opened:
+    with reading_file(path, limits.TEXT_BYTES), open_text(path, encoding, last_resort) as opened:
         text = opened.text.read(limits.TEXT_BYTES + 1).removeprefix("\ufeff")
         check_bytes(path, "the text unpacks to over", len(text), limits.TEXT_BYTES)
         if "\0" in text:

@@ -36,6 +36,7 @@ class Flow(StrEnum):
     NO_LOSS = "no loss"
     NO_PATH = "no path"
     CONSTANT = "constant"
+    STATE = "state"
     NOT_DIFFERENTIABLE = "no slope"
     SKIPPED = "skipped"
     # Only while stepping through the passes.
@@ -50,6 +51,7 @@ _NOTES = {
     Flow.NO_LOSS: "There is no loss to differentiate: none is chosen, or a fault keeps it from computing.",
     Flow.NO_PATH: "No gradient comes back to here from the loss.",
     Flow.CONSTANT: "A constant takes no gradient.",
+    Flow.STATE: "It takes no gradient: a training step replaces it by what is wired to 'next'.",
     Flow.NOT_DIFFERENTIABLE: "No gradient passes back through this input.",
     Flow.SKIPPED: "It did not run.",
 }
@@ -244,8 +246,8 @@ class Trace:
     def _flow(self, grad: Any, source: str) -> Flow:
         if grad is not None:
             return Flow.ARRIVES
-        if self._document.nodes[node_of(source)].traits.is_constant:
-            return Flow.CONSTANT
+        if (traits := self._document.nodes[node_of(source)].traits).is_constant:
+            return Flow.STATE if traits.is_learned else Flow.CONSTANT
         return Flow.NO_LOSS if self.loss is None else Flow.NO_PATH
 
     def _without_value(self, source: str) -> Reading:

@@ -14,6 +14,7 @@ from wiregrad.engine.authoring.sources import is_at_start
 from wiregrad.engine.data import moments
 from wiregrad.engine.data.new_rows import read_new_rows
 from wiregrad.engine.data.preprocessing import Preprocessing
+from wiregrad.engine.data.settings import ENCODING
 from wiregrad.engine.ops.activations import log_softmax
 from wiregrad.engine.train.predictor import Predictor
 from wiregrad.graph.arrays import Array
@@ -56,7 +57,9 @@ def predict_file(document: Document, path: Path, options: Mapping[str, Any] | No
     """`options` say how to read the table, as a dataset's settings do, and whether to `keep` its other columns."""
     predictor = Predictor(document)
     saved, options = predictor.preprocessing, options or {}
-    rows = read_new_rows(path, saved, options, document.nodes[predictor.head.dataset].settings.get("problems", "auto"))
+    settings = document.nodes[predictor.head.dataset].settings
+    options = {**options, "last_resort": ENCODING.check(settings.get(ENCODING.name))}
+    rows = read_new_rows(path, saved, options, settings.get("problems", "auto"))
     outputs = predictor.outputs(rows.x).astype(float)
     if not (finite := np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)).all():
         raise WiregradError(f"{path.name}, row {rows.numbers[int(finite.argmin())]}: the prediction is not finite")

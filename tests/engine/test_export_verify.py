@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.graphs import const, document, op, weight
+from support.graphs import const, document, op, trace_of, weight
 from support.scripts import classifier
 from wiregrad.engine.export import verify as verifying
 from wiregrad.engine.export import write_export
@@ -35,7 +35,9 @@ def test_a_gradient_that_the_canvas_lacks_must_be_zeros_of_the_right_shape(tmp_p
 
 def test_rounding_does_not_count_as_a_gradient(tmp_path):
     # A number that is added to every score changes no probability.
-    graph = document(classifier(b=weight(0.3), E=op("cross_entropy", "z", "d.y"), k=const(1e4), L=op("mul", "E", "k")))
+    loss = {"E": op("cross_entropy", "z", "d.y"), "k": const(1e4), "L": op("mul", "E", "k")}
+    graphs = (document(classifier(b=weight(tenths / 10), **loss)) for tenths in range(1, 30))
+    graph = next(graph for graph in graphs if abs(trace_of(graph).node("b").grad) > 1e-14)
     verdict = verdict_with(graph, tmp_path, 'loss_and_grads = lambda: (loss, grads | {"b": np.zeros(())})')
     assert verdict.agrees
     assert (verdict.place, verdict.difference > np.finfo(float).eps) == ("the gradient of 'b'", True)

@@ -113,6 +113,7 @@ class Watch:
         self._seen: object = None
         self._next_look = 0.0
         self._is_settled = True
+        self._problems: dict[str, str] = {}
         self.loading: dict[str, Status] = {}
 
     def update(self) -> bool:
@@ -153,5 +154,6 @@ class Watch:
                 self._session.tell(f"Loading {name}… {status.reader.progress if status.reader else 0:.0%}")
             elif path in was_loading and status.dataset:
                 self._session.tell(f"Loaded {name}: {summary(status.dataset)}")
-            elif path in was_loading:
+            elif path in was_loading or status.problem not in ("", self._problems.get(path, status.problem)):
                 self._session.complain(status.problem)
+        self._problems = {path: status.problem for path, status in statuses.items()}

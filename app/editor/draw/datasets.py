@@ -124,7 +124,8 @@ def _sequences(dataset: Dataset, width: float) -> Iterator[Shape]:
 
 def _first_rows(dataset: Dataset, width: float) -> Iterator[Shape]:
     yield Box(Rect(0, 0, width, (_FIRST_ROWS + 1) * _LINE + 8), THEME.field, 5)
-    columns = _feature_columns(dataset)[: max(1, int(width // _COLUMN_WIDTH) - 1)]
+    has_dates = any(reading.kind == "date" for reading in dataset.preprocessing.recipe.features.values())
+    columns = _feature_columns(dataset)[: max(1, int(width // (_COLUMN_WIDTH + 22 * has_dates)) - 1)]
     columns.append([dataset.target, *(_target_text(dataset, target) for target in dataset.train_y[:_FIRST_ROWS])])
     pitch = (width - 10) / len(columns)
     for number, cells in enumerate(columns, 1):

@@ -17,8 +17,10 @@ _MOST_NOTCHES = 50
 class WheelArea:
     def __init__(self) -> None:
         """It lies over what was added before it, from the corner of their container."""
-        with dpg.child_window(pos=(0, 0), border=False, no_scrollbar=True, flattened_navigation=False) as self._window:
-            dpg.add_spacer(height=_LENGTH)
+        with scaled.child_window(
+            pos=(0, 0), border=False, no_scrollbar=True, flattened_navigation=False
+        ) as self._window:
+            scaled.add_spacer(height=_LENGTH)
         dpg.bind_item_theme(self._window, style.make_theme({"ChildBg": CLEAR}))
         dpg.add_mouse_wheel_handler(callback=self._note_notches, parent=dpg.add_handler_registry())
         self._scroll = self._whole_notches = 0.0
@@ -32,10 +34,10 @@ class WheelArea:
 
     def take_notches(self) -> float:
         """Since the last call, with up counted as positive. Call it once a frame."""
-        before, self._scroll = self._scroll, dpg.get_y_scroll(self._window)
+        before, self._scroll = self._scroll, scaled.get_y_scroll(self._window)
         if not _LENGTH / 4 < self._scroll < _LENGTH * 3 / 4:
-            dpg.set_y_scroll(self._window, _LENGTH / 2)
-        notches = (before - self._scroll) / (_LINES_A_NOTCH * style.FONT_SIZE * scaled.factor)
+            scaled.set_y_scroll(self._window, _LENGTH / 2)
+        notches = (before - self._scroll) / (_LINES_A_NOTCH * style.FONT_SIZE)
         whole, self._whole_notches = self._whole_notches, 0.0
         # With Ctrl or Shift held the window does not scroll, and a mouse's notches are exact as they are.
         return whole if abs(whole) > abs(notches) - 0.1 and whole else notches * (abs(notches) < _MOST_NOTCHES)

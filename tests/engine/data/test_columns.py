@@ -65,6 +65,7 @@ def test_each_decision_about_na_can_be_reversed(column):
         ("$1|$2|€3|$4", "'€3' is in €, where the column is in \\$", [1, 1, 0, 4]),
         ("2025-01-01|soon|2025-01-01", "'soon' is not a date", [1, 1, 0, 2]),
         ("03/04/2025|03/04/2025", "'03/04/2025' is ambiguous", [1, 1]),
+        ("25-04-13|25-04-13", "'25-04-13' is ambiguous", [1, 1]),
         ("mW|MW|kW|mW", "'mW', 'MW' differ only in letter case", [3, 2]),
     ],
 )
@@ -110,6 +111,10 @@ def test_an_id_that_recurs_is_a_category_unless_it_is_said_to_be_a_number(column
         *[(cell, "2025-04-13") for cell in ("13 April 2025", "13-Apr-25", "Apr 13, 2025", "Sunday, April 13th 2025")],
         ("13. März 2025", "2025-03-13"),
         ("2025-04", "2025-04-01"),
+        ("04.2025", "2025-04-01"),
+        ("Apr-25", "2025-04-01"),
+        ("3/13/62", "1962-03-13"),
+        ("14h30", "14:30:00"),
         ("2025Q2", "2025-04-01"),
         ("2025-04-13T14:30:05Z", "2025-04-13 14:30:05"),
         ("2025-04-13 16:30:05.000+02:00", "2025-04-13 14:30:05"),
@@ -243,3 +248,59 @@ def test_a_gzip_bomb_is_refused(tmp_path, monkeypatch):
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"a,b\n" + b"1,2\n" * 100_000))
     with pytest.raises(DataProblem, match="unpacks to over the limit"):
         loaded(tmp_path / "t.csv.gz")
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        ("12,-|13,50|1.200,– €|7-", [12, 13.5, 1200, -7]),
+        ("$3.50|$ -|$4", [3.5, 0, 4]),
+        ("17g|2.5g", [17, 2.5]),
+        ("10.2024|11.2023", [10.2024, 11.2023]),
+    ],
+)
+def test_amounts_as_people_write_them(column, cells, numbers):
+    assert column(cells).train_x[:, 0].tolist() == numbers
+
+
+def test_a_date_may_begin_with_a_short_year(column):
+    assert column("25-04-13|25-04-14", dates="year-first").train_x[:, 0].tolist() == [20191, 20192]
+
+
+def test_the_index_that_pandas_puts_last_is_no_target_and_nanoseconds_are_read(tmp_path):
+    lap = pyarrow.array([43_200 * 10**9 + 1, 1], pyarrow.duration("ns"))
+    parquet.write_table(
+        pyarrow.table({"lap": lap, "y": ["p", "q"], "__index_level_0__": [7, 3]}), tmp_path / "t.parquet"
+    )
+    data = loaded(tmp_path / "t.parquet", **AS_GIVEN)
+    assert (data.target, data.train_x[:, 0].tolist()) == ("y", [0.5, 0])
+
+
+def test_the_row_names_of_r_have_no_place_in_its_header(tmp_path):
+    data = loaded(table(tmp_path, "a\ty\n1\t0.5\tp\n2\t0.7\tq\n3\t0.1\tp\n"), **AS_GIVEN)
+    assert (data.train_x.ravel().tolist(), data.classes) == ([0.5, 0.7, 0.1], ("p", "q"))
+
+
+def test_the_margin_of_a_pandas_table_is_a_question(tmp_path):
+    with pytest.raises(DataProblem, match="'All' looks like the start of a row of totals"):
+        loaded(table(tmp_path, "kind,n\na,1\nb,2\nAll,3\n"))
+    assert len(loaded(table(tmp_path, "kind,n\nAll,1\nb,2\nAll,3\n"), test=0).train_y) == 3
+
+
+def test_a_row_that_stands_twice_is_on_one_side(tmp_path):
+    data = loaded(table(tmp_path, "\n".join(["x,y", *[f"{n}.5,{n % 3}" for n in range(100)] * 2])))
+    assert (len(data.test_y), {*data.test_x.ravel()} & {*data.train_x.ravel()}) == (40, set())
+
+
+def test_new_rows_have_the_training_files_encoding_and_mark_whatever_their_other_columns_show(tmp_path):
+    rows = [f"{['Казань', 'Омск'][n % 2]};{n % 5 + 1}.500,50;{'ab'[n % 2]}" for n in range(30)]
+    (tmp_path / "t.csv").write_text("\n".join(["town;v;y", *rows]), "cp1251")
+    graph = trained(tmp_path / "t.csv", encoding="cp1251")
+    for encoding in ("cp1251", "utf-8"):
+        (tmp_path / "new.csv").write_text("town;v;version\nКазань;2.500;1.5\nОмск;2.500;1.5\n", encoding)
+        answers, notes = predicted(graph, tmp_path / "new.csv")
+        assert (answers["prediction"], "2.500 in 'v' was read as 2500" in notes, "never saw" in notes) == (
+            ["a", "b"],
+            True,
+            False,
+        )

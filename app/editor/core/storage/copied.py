@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from wiregrad.editor.core.storage.copy_files import content_of, remove_unused_weights
+from wiregrad.editor.core.storage.copy_files import STEM, content_of, remove_unused_weights
 from wiregrad.graph import data_paths, reading, saving, weights_file
+from wiregrad.graph.arrays import absence
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.user_folders import data_folder
@@ -23,8 +24,10 @@ def as_text(copied: Document) -> str:
 
 def from_text(text: str) -> Document:
     pasted = reading.loads(text, weights_in=_folder())
-    if weights_file.trouble(pasted):
-        raise WiregradError("the text points to weights that are not at hand; open its graph, and copy the nodes there")
+    absences = filter(None, (absence(array) for node in pasted.nodes.values() for array in node.arrays()))
+    # Weights that were missing already stay so.
+    if any(weights_file.stem_of(reason.reference["file"]) == STEM for reason in absences):
+        raise WiregradError("the text points to weights that are not at hand any more; copy the nodes again")
     return pasted
 
 

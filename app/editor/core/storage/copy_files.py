@@ -13,6 +13,9 @@ from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.saving import Content
 
+STEM = "copy"
+"""Of every copy's weights file, so that copies with the same weights share one."""
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -26,8 +29,7 @@ class Origin:
 
 
 def content_of(document: Document) -> Content:
-    """Under one stem for all, so that copies with the same weights share a file."""
-    return saving.content_of(document, "weights")
+    return saving.content_of(document, STEM)
 
 
 def write_copy(file: Path, origin: Origin, graph: Content) -> None:

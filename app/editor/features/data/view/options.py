@@ -20,6 +20,8 @@ _PROBLEM_TITLES = {
     "drop": "Drop their rows",
     "fill": "Fill them all in",
 }
+_UNDRAWN = "\u2e80"
+"""From here on come the scripts of East Asia, which the editor's font lacks."""
 _OF_TEXT_FILES = ("encoding", "separator", "quotes", "ragged")
 _TABLE = (*data.READING, data.CASE, data.PROBLEMS)
 
@@ -66,7 +68,9 @@ class Options(DataForm):
         """Each with what it makes of the file's own words."""
         samples = {name: text.sample(self._accents, name) for name in text.ENCODINGS}
         return {
-            name: widgets.safe_label(f"{title}: {samples[name]}" if self._accents else title)
+            name: widgets.safe_label(
+                f"{title}: {samples[name]}" if "" < max(samples[name], default="") < _UNDRAWN else title
+            )
             for name, title in text.ENCODINGS.items()
             if samples[name] or not self._accents
         }
