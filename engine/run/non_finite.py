@@ -21,7 +21,7 @@ class NonFinite:
 
 def non_finite_kind(value: Any) -> str:
     """The name of what the value holds, if that is NaN or inf."""
-    if isinstance(value, np.floating):
+    if isinstance(value, np.floating) or (isinstance(value, np.ndarray) and not value.ndim):
         if math.isfinite(value):
             return ""
     elif not isinstance(value, np.ndarray) or np.isfinite(value).all():
