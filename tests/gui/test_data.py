@@ -102,7 +102,8 @@ def test_building_a_network_is_one_undo_and_a_moved_file_is_asked_for(open_edito
     editor = open_editor()
     editor.key("ctrl+n", "ctrl+t")
     editor.choose_file("Choose your data", "obst.csv")
-    assert editor.value("inspector.data.split") == "48,000 to train, 12,000 to test; 2 features"
+    # Many fruits measure the same, and copies stay on one side of the split.
+    assert editor.value("inspector.data.split") == "48,001 to train, 11,999 to test; 2 features"
     editor.click("inspector.data.feature.0")
     editor.wait_for(lambda state: state["inspector"]["shows"].get("data.split", "").endswith("1 feature"), "one less")
     alone = editor.state()["document"]
