@@ -8,6 +8,8 @@ for _name, _sign, _symbol, _title, _words in (
     ("less", "<", "<", "Less", "less than"),
     ("greater_equal", ">=", "≥", "At least", "at least"),
     ("less_equal", "<=", "≤", "At most", "at most"),
+    ("equal", "==", "==", "Equal", "the same as"),
+    ("not_equal", "!=", "≠", "Not equal", "other than"),
 ):
     declare(Map(
         _name, ("a", "b"), f"a {_sign} b", dtype="bool", primitive="map", on_floats=f"{{0}} {_sign} {{1}}",

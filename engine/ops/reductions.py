@@ -14,11 +14,11 @@ from wiregrad.engine.ops.shape import expand
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError
 
-_SETTINGS = (
+FOLDING = (
     Setting("axis", "ints", None, "The axis or axes to fold away. Empty means all."),
     Setting("keepdims", "bool", False, "Keep each folded axis, with size 1."),
 )
-_SAMPLES = (
+FOLDING_SAMPLES = (
     sample(()),
     sample((2, 3)),
     sample((2, 3), axis=0),
@@ -28,18 +28,18 @@ _SAMPLES = (
 )
 
 
-def _folded(x: Shape, axis: Axes, keepdims: bool = False) -> Shape:
+def folded_shape(x: Shape, axis: Axes, keepdims: bool = False) -> Shape:
     axes = axes_of(x, axis)
     return tuple(1 if i in axes else size for i, size in enumerate(x) if keepdims or i not in axes)
 
 
-def _folded_to_largest(x: Shape, axis: Axes, keepdims: bool = False) -> Shape:
+def folded_to_largest(x: Shape, axis: Axes, keepdims: bool = False) -> Shape:
     if any(x[i] == 0 for i in axes_of(x, axis)):
-        raise WiregradError("an empty axis has no largest element")
-    return _folded(x, axis, keepdims)
+        raise WiregradError("an empty axis has no largest or smallest element")
+    return folded_shape(x, axis, keepdims)
 
 
-def _unfolded(g: Var, x: Var, axis: Axes, keepdims: bool) -> Var:
+def unfolded(g: Var, x: Var, axis: Axes, keepdims: bool) -> Var:
     """The gradient with its axes lined up with those of x again."""
     return g if keepdims or g.ndim in (0, x.ndim) else expand(g, axes=axes_of(x.shape, axis))
 
@@ -139,43 +139,43 @@ element_count = declare(Op(
     primitive="reduction", uncast=("x",), memory="new",
     torch=lambda axis: "x.numel()" if axis is None else "int(np.prod(np.take(x.shape, axis)))",
 ))
-_first_largest = declare(Op(
+is_first_largest = declare(Op(
     "first_largest", ("x",), "first_largest(x, axis=axis)", shape=first_shape, lanes=across,
     dtype="bool", memory="new",
 ))
 
 total = declare(Op(
     "sum", ("x",), "x.sum(axis=axis, keepdims=keepdims)",
-    rules=(lambda g, out, x, axis, keepdims: spread(_unfolded(g, x, axis, keepdims), x),),
-    shape=_folded, lanes=folded, settings=_SETTINGS,
+    rules=(lambda g, out, x, axis, keepdims: spread(unfolded(g, x, axis, keepdims), x),),
+    shape=folded_shape, lanes=folded, settings=FOLDING,
     primitive="reduction", memory="new", averages="sum", is_linear=True,
-    torch=_torch_sum, samples=_SAMPLES,
+    torch=_torch_sum, samples=FOLDING_SAMPLES,
     category="Reductions", title="Sum", symbol="Σ", formula="Σ x", keywords="total",
     help="Adds up the elements. Each of them gets the gradient as it came.",
 ))
 declare(Op(
     "mean", ("x",), _AVERAGE,
-    rules=(lambda g, out, x, axis, keepdims: spread(_unfolded(g, x, axis, keepdims) / element_count(x, axis=axis), x),),
-    shape=_folded, lanes=folded, settings=_SETTINGS,
+    rules=(lambda g, out, x, axis, keepdims: spread(unfolded(g, x, axis, keepdims) / element_count(x, axis=axis), x),),
+    shape=folded_shape, lanes=folded, settings=FOLDING,
     decomposition=lambda x, axis, keepdims: total(x, axis=axis, keepdims=keepdims) / element_count(x, axis=axis),
     memory="new", averages="mean", is_linear=True,
-    torch=lambda axis, keepdims: "x" if axis == () else _AVERAGE, samples=_SAMPLES,
+    torch=lambda axis, keepdims: "x" if axis == () else _AVERAGE, samples=FOLDING_SAMPLES,
     category="Reductions", title="Mean", symbol="mean", formula="Σ x / n", keywords="average",
     help="The average of the elements.",
 ))
 declare(Op(
     "max", ("x",), "x.max(axis=axis, keepdims=keepdims)",
-    rules=(lambda g, out, x, axis, keepdims: where(_first_largest(x, axis=axis), _unfolded(g, x, axis, keepdims), 0),),
-    shape=_folded_to_largest, lanes=folded, settings=_SETTINGS,
+    rules=(lambda g, out, x, axis, keepdims: where(is_first_largest(x, axis=axis), unfolded(g, x, axis, keepdims), 0),),
+    shape=folded_to_largest, lanes=folded, settings=FOLDING,
     primitive="reduction", memory="new",
-    torch="first_max(x, axis=axis, keepdims=keepdims)", samples=_SAMPLES,
+    torch="first_max(x, axis=axis, keepdims=keepdims)", samples=FOLDING_SAMPLES,
     jax="first_max(x, axis=axis, keepdims=keepdims)",
     category="Reductions", title="Largest element", symbol="max", formula="max x", keywords="maximum",
     help="The largest element, which gets the whole gradient. A tie goes to the first.",
 ))
 declare(Op(
     "argmax", ("x",), "x.argmax(axis=axis)",
-    shape=_folded_to_largest, lanes=folded,
+    shape=folded_to_largest, lanes=folded,
     settings=(Setting("axis", "int", None, "The axis to search. Empty means all."),),
     primitive="reduction", dtype="int", memory="new", jax="x.argmax(axis=axis).astype(x.dtype)",
     torch="x.argmax(dim=axis).to(x.dtype)", samples=(sample((2, 3)), sample((2, 3), axis=-1)),

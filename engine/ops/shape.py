@@ -109,31 +109,33 @@ def swap_last(x: Var) -> Var:
     return transpose(x) if x.ndim == 2 else _matrix_transpose(x)
 
 
-def _subscript(axis: int, start: int | str | None, stop: int | str | None) -> str:
-    return _along(axis, f"{'' if start is None else start}:{'' if stop is None else stop}")
+def _subscript(axis: int, start: int | str | None, stop: int | str | None, step: int | None = None) -> str:
+    return _along(axis, f"{'' if start is None else start}:{'' if stop is None else stop}{f':{step}' if step else ''}")
 
 
 def _along(axis: int, index: str) -> str:
     return ":, " * axis + index if axis >= 0 else f"..., {index}" + ", :" * (-axis - 1)
 
 
-def _sliced(x: Shape, axis: int, start: int | None, stop: int | None) -> Shape:
+def _sliced(x: Shape, axis: int, start: int | None, stop: int | None, step: int | None) -> Shape:
     size = x[axis_of(x, axis)]
-    return resized(x, axis, derived(len(range(size)[start:stop]), [size]))
+    return resized(x, axis, derived(len(range(size)[start:stop:step]), [size]))
 
 
 @helper
-def unslice(part: Array, like: Array, axis: int, start: int | None = None, stop: int | None = None) -> Array:
+def unslice(
+    part: Array, like: Array, axis: int, start: int | None = None, stop: int | None = None, step: int | None = None
+) -> Array:
     """Zeros in the shape of `like`, with `part` where it was cut from."""
     whole = np.zeros_like(like)
-    np.moveaxis(whole, axis, 0)[start:stop] = np.moveaxis(part, axis, 0)
+    np.moveaxis(whole, axis, 0)[start:stop:step] = np.moveaxis(part, axis, 0)
     return whole
 
 
 _unslice = declare(Op(
-    "unslice", ("part", "like"), "unslice(part, like, axis=axis, start=start, stop=stop)",
+    "unslice", ("part", "like"), "unslice(part, like, axis=axis, start=start, stop=stop, step=step)",
     rules=(lambda g, out, part, like, **span: apply("slice", g, **span), None),
-    shape=second_shape, lanes=across, samples=(sample((2, 2), (2, 4), axis=1, start=1, stop=-1),),
+    shape=second_shape, lanes=across, samples=(sample((2, 2), (2, 4), axis=1, start=1, stop=-1, step=None),),
     memory="new",
 ))
 cut = declare(Op(
@@ -143,11 +145,15 @@ cut = declare(Op(
         Setting("axis", "int", 0, "The axis to cut along."),
         Setting("start", "int", None, "The first position kept. Negative counts from the end."),
         Setting("stop", "int", None, "The first position left out. Empty means the end."),
+        Setting("step", "int", None, "Keep only every so many. Empty means each one.", least=1),
     ),
     primitive="view", dtype="same", memory="view",
     torch=lambda **span: f"x[{_subscript(**span)}]",
-    samples=(sample((4,), start=1), sample((2, 5), axis=1, start=1, stop=-2), sample((3, 4, 2), axis=-2, stop=9)),
-    category="Shape", title="Slice", symbol="[:]", formula="x[start:stop]", keywords="cut range split",
+    samples=(
+        sample((4,), start=1), sample((2, 5), axis=1, start=1, stop=-2), sample((3, 4, 2), axis=-2, stop=9),
+        sample((2, 6), axis=-1, start=1, step=2),
+    ),
+    category="Shape", title="Slice", symbol="[:]", formula="x[start:stop]", keywords="cut range stride",
     help="A run of positions along one axis.",
 ))
 
@@ -204,7 +210,7 @@ declare(Op(
     dtype="same", memory="new",
     torch="torch.cat(parts, dim=axis)",
     samples=(sample((2,)), sample((2, 3), (1, 3)), sample((2, 1), (2, 3), (2, 2), axis=-1)),
-    category="Shape", title="Concatenate", symbol="⧺", formula="[a, b, …]", keywords="join cat stack",
+    category="Shape", title="Concatenate", symbol="⧺", formula="[a, b, …]", keywords="join cat",
     help="Joins any number of inputs along one axis.",
 ))
 
@@ -257,6 +263,6 @@ declare(Op(
     torch=lambda axis: f"table[{_along(axis, 'indices.long()')}]",
     samples=(sample((4, 3), [2, 0, 2]), sample((4,), 1), sample((2, 4, 2), [[0, -1], [3, 3]], axis=-2)),
     jax="jnp.take(table, indices.astype(int), axis=axis)",
-    category="Shape", title="Take", symbol="[i]", formula="table[indices]", keywords="gather lookup index",
+    category="Shape", title="Take", symbol="[i]", formula="table[indices]", keywords="lookup index",
     help="Looks up rows by number. A row taken twice gets both gradients.",
 ))

@@ -9,7 +9,7 @@ from wiregrad.engine.autodiff.reverse import shares_of
 from wiregrad.engine.ir.program import Apply, Block, Var, free_variables, recording
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.teaching.notation import Term, words
-from wiregrad.engine.teaching.spelling import MEANINGS, spelled
+from wiregrad.engine.teaching.spelling import MEANINGS, spelled, spoken_op
 from wiregrad.graph.arrays import Array
 
 _LARGEST_JACOBIAN = 8
@@ -56,7 +56,7 @@ class Rule:
         return spelled(self._block.steps, known, self._values)[self._block.results[0]]
 
     def meanings(self) -> list[Term]:
-        used = dict.fromkeys(step.op.name for step in self._block.steps if isinstance(step, Apply))
+        used = dict.fromkeys(spoken_op(step) for step in self._block.steps if isinstance(step, Apply))
         return [words(f"{op} {MEANINGS[op]}") for op in used if op in MEANINGS]
 
     def summed_axes(self) -> list[int]:

@@ -45,6 +45,7 @@ MEANINGS = {
     "first_in_window": "is 1 at the first largest pixel of each window, and 0 elsewhere",
     "unpool": "repeats each number over its window, and leaves 0 in the leftover rows and columns",
     "scatter_add": "starts from zeros, and adds each slice of its first input at the index that it was taken from",
+    "scatter_along": "starts from zeros, and adds each number of its first input at the index that it was picked from",
     "image_gradient": "adds up, for each pixel, the gradient of every output that saw it times the kernel's cell on it",
     "kernel_gradient": "adds up, for each cell of the kernel, the gradient of every output times the pixel under it",
 }
@@ -61,6 +62,10 @@ def spelled(steps: Iterable[Step], known: Mapping[Var, Term], values: Mapping[Va
         simpler = _shortened(step, operands) or _in_plain_ops(step, operands, values)
         terms[step.output] = simpler or as_drawn(step, operands)
     return terms
+
+
+def spoken_op(step: Apply) -> str:
+    return "scatter_add" if step.op.name == "unslice" and (step.settings["step"] or 1) > 1 else step.op.name
 
 
 def _shortened(step: Apply, operands: Sequence[Term]) -> Term | None:
@@ -93,6 +98,8 @@ def _in_plain_ops(step: Apply, operands: Sequence[Term], values: Mapping[Var, An
             return ones if x == ONE else _formed(product, x, ones)
         case "expand" | "reshape_like", [x, *_]:
             return _call("reshape", [x], {"shape": shape})
+        case "ones_like", _:
+            return _filled("ones", shape) if shape else ONE
         case "right_answers", [classes, _]:
             return _call("one_hot", [classes], {"classes": shape[-1]})
         case "piece", [whole, *_]:
@@ -112,9 +119,13 @@ def _in_plain_ops(step: Apply, operands: Sequence[Term], values: Mapping[Var, An
     return _call(op, spoken, _stated(step) | ({"shape": shape} if by_port.keys() & _SHAPE_PORTS else {}))
 
 
-def _padded(part: Term, shape: tuple[int, ...], axis: int, start: int | None, stop: int | None) -> Term:
+def _padded(
+    part: Term, shape: tuple[int, ...], axis: int, start: int | None, stop: int | None, step: int | None
+) -> Term:
     axis %= len(shape)
-    kept = range(shape[axis])[start:stop]
+    kept = range(shape[axis])[start:stop:step]
+    if kept.step > 1:
+        return _call("scatter_add", [part, words(_setting(tuple(kept)))], {"axis": axis, "shape": shape})
     sizes = kept.start, shape[axis] - kept.start - len(kept)
     before, after = ([_filled("zeros", (*shape[:axis], size, *shape[axis + 1 :]))] if size else [] for size in sizes)
     return _call("concat", [*before, part, *after], {"axis": axis}) if before or after else part

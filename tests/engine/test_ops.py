@@ -1,14 +1,19 @@
 """Every op, on the samples in its declaration."""
 
+import math
+
 import numpy as np
 import pytest
 import torch
 
 from support import pytorch
 from support.derivatives import assert_right_to_second_order, evaluate, gradients, scalarised
+from support.graphs import document, traced, weight
+from support.graphs import op as node
 from support.op_samples import SAMPLES, sample_inputs
 from wiregrad.engine.ir.program import Apply, Block, Var, emit, recording
-from wiregrad.engine.ops import OPS
+from wiregrad.engine.ops import OPS, functions
+from wiregrad.engine.train.trainer import Trainer
 
 
 def build(op, sample, dtype=np.float64):
@@ -79,3 +84,48 @@ def test_agrees_with_pytorch(op, sample):
         torch.sin(expected * 0.7 + 0.3).sum().backward()
     for var, gradient in zip(wanted, gradients(scalarised(block, block.results), wanted, arguments), strict=True):
         np.testing.assert_allclose(gradient, tensors[var].grad, rtol=1e-10, atol=1e-13)
+
+
+def test_erf_is_exact_from_the_smallest_numbers_to_infinity():
+    x = np.array([0, 1e-300, -1e-8, 0.5, -2.5, 4.5, 5.99, -30, np.inf, np.nan])
+    np.testing.assert_allclose(functions.erf(x), [*map(math.erf, x)], rtol=1e-14)
+
+
+def test_logsumexp_stays_finite_and_split_hands_each_part_its_gradient():
+    trace = traced({"w": weight([1000, 1000, -np.inf]), "L": node("logsumexp", "w")})
+    assert (trace.loss, trace.node("w").grad) == (pytest.approx(1000 + math.log(2)), pytest.approx([0.5, 0.5, 0]))
+    trace = traced({"w": weight([[1, 2, 3, 4]]), "s": node("split", "w"), "L": node("mul", "s.0", "s.1")})
+    assert (trace.loss, trace.node("w").grad.tolist()) == (11, [[3, 4, 1, 2]])
+
+
+@pytest.mark.parametrize(
+    ("equation", "cause"),
+    [
+        ("ij,jk->ik'); import os; ('", "must be letters, commas and an arrow"),
+        ("ii,jk->k", "'ii' has a letter twice"),
+        ("ij,jk->z", "'z' is in no input"),
+        ("ij->i", "is for 1 input, but 2 are wired"),
+        ("ij,ki->k", "'i' has size 2 in one input and 4 in another"),
+    ],
+)
+def test_what_is_wrong_with_an_einsum_is_named(equation, cause):
+    nodes = {
+        "a": weight(np.ones((2, 3))),
+        "b": weight(np.ones((3, 4))),
+        "L": node("einsum", "a", "b", equation=equation),
+    }
+    assert cause in traced(nodes).faults["L"]
+
+
+@pytest.mark.parametrize(("kind", "mean", "spread"), [("normal", 0, 1), ("uniform", 0.5, 12**-0.5)])
+def test_noise_has_its_distribution_and_is_new_in_each_step(kind, mean, spread):
+    nodes = {
+        "w": weight(np.zeros(20_000)),
+        "n": node(f"{kind}_noise", "w"),
+        "s": node("add", "w", "n"),
+        "L": node("mean", "s"),
+    }
+    drawn = traced(nodes).node("n").value
+    assert (drawn.mean(), drawn.std()) == pytest.approx((mean, spread), abs=0.02)
+    trainer = Trainer(document(nodes, optimizer=[{"rule": "learning_rate", "rate": 0}]))
+    assert len({trainer.step() for _ in range(3)}) == 3

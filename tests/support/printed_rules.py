@@ -46,6 +46,15 @@ def scatter_add(rows, indices, axis, shape):
     return sums
 
 
+def scatter_along(picked, indices, axis, shape):
+    sums = np.zeros(shape)
+    for place in np.ndindex(indices.shape):
+        target = list(place)
+        target[axis] = int(indices[place])
+        sums[tuple(target)] += picked[place]
+    return sums
+
+
 def _meetings(g, image, kernel, stride, padding):
     """Each output with a pixel that it saw and the kernel's cell on that."""
     for output in np.ndindex(g.shape):
@@ -72,7 +81,15 @@ def kernel_gradient(g, image, stride, padding, shape):
 
 AS_DESCRIBED = {
     function.__name__: function
-    for function in (first_largest, first_in_window, unpool, scatter_add, image_gradient, kernel_gradient)
+    for function in (
+        first_largest,
+        first_in_window,
+        unpool,
+        scatter_add,
+        scatter_along,
+        image_gradient,
+        kernel_gradient,
+    )
 }
 """The functions that no formula has, written from the words that an explanation gives for them."""
 
@@ -103,6 +120,7 @@ def evaluated(text, values):
 
 
 _LATEX = [
+    (r"\$>\$", ">"),
     (r"\\begin\{bmatrix\} ([^\\]*(?:\\(?:cdot|infty)[^\\]*)*) \\end\{bmatrix\}", lambda m: f"[{m[1]}]"),
     (r"\\begin\{bmatrix\} (.*?) \\end\{bmatrix\}", lambda m: "[[" + m[1].replace(r" \\ ", "], [") + "]]"),
     (r" & |,\\ ", ", "),

@@ -19,7 +19,7 @@ from wiregrad.graph.node import Node, is_identifier
 
 _ON_THE_CANVAS = kinds_that(lambda kind: kind.has_body or kind.is_boundary or kind.is_note or kind.has_next)
 FUNCTIONS = {name: op for name, op in OPS.items() if op.category and name not in _ON_THE_CANVAS}
-_OTHER_NAMES = {"ln": "log", "σ": "sigmoid", "min": "minimum"}
+_OTHER_NAMES = {"ln": "log", "σ": "sigmoid", "var": "variance"}
 _FILLS = {"ones": 1.0, "zeros": 0.0}
 _serials = count()
 
@@ -76,7 +76,7 @@ def call(name: str, arguments: Sequence[Argument], keywords: Mapping[str, Argume
     keywords = keywords or {}
     if name in _FILLS:
         return _filled(name, [*arguments, *keywords.items()])
-    op = function("maximum" if name == "max" and len(arguments) == 2 and not keywords else name)
+    op = function(f"{name}imum" if name in ("max", "min") and len(arguments) == 2 and not keywords else name)
     if op.name == "pow" and len(arguments) == 2 and type(arguments[1]) in (int, float) and arguments[1] == 2:
         op, arguments = OPS["square"], arguments[:1]
     is_source = op.traits.holds_value

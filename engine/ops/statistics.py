@@ -1,0 +1,100 @@
+"""Reductions that are built on the sum and the largest element, and the running sum."""
+
+import numpy as np
+
+from wiregrad.engine.ir.kernels import helper
+from wiregrad.engine.ir.lanes import across, folded
+from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.program import Var
+from wiregrad.engine.ir.settings import Setting
+from wiregrad.engine.ir.shapes import Axes, Shape, axis_of
+from wiregrad.engine.ops.declare import apply, declare, sample
+from wiregrad.engine.ops.logic import where
+from wiregrad.engine.ops.reductions import (
+    FOLDING,
+    FOLDING_SAMPLES,
+    element_count,
+    folded_shape,
+    folded_to_largest,
+    is_first_largest,
+    unfolded,
+)
+from wiregrad.graph.arrays import Array
+
+declare(Op(
+    "min", ("x",), "x.min(axis=axis, keepdims=keepdims)",
+    rules=(lambda g, out, x, **how: where(is_first_largest(-x, axis=how["axis"]), unfolded(g, x, **how), 0),),
+    shape=folded_to_largest, lanes=folded, settings=FOLDING,
+    decomposition=lambda x, **how: -apply("max", -x, **how), memory="new",
+    torch="-first_max(-x, axis=axis, keepdims=keepdims)", samples=FOLDING_SAMPLES,
+    jax="-first_max(-x, axis=axis, keepdims=keepdims)",
+    category="Reductions", title="Smallest element", symbol="min", formula="min x", keywords="minimum",
+    help="The smallest element, which gets the whole gradient. A tie goes to the first.",
+))
+
+
+def _centred(x: Var, axis: Axes) -> Var:
+    return x - apply("mean", x, axis=axis, keepdims=True)
+
+
+def _variance_rule(g: Var, out: Var, x: Var, axis: Axes, keepdims: bool) -> Var:
+    return 2 * unfolded(g, x, axis, keepdims) / element_count(x, axis=axis) * _centred(x, axis)
+
+
+_VARIANCE = "average(np.square(x - average(x, axis=axis, keepdims=True)), axis=axis, keepdims=keepdims)"
+declare(Op(
+    "variance", ("x",), _VARIANCE, rules=(_variance_rule,),
+    shape=folded_shape, lanes=folded, settings=FOLDING,
+    decomposition=lambda x, **how: apply("mean", apply("square", _centred(x, how["axis"])), **how), memory="new",
+    torch=lambda axis, keepdims: "(x - x).square()" if axis == () else _VARIANCE.replace("np.", "torch."),
+    samples=FOLDING_SAMPLES[1:],
+    category="Reductions", title="Variance", symbol="var", formula="mean((x − mean(x))²)", keywords="var spread",
+    help="The mean squared distance from the mean. It divides by n, as normalising layers do.",
+))
+
+
+@helper
+def log_sum_exp(x: Array, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> Array:
+    """With the largest taken out first, so that no exponential overflows."""
+    largest = x.max(axis=axis, keepdims=True)
+    largest = np.where(np.isfinite(largest), largest, 0)
+    total: Array = largest + np.log(np.exp(x - largest).sum(axis=axis, keepdims=True))
+    return total if keepdims else total.squeeze(axis)[()]
+
+
+def _torch_logsumexp(axis: Axes, keepdims: bool) -> str:
+    axes = "tuple(range(x.ndim)) or 0" if axis is None else "axis"
+    return "x" if axis == () else f"torch.logsumexp(x, {axes}, keepdim=keepdims)"
+
+
+def _softmax_share(g: Var, out: Var, x: Var, axis: Axes, keepdims: bool) -> Var:
+    return unfolded(g, x, axis, keepdims) * apply("exp", x - unfolded(out, x, axis, keepdims))
+
+
+declare(Op(
+    "logsumexp", ("x",), "log_sum_exp(x, axis=axis, keepdims=keepdims)", rules=(_softmax_share,),
+    shape=folded_to_largest, lanes=folded, settings=FOLDING, memory="new",
+    torch=_torch_logsumexp, samples=FOLDING_SAMPLES,
+    jax="jax.nn.logsumexp(x, axis=axis, keepdims=keepdims)",
+    category="Reductions", title="Log-sum-exp", symbol="lse", formula="log(Σ exp(x))", keywords="lse smooth maximum",
+    help="A smooth maximum, whose slopes are the softmax. It stays finite for any finite input.",
+))
+
+
+def _with_axis(x: Shape, axis: int) -> Shape:
+    axis_of(x, axis)
+    return x
+
+
+def _sum_of_later(g: Var, out: Var, x: Var, axis: int) -> Var:
+    return apply("flip", apply("cumsum", apply("flip", g, axis=axis), axis=axis), axis=axis)
+
+
+declare(Op(
+    "cumsum", ("x",), "x.cumsum(axis=axis)", rules=(_sum_of_later,), shape=_with_axis, lanes=across,
+    settings=(Setting("axis", "int", -1, "The axis to add up along."),), memory="new", is_linear=True,
+    torch="x.cumsum(axis)", samples=(sample((4,)), sample((3, 2), axis=0)),
+    category="Reductions", title="Running sum", symbol="Σ…", formula="x₀ + … + xᵢ at each place i",
+    keywords="cumsum cumulative prefix",
+    help="Each place gets the sum of all up to it, and the gradients of all from it on.",
+))
