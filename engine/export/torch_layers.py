@@ -49,6 +49,8 @@ def stock_module(model: Part, path: str) -> StockModule | None:
             call = "{module}({x} - {x}[..., :1].detach())  # A shift changes nothing, but keeps a large mean's digits."
             weights = {"gain": ("weight", ""), "b": ("bias", "")}
             return StockModule(f"nn.LayerNorm({s['inputs']}, eps={s['eps']})", weights, call)
+        case "rms_norm" if x.shape[-1] == s["inputs"]:
+            return StockModule(f"nn.RMSNorm({s['inputs']}, eps={s['eps']})", {"gain": ("weight", "")})
         case "embedding" if not s["positions"]:
             return StockModule(
                 f"nn.Embedding({s['tokens']}, {s['units']})", {"table": ("weight", "")}, "{module}({x}.long())"

@@ -3,11 +3,11 @@
 import numpy as np
 
 from wiregrad.engine.ir.kernels import helper
-from wiregrad.engine.ir.lanes import across, folded
+from wiregrad.engine.ir.lanes import across, folded, shape_only
 from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
-from wiregrad.engine.ir.shapes import Axes, Shape, axis_of
+from wiregrad.engine.ir.shapes import Axes, Shape, axes_of, axis_of
 from wiregrad.engine.ops.declare import apply, declare, sample
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.reductions import (
@@ -30,6 +30,30 @@ declare(Op(
     jax="-first_max(-x, axis=axis, keepdims=keepdims)",
     category="Reductions", title="Smallest element", symbol="min", formula="min x", keywords="minimum",
     help="The smallest element, which gets the whole gradient. A tie goes to the first.",
+))
+
+
+def _one_number(x: Shape, axis: Axes) -> Shape:
+    axes_of(x, axis)
+    return ()
+
+
+def _size(axis: Axes, of_all: str = "x.size") -> str:
+    if axis is None:
+        return of_all
+    return " * ".join(f"x.shape[{each}]" for each in np.ravel(axis).tolist()) or "1"
+
+
+declare(Op(
+    "size", ("x",), lambda axis: f"x.dtype.type({_size(axis)})", shape=_one_number, lanes=shape_only,
+    settings=(Setting("axis", "ints", None, "The axes to count along. Empty means all."),),
+    memory="new",
+    torch=lambda axis: f"x.new_tensor({_size(axis, 'x.numel()')})",
+    samples=(sample(()), sample((2, 3)), sample((2, 3), axis=0), sample((2, 3, 4), axis=(-1, 0))),
+    jax=lambda axis: f"jnp.asarray({_size(axis)}, x.dtype)",
+    category="Reductions", title="Size", symbol="n", formula="how many numbers lie along the axes",
+    keywords="count length rows",
+    help="How many numbers a mean over these axes takes in, such as the rows of this batch. No gradient passes.",
 ))
 
 

@@ -69,6 +69,7 @@ PEERS = {
         lambda: nn.LayerNorm(5),
         lambda m: {"gain": m.weight, "b": m.bias},
     ),
+    "rms_norm": ("rms_norm", {}, normal(2, 3, 5), lambda: nn.RMSNorm(5, eps=1e-5), lambda m: {"gain": m.weight}),
     "attention": ("attention", {}, normal(2, 4, 6), lambda: SelfAttention(1, False), attention_weights),
     "causal heads": (
         "attention",

@@ -56,6 +56,8 @@ def with_layer(kind, x, **settings):
         ("conv", (1, 2, 5, 5), {"stride": 2, "padding": 1, "activation": "relu"}),
         ("embedding", (3,), {"positions": True}),
         ("layer_norm", (2, 3), {"eps": 0.5}),
+        ("rms_norm", (2, 3), {"eps": 0.5}),
+        ("batch_norm", (2, 3, 4), {"eps": 0.5}),
         ("attention", (3, 4), {}),
         ("attention", (3, 4), {"causal": True}),
     ],

@@ -11,6 +11,7 @@ from wiregrad.engine.authoring import sources
 from wiregrad.engine.authoring.layers import (
     cells,  # noqa: F401 (importing a module declares its layers)
     network,  # noqa: F401 (importing a module declares its layers)
+    norms,  # noqa: F401 (importing a module declares its layers)
 )
 from wiregrad.engine.authoring.layers.layer import INPUT, LAYERS, Body, Layer
 from wiregrad.engine.data.loading import Data, load
@@ -42,6 +43,7 @@ __all__ = [
 ]
 
 _COMMON = (Setting("inputs", "int", 1, "The input size, which follows the wire.", least=1), SEED)
+_RANK = Setting("rank", "int", 2, "How many axes the input has, which follows the wire.", least=2, below=33)
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,8 @@ def is_as_built(document: Document, path: str) -> bool:
     """Whether a layer's body still computes what its settings say, whatever its weights have become."""
 
     def outline(node: Node) -> object:
-        if node.traits.trains:
-            return node.value is not None and node.value.shape
+        if node.traits.is_learned:
+            return node.inputs, node.value is not None and node.value.shape
         return node.op, node.inputs, node.settings, node.value is not None and node.value.tolist()
 
     layer = layer_of(document.nodes[path])
@@ -114,7 +116,7 @@ def reconfigure(document: Document, path: str, /, **changes: Any) -> Refit:
             nodes[inner] = replace(
                 _drawn(planned), settings={**planned.settings, **own}, label=present.label, at=present.at
             )
-            if _is_trained(present):
+            if _is_trained(present, before[name]):
                 lost.append(display_name(inner, present))
     note = f"'{display_name(path, owner)}' drew {' and '.join(lost)} afresh; undo brings back the trained values."
     return Refit(edit.then(Edit(nodes)), note if lost else "")
@@ -165,11 +167,12 @@ def _input(document: Document, path: str, lowered: Lowered) -> object:
 
 def _fit(document: Document, path: str, value: object, data: Data) -> Refit:
     node = document.nodes[path]
-    size = LAYERS[node.settings[LAYER]["kind"]].input_size(value.shape) if isinstance(value, Var) else None
-    if not size:
+    layer = LAYERS[node.settings[LAYER]["kind"]]
+    if not isinstance(value, Var) or not (size := layer.input_size(value.shape)):
         return Refit(Edit())
     settings = layer_settings(node)
     wanted = {"inputs": int(size), **(_picture_shape(document, path, data) if "height" in settings else {})}
+    wanted |= {"rank": value.ndim} if layer.takes_rank else {}
     if wanted.items() <= settings.items():
         return Refit(Edit())
     try:
@@ -200,7 +203,7 @@ def fit_to_data(document: Document) -> None:
 
 
 def _checked(layer: Layer, settings: Mapping[str, Any]) -> dict[str, Any]:
-    return check_settings(layer.title, (*layer.settings, *_COMMON), settings, also=["kind"])
+    return check_settings(layer.title, (*layer.settings, *_COMMON, *[_RANK] * layer.takes_rank), settings, ["kind"])
 
 
 def _blueprint(layer: Layer, settings: Mapping[str, Any]) -> Body:
@@ -217,9 +220,9 @@ def _drawn(node: Node) -> Node:
     return replace(node, value=sources.initial_value(node)) if "init" in node.settings else node
 
 
-def _is_trained(node: Node) -> bool:
-    start = sources.initial_value(node)
-    return node.traits.trains and (start is None or node.value is None or not np.array_equal(node.value, start))
+def _is_trained(node: Node, planned: Node) -> bool:
+    start = sources.initial_value(node) if node.traits.trains else planned.value
+    return node.traits.is_learned and (start is None or node.value is None or not np.array_equal(node.value, start))
 
 
 def _plan(node: Node) -> object:

@@ -31,6 +31,8 @@ class Layer:
     """`body(inputs, **settings)`, where `inputs` is the input size."""
     settings: tuple[Setting, ...] = ()
     input_size: Callable[[Shape], int | None] = lambda shape: shape[-1] if shape else None
+    takes_rank: bool = False
+    """Whether `body` also takes `rank`, the number of the input's axes."""
     op: str = "group"
     keywords: str = ""
 
@@ -59,6 +61,10 @@ def weight(init: str, *shape: int) -> Node:
 
 def constant(number: float) -> Node:
     return Node("const", value=frozen_array(number))
+
+
+def state(following: str, start: float, *shape: int) -> Node:
+    return Node("state", {NEXT: following}, value=frozen_array(np.full(shape, start)))
 
 
 def memory(following: str) -> Node:

@@ -61,24 +61,6 @@ def _embedding_formula(positions: bool, **_: object) -> str:
     return "table[x] + places" if positions else "table[x]"
 
 
-def _layer_norm(inputs: int, eps: float) -> Body:
-    body = {
-        "mean": node("mean", "x", axis=-1, keepdims=True),
-        "centred": node("sub", "x", "mean"),
-        "squares": node("square", "centred"),
-        "variance": node("mean", "squares", axis=-1, keepdims=True),
-        "eps": constant(eps),
-        "padded": node("add", "variance", "eps"),
-        "spread": node("sqrt", "padded"),
-        "standard": node("div", "centred", "spread"),
-        "gain": weight("ones", inputs),
-        "scaled": node("mul", "standard", "gain"),
-        "b": weight("zeros", inputs),
-        "shifted": node("add", "scaled", "b"),
-    }
-    return _finished(body, "shifted")
-
-
 def _projection(name: str, source: str, inputs: int, units: int, init: str) -> Body:
     return {
         f"W_{name}": weight(init, inputs, units),
@@ -147,11 +129,6 @@ declare(Layer(
         Setting("positions", "bool", False, "Also learn a vector for each position, and add it."), _INIT,
     ),
     keywords="lookup token",
-))
-declare(Layer(
-    "layer_norm", "LayerNorm", "norm", "gain · (x − mean) / √(variance + eps) + b",
-    "Brings each row to mean 0 and spread 1, then learns a gain and a shift.", _layer_norm,
-    (Setting("eps", "float", 1e-5, "Added to the variance, so that it is never 0.", least=0),), keywords="normalise",
 ))
 declare(Layer(
     "attention", "Self-attention", "qkᵀ", _attention_formula,

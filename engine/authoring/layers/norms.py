@@ -1,0 +1,116 @@
+"""The layers that bring numbers to a standard mean and spread."""
+
+from wiregrad.engine.authoring.layers.layer import Body, Layer, constant, declare, node, outputs, state, weight
+from wiregrad.engine.ir.settings import Setting
+from wiregrad.engine.ir.shapes import Shape
+
+_EPS = Setting("eps", "float", 1e-5, "Added under the root, so that it is never 0.", least=0)
+
+
+def _scaled(numbers: str, square: str, eps: float, shape: Shape) -> Body:
+    """gain · numbers / √(square + eps)"""
+    return {
+        "eps": constant(eps),
+        "padded": node("add", square, "eps"),
+        "spread": node("sqrt", "padded"),
+        "standard": node("div", numbers, "spread"),
+        "gain": weight("ones", *shape),
+        "scaled": node("mul", "standard", "gain"),
+    }
+
+
+def _standardised(eps: float, shape: Shape) -> Body:
+    shift = {"b": weight("zeros", *shape), "shifted": node("add", "scaled", "b")}
+    return {**_scaled("centred", "variance", eps, shape), **shift, **outputs(y="shifted")}
+
+
+def _layer_norm(inputs: int, eps: float) -> Body:
+    return {
+        "x": node("port"),
+        "mean": node("mean", "x", axis=-1, keepdims=True),
+        "centred": node("sub", "x", "mean"),
+        "squares": node("square", "centred"),
+        "variance": node("mean", "squares", axis=-1, keepdims=True),
+    } | _standardised(eps, (inputs,))
+
+
+def _rms_norm(inputs: int, eps: float) -> Body:
+    body = {"x": node("port"), "squares": node("square", "x"), "power": node("mean", "squares", axis=-1, keepdims=True)}
+    return {**body, **_scaled("x", "power", eps, (inputs,)), **outputs(y="scaled")}
+
+
+def _running(name: str, start: float, target: str, shape: Shape) -> Body:
+    """The batch's statistic where the batch is used, and otherwise its running average."""
+    running = f"running_{name}"
+    return {
+        running: state(f"next_{name}", start, *shape),
+        f"{name}_gap": node("sub", target, running),
+        f"{name}_move": node("mul", "rate", f"{name}_gap"),
+        f"next_{name}": node("add", running, f"{name}_move"),
+        name: node("where", "uses_batch", f"batch_{name}", running),
+    }
+
+
+def _batch_norm(inputs: int, rank: int, momentum: float, eps: float) -> Body:
+    shape = (1, inputs, *[1] * (rank - 2)) if rank > 2 else (inputs,)
+    over = {"axis": [0, *range(2, rank)], "keepdims": True} if rank > 2 else {"axis": 0}
+    body = {
+        "x": node("port"),
+        "batch_mean": node("mean", "x", **over),
+        "batch_variance": node("variance", "x", **over),
+        # One number has no spread, so a last batch of one row takes the running statistics and leaves them alone.
+        "n": node("size", "x", axis=over["axis"]),
+        "one": constant(1),
+        "has_spread": node("greater", "n", "one"),
+        "mode": node("training"),
+        "uses_batch": node("mul", "mode", "has_spread"),
+        "momentum": constant(momentum),
+        "rate": node("mul", "momentum", "has_spread"),
+        # The running variance is that of all rows, which a batch underestimates by (n − 1) / n.
+        "degrees": node("sub", "n", "has_spread"),
+        "correction": node("div", "n", "degrees"),
+        "unbiased": node("mul", "batch_variance", "correction"),
+    }
+    body |= _running("mean", 0, "batch_mean", shape) | _running("variance", 1, "unbiased", shape)
+    return body | {"centred": node("sub", "x", "mean")} | _standardised(eps, shape)
+
+
+_STANDARDISED = "gain · (x − mean) / √(variance + eps) + b"
+declare(
+    Layer(
+        "batch_norm",
+        "BatchNorm",
+        "norm",
+        _STANDARDISED,
+        "Brings each channel to mean 0 and spread 1: by the batch in training, and otherwise by running averages.",
+        _batch_norm,
+        (Setting("momentum", "float", 0.1, "How far the averages move towards each batch.", least=0), _EPS),
+        input_size=lambda shape: shape[1] if len(shape) > 1 else None,
+        takes_rank=True,
+        keywords="batch normalise",
+    )
+)
+declare(
+    Layer(
+        "layer_norm",
+        "LayerNorm",
+        "norm",
+        _STANDARDISED,
+        "Brings each row to mean 0 and spread 1, then learns a gain and a shift.",
+        _layer_norm,
+        (_EPS,),
+        keywords="normalise",
+    )
+)
+declare(
+    Layer(
+        "rms_norm",
+        "RMSNorm",
+        "rms",
+        "gain · x / √(power + eps)",
+        "Divides each row by the root of its power, the mean of its squares, then learns a gain.",
+        _rms_norm,
+        (_EPS,),
+        keywords="normalise root mean square",
+    )
+)
