@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wiregrad import assets
-from wiregrad.engine.authoring import catalog, layers
+from wiregrad.engine.authoring import catalog, opening
 from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.export import write_export
 from wiregrad.engine.lowering import Lowered
@@ -126,7 +126,7 @@ def locate(file: str | os.PathLike[str]) -> Path:
 
 def opened(file: str | os.PathLike[str]) -> Document:
     document = reading.read(locate(file))
-    layers.fit_to_data(document)
+    opening.settle(document)
     return document
 
 

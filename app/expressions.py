@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wiregrad import api
+from wiregrad.engine.authoring import layers, opening
 from wiregrad.engine.authoring.formulas import terms
 from wiregrad.engine.authoring.formulas.terms import Argument, Output, Term
 from wiregrad.graph import data_paths, reading
@@ -96,9 +97,11 @@ def variable(name: str, value: ArrayLike, *, trainable: bool = True) -> Expressi
 
 
 def apply(op: str, /, *inputs: Expression | ArrayLike, **settings: Any) -> Expression:
-    """An op of the palette, by the name that files use, as in `apply("sum", x, axis=0)`."""
+    """An op or a layer of the palette, by the name that files use, as in `apply("sum", x, axis=0)`."""
     arguments = [one._output if isinstance(one, Expression) else _numbers(one, f"an input of {op}") for one in inputs]
     plain = {name: np.asarray(value).tolist() for name, value in settings.items()}
+    if op in layers.LAYERS:
+        return Expression(Output(Term(op, [*map(terms.as_output, arguments)], plain)))
     return Expression(terms.call(op, arguments, plain))
 
 
@@ -112,6 +115,7 @@ def build(loss: Expression) -> api.Graph:
             raise WiregradError(f"{count} different variables are named {quote(name)}; make one, and use it again")
     ids = terms.choose_ids(needed)
     document = Document(terms.to_nodes(needed, ids), Header(loss=terms.source_of(loss._output, ids)))
+    opening.settle(document)
     api.sound_trace(document)
     return api.Graph(document)
 

@@ -68,3 +68,12 @@ def check_tensor(shape: tuple[int, ...], itemsize: int = 8) -> None:
             f"a tensor of shape {'×'.join(map(str, shape))} needs {in_gib(size)} GiB, over the limit of "
             f"{tensor_gib():g} GiB (set {TENSOR_LIMIT_VARIABLE} to raise it)"
         )
+
+
+def check_weights(size: int) -> None:
+    """A few lines can ask for more weights than any pass could hold."""
+    if size > pass_gib() * 2**30:
+        raise WiregradError(
+            f"the layers' weights need {in_gib(size)} GiB or more, over the limit of {pass_gib():g} GiB "
+            f"(set {PASS_LIMIT_VARIABLE} to raise it)"
+        )

@@ -10,7 +10,7 @@ from wiregrad.editor.core.data_status import loading_in_background
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.files import first_example
 from wiregrad.editor.core.storage.preferences import Preferences
-from wiregrad.engine.authoring.layers import fit_to_data
+from wiregrad.engine.authoring.opening import settle
 from wiregrad.graph import limits, reading
 from wiregrad.graph.errors import WiregradError
 
@@ -33,7 +33,7 @@ def open_editor(path: Path | None) -> None:
     from wiregrad.editor.shell.main import MainWindow
 
     with loading_in_background(_SECONDS_FOR_DATA):
-        fit_to_data(session.document)
+        settle(session.document)
         MainWindow(session, preferences).run()
 
 

@@ -1,7 +1,7 @@
 """Layers: groups that are built from a few settings, and that size their weights to their wire."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,8 +20,7 @@ from wiregrad.engine.ir.settings import Setting, check_settings
 from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.lowering.kinds.group import LAYER
 from wiregrad.engine.ops.tokens import SEED
-from wiregrad.graph import edits
-from wiregrad.graph.data_paths import data_file
+from wiregrad.graph import edits, limits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import TOP, Node, display_name, enclosing, id_of, join, node_of, scope_of
@@ -32,7 +31,6 @@ __all__ = [
     "Refit",
     "fit_and_lower",
     "fit_layers",
-    "fit_to_data",
     "is_as_built",
     "is_fittable",
     "layer_of",
@@ -40,6 +38,7 @@ __all__ = [
     "new_layer",
     "parameter_count",
     "reconfigure",
+    "weight_bytes",
 ]
 
 _COMMON = (Setting("inputs", "int", 1, "The input size, which follows the wire.", least=1), SEED)
@@ -88,6 +87,10 @@ def parameter_count(document: Document, path: str = TOP) -> int:
     return sum(node.value.size for node in nodes if node.traits.trains and node.value is not None)
 
 
+def weight_bytes(nodes: Iterable[Node | None]) -> int:
+    return sum(node.value.nbytes for node in nodes if node and node.value is not None)
+
+
 def new_layer(kind: str, name: str = "", /, **settings: Any) -> dict[str, Node]:
     """A layer's node and body, as `edits.insert` takes them."""
     layer, name = LAYERS[kind], name or kind
@@ -131,17 +134,23 @@ def fit_layers(document: Document) -> Refit:
     return fit_and_lower(document.copy())[0] if any(map(is_fittable, document.nodes.values())) else Refit(Edit())
 
 
-def fit_and_lower(draft: Document, data: Data = load) -> tuple[Refit, Lowered]:
+def fit_and_lower(draft: Document, data: Data = load, only: Container[str] | None = None) -> tuple[Refit, Lowered]:
     """Size the layers of a document in place, each just before it is lowered, so that one lowering fits them all.
 
     A loop's body is lowered again until its shapes settle. So a layer within one is fitted only after the lowering.
     """
-    layers = dict.fromkeys(path for path, node in draft.nodes.items() if is_fittable(node))
+    layers = dict.fromkeys(path for path, node in draft.nodes.items() if is_fittable(node) and path in (only or [path]))
     changed: dict[str, Node | None] = {}
     notes: dict[str, None] = {}
+    drawn: dict[str, int] = {}
+    total = 0
 
     def fit(path: str, value: object) -> bool:
-        refit = _fit(draft, path, value, data)
+        nonlocal total
+        refit = _fit(draft, path, value, data, total - drawn.get(path, 0))
+        if refit.edit:
+            size = weight_bytes(refit.edit.nodes.values())
+            total, drawn[path] = total + size - drawn.get(path, 0), size
         draft.apply(refit.edit)
         changed.update(refit.edit.nodes)
         notes[refit.note] = None
@@ -165,7 +174,8 @@ def _input(document: Document, path: str, lowered: Lowered) -> object:
     return lowered.values.get(join(path, INPUT)) or lowered.values.get(source)
 
 
-def _fit(document: Document, path: str, value: object, data: Data) -> Refit:
+def _fit(document: Document, path: str, value: object, data: Data, drawn: int) -> Refit:
+    """`drawn` is the bytes that fitting has given to other layers so far."""
     node = document.nodes[path]
     layer = LAYERS[node.settings[LAYER]["kind"]]
     if not isinstance(value, Var) or not (size := layer.input_size(value.shape)):
@@ -176,6 +186,7 @@ def _fit(document: Document, path: str, value: object, data: Data) -> Refit:
     if wanted.items() <= settings.items():
         return Refit(Edit())
     try:
+        limits.check_weights(drawn + weight_bytes(_blueprint(layer, _checked(layer, settings | wanted)).values()))
         return reconfigure(document, path, **wanted)
     except WiregradError as error:
         return Refit(Edit(), f"'{display_name(path, node)}' cannot fit its input: {error}.")
@@ -191,15 +202,6 @@ def _picture_shape(document: Document, path: str, data: Data) -> dict[str, int |
     channels, height, width = (1, *shape)[-3:]
     is_implied = height == width and not layer_settings(document.nodes[path])["height"]
     return {"channels": channels, "height": None if is_implied else height}
-
-
-def fit_to_data(document: Document) -> None:
-    """For a graph that is opened untrained, since its table may have other columns now. No chosen number is lost."""
-    files = (
-        data_file(n.settings.get("source"), document.folder) for n in document.nodes.values() if n.traits.gives_rows
-    )
-    if not document.header.step and any(files) and not (refit := fit_layers(document)).note:
-        document.apply(refit.edit)
 
 
 def _checked(layer: Layer, settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.copy_files import Origin, read_copy
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.editor.core.storage.versions import Version, Versions
-from wiregrad.engine.authoring.layers import fit_to_data
+from wiregrad.engine.authoring.opening import settle
 from wiregrad.graph import reading, saving, weights_file
 from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.document import Document
@@ -201,7 +201,7 @@ class Files:
         """Read a document and compute it, while the one that is open stays in use. Only the newest request counts."""
 
         def work() -> Opened:
-            fit_to_data(document := read())
+            settle(document := read())
             return Opened(document, whole_pass(document.copy()))
 
         def take(job: Job[Opened]) -> None:
