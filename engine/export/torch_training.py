@@ -8,7 +8,7 @@ from wiregrad.engine.export.command_code import Dialect
 from wiregrad.engine.export.data_code import inputs_at_step
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.export.splitting import splitting
-from wiregrad.engine.export.training_code import ABOUT_UPDATES, training_loop, update_function
+from wiregrad.engine.export.training_code import ABOUT_UPDATES, total_parts, training_loop, update_function
 from wiregrad.engine.ops.optimizers import Link
 
 OWN_NAMES = ("RANK", "PROCESSES", "choose_device", "to_numpy", "optimizer_for", "join_processes", "own_rows", "add_up")
@@ -82,11 +82,12 @@ _OWN_SETUP = """    memory = {
         place: {part: kept if part == "count" else torch.tensor(kept, device=device) for part, kept in parts.items()}
         for place, parts in MEMORY.items()
     }"""
-_OWN_UPDATE = """        memory = {place: dict(parts) for place, parts in memory.items()}  # The last state stays whole.
-        views = by_id({name: parameter.detach() for name, parameter in parameters.items()})
-        grads = by_id({name: parameter.grad for name, parameter in parameters.items()})
-        for name in TRAINED:
-            views[name] -= update(name, grads[name], views[name], memory, step)"""
+_OWN_UPDATE = """\
+        memory = {{place: dict(parts) for place, parts in memory.items()}}  # The last state stays whole.
+        views = by_id({{name: parameter.detach() for name, parameter in parameters.items()}})
+        grads = by_id({{name: parameter.grad for name, parameter in parameters.items()}})
+{measure}        for name in TRAINED:
+            views[name] -= update(name, grads[name], views[name], memory, step{total})"""
 _STOCK_UPDATE = """        optimizer.step()
         kept = {place: {part: view.clone() for part, view in views.items()} for place, views in memory.items()}"""
 _TRAINED = "    trained = [parameter for parameter in parameters.values() if parameter.requires_grad]"
@@ -152,7 +153,8 @@ def _optimizer(model: Model, parameters: Mapping[str, str]) -> tuple[list[str], 
     """Its functions, and its parts of `_UPDATES`."""
     choices = {stock_optimizer(chain) for chain in model.chains.values()}
     if len(choices) != 1 or (optimizer := choices.pop()) is None:
-        return update_function(model, "torch"), {"setup": _OWN_SETUP, "update": _OWN_UPDATE, "memory": "memory"}
+        update = _OWN_UPDATE.format(**total_parts(model, 2))
+        return update_function(model, "torch"), {"setup": _OWN_SETUP, "update": update, "memory": "memory"}
     rule = next((link.key for link in next(iter(model.chains.values())) if link.key in _STATES), None)
     if rule is None:
         setup = f"{_TRAINED}\n    optimizer = {optimizer}"

@@ -1,9 +1,11 @@
 """A script's optimizer and its training loop, which goes on from where Wiregrad left off."""
 
+from collections.abc import Callable
+
 from wiregrad.engine.export.code import INDENT, dict_text, list_text, quoted, source_of
 from wiregrad.engine.export.data_code import inputs_at_step
 from wiregrad.engine.export.model import MOST_NUMBERS_INLINE, Model
-from wiregrad.engine.ops.optimizers import Link
+from wiregrad.engine.ops.optimizers import Link, needs_total, total_norm
 from wiregrad.engine.train.updating import Updater
 
 ABOUT_UPDATES = (
@@ -23,7 +25,8 @@ _PLAIN_UPDATES = """def updates(steps):
         loss, grads{state} = {gradients}(weights, {inputs}{key})
         memory = {{place: dict(parts) for place, parts in memory.items()}}  # The last state stays whole.
         with np.errstate(all="ignore"):
-            changes = {{name: update(name, grads[name], weights[name], memory, step) for name in TRAINED}}
+{measure}\
+            changes = {{name: update(name, grads[name], weights[name], memory, step{total}) for name in TRAINED}}
             weights = weights{updated} | {{name: weights[name] - change for name, change in changes.items()}}
         require_finite(step, float(loss), weights)
         yield float(loss), (step + 1, weights, memory)"""
@@ -73,7 +76,7 @@ def update_function(model: Model, library: str) -> list[str]:
     for path, chain in model.chains.items():
         alike.setdefault(tuple(map(_rule_call, chain)), []).append(path)
     lines = [
-        "def update(name, d, w, memory, step):",
+        f"def update(name, d, w, memory, step{total_parts(model, 0)['total']}):",
         '    """What to subtract from the weight w, whose gradient is d."""',
     ]
     *special, common = sorted(alike, key=lambda calls: len(alike[calls])) or [()]
@@ -82,12 +85,20 @@ def update_function(model: Model, library: str) -> list[str]:
         lines += [f"{INDENT * 2}{line}" for line in (*calls, "return d")]
     lines += [f"{INDENT}{line}" for line in (*common, "return d")]
     rules = dict.fromkeys(link.rule.apply for chain in model.chains.values() for link in chain)
-    return [*(source_of(rule).replace("np.", f"{library}.") for rule in rules), "\n".join(lines)]
+    functions: list[Callable[..., object]] = [*rules, *[total_norm] * needs_total(model.chains.values())]
+    return [*(source_of(function).replace("np.", f"{library}.") for function in functions), "\n".join(lines)]
+
+
+def total_parts(model: Model, depth: int) -> dict[str, str]:
+    """The line that measures all the gradients, and the argument that hands that on, if any rule needs it."""
+    parts = {"measure": f"{INDENT * depth}total = total_norm(grads[name] for name in TRAINED)\n", "total": ", total"}
+    return parts if needs_total(model.chains.values()) else dict.fromkeys(parts, "")
 
 
 def _rule_call(link: Link) -> str:
-    known = {"w": "w", "step": "step", "memory": f'memory.setdefault((name, "{link.key}"), {{}})'}
-    arguments = ["d", *(known[name] for name in link.rule.asks_for), *(f"{k}={v!r}" for k, v in link.settings.items())]
+    memory = f'memory.setdefault((name, "{link.key}"), {{}})'
+    asked = (memory if name == "memory" else name for name in link.rule.asks_for)
+    arguments = ["d", *asked, *(f"{k}={v!r}" for k, v in link.settings.items())]
     return f"d = {link.rule.name}({', '.join(arguments)})"
 
 
@@ -95,9 +106,8 @@ def plain_training(model: Model, library: str, gradients: str) -> list[str]:
     """For a target whose weights are a dict of arrays."""
     key = ", key=(step + 1,)" * model.is_keyed
     state, updated = (", state", " | state") if model.states else ("", "")
-    updates = _PLAIN_UPDATES.format(
-        about=ABOUT_UPDATES, gradients=gradients, inputs=inputs_at_step(model), key=key, state=state, updated=updated
-    )
+    parts = {"gradients": gradients, "key": key, "state": state, "updated": updated} | total_parts(model, 3)
+    updates = _PLAIN_UPDATES.format(about=ABOUT_UPDATES, inputs=inputs_at_step(model), **parts)
     return [*update_function(model, library), *training_loop(model, library, updates, "dict(weights)")]
 
 

@@ -4,7 +4,7 @@ import inspect
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,15 +26,17 @@ class Rule:
     help: str
     settings: tuple[Setting, ...]
     apply: Callable[..., Array]
-    """Gives the next d. Besides d and its settings, it may ask by name for the weight `w`, for its `memory`, or
-    for the number of updates made before this `step`. Exports carry its source, for PyTorch and JAX arrays too."""
+    """Gives the next d. Besides d and its settings, it may ask by name for the weight `w`, for its `memory`, for
+    the number of updates made before this `step`, or for the `total` norm of all trained weights' gradients. Exports
+    carry its source, for PyTorch and JAX arrays too."""
     formula: Callable[..., str]
     by_element: bool = True
     """Whether each number's result depends on that number alone, so that weights may be updated in any batches."""
 
     @cached_property
     def asks_for(self) -> tuple[str, ...]:
-        return tuple(name for name in inspect.signature(self.apply).parameters if name in ("w", "memory", "step"))
+        parameters = inspect.signature(self.apply).parameters
+        return tuple(name for name in parameters if name in ("w", "memory", "step", "total"))
 
 
 RULES: dict[str, Rule] = {}
@@ -67,6 +69,11 @@ def _steps(name: str, default: int, help: str) -> Setting:
 
 
 _STRENGTH = Setting("strength", "float", 0.01, "How hard weights are pulled towards 0.", required=True)
+_SPARE = Setting("spare_biases", "bool", False, "Leave out biases and the gains of norms.")
+
+
+def _penalty(term: str) -> Callable[..., str]:
+    return lambda strength, spare_biases: f"d ← d + {strength:g} · {term}" + ", but not for biases" * spare_biases
 
 
 @_rule("Learning rate", "d ← {rate:g} · d", Setting("rate", "float", 0.1, "The factor on the step.", required=True))
@@ -75,14 +82,14 @@ def learning_rate(d: Array, rate: float) -> Array:
     return rate * d
 
 
-@_rule("L1 penalty", "d ← d + {strength:g} · sign(w)", _STRENGTH)
+@_rule("L1 penalty", _penalty("sign(w)"), _STRENGTH, _SPARE)
 def l1(d: Array, w: Array, strength: float) -> Array:
     """Pulls each weight towards 0 by a fixed amount. An unneeded one then swings about 0, within a step of it."""
     result: Array = d + strength * np.sign(w)
     return result
 
 
-@_rule("L2 penalty", "d ← d + {strength:g} · w", _STRENGTH)
+@_rule("L2 penalty", _penalty("w"), _STRENGTH, _SPARE)
 def l2(d: Array, w: Array, strength: float) -> Array:
     """Pulls each weight towards 0 in proportion to its size."""
     result: Array = d + strength * w
@@ -143,17 +150,30 @@ def adam(d: Array, memory: Memory, beta1: float, beta2: float, eps: float) -> Ar
     return result
 
 
-@_rule(
-    "Clip",
-    "d ← d · min(1, {norm:g} / ‖d‖)",
-    Setting("norm", "float", 1.0, "The largest L2 norm that is let through.", least=0, required=True),
-    by_element=False,
-)
+_NORM = Setting("norm", "float", 1.0, "The largest L2 norm that is let through.", least=0, required=True)
+
+
+@_rule("Clip", "d ← d · min(1, {norm:g} / ‖d‖)", _NORM, by_element=False)
 def clip(d: Array, norm: float) -> Array:
     """Shortens a step that is too long, for each weight on its own."""
     largest = float(abs(d).max()) if math.prod(d.shape) else 0.0
     length = largest and largest * float(((d / largest) ** 2).sum()) ** 0.5
     return d * (norm / length) if length > norm else d
+
+
+@_rule("Clip globally", "d ← d · min(1, {norm:g} / ‖all gradients‖)", _NORM)
+def clip_global(d: Array, total: float, norm: float) -> Array:
+    """Shortens all gradients by one factor if they are too long together, so that the step keeps its direction."""
+    return d * (norm / total) if total > norm else d
+
+
+def total_norm(gradients: Iterable[Array]) -> float:
+    """The L2 norm of all the numbers together. Each array is scaled first, so that no square overflows."""
+    lengths = []
+    for gradient in gradients:
+        largest = float(abs(gradient).max()) if math.prod(gradient.shape) else 0.0
+        lengths.append(largest and largest * float(((gradient / largest) ** 2).sum()) ** 0.5)
+    return math.hypot(*lengths)
 
 
 @_rule("Warm-up", "d ← d · min(1, (t + 1) / {steps})", _steps("steps", 100, "How many steps it takes."))
@@ -229,7 +249,23 @@ def trained_chains(document: Document, weights: Iterable[str]) -> dict[str, list
     """The chain of each weight that is not frozen: its own, or else the file's."""
     settings = {path: document.nodes[path].settings for path in weights}
     own = {path: given.get("optimizer") for path, given in settings.items() if not given.get("frozen")}
-    return {path: check_chain(document.header.optimizer if chain is None else chain) for path, chain in own.items()}
+    chains = {path: check_chain(document.header.optimizer if chain is None else chain) for path, chain in own.items()}
+    return {path: _for_weight(chain, document.nodes[path].value) for path, chain in chains.items()}
+
+
+def _for_weight(chain: list[Link], weight: Array | None) -> list[Link]:
+    """A bias or a gain is a vector, which for images has axes of size 1 about it."""
+    shape = () if weight is None else weight.shape
+    is_bias = len(shape) < 2 or (len(shape) > 2 and math.prod(shape) == max(shape))
+    return [
+        replace(link, settings={name: value for name, value in link.settings.items() if name != _SPARE.name})
+        for link in chain
+        if not (is_bias and link.settings.get(_SPARE.name))
+    ]
+
+
+def needs_total(chains: Iterable[list[Link]]) -> bool:
+    return any("total" in link.rule.asks_for for chain in chains for link in chain)
 
 
 def chain_formula(chain: object) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from wiregrad.engine.ops.optimizers import Link, Memory
+from wiregrad.engine.ops.optimizers import Link, Memory, needs_total, total_norm
 from wiregrad.graph.arrays import Array, freeze, frozen_array, is_large
 
 # A small network's update costs NumPy calls, not arithmetic, so its weights are updated as one flat array. A large
@@ -28,6 +28,7 @@ class Updater:
         self, weights: Mapping[str, Array], chains: Mapping[str, list[Link]], states: Mapping[str, Mapping[str, Array]]
     ) -> None:
         self._paths = list(weights)
+        self._needs_total = needs_total(chains[path] for path in weights)
         together: dict[object, list[int]] = {}
         memories = [_recalled(chains[path], states[path], weights[path].shape) for path in weights]
         for index, path in enumerate(weights):
@@ -54,8 +55,9 @@ class Updater:
         self.gradients = [views[index] for index in range(len(self._paths))]
 
     def update(self, step: int) -> None:
+        total = total_norm(batch.gradient for batch in self._batches) if self._needs_total else 0.0
         for batch in self._batches:
-            if not batch.prepare(step):
+            if not batch.prepare(step, total):
                 proposed = zip(batch.indices, batch.split(batch.gradient), strict=True)
                 raise NotFinite(next(self._paths[i] for i, weight in proposed if not np.isfinite(weight).all()))
         for batch in self._batches:
@@ -84,17 +86,19 @@ def _recalled(chain: list[Link], state: Mapping[str, Array], shape: tuple[int, .
     return memories
 
 
-def _bound(link: Link) -> Callable[[Array, Array, Memory, int], Array]:
+def _bound(link: Link) -> Callable[[Array, Array, Memory, int, float], Array]:
     """The rule with its settings, as a function of all that any rule may ask for."""
     rule = partial(link.rule.apply, **link.settings)
     match link.rule.asks_for:
         case ("w",):
-            return lambda d, w, memory, step: rule(d, w)
+            return lambda d, w, memory, step, total: rule(d, w)
         case ("memory",):
-            return lambda d, w, memory, step: rule(d, memory)
+            return lambda d, w, memory, step, total: rule(d, memory)
         case ("step",):
-            return lambda d, w, memory, step: rule(d, step)
-    return lambda d, w, memory, step: rule(d)
+            return lambda d, w, memory, step, total: rule(d, step)
+        case ("total",):
+            return lambda d, w, memory, step, total: rule(d, total)
+    return lambda d, w, memory, step, total: rule(d)
 
 
 class _Batch:
@@ -128,23 +132,23 @@ class _Batch:
         ends = np.cumsum([math.prod(shape) for shape in self._shapes])
         return [part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), self._shapes, strict=True)]
 
-    def prepare(self, step: int) -> bool:
+    def prepare(self, step: int, total: float) -> bool:
         """Put the new weights in place of the gradient, without taking them, and say whether they are finite."""
         if self._is_one_run:
             self._spare = list(map(dict, self._memories))
-            return self._propose(self.gradient, self.flat, self._spare, step)
+            return self._propose(self.gradient, self.flat, self._spare, step, total)
         self._spare = [
             {name: kept for name, kept in memory.items() if name != _COUNT and kept.flags.writeable}
             for memory in self._spare
         ]
         runs = (slice(start, start + _RUN) for start in range(0, self.flat.size, _RUN))
-        return all(self._prepare_run(run, step) for run in runs)
+        return all(self._prepare_run(run, step, total) for run in runs)
 
-    def _prepare_run(self, run: slice, step: int) -> bool:
+    def _prepare_run(self, run: slice, step: int, total: float) -> bool:
         memories = [
             {name: kept if name == _COUNT else kept[run] for name, kept in memory.items()} for memory in self._memories
         ]
-        is_finite = self._propose(self.gradient[run], self.flat[run], memories, step)
+        is_finite = self._propose(self.gradient[run], self.flat[run], memories, step, total)
         for whole, memory in zip(self._spare, memories, strict=True):
             for name, kept in memory.items():
                 if name == _COUNT:
@@ -155,10 +159,10 @@ class _Batch:
                 whole[name][run] = kept
         return is_finite
 
-    def _propose(self, gradient: Array, w: Array, memories: list[Memory], step: int) -> bool:
+    def _propose(self, gradient: Array, w: Array, memories: list[Memory], step: int, total: float) -> bool:
         d = gradient
         for index, rule in enumerate(self._rules):
-            d = rule(d, w, memories[index], step)
+            d = rule(d, w, memories[index], step, total)
         proposed = np.subtract(w, d, gradient)
         # A finite sum of squares is the quickest proof; only if that overflows are the numbers looked at.
         return math.isfinite(proposed.dot(proposed)) or bool(np.isfinite(proposed).all())

@@ -147,6 +147,9 @@ def test_every_rule_and_preset(target, tmp_path):
         assert_matches(document(nodes, optimizer=list(chain)), target, tmp_path, 20, f"chain{number}")
     own = nodes | {"a": weight(normal(3), optimizer=[new_rule("momentum"), new_rule("clip"), RATE])}
     assert_matches(document(own, optimizer=[new_rule("l2")]), target, tmp_path, 20)
+    sparing = [{"rule": "clip_global", "norm": 0.5}, new_rule("adam"), new_rule("l2") | {"spare_biases": True}, RATE]
+    nodes_with_matrix = nodes | {"b": weight(normal(2, 3))}
+    assert_matches(document(nodes_with_matrix, optimizer=sparing), target, tmp_path, 20, "sparing")
     assert_clean(tmp_path)
     if target == "torch":
         assert "torch.optim.AdamW(" in export(document(nodes, optimizer=list(PRESETS["AdamW"])), target).source

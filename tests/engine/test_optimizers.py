@@ -104,3 +104,22 @@ def test_a_refused_step_leaves_the_optimizers_memory_too():
     with pytest.raises(TrainingStopped) as stop:
         trainer.step()
     assert (stop.value.path, trainer.snapshot().states["w"]["momentum.velocity"]) == ("L", 0.5)
+
+
+def test_global_clipping_and_a_decay_that_spares_biases_are_pytorchs():
+    starts = STARTS | {"channels": normal(4, 1, 1), "column": normal(4, 1), "frozen": normal(5)}
+    nodes = {name: weight(start, frozen=name == "frozen") for name, start in starts.items()}
+    nodes |= {f"sin_{name}": op("sin", name) for name in starts} | {"L": op("pack", *(f"sin_{n}" for n in starts))}
+    chain = [rule("clip_global", norm=2), rule("momentum"), rule("l2", strength=0.5, spare_biases=True), RATE]
+    graph = trained(document(nodes, optimizer=chain), 4)
+    tensors = {name: torch.tensor(start, requires_grad=True) for name, start in starts.items() if name != "frozen"}
+    optimizer = optim.SGD(tensors.values(), lr=0.01, momentum=0.9)
+    for _ in range(4):
+        optimizer.zero_grad()
+        sum(tensor.sin().sum() for tensor in tensors.values()).backward()
+        torch.nn.utils.clip_grad_norm_(tensors.values(), 2)
+        for name in ("b", "column"):
+            tensors[name].data *= 1 - 0.01 * 0.5
+        optimizer.step()
+    for name, tensor in tensors.items():
+        np.testing.assert_allclose(graph.nodes[name].value, tensor.detach(), atol=1e-9, err_msg=name)

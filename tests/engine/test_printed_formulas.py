@@ -15,7 +15,8 @@ from wiregrad.graph.document import Edit
 from wiregrad.graph.node import id_of
 
 _IN_PYTHON = {"←": "=", "·": "*", "−": "-", "²": "**2", "ⁿ": "**n", "^": "**", "√s": "sqrt(s)", "√": "sqrt"}
-_IN_PYTHON |= {"⌊": "floor(", "⌋": ")", "‖d‖": "abs(d)", "π": "pi", "∂L/∂w": "2 * w"}
+_IN_PYTHON |= {"⌊": "floor(", "⌋": ")", "‖d‖": "abs(d)", "‖all gradients‖": "abs(2 * w)", "π": "pi"}
+_IN_PYTHON |= {"∂L/∂w": "2 * w"}
 
 
 @pytest.mark.parametrize("name", RULES)

@@ -8,7 +8,7 @@ from wiregrad.graph import edits
 from wiregrad.graph.document import Chain, Document, Edit
 
 _RATE = "learning_rate"
-_FIRST = ("l1", "l2", "clip")
+_FIRST = ("l1", "l2", "clip", "clip_global")
 
 
 def chain_of(document: Document, path: str | None) -> Chain | None:

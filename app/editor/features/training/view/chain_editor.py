@@ -12,6 +12,7 @@ from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.form import Form
 from wiregrad.editor.kit.settings_form import SettingRows
 from wiregrad.editor.kit.style import THEME
+from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ops.optimizers import PRESETS, RULES, Rule, chain_formula
 from wiregrad.graph.document import Chain, Edit
 from wiregrad.graph.errors import quote
@@ -66,8 +67,9 @@ class ChainEditor(Form):
         tag, rule = f"{self._tag}.{index}", chains.rule_of(spelling)
         rows = SettingRows(self, tag, lambda: self._chain()[index], partial(self._configure, index))
 
-        # A rule with one setting fits on a line.
-        inline = rule.settings[0] if rule and len(rule.settings) == 1 else None
+        # A rule's one main setting stands on its line.
+        main = [setting for setting in rule.settings if setting.required or len(rule.settings) == 1] if rule else []
+        inline = main[0] if len(main) == 1 else None
         with scaled.group(horizontal=True, horizontal_spacing=2):
             title = widgets.shortened(rule.title if rule else quote(spelling.get("rule")), _TITLE_WIDTH - 4)
             caption = widgets.text(title, THEME.text if rule else THEME.error)
@@ -80,19 +82,24 @@ class ChainEditor(Form):
                 else:
                     scaled.add_child_window(width=-_BUTTONS_WIDTH - 2, height=style.ROW_HEIGHT, border=False)
             self._add_buttons(index, tag)
-        if rule and not inline:
-            self._add_settings(rule, rows)
         if rule:
+            others = self._add_settings([setting for setting in rule.settings if setting is not inline], rows)
+            if not inline:
+                self._make_foldable(others, rule, rows)
             rows.add_unknown(_known(spelling))
 
-    def _add_settings(self, rule: Rule, rows: SettingRows) -> None:
-        with dpg.group() as group:
-            for setting in rule.settings:
+    def _add_settings(self, settings: list[Setting], rows: SettingRows) -> widgets.Item:
+        with dpg.group(show=bool(settings)) as group:
+            for setting in settings:
                 with dpg.group(horizontal=True):
-                    widgets.tooltip(widgets.text(setting.name, THEME.muted, indent=style.PADDING), setting.help)
+                    name = setting.name.replace("_", " ")
+                    widgets.tooltip(widgets.text(name, THEME.muted, indent=style.PADDING), setting.help)
                     with scaled.group(indent=_TITLE_WIDTH):
                         rows.add_widget(setting, width=-_BUTTONS_WIDTH - 2)
+        added: widgets.Item = group
+        return added
 
+    def _make_foldable(self, group: widgets.Item, rule: Rule, rows: SettingRows) -> None:
         def show() -> None:
             is_unfolded = rule.name in self._unfolded
             dpg.configure_item(group, show=is_unfolded)
