@@ -82,3 +82,25 @@ def test_many_layers_are_refused_before_they_fill_the_memory(load, monkeypatch):
     chain = {f"h{n + 1}": {"op": "dense", "in": [f"h{n}"], "units": 500} for n in range(50)}
     with pytest.raises(wg.WiregradError, match=r"'h7' cannot fit its input: the layers' weights need 0\.011"):
         load({"h0": {"op": "input", "value": [[1.0]]}, **chain}, loss="h50")
+
+
+@pytest.mark.parametrize(
+    ("given", "chosen", "tokens", "causal"),
+    [({}, {}, 9, True), ({"tokens": 40}, {"causal": False}, 40, False), ({"tokens": 3}, {}, 9, True)],
+)
+def test_a_text_gives_the_vocabulary_and_keeps_attention_from_the_answer(load, tmp_path, given, chosen, tokens, causal):
+    (tmp_path / "t.txt").write_text("".join(np.random.default_rng(0).choice(list("abcdefgh "), 3000)))
+    block = {"x": {"op": "port"}, "a": {"op": "attention", "in": ["x"], **chosen}}
+    nodes = {
+        "d": {"op": "dataset", "source": "t.txt", "batch": 16, "test": 0.2},
+        "e": {"op": "embedding", "in": ["d.x"], "positions": True, **given},
+        "g": {"op": "group", "in": {"x": "e"}, "body": block, "out": {"y": "a"}},
+    }
+    document = load(nodes, loss="g.y")._document
+    looks_ahead = np.triu(trace_of(document).node("g/a/attention").value, 1).any()
+    assert (len(document.nodes["e/table"].value), not looks_ahead) == (tokens, causal)
+
+
+def test_attention_on_other_numbers_sees_every_position(load):
+    nodes = {"x": {"op": "input", "value": np.eye(3).tolist()}, "a": {"op": "attention", "in": ["x"]}}
+    assert trace_of(load(nodes, loss="a")._document).node("a/attention").value.min() > 0

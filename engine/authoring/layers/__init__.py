@@ -13,6 +13,7 @@ from wiregrad.engine.authoring.layers import (
     network,  # noqa: F401 (importing a module declares its layers)
     norms,  # noqa: F401 (importing a module declares its layers)
 )
+from wiregrad.engine.authoring.layers.from_data import settings_from_data
 from wiregrad.engine.authoring.layers.layer import INPUT, LAYERS, Body, Layer
 from wiregrad.engine.data.loading import Data, load
 from wiregrad.engine.ir.program import Var
@@ -23,7 +24,7 @@ from wiregrad.engine.ops.tokens import SEED
 from wiregrad.graph import edits, limits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import TOP, Node, display_name, enclosing, id_of, join, node_of, scope_of
+from wiregrad.graph.node import TOP, Node, display_name, enclosing, id_of, join, scope_of
 
 __all__ = [
     "LAYERS",
@@ -181,7 +182,7 @@ def _fit(document: Document, path: str, value: object, data: Data, drawn: int) -
     if not isinstance(value, Var) or not (size := layer.input_size(value.shape)):
         return Refit(Edit())
     settings = layer_settings(node)
-    wanted = {"inputs": int(size), **(_picture_shape(document, path, data) if "height" in settings else {})}
+    wanted = {"inputs": int(size), **settings_from_data(document, path, settings, data)}
     wanted |= {"rank": value.ndim} if layer.takes_rank else {}
     if wanted.items() <= settings.items():
         return Refit(Edit())
@@ -190,18 +191,6 @@ def _fit(document: Document, path: str, value: object, data: Data, drawn: int) -
         return reconfigure(document, path, **wanted)
     except WiregradError as error:
         return Refit(Edit(), f"'{display_name(path, node)}' cannot fit its input: {error}.")
-
-
-def _picture_shape(document: Document, path: str, data: Data) -> dict[str, int | None]:
-    """That of the dataset which the layer reads. Trained weights keep the shape that they have learned."""
-    source = join(scope_of(path), node_of(str(document.nodes[path].inputs[INPUT])))
-    if document.header.step or not document.nodes[source].traits.gives_rows:
-        return {}
-    if not (shape := data(document, source).image_shape):
-        return {}
-    channels, height, width = (1, *shape)[-3:]
-    is_implied = height == width and not layer_settings(document.nodes[path])["height"]
-    return {"channels": channels, "height": None if is_implied else height}
 
 
 def _checked(layer: Layer, settings: Mapping[str, Any]) -> dict[str, Any]:

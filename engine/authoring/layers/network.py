@@ -17,6 +17,9 @@ def _size(name: str, default: int, help: str) -> Setting:
     return Setting(name, "int", default, help, least=1)
 
 
+TOKENS = _size("tokens", 32, "How many different tokens there are. A dataset that is wired to it sets this.")
+
+
 def _finished(body: Body, last: str, activation: str = "none") -> Body:
     if activation != "none":
         body, last = body | {"activated": node(activation, last)}, "activated"
@@ -70,7 +73,7 @@ def _projection(name: str, source: str, inputs: int, units: int, init: str) -> B
     }
 
 
-def _attention(inputs: int, heads: int, causal: bool, init: str) -> Body:
+def _attention(inputs: int, heads: int, causal: bool | None, init: str) -> Body:
     width = max(inputs // heads, 1)
     body = {"scale": constant(width**-0.5)}
     for name in "qkv":
@@ -91,7 +94,7 @@ def _attention(inputs: int, heads: int, causal: bool, init: str) -> Body:
     return _finished(body | _projection("out", "mixed", heads * width, inputs, init), "out")
 
 
-def _attention_formula(heads: int, causal: bool, **_: object) -> str:
+def _attention_formula(heads: int, causal: bool | None, **_: object) -> str:
     mixed = f"{'causal_softmax' if causal else 'softmax'}(q @ kᵀ / √d) @ v"
     return f"{mixed if heads == 1 else f'({mixed}, for {heads} heads side by side)'} @ W_out + b_out"
 
@@ -125,7 +128,7 @@ declare(Layer(
 declare(Layer(
     "embedding", "Embedding", "[i]", _embedding_formula, "Learns a vector for each token number.", _embedding,
     (
-        _size("tokens", 32, "How many different tokens there are."), _size("units", 16, "The size of each vector."),
+        TOKENS, _size("units", 16, "The size of each vector."),
         Setting("positions", "bool", False, "Also learn a vector for each position, and add it."), _INIT,
     ),
     keywords="lookup token",
@@ -135,7 +138,8 @@ declare(Layer(
     "Lets each position of a sequence gather from the others. Time is the axis before the last.", _attention,
     (
         Setting("heads", "int", 1, "How many attentions run side by side.", least=1, below=65),
-        Setting("causal", "bool", False, "Attend to no later position."), _INIT,
+        Setting("causal", "bool", None, "Attend to no later position. Unless you choose, it is on for text."),
+        _INIT,
     ),
     keywords="transformer multihead",
 ))
