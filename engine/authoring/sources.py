@@ -140,6 +140,11 @@ def is_at_start(node: Node) -> bool:
     return np.allclose(start, _value(node), rtol=1e-6, atol=0, equal_nan=True)
 
 
+def at_start(node: Node) -> Node:
+    start = _start(node)
+    return replace(node, value=node.value if start is None else start, state={})
+
+
 def reset(document: Document) -> Edit:
     """Weights back to where training began, and datasets free of what they were fitted to."""
     if not is_trained(document):
@@ -147,8 +152,7 @@ def reset(document: Document) -> Edit:
     nodes = {}
     for path, node in document.nodes.items():
         if node.traits.is_learned:
-            start = _start(node)
-            nodes[path] = replace(node, value=node.value if start is None else start, state={})
+            nodes[path] = at_start(node)
         elif node.traits.gives_rows and FITTED in node.settings:
             nodes[path] = replace(node, settings={key: s for key, s in node.settings.items() if key != FITTED})
     return Edit(nodes, replace(document.header, step=0))

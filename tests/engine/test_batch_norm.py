@@ -85,6 +85,20 @@ def test_a_trained_layer_is_still_the_layer_and_says_when_its_averages_go():
     assert graph.nodes["norm/running_variance"].value.tolist() == [1, 1, 1]
 
 
+def test_duplicated_layers_start_untrained_with_weights_of_their_own():
+    graph = classifier(30)
+    first_draw = graph.nodes["h/W"].value
+    train(graph, 3)
+    edit, (dense, norm) = edits.duplicate(graph, ["h", "norm"], (0, 0))
+    graph.apply(layers.with_new_weights(edit))
+    drawn = graph.nodes[f"{dense}/W"].value
+    assert not np.isin(drawn, [first_draw, graph.nodes["h/W"].value]).any()
+    values = [graph.nodes[f"{norm}/{name}"].value.tolist() for name in ("running_mean", "running_variance", "gain")]
+    assert (values, layers.is_as_built(graph, dense)) == ([[0] * 5, [1] * 5, [1] * 5], True)
+    graph.apply(sources.reset(graph))
+    np.testing.assert_array_equal(graph.nodes[f"{dense}/W"].value, drawn)
+
+
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("batch", [50, 119])
 def test_exports_train_and_predict_alike_with_a_short_last_batch(batch, target, tmp_path):

@@ -10,7 +10,7 @@ from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.core.numbers import parse_number
 from wiregrad.editor.core.storage.copied import as_text, from_text
 from wiregrad.editor.draw.geometry import Rect
-from wiregrad.engine.authoring import catalog, sources
+from wiregrad.engine.authoring import catalog, layers, sources
 from wiregrad.engine.lowering.seeds import with_free_seeds
 from wiregrad.graph import edits
 from wiregrad.graph.arrays import frozen_array
@@ -99,7 +99,7 @@ class Actions:
             height = self._workspace.board.bounds(session.selection).height
             offset = _NUDGE, min(height, 200) + _NUDGE
             edit, paths = edits.duplicate(session.document, session.selection, offset, with_wires)
-            if session.apply(with_free_seeds(session.document, edit)):
+            if session.apply(with_free_seeds(session.document, layers.with_new_weights(edit))):
                 session.selection = frozenset(paths)
 
     def add(self, entry: catalog.Entry, at: Point, loose_end: LooseEnd = None) -> None:

@@ -40,6 +40,7 @@ __all__ = [
     "parameter_count",
     "reconfigure",
     "weight_bytes",
+    "with_new_weights",
 ]
 
 _COMMON = (Setting("inputs", "int", 1, "The input size, which follows the wire.", least=1), SEED)
@@ -126,6 +127,27 @@ def reconfigure(document: Document, path: str, /, **changes: Any) -> Refit:
     return Refit(edit.then(Edit(nodes)), note if lost else "")
 
 
+def with_new_weights(edit: Edit) -> Edit:
+    """An edit that adds copies, with each layer among them untrained and drawn anew. Changes to its body stay."""
+    nodes = {path: node for path, node in edit.nodes.items() if node}
+    seeds = {
+        path: zlib.crc32(f"{layer_settings(node)['seed']} {path}".encode()) % 10_000
+        for path, node in nodes.items()
+        if layer_of(node)
+    }
+    for path, node in nodes.items():
+        if path in seeds:
+            nodes[path] = replace(
+                node, settings={**node.settings, LAYER: {**node.settings[LAYER], "seed": seeds[path]}}
+            )
+        elif scope_of(path) in seeds and node.traits.is_learned:
+            if "init" in node.settings:
+                seed = _inner_seed(seeds[scope_of(path)], id_of(path))
+                node = replace(node, settings={**node.settings, "seed": seed}, state={})
+            nodes[path] = sources.at_start(node)
+    return edit.then(Edit({**nodes}))
+
+
 def is_fittable(node: Node) -> bool:
     return LAYER in node.settings and bool(node.inputs.get(INPUT)) and layer_of(node) is not None
 
@@ -202,9 +224,12 @@ def _blueprint(layer: Layer, settings: Mapping[str, Any]) -> Body:
     body = layer.body(**{name: value for name, value in settings.items() if name != "seed"})
     for name, node in body.items():
         if "init" in node.settings or "seed" in node.settings:
-            seed = zlib.crc32(f"{settings['seed']} {name}".encode()) % 1_000_000
-            body[name] = replace(node, settings={**node.settings, "seed": seed})
+            body[name] = replace(node, settings={**node.settings, "seed": _inner_seed(settings["seed"], name)})
     return body
+
+
+def _inner_seed(seed: int, name: str) -> int:
+    return zlib.crc32(f"{seed} {name}".encode()) % 1_000_000
 
 
 def _drawn(node: Node) -> Node:
