@@ -64,10 +64,10 @@ def _call_for(request: FileRequest) -> tuple[str, dict[str, object]]:
     options: dict[str, object] = {"title": request.title, "initialdir": str(request.folder)}
     if request.is_folder:
         return "askdirectory", options | {"mustexist": True}
-    # Tk on macOS takes only plain extensions.
-    endings = sorted({"." + suffix.rpartition(".")[2] for suffix in request.suffixes if "." in suffix})
-    options["filetypes"] = [("Files that fit", endings), ("All files", "*")]
     if request.must_exist:
-        return "askopenfilename", options
-    # The editor asks itself before it replaces a file, once the name has its ending.
+        # Tk on macOS takes only plain extensions.
+        endings = sorted({"." + suffix.rpartition(".")[2] for suffix in request.suffixes if "." in suffix})
+        return "askopenfilename", options | {"filetypes": [("Files that fit", endings), ("All files", "*")]}
+    # With file types, Windows would end a bare name in .json, not .wg.json. So the editor adds the ending, and only
+    # then asks before it replaces a file.
     return "asksaveasfilename", options | {"initialfile": request.name, "confirmoverwrite": sys.platform == "darwin"}
