@@ -64,7 +64,12 @@ def _all_entries() -> list[Entry]:
     # Dense is wanted most, so the plain layers lead their category.
     usual_first = sorted(layers.LAYERS.values(), key=lambda layer: traits_of(layer.op).repeats)
     built = [_entry(_layer_op(layer), layer.name, layer.title, partial(_new_layer, layer)) for layer in usual_first]
-    return sorted(built + found, key=lambda entry: CATEGORIES.index(entry.category))
+    return sorted(built + found, key=_place)
+
+
+def _place(entry: Entry) -> tuple[int, bool]:
+    """Among the sources, those that hold a value come before those that need a wire."""
+    return CATEGORIES.index(entry.category), entry.category == "Sources" and entry.has_inputs
 
 
 def _entry(op: Op, key: str, title: str, nodes: Callable[[], Mapping[str, Node]]) -> Entry:
