@@ -13,6 +13,7 @@ from wiregrad.graph.kinds import TRAITS
 
 def declare(op: Op) -> Callable[..., Var]:
     """Register an op. The function returned applies it to `Var`s, for use in derivative rules."""
+    assert op.name not in OPS, f"two ops are named {op.name}"
     OPS[op.name], TRAITS[op.name] = op, op.traits
     return partial(emit, op)
 

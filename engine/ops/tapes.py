@@ -73,7 +73,7 @@ _unstack = declare(Op(
     dtype="same", memory="view",
 ))
 stack: Callable[..., Var] = declare(Op(
-    "stack", ("tape",), lambda axis: "np.array(tape)" if axis == 0 else "np.stack(tape, axis=axis)",
+    "stack_tape", ("tape",), lambda axis: "np.array(tape)" if axis == 0 else "np.stack(tape, axis=axis)",
     rules=(lambda g, out, tape, axis: unstack(g, axis),), shape=_stacked,
     lanes=lambda out, tape, axis: _moved(len(tape), 0, axis),
     dtype="same", memory="new",

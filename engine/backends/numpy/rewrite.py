@@ -90,7 +90,7 @@ class Rewriter(Emitter):
             case "unstack", [x]:
                 axis = settings["axis"]
                 return x if axis == 0 else self.op(fast.MOVE_AXIS, x, shape=shape, origin=axis, destination=0)
-            case "stack", [tape]:
+            case "stack_tape", [tape]:
                 axis, whole = settings["axis"], self.dense(tape)
                 return whole if axis == 0 else self.op(fast.MOVE_AXIS, whole, shape=shape, origin=0, destination=axis)
         return None
