@@ -15,7 +15,9 @@ SLOW_FILES += ("test_round_trips.py", "test_wide_nodes.py", "test_one_gradient.p
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: opens a window, runs an export, or searches at random")
+    config.addinivalue_line(
+        "markers", "slow: opens a window, runs an export, builds a huge graph, or searches at random"
+    )
 
 
 def pytest_collection_modifyitems(items):

@@ -80,6 +80,7 @@ def test_every_example_can_be_drawn(render, name):
     assert any("LOSS" in text for text in texts(render(name)))
 
 
+@pytest.mark.slow
 def test_a_huge_graph_gives_a_bounded_picture(render):
     nodes = {"n0": given(np.ones((300, 300)))} | {f"x{n}": given(n) for n in range(1000)}
     nodes |= {f"n{n + 1}": op("neg", f"n{n}" if n else "x0") for n in range(2000)} | {"L": op("neg", "n2000")}

@@ -58,6 +58,7 @@ def test_a_kernel_that_would_fail_in_the_other_arm_does_not():
     assert not traced(nodes | {"L": op("if", "c", "bad", "good")}).faults
 
 
+@pytest.mark.slow
 def test_a_long_chain_of_else_ifs(tmp_path):
     nodes = {"no": given(0), "e0": weight(2)}
     for i in range(300):

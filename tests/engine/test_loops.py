@@ -69,6 +69,7 @@ def test_a_nested_loop_equals_its_flat_form():
     )
 
 
+@pytest.mark.slow
 def test_thirty_two_nested_loops_that_each_widen_a_memory(tmp_path):
     body = {"a": PORT, "h": memory("y", start=1), "y": op("mul", "a", "h")}
     for _ in range(31):

@@ -13,6 +13,7 @@ def test_a_shared_node_runs_backward_once():
     assert len(Plan(graph).block.steps) <= 5 * 60
 
 
+@pytest.mark.slow
 def test_a_chain_of_twenty_thousand_nodes():
     nodes = {"n0": weight(3.0)} | {f"n{i + 1}": op("neg", f"n{i}") for i in range(19_999)}
     trace = traced(nodes, "n19999")
