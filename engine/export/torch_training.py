@@ -34,6 +34,8 @@ _SHARING = '''def join_processes(device):
             torch.cuda.set_device(device)
         # NCCL needs a GPU for each process.
         is_crowded = int(os.environ.get("LOCAL_WORLD_SIZE", "1")) > torch.cuda.device_count()
+        # Imported later, as optimizers do, this would hold on to the group, whose threads can then abort the exit.
+        __import__("torch.distributed.nn")
         dist.init_process_group("nccl" if device.type == "cuda" and not is_crowded else "gloo")
         atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
 

@@ -105,6 +105,8 @@ try:
     script["main"]()
 except SystemExit as stop:
     assert stop.code == 130
+script["dist"].destroy_process_group()
+assert not [task for task in os.listdir("/proc/self/task") if "gloo" in open(f"/proc/self/task/{task}/comm").read()]
 """
 
 
