@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -33,9 +34,12 @@ STILL_LOADING = "its data is still loading"
 _MOST_KEPT = 16
 _FEWEST_KEPT = 3
 _BYTES_KEPT = 100 * 10**6
+_SLOW_LOOK_SECONDS = 0.005
+_LOOKING_SHARE = 0.01
 
 _loads: OrderedDict[tuple[object, str], Load] = OrderedDict()
 _guard = threading.Lock()
+_slow_looks: dict[Path, tuple[float, DataFile | None]] = {}
 _starter: ContextVar[Callable[[Load], None] | None] = ContextVar("starter", default=None)
 
 
@@ -173,8 +177,15 @@ def settings_of(node: Node) -> dict[str, Any]:
 
 
 def _find(source: str, folder: Path | None) -> DataFile | None:
-    file = data_file(source, folder)
-    return DataFile.find(file) if file else None
+    """The window asks again and again, so there a look through a large folder holds for a while."""
+    if not (file := data_file(source, folder)):
+        return None
+    until, found = _slow_looks.get(file, (0.0, None))
+    if not (_starter.get() and time.monotonic() < until):
+        began, found = time.thread_time(), DataFile.find(file)
+        if (seconds := time.thread_time() - began) > _SLOW_LOOK_SECONDS and file.is_dir():
+            _slow_looks[file] = time.monotonic() + seconds / _LOOKING_SHARE, found
+    return found
 
 
 def _make_room() -> None:

@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -52,16 +53,19 @@ def picture_samples(folder: Path, settings: Mapping[str, Any], trained: Sequence
     )
 
 
+def walk(folder: Path) -> Iterator[Path]:
+    for inner, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        yield from (Path(inner, name) for name in names)
+
+
 def files_in(path: Path, notes: list[str]) -> list[Path]:
     """The pictures at any depth, in the same order on every system."""
     if not path.is_dir():
         return [path]
-    found: list[Path] = []
-    for inner, folders, names in os.walk(path):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        found += [Path(inner, name) for name in names]
-        if len(found) > limits.PICTURES:
-            raise DataProblem(path, f"it holds more files than the limit of {limits.PICTURES:,}")
+    found = list(islice(walk(path), limits.PICTURES + 1))
+    if len(found) > limits.PICTURES:
+        raise DataProblem(path, f"it holds more files than the limit of {limits.PICTURES:,}")
     found.sort(key=lambda file: tidy(file.as_posix()))
     _note_skipped(path, [file for file in found if not is_picture(file)], "being no PNG or JPEG", notes)
     return list(filter(is_picture, found))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import stat
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -51,7 +52,7 @@ class Cancelled(WiregradError):
 class DataFile:
     """A file as it is at one moment: after a change it no longer compares equal.
 
-    A folder changes when a picture comes to one of its subfolders, or goes.
+    A folder changes when a picture at any depth in it comes, goes or is changed.
     """
 
     path: Path
@@ -62,17 +63,22 @@ class DataFile:
     def find(cls, path: Path) -> DataFile:
         try:
             facts = path.stat()
-            inner = _subfolders(path) if stat.S_ISDIR(facts.st_mode) else []
+            if stat.S_ISDIR(facts.st_mode):
+                return cls(path, 0, (hash(frozenset(islice(_picture_facts(path), limits.PICTURES + 1)) - {None}),))
         except (FileNotFoundError, NotADirectoryError):
             raise MissingFile(f"the data file {path.name} is missing from {path.parent}; has it moved?") from None
         except (OSError, ValueError) as error:
             raise WiregradError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
-        return cls(path, 0, tuple(inner)) if inner else cls(path, facts.st_size, (facts.st_mtime_ns, facts.st_ctime_ns))
+        return cls(path, facts.st_size, (facts.st_mtime_ns, facts.st_ctime_ns))
 
 
-def _subfolders(path: Path) -> list[int]:
-    with os.scandir(path) as entries:
-        return sorted(entry.stat().st_mtime_ns for entry in entries if entry.is_dir())
+def _picture_facts(folder: Path) -> Iterator[tuple[str, int, int, int] | None]:
+    """Any other file gives None, so that it counts towards the limit, but may be saved there without a reload."""
+    for file in pictures.walk(folder):
+        facts = None
+        with suppress(OSError):
+            facts = file.stat() if pictures.is_picture(file) else None
+        yield facts and (str(file), facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
 
 
 def format_of(path: Path, settings: Mapping[str, Any]) -> Format:

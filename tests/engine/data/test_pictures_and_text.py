@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from support.data import AS_GIVEN, graph_of, loaded, predicted, table, trained
+from support.graphs import document, op
 from support.pictures import striped_folder, stripes
 from wiregrad.engine.authoring import layers
 from wiregrad.engine.data import loading, pictures
@@ -137,3 +138,15 @@ def test_a_text_is_learned_word_by_word(tmp_path):
     assert predicted(graph, table(tmp_path, "Look! The cat sat on THE", "new.txt"))[0]["prediction"] == ["mat"]
     with pytest.raises(DataProblem, match="row 2: it takes 5 words"):
         predicted(graph, table(tmp_path, "id,text\n1,the cat\n", "new.csv"))
+
+
+def test_a_picture_that_changes_in_place_or_comes_deep_down_is_read(tmp_path):
+    folder = striped_folder(tmp_path / "all" / "train", 3)
+    graph = document({"d": op("dataset", source=str(folder.parent), test=0, standardize=False)}, loss=None)
+    first = loading.load(graph, "d").train_x
+    (folder / "down" / "notes.txt").touch()
+    assert loading.load(graph, "d").train_x is first
+    Image.new("RGB", (9, 9), "white").save(folder / "down" / "0.png")
+    assert [(rows == 255).all(axis=1).sum() for rows in (first, loading.load(graph, "d").train_x)] == [0, 1]
+    Image.new("RGB", (9, 9), "black").save(folder / "down" / "new.png")
+    assert len(loading.load(graph, "d").train_x) == 7
