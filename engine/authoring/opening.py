@@ -49,7 +49,7 @@ def _renamed(names: dict[str, str], source: str) -> str:
 
 def _built(path: str, written: Node) -> dict[str, Node]:
     # Each layer has a seed of its own, since two that start alike would stay alike.
-    settings = {"seed": zlib.crc32(path.encode()) % 10_000, **written.settings}
+    settings = {"seed": zlib.crc32(path.encode()), **written.settings}
     nodes = layers.new_layer(written.op, id_of(path), **settings)
     owner = nodes[id_of(path)]
     ports = [*owner.inputs]

@@ -104,3 +104,9 @@ def test_a_text_gives_the_vocabulary_and_keeps_attention_from_the_answer(load, t
 def test_attention_on_other_numbers_sees_every_position(load):
     nodes = {"x": {"op": "input", "value": np.eye(3).tolist()}, "a": {"op": "attention", "in": ["x"]}}
     assert trace_of(load(nodes, loss="a")._document).node("a/attention").value.min() > 0
+
+
+def test_no_two_layers_of_a_deep_network_start_alike(load):
+    chain = {f"h{n + 1}": {"op": "dense", "in": [f"h{n}"], "units": 2} for n in range(300)}
+    nodes = load({"h0": {"op": "input", "value": [[1.0, 2.0]]}, **chain}, loss="h300")._document.nodes
+    assert len({nodes[f"{name}/W"].value.tobytes() for name in chain}) == 300

@@ -131,7 +131,7 @@ def with_new_weights(edit: Edit) -> Edit:
     """An edit that adds copies, with each layer among them untrained and drawn anew. Changes to its body stay."""
     nodes = {path: node for path, node in edit.nodes.items() if node}
     seeds = {
-        path: zlib.crc32(f"{layer_settings(node)['seed']} {path}".encode()) % 10_000
+        path: zlib.crc32(f"{layer_settings(node)['seed']} {path}".encode())
         for path, node in nodes.items()
         if layer_of(node)
     }
