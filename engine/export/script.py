@@ -21,7 +21,7 @@ _STANDARD_MODULES = (
 )
 OWN_NAMES = (
     *("ARRAYS", "WEIGHTS", "INPUTS", "CONSTANTS", "TRAINED", "FIRST_STEP", "MEMORY", "CLASSES", "FEATURES"),
-    *("Path", "weights", "inputs", "key", "companion", "from_data_file", "batch", "rows_at", "preprocess"),
+    *("Path", "weights", "inputs", "key", "companion", "from_data_file", "batch", "rows_at", "varied", "preprocess"),
     *("loss_and_grads", "answer_of", "predict", "update", "total_norm", "require_finite", "updates", "train"),
     *("report", "destination", "save", "version_of", "save_somewhere", "train_and_save", "main"),
     *_STANDARD_MODULES,
