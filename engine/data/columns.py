@@ -113,6 +113,10 @@ class Column:
         codes[~worded], codes[self.gaps] = number_codes, -1
         return codes, tuple(names)
 
+    def refused(self, policy: str) -> Array:
+        """The cells that stop a load under that setting of `problems`."""
+        return np.asarray((self.strays & (policy in ("auto", "refuse"))) | (self.gaps & (policy == "refuse")))
+
     def error(self, faulty: Array, remedies: tuple[Remedy, ...] = ()) -> DataProblem:
         """For the first of the faulty cells. `remedies` are the caller's ways past a gap or a stray word."""
         text = self.text(index := int(faulty.argmax()))

@@ -169,8 +169,7 @@ class _NewTable:
     def _bad_cells(self, column: Column) -> Array:
         if column.ambiguous.any():
             raise column.error(column.ambiguous)
-        refused = {"auto": column.strays, "refuse": column.strays | column.gaps}.get(self._policy)
-        if refused is not None and refused.any():
+        if (refused := column.refused(self._policy)).any():
             raise column.error(refused, _WAYS_ON)
         return np.asarray(column.strays | column.gaps)
 

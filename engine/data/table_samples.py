@@ -113,8 +113,7 @@ class TableSamples:
             raise column.error(column.ambiguous)
         if is_feature and column.gaps.all():
             raise DataProblem(column.path, "it is empty", column=column.name, remedies=self._leaving_out(column))
-        refused = {"auto": strays, "refuse": strays | column.gaps}.get(self._policy)
-        if refused is not None and refused.any():
+        if (refused := column.refused(self._policy)).any():
             remedies = [Remedy("Drop the rows with such cells", {"problems": "drop"})]
             remedies += [Remedy("Fill in such cells", {"problems": "fill"}), *self._leaving_out(column)] * is_feature
             if strays[refused.argmax()] and len(np.unique(column.values)) + len(column.words) <= MOST_CATEGORIES:

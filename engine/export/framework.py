@@ -13,7 +13,7 @@ from typing import Any
 from wiregrad.engine.export.code import Lines, Module, tuple_text
 from wiregrad.engine.export.model import Part
 from wiregrad.engine.export.names import identifier
-from wiregrad.engine.ir.kernels import kernel_source
+from wiregrad.engine.ir.kernels import kernel_source, parsed
 from wiregrad.engine.ir.program import Apply, Var
 from wiregrad.engine.ir.settings import check_settings
 from wiregrad.engine.lowering.arms import ELSE, THEN, Arm, Placement
@@ -168,7 +168,7 @@ class Scope(Lines, ABC):
                 continue
             if not (isinstance(step, Apply) and known.keys() >= {*step.inputs} and step.op.is_spelled(self.target)):
                 raise WiregradError(f"node '{path}': this export cannot write a {OPS[self.nodes[path].op].title}")
-            text = ast.unparse(step.expression([_parsed(known[var]) for var in step.inputs], self.target))
+            text = ast.unparse(step.expression([parsed(known[var]) for var in step.inputs], self.target))
             known[step.output] = self.names.fresh(step.output.name or self.label(path))
             self.write(f"{known[step.output]} = {text}")
         for source in lowered.outputs[path]:
@@ -177,7 +177,7 @@ class Scope(Lines, ABC):
     def _as_float(self, known: Mapping[Var, str], var: Var) -> str:
         if var.dtype == "float":
             return known[var]
-        return ast.unparse(kernel_source(OPS["as_float"], {}, [_parsed(known[var])], self.target))
+        return ast.unparse(kernel_source(OPS["as_float"], {}, [parsed(known[var])], self.target))
 
     def _settings(self, path: str) -> Mapping[str, Any]:
         return op_settings(self.model.document, path, self.model.lowered.seeds)
@@ -205,7 +205,7 @@ class Scope(Lines, ABC):
 
     def spelled(self, name: str, given: Any, operands: Sequence[str], path: str = "") -> str:
         op, supplies = OPS[name], {"key": self.key, "training": self.training}
-        arguments = [_parsed(text) for text in (*operands, *map(supplies.__getitem__, op.supplied))]
+        arguments = [parsed(text) for text in (*operands, *map(supplies.__getitem__, op.supplied))]
         if step := self.model.lowered.applications.get(path) or self.model.lowered.undone.get(path):
             return ast.unparse(step.expression(arguments, self.target))
         return ast.unparse(kernel_source(op, check_settings(op.title, op.settings, given), arguments, self.target))
@@ -269,10 +269,6 @@ class Scope(Lines, ABC):
     @abstractmethod
     def loop(self, params: dict[str, str]) -> list[str]:
         """Write the loop, and give the expressions for `results()`."""
-
-
-def _parsed(text: str) -> ast.expr:
-    return ast.parse(text, mode="eval").body
 
 
 def leafwise(form: Any, spell: Callable[..., str], *texts: str) -> str:

@@ -54,15 +54,15 @@ def _of_op(op: Op, settings: tuple[tuple[str, Any], ...]) -> Callable[..., Any]:
 def _specialised(op: Op, items: tuple[tuple[str, Any], ...], target: str) -> ast.expr:
     """The kernel with its settings written in. A keyword set to None or False is its default, and is left out."""
     settings = dict(items)
-    tree = _parsed(op.spelling(target, **settings))
+    tree = parsed(op.spelling(target, **settings))
     unset = {name for name, value in items if value is None or value is False}
     for call in ast.walk(tree):
         if isinstance(call, ast.Call):
             call.keywords = [word for word in call.keywords if getattr(word.value, "id", "") not in unset]
-    return _substituted(tree, {name: _parsed(repr(value)) for name, value in items if not isinstance(value, str)})
+    return _substituted(tree, {name: parsed(repr(value)) for name, value in items if not isinstance(value, str)})
 
 
-def _parsed(source: str) -> ast.expr:
+def parsed(source: str) -> ast.expr:
     return ast.parse(source, mode="eval").body
 
 

@@ -7,16 +7,11 @@ from wiregrad.engine.ir.lanes import Lanes, across, all_but
 from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
-from wiregrad.engine.ir.shapes import Axes, Shape, axes_of, axis_of, derived, resized, shape_text
-from wiregrad.engine.ops.declare import apply, declare, sample, second_shape
+from wiregrad.engine.ir.shapes import Axes, Shape, axis_of, derived, resized, shape_text
+from wiregrad.engine.ops.declare import apply, declare, sample, second_shape, with_axes
 from wiregrad.engine.ops.shape import cut, positions
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError
-
-
-def _with_axes(x: Shape, axis: Axes) -> Shape:
-    axes_of(x, axis)
-    return x
 
 
 def _torch_flip(axis: Axes) -> str:
@@ -25,7 +20,7 @@ def _torch_flip(axis: Axes) -> str:
 
 declare(Op(
     "flip", ("x",), "np.flip(x, axis=axis)", rules=(lambda g, out, x, axis: apply("flip", g, axis=axis),),
-    shape=_with_axes, lanes=across, settings=(Setting("axis", "ints", None, "The axes to mirror. Empty means all."),),
+    shape=with_axes, lanes=across, settings=(Setting("axis", "ints", None, "The axes to mirror. Empty means all."),),
     dtype="same", memory="view", is_linear=True,
     torch=_torch_flip, samples=(sample((2, 3)), sample((2, 3), axis=-1), sample((2, 3, 2), axis=(0, 1))),
     category="Shape", title="Flip", symbol="⇋", formula="x, in the reverse order", keywords="mirror reverse",

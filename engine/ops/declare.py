@@ -7,7 +7,7 @@ from typing import Any
 
 from wiregrad.engine.ir.op import OPS, Op, Sample
 from wiregrad.engine.ir.program import Var, emit
-from wiregrad.engine.ir.shapes import Shape
+from wiregrad.engine.ir.shapes import Axes, Shape, axes_of
 from wiregrad.graph.kinds import TRAITS
 
 
@@ -29,6 +29,12 @@ def sample(*inputs: Any, positive: bool = False, **settings: Any) -> Sample:
 
 def first_shape(shape: Shape, /, *others: Shape, **settings: Any) -> Shape:
     return shape
+
+
+def with_axes(x: Shape, axis: Axes) -> Shape:
+    """The input's own shape, if it has those axes."""
+    axes_of(x, axis)
+    return x
 
 
 def second_shape(first: Shape, shape: Shape, /, *others: Shape, **settings: Any) -> Shape:

@@ -7,8 +7,8 @@ from wiregrad.engine.ir.lanes import across, folded, shape_only
 from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
-from wiregrad.engine.ir.shapes import Axes, Shape, axes_of, axis_of
-from wiregrad.engine.ops.declare import apply, declare, sample
+from wiregrad.engine.ir.shapes import Axes, Shape, axes_of
+from wiregrad.engine.ops.declare import apply, declare, sample, with_axes
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.reductions import (
     FOLDING,
@@ -105,17 +105,12 @@ declare(Op(
 ))
 
 
-def _with_axis(x: Shape, axis: int) -> Shape:
-    axis_of(x, axis)
-    return x
-
-
 def _sum_of_later(g: Var, out: Var, x: Var, axis: int) -> Var:
     return apply("flip", apply("cumsum", apply("flip", g, axis=axis), axis=axis), axis=axis)
 
 
 declare(Op(
-    "cumsum", ("x",), "x.cumsum(axis=axis)", rules=(_sum_of_later,), shape=_with_axis, lanes=across,
+    "cumsum", ("x",), "x.cumsum(axis=axis)", rules=(_sum_of_later,), shape=with_axes, lanes=across,
     settings=(Setting("axis", "int", -1, "The axis to add up along."),), memory="new", is_linear=True,
     torch="x.cumsum(axis)", samples=(sample((4,)), sample((3, 2), axis=0)),
     category="Reductions", title="Running sum", symbol="Σ…", formula="x₀ + … + xᵢ at each place i",

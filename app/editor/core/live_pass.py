@@ -152,9 +152,8 @@ class LivePass:
             self._lane.add(work, receive, is_slow)
 
     def _receive(self, basis: _Basis, given: Document, job: Job[Pass]) -> None:
-        if (
-            job.exception()
-        ):  # Such as for want of memory. No number is better than an old one, and it is not tried again.
+        if job.exception():
+            # Such as for want of memory. No number is better than an old one, and it is not tried again.
             self._show(basis, self._blank())
         if (done := job.result()).refit:
             self._offer = basis, done, given
