@@ -107,7 +107,7 @@ def source_of(function: Callable[..., Any]) -> str:
     tree = ast.parse(inspect.getsource(function)).body[0]
     assert isinstance(tree, ast.FunctionDef)
     tree.decorator_list, tree.returns = [], None
-    for argument in tree.args.args:
+    for argument in filter(None, [*tree.args.args, tree.args.kwarg]):
         argument.annotation = None
     for position, statement in enumerate(tree.body):
         if isinstance(statement, ast.AnnAssign) and statement.value:

@@ -84,7 +84,7 @@ class _Proof:
             elif isinstance(step, Apply) and has_totals:
                 self._terms[step.output] = self._combined(step)
             elif isinstance(step, Apply) and self._folds(step):
-                self._terms[step.output] = frozenset([step.op.averages or "sum"])
+                self._terms[step.output] = frozenset([step.averages or "sum"])
             elif has_totals:
                 raise _Obstacle(step.origin.path, "it reads a figure of the whole batch")
             else:
@@ -100,9 +100,7 @@ class _Proof:
         """Whether it is a mean or a sum of what each row gives on its own."""
         axes = {self._rows.axes[var] for var in step.inputs if var in self._rows.axes}
         # A cross-entropy's last axis of scores has no counterpart in its classes.
-        return (
-            step in self._rows.mixing and bool(step.op.averages) and len(axes) == 1 and min(axes) < step.inputs[-1].ndim
-        )
+        return step in self._rows.mixing and bool(step.averages) and len(axes) == 1 and min(axes) < step.inputs[-1].ndim
 
     def _combined(self, step: Apply) -> frozenset[Term]:
         name, path, totals = step.op.name, step.origin.path, [var in self._terms for var in step.inputs]

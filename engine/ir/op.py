@@ -16,6 +16,7 @@ DType: TypeAlias = Literal["float", "int", "bool", "other"]
 Meaning: TypeAlias = Literal["batch", "time", "channel", "height", "width", "feature", "class", "head"]
 Family: TypeAlias = Literal["map", "reduction", "product", "gather", "scatter", "view"]
 Supply: TypeAlias = Literal["key", "training"]
+Average: TypeAlias = Literal["sum", "mean"] | None
 Answer: TypeAlias = Literal["classes", "binary", "number"]
 
 
@@ -76,8 +77,8 @@ class Op:
     """Whether its result always has memory of its own, or always shares an input's."""
     cost: Callable[..., int] | None = None
     """About how many multiply-adds it is worth, from the shapes of the output and the inputs."""
-    averages: Literal["sum", "mean"] | None = None
-    """It folds the axes that it mixes into the sum or the mean of a term for each position."""
+    averages: Average | Callable[..., Average] = None
+    """It folds the axes that it mixes into the sum or the mean of a term for each position. The settings may decide."""
     is_linear: bool = False
     """The output for sums of inputs is the sum of the outputs."""
     answers: Answer | None = None

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from wiregrad.engine.ir.kernels import function_of, kernel_function, kernel_source
 from wiregrad.engine.ir.lanes import Lanes
-from wiregrad.engine.ir.op import OPS, DType, Op
+from wiregrad.engine.ir.op import OPS, Average, DType, Op
 from wiregrad.engine.ir.shapes import Shape
 from wiregrad.graph import limits
 
@@ -124,6 +124,10 @@ class Apply:
     @property
     def lanes(self) -> list[Lanes]:
         return self.op.lanes(self.output.shape, *(var.shape for var in self.inputs), **self.settings)
+
+    @property
+    def averages(self) -> Average:
+        return self.op.averages(**self.settings) if callable(self.op.averages) else self.op.averages
 
     def decomposed(self) -> Block:
         """The same computation in simpler ops, from parameters of its own."""

@@ -13,6 +13,7 @@ _EXPECTED = {
     "float": "a finite number",
     "bool": "true or false",
     "ints": "one or more whole numbers",
+    "floats": "a list of numbers",
     "text": "text",
     "names": "a list of names",
 }
@@ -21,10 +22,11 @@ _EXPECTED = {
 @dataclass(frozen=True)
 class Setting:
     name: str
-    kind: Literal["int", "float", "bool", "ints", "choice", "text", "names"]
+    kind: Literal["int", "float", "bool", "ints", "floats", "choice", "text", "names"]
     default: Any
     help: str
     choices: tuple[str, ...] = ()
+    """The words that it takes. A setting for numbers may have some too."""
     least: float = -math.inf
     below: float = math.inf
     required: bool = False
@@ -40,9 +42,11 @@ class Setting:
             return tuple(self._in_range(int(number)) for number in value)
         if self.kind in ("int", "ints") and _is_whole(value):
             return self._in_range(int(value))
-        if self.kind == "float" and type(value) in (int, float) and abs(value) < 1e308:
+        if self.kind == "float" and _is_finite(value):
             return self._in_range(float(value))
-        if (self.kind == "bool" and isinstance(value, bool)) or (self.kind == "choice" and value in self.choices):
+        if self.kind == "floats" and isinstance(value, list | tuple) and all(map(_is_finite, value)):
+            return tuple(self._in_range(float(number)) for number in value)
+        if (self.kind == "bool" and isinstance(value, bool)) or (isinstance(value, str) and value in self.choices):
             return value
         if self.kind == "text" and isinstance(value, str):
             return value
@@ -57,7 +61,11 @@ class Setting:
         typed = text.strip().replace("−", "-")
         value: Any = typed or None
         try:
-            if typed and self.kind == "ints":
+            if typed.lower() in self.choices:
+                value = typed.lower()
+            elif typed and self.kind == "floats":
+                value = [float(part) for part in re.split(r"[\s,;]+", typed.strip("[]() ")) if part]
+            elif typed and self.kind == "ints":
                 value = [int(part) for part in re.split(r"[\s,;x×]+", typed.strip("[]() ").strip(",")) if part]
                 value = value[0] if len(value) == 1 and typed[0] not in "[(" else value
             elif typed and self.kind == "names":
@@ -84,7 +92,8 @@ class Setting:
         return number
 
     def _refusal(self, value: object) -> WiregradError:
-        expected = _EXPECTED.get(self.kind) or f"one of {', '.join(self.choices)}"
+        expected = " or ".join([_EXPECTED[self.kind], *self.choices]) if self.kind in _EXPECTED else ""
+        expected = expected or f"one of {', '.join(self.choices)}"
         return WiregradError(f"'{self.name}' must be {expected}, not {quote(value)}")
 
 
@@ -106,3 +115,7 @@ def required_defaults(declared: Collection[Setting]) -> dict[str, Any]:
 
 def _is_whole(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 2**53 and value == int(value)
+
+
+def _is_finite(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e308

@@ -134,3 +134,31 @@ declare(Op(
     category="Shape", title="Gather", symbol="[i,j]", formula="x[i, indices[i, j]]", keywords="pick take along",
     help="Picks numbers from each row by that row's own indices.",
 ))
+
+
+def _with_new_axis(x: Shape, axis: int) -> Shape:
+    place = axis_of((*x, 1), axis)
+    return (*x[:place], 1, *x[place:])
+
+
+declare(Op(
+    "new_axis", ("x",), "np.expand_dims(x, axis)", rules=(lambda g, out, x, axis: apply("reshape_like", g, x),),
+    shape=_with_new_axis, lanes=_stacked_lanes, settings=(Setting("axis", "int", -1, "Where the new axis goes."),),
+    dtype="same", is_linear=True, torch="x.unsqueeze(axis)", samples=(sample((3,)), sample((2, 3), axis=1)),
+    category="Shape", title="New axis", symbol="×1", formula="x, with an axis of size 1", keywords="unsqueeze expand",
+    help="Adds an axis of size 1, so that x can be broadcast along it.",
+))
+
+
+def _part_share(g: Var, out: Var, x: Var, parts: int, index: int, axis: int) -> Var:
+    zeros = apply("zeros_like", g)
+    return apply("concat", *(g if place == index else zeros for place in range(parts)), axis=axis)
+
+
+# For an axis whose size is known only when the program runs.
+declare(Op(
+    "equal_part", ("x",), "np.split(x, parts, axis=axis)[index]", rules=(_part_share,),
+    shape=lambda x, parts, index, axis: resized(x, axis, derived(x[axis] // parts, [x[axis]])), lanes=across,
+    dtype="same", memory="view", torch="x.unflatten(axis, (parts, -1)).select(axis % x.ndim, index)",
+    samples=(sample((4, 2), parts=2, index=1, axis=0),),
+))

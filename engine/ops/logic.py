@@ -1,7 +1,17 @@
 """Comparing, choosing, and passing a value on."""
 
+from wiregrad.engine.ir.kernels import helper
 from wiregrad.engine.ir.op import Map, Op
 from wiregrad.engine.ops.declare import ONE_INPUT, TWO_INPUTS, apply, declare, sample, scalar
+from wiregrad.graph.arrays import Array
+
+
+@helper
+def keep_where(mask: Array, x: Array) -> Array:
+    """np.where(mask, x, 0), without a branch for each element. Multiplying the bits clears NaN and inf too."""
+    result: Array = (x.view(f"i{x.itemsize}") * mask).view(x.dtype)
+    return result
+
 
 for _name, _sign, _symbol, _title, _words in (
     ("greater", ">", ">", "Greater", "greater than"),

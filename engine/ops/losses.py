@@ -1,4 +1,4 @@
-"""Losses. Each is a mean, so its size does not depend on the batch's."""
+"""Losses for numbers. Each is a mean, so its size does not depend on the batch's."""
 
 import numpy as np
 
@@ -7,25 +7,23 @@ from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.shapes import Shape, shape_text
-from wiregrad.engine.ops.activations import log_softmax
-from wiregrad.engine.ops.declare import apply, declare, sample, second_shape
+from wiregrad.engine.ops.declare import apply, declare, sample
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.reductions import element_count
-from wiregrad.engine.ops.shape import positions
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError
 
 
-def _each(g: Var, terms: Var) -> Var:
+def each_term(g: Var, terms: Var) -> Var:
     """What each term of a mean gets of its gradient."""
     return g / element_count(terms, axis=None)
 
 
-def _matched(prediction: Shape, target: Shape) -> Shape:
+def matched(prediction: Shape, target: Shape) -> Shape:
     if prediction != target:
         raise WiregradError(
             f"the prediction has shape {shape_text(prediction)} but the target has shape {shape_text(target)}; "
-            "they must be the same" + "; Flatten turns a column into a vector" * (prediction == (*target, 1))
+            "they must be the same"
         )
     return ()
 
@@ -47,10 +45,10 @@ def mean_squared_error(prediction: Array, target: Array) -> Array:
 declare(Op(
     "mse", ("prediction", "target"), "mean_squared_error(prediction, target)",
     rules=(
-        lambda g, out, prediction, target: 2 * _each(g, target) * (prediction - target),
-        lambda g, out, prediction, target: 2 * _each(g, target) * (target - prediction),
+        lambda g, out, prediction, target: 2 * each_term(g, target) * (prediction - target),
+        lambda g, out, prediction, target: 2 * each_term(g, target) * (target - prediction),
     ),
-    shape=_matched,
+    shape=matched,
     decomposition=lambda prediction, target: apply("mean", apply("square", prediction - target)),
     memory="new", averages="mean", answers="number",
     torch="F.mse_loss(prediction, target)", samples=(sample((), ()), sample((2, 3), (2, 3))),
@@ -74,10 +72,10 @@ def _signed(size: Var, miss: Var) -> Var:
 declare(Op(
     "mae", ("prediction", "target"), "mean_absolute_error(prediction, target)",
     rules=(
-        lambda g, out, prediction, target: _signed(_each(g, target), prediction - target),
-        lambda g, out, prediction, target: _signed(_each(g, target), target - prediction),
+        lambda g, out, prediction, target: _signed(each_term(g, target), prediction - target),
+        lambda g, out, prediction, target: _signed(each_term(g, target), target - prediction),
     ),
-    shape=_matched, memory="new", averages="mean", answers="number",
+    shape=matched, memory="new", averages="mean", answers="number",
     torch="F.l1_loss(prediction, target)", samples=(sample((), ()), sample((2, 3), (2, 3))),
     jax="(jnp.sign(prediction - target) * (prediction - target)).mean()",
     category="Losses", title="Mean absolute error", symbol="L1", formula="mean(|prediction − target|)",
@@ -103,7 +101,7 @@ def huber_loss(prediction, target, delta):
 
 
 def _huber_share(g: Var, own: Var, other: Var, delta: float) -> Var:
-    return _each(g, other) * apply("clip", own - other, low=-delta, high=delta)
+    return each_term(g, other) * apply("clip", own - other, low=-delta, high=delta)
 
 
 declare(Op(
@@ -112,7 +110,7 @@ declare(Op(
         lambda g, out, prediction, target, delta: _huber_share(g, prediction, target, delta),
         lambda g, out, prediction, target, delta: _huber_share(g, target, prediction, delta),
     ),
-    shape=lambda prediction, target, delta: _matched(prediction, target),
+    shape=lambda prediction, target, delta: matched(prediction, target),
     settings=(Setting("delta", "float", 1.0, "A miss of more than this costs in proportion.", least=1e-12),),
     memory="new", averages="mean", answers="number",
     torch="F.huber_loss(prediction, target, delta=delta)", samples=(sample((), ()), sample((2, 3), (2, 3), delta=0.8)),
@@ -132,106 +130,14 @@ def gaussian_divergence(mean: Array, log_variance: Array) -> Array:
 declare(Op(
     "kl_normal", ("mean", "log_variance"), "gaussian_divergence(mean, log_variance)",
     rules=(
-        lambda g, out, mean, log_variance: _each(g, mean) * mean,
-        lambda g, out, mean, log_variance: _each(g, mean) * (apply("exp", log_variance) - 1) / 2,
+        lambda g, out, mean, log_variance: each_term(g, mean) * mean,
+        lambda g, out, mean, log_variance: each_term(g, mean) * (apply("exp", log_variance) - 1) / 2,
     ),
-    shape=_matched, memory="new", averages="mean",
+    shape=matched, memory="new", averages="mean",
     torch="(mean.square() + log_variance.expm1() - log_variance).mean() / 2",
     samples=(sample((), ()), sample((2, 3), (2, 3))),
     jax="(jnp.square(mean) + jnp.expm1(log_variance) - log_variance).mean() / 2",
     category="Losses", title="KL from normal", symbol="KL", formula="mean(μ² + exp(v) − 1 − v) / 2",
     keywords="loss kullback leibler divergence vae",
     help="How far bell curves with means μ and log-variances v are from the standard one, as a VAE needs.",
-))
-
-
-@helper
-def cross_entropy(logits: Array, classes: Array) -> Array:
-    require_shape(logits.shape[:-1], classes)
-    right = positions(classes, 0, logits.shape[-1], "class")[..., None]
-    terms = -np.take_along_axis(log_softmax(logits, axis=-1), right, axis=-1)
-    result: Array = np.sum(terms / terms.size)
-    return result
-
-
-@helper
-def right_answers(classes: Array, like: Array) -> Array:
-    result: Array = (classes[..., None] == np.arange(like.shape[-1])).astype(like.dtype)
-    return result
-
-
-export_helper("jax", """
-def cross_entropy(logits, classes):
-    return -jnp.take_along_axis(jax.nn.log_softmax(logits), classes.astype(int)[..., None], axis=-1).mean()
-""")
-
-
-def _one_class_a_row(logits: Shape, classes: Shape) -> Shape:
-    if not logits or logits[-1] == 0:
-        raise WiregradError("the logits need a last axis, with one score for each class")
-    if logits[:-1] != classes:
-        raise WiregradError(
-            f"logits of shape {shape_text(logits)} need one class number for each row, "
-            f"in shape {shape_text(logits[:-1])}, not shape {shape_text(classes)}"
-        )
-    return ()
-
-
-_answers = declare(Op(
-    "right_answers", ("classes", "like"), "right_answers(classes, like)", shape=second_shape,
-    uncast=("classes",), memory="new",
-))
-declare(Op(
-    "cross_entropy", ("logits", "classes"), "cross_entropy(logits, classes)",
-    rules=(
-        lambda g, out, logits, classes: _each(g, classes) * (apply("softmax", logits) - _answers(classes, logits)),
-        None,
-    ),
-    shape=_one_class_a_row,
-    uncast=("classes",), meanings=((), ("class",)), memory="new", averages="mean", answers="classes",
-    torch="F.cross_entropy(logits.reshape(-1, logits.shape[-1]), classes.long().flatten())",
-    samples=(sample((3,), 1), sample((2, 3), [2, 0]), sample((2, 2, 3), [[0, 1], [1, 2]])),
-    jax="cross_entropy(logits, classes)",
-    category="Losses", title="Cross-entropy", symbol="CE", formula="mean(−log softmax(logits)[classes])",
-    keywords="loss classification nll", help="The loss for choosing among classes. It applies softmax itself.",
-))
-
-
-@helper
-def binary_cross_entropy(logits: Array, targets: Array) -> Array:
-    """Written so that no exponential overflows, and an infinite logit on the right side costs 0."""
-    require_shape(logits.shape, targets)
-    miss: Array = (logits > 0) - targets
-    terms = np.where(miss == 0, 0, miss * logits) + np.log1p(np.exp(-np.abs(logits)))
-    result: Array = np.sum(terms / terms.size)
-    return result
-
-
-export_helper("torch", """
-def binary_cross_entropy(logits, targets):
-    # An infinite logit on the right side costs 0, where PyTorch's own gives NaN.
-    certain = logits.isinf() & (targets == (logits > 0))
-    terms = F.binary_cross_entropy_with_logits(logits.masked_fill(certain, 0), targets, reduction="none")
-    return terms.masked_fill(certain, 0).mean()
-""")
-export_helper("jax", """
-def binary_cross_entropy(logits, targets):
-    # An infinite logit on the right side costs 0.
-    certain = jnp.isinf(logits) & (targets == (logits > 0))
-    logits = jnp.where(certain, 0, logits)
-    return jnp.where(certain, 0, targets * jax.nn.softplus(-logits) + (1 - targets) * jax.nn.softplus(logits)).mean()
-""")
-declare(Op(
-    "binary_cross_entropy", ("logits", "targets"), "binary_cross_entropy(logits, targets)",
-    rules=(
-        lambda g, out, logits, targets: _each(g, targets) * (apply("sigmoid", logits) - targets),
-        lambda g, out, logits, targets: _each(g, targets) * -logits,
-    ),
-    shape=_matched,
-    memory="new", averages="mean", answers="binary",
-    torch="binary_cross_entropy(logits, targets)", samples=(sample((), ()), sample((2, 3), (2, 3))),
-    category="Losses", title="Binary cross-entropy", symbol="BCE",
-    formula="mean(−t·log σ(z) − (1 − t)·log(1 − σ(z)))",
-    keywords="loss logistic bce",
-    help="The loss for yes-or-no answers, from logits z and targets t. It applies the sigmoid itself.",
 ))

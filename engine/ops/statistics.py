@@ -2,24 +2,28 @@
 
 import numpy as np
 
-from wiregrad.engine.ir.kernels import helper
+from wiregrad.engine.ir.kernels import export_helper, helper
 from wiregrad.engine.ir.lanes import across, folded, shape_only
 from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
-from wiregrad.engine.ir.shapes import Axes, Shape, axes_of
+from wiregrad.engine.ir.shapes import Axes, Shape, axes_of, shape_text
+from wiregrad.engine.ops.convolution import GROUPS, require_groups
 from wiregrad.engine.ops.declare import apply, declare, sample, with_axes
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.reductions import (
     FOLDING,
     FOLDING_SAMPLES,
+    average,
     element_count,
     folded_shape,
     folded_to_largest,
     is_first_largest,
+    spread,
     unfolded,
 )
 from wiregrad.graph.arrays import Array
+from wiregrad.graph.errors import WiregradError
 
 declare(Op(
     "min", ("x",), "x.min(axis=axis, keepdims=keepdims)",
@@ -116,4 +120,39 @@ declare(Op(
     category="Reductions", title="Running sum", symbol="Σ…", formula="x₀ + … + xᵢ at each place i",
     keywords="cumsum cumulative prefix",
     help="Each place gets the sum of all up to it, and the gradients of all from it on.",
+))
+
+
+@helper
+def group_mean(x: Array, groups: int) -> Array:
+    means = average(x.reshape(len(x), groups, x[:1].size // groups), axis=-1)
+    return means.repeat(x.shape[1] // groups, axis=1).reshape(*x.shape[:2], *[1] * (x.ndim - 2))
+
+
+for _target, _repeat in (("torch", "repeat_interleave"), ("jax", "repeat")):
+    export_helper(_target, f"""
+def group_mean(x, groups):
+    means = average(x.reshape(len(x), groups, -1), -1)
+    return means.{_repeat}(x.shape[1] // groups, 1).reshape(*x.shape[:2], *[1] * (x.ndim - 2))
+""")
+
+
+def _one_a_channel(x: Shape, groups: int) -> Shape:
+    if len(x) < 2 or 0 in x:
+        raise WiregradError(f"it needs rows × channels, with any further axes, not shape {shape_text(x)}")
+    require_groups(x[1], groups)
+    return (*x[:2], *[1] * (len(x) - 2))
+
+
+def _group_share(g: Var, out: Var, x: Var, groups: int) -> Var:
+    pooled = apply("group_mean", g, groups=groups)
+    return spread(pooled / element_count(x, axis=tuple(range(2, x.ndim))), x) if x.ndim > 2 else pooled
+
+
+declare(Op(
+    "group_mean", ("x",), "group_mean(x, groups)", rules=(_group_share,), shape=_one_a_channel,
+    lanes=lambda out, x, groups: [(0, *[None] * (len(x) - 1))], settings=(GROUPS,), memory="new", is_linear=True,
+    torch="group_mean(x, groups)", samples=(sample((2, 4), groups=2), sample((2, 4, 2, 3), groups=2)),
+    category="Reductions", title="Group mean", symbol="mean", formula="for each channel, the mean of its group",
+    keywords="normalise channels", help="In each row, the mean of all the numbers in a group of channels.",
 ))

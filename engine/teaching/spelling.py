@@ -42,8 +42,10 @@ _FORMS: dict[str, tuple[str, str, Binding, tuple[Binding, ...]]] = {
 }
 MEANINGS = {
     "first_largest": "is 1 at the first largest cell along the given axes (with none given, of all), and 0 elsewhere",
-    "first_in_window": "is 1 at the first largest pixel of each window, and 0 elsewhere",
-    "unpool": "repeats each number over its window, and leaves 0 in the leftover rows and columns",
+    "to_largest": "starts from zeros, and adds each number of its first input at the first largest pixel of its window",
+    "unpool": "starts from zeros, and adds each number to all the pixels of its window",
+    "downsample": "adds up, for each pixel, the gradient of every new pixel times its own part in that",
+    "class_shares": "is each row's smoothed answer times the classes' weights, over the weights of all right answers",
     "scatter_add": "starts from zeros, and adds each slice of its first input at the index that it was taken from",
     "scatter_along": "starts from zeros, and adds each number of its first input at the index that it was picked from",
     "image_gradient": "adds up, for each pixel, the gradient of every output that saw it times the kernel's cell on it",
@@ -182,5 +184,5 @@ def _call(function: str, arguments: Sequence[Term], settings: Mapping[str, Any] 
 
 def _setting(value: Any) -> str:
     if isinstance(value, tuple):
-        return f"[{', '.join(str(int(size)) for size in value)}]"
+        return f"[{', '.join(f'{number:.15g}' for number in value)}]"
     return f'"{value}"' if isinstance(value, str) else str(value).lower()

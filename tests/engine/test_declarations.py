@@ -109,7 +109,7 @@ def test_every_op_does_what_it_declares():
     graphs = [sample_graph(*case.values, dtype=dtype) for case in PALETTE_SAMPLES for dtype in ("float64", "float32")]
     graphs += [*map(document, [*LOOPS.values(), generator("sample")]), *map(hazardous_graph, (5, 8, 73))]
     joined = {"x": given([1, 2]), "w": weight(2), "p": op("mul", "x", "w"), "c": op("concat", "p", "p")}
-    graphs.append(document(joined | {"L": op("sin", "c")}))
+    graphs.append(document(joined | {"s": op("split", "c"), "L": op("sin", "s.1")}))
     graphs += [reading.read(assets.examples()[name]) for name in ("digits_cnn", "reverse", "char_rnn")]
     found = [watched(graph) for graph in graphs]
     assert set().union(*(broken for _, broken in found)) == set()

@@ -129,3 +129,45 @@ def test_noise_has_its_distribution_and_is_new_in_each_step(kind, mean, spread):
     assert (drawn.mean(), drawn.std()) == pytest.approx((mean, spread), abs=0.02)
     trainer = Trainer(document(nodes, optimizer=[{"rule": "learning_rate", "rate": 0}]))
     assert len({trainer.step() for _ in range(3)}) == 3
+
+
+def test_rows_that_were_joined_are_split_evenly_in_a_short_last_batch_too():
+    nodes = {"d": node("dataset", source="iris", batch=100, test=0), "w": weight(1), "p": node("mul", "d.x", "w")}
+    nodes |= {"c": node("concat", "p", "d.x"), "s": node("split", "c", axis=0), "L": node("mse", "s.0", "s.1")}
+    trainer = Trainer(document(nodes))
+    assert [trainer.step(), trainer.step()] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "settings", "cause"),
+    [
+        ("conv2d", [(1, 6, 4, 4), (4, 1, 3, 3)], {"groups": 4}, "6 channels cannot fall into 4 equal groups"),
+        ("conv2d", [(1, 1, 4, 4), (1, 1, 3, 3)], {"dilation": 2}, "a window of 5×5 does not fit in an image of 4×4"),
+        ("conv2d", [(1, 1, 4, 4), (1, 1, 3, 3)], {"stride": [1, 2, 3]}, "'stride' takes one number, or two, not 3"),
+        ("conv2d", [(1, 1, 4, 4), (1, 1, 3, 3)], {"padding": "valid"}, "whole numbers or same, not 'valid'"),
+        ("conv_transpose2d", [(1, 1, 2, 2), (1, 1, 3, 3)], {"output_padding": 1}, "must be less than 'stride'"),
+        ("conv_transpose2d", [(1, 1, 2, 2), (1, 1, 1, 1)], {"padding": 1}, "leaves nothing"),
+        ("max_pool2d", [(1, 1, 4, 4)], {"padding": 2}, "half of 'size' at most"),
+        ("cross_entropy", [(2, 3), (2,)], {"weights": [1, 2]}, "'weights' has 2 numbers, but there are 3 scores"),
+        ("split_heads", [(2, 5)], {"heads": 2}, "5 features cannot be shared equally among 2 heads"),
+        ("rotary", [(2, 5)], {}, "an even number"),
+    ],
+)
+def test_settings_that_do_not_suit_the_shapes_are_named(name, shapes, settings, cause):
+    inputs = {f"x{place}": weight(np.zeros(shape)) for place, shape in enumerate(shapes)}
+    assert cause in traced(inputs | {"L": node(name, *inputs, **settings)}).faults["L"]
+
+
+def test_padding_never_takes_the_gradient_of_a_maximum():
+    trace = traced({"w": weight(np.full((1, 1, 2), -np.inf)), "L": node("max_pool1d", "w", padding=1)})
+    assert trace.node("w").grad.ravel().tolist() == [1, 1]
+
+
+def test_rotary_products_depend_on_the_distance_alone_and_sinusoids_are_the_papers():
+    q, k = (np.tile(row, (5, 1)) for row in ([1.0, 2, 3, 4], [0.5, -1, 2, 0]))
+    nodes = {"q": weight(q), "k": weight(k), "a": node("rotary", "q"), "L": node("rotary", "k")}
+    trace = traced(nodes | {"s": node("sinusoids", "q")})
+    products = trace.node("a").value @ trace.node("L").value.T
+    np.testing.assert_allclose(products[1:, 1:], products[:-1, :-1])
+    assert (products[0, 0], len(set(products[0].round(6)))) == (pytest.approx(4.5), 5)
+    np.testing.assert_allclose(trace.node("s").value[3], [np.sin(3), np.cos(3), np.sin(0.03), np.cos(0.03)])

@@ -20,23 +20,52 @@ def first_largest(x, axis=None):
     return mask
 
 
-def _windows(shape, size):
-    for row, channel, i, j in np.ndindex(*shape[:2], shape[2] // size, shape[3] // size):
-        yield (row, channel, i, j), np.s_[row, channel, i * size : (i + 1) * size, j * size : (j + 1) * size]
+def _under(place, window, stride, padding, dilation, sides):
+    """Each cell of a window at one of its places, with the pixel that it lies on."""
+    stride, dilation = (np.broadcast_to(each, len(window)) for each in (stride, dilation))
+    before = dilation * (np.array(window) - 1) // 2 if padding == "same" else padding
+    for cell in np.ndindex(*window):
+        pixel = place * stride + cell * dilation - before
+        if ((pixel >= 0) & (pixel < sides)).all():
+            yield cell, tuple(pixel)
 
 
-def first_in_window(image, size):
-    mask = np.zeros(image.shape)
-    for _, window in _windows(image.shape, size):
-        mask[window] = first_largest(image[window])
-    return mask
+def _windows(pooled, shape, size, stride=None, padding=0):
+    for cell in np.ndindex(pooled.shape):
+        under = _under(cell[2:], np.broadcast_to(size, len(shape) - 2), stride or size, padding, 1, shape[2:])
+        yield pooled[cell], [(*cell[:2], *pixel) for _, pixel in under]
 
 
-def unpool(x, size, shape):
-    whole = np.zeros(shape)
-    for cell, window in _windows(shape, size):
-        whole[window] = x[cell]
-    return whole
+def to_largest(x, image, **window):
+    sums = np.zeros(image.shape)
+    for number, pixels in _windows(x, image.shape, **window):
+        sums[max(pixels, key=image.__getitem__)] += number
+    return sums
+
+
+def unpool(x, shape, **window):
+    sums = np.zeros(shape)
+    for number, pixels in _windows(x, shape, **window):
+        sums[*zip(*pixels, strict=True)] += number
+    return sums
+
+
+def downsample(g, scale, mode, shape):
+    def part(old, new, side):
+        nearness = 1 - abs(np.clip((new + 0.5) / scale - 0.5, 0, side - 1) - old)
+        return old == new // scale if mode == "nearest" else max(nearness, 0)
+
+    down, across = (np.array([[part(i, j, n) for j in range(n * scale)] for i in range(n)]) for n in shape[2:])
+    return down @ g @ across.T
+
+
+def class_shares(classes, shape, smoothing=0, weights=None, padding=None):
+    shares, total, weights = np.zeros(shape), 0, np.array(weights or [1] * shape[-1])
+    for row in np.ndindex(classes.shape):
+        if classes[row] != padding:
+            shares[row] = weights * ((1 - smoothing) * np.eye(shape[-1])[int(classes[row])] + smoothing / shape[-1])
+            total += weights[int(classes[row])]
+    return shares / total
 
 
 def scatter_add(rows, indices, axis, shape):
@@ -55,26 +84,25 @@ def scatter_along(picked, indices, axis, shape):
     return sums
 
 
-def _meetings(g, image, kernel, stride, padding):
+def _meetings(g, image, kernel, stride=1, padding=0, dilation=1):
     """Each output with a pixel that it saw and the kernel's cell on that."""
-    for output in np.ndindex(g.shape):
-        row, unit, y, x = output
-        for channel, i, j in np.ndindex(*kernel[1:]):
-            down, across = y * stride + i - padding, x * stride + j - padding
-            if 0 <= down < image[2] and 0 <= across < image[3]:
-                yield g[output], (row, channel, down, across), (unit, channel, i, j)
+    for row, unit, *place in np.ndindex(g.shape):
+        first = unit * (image[1] // kernel[1]) // kernel[0] * kernel[1]
+        for cell, pixel in _under(place, kernel[2:], stride, padding, dilation, image[2:]):
+            for channel in range(kernel[1]):
+                yield g[row, unit, *place], (row, first + channel, *pixel), (unit, channel, *cell)
 
 
-def image_gradient(g, kernel, stride, padding, shape):
+def image_gradient(g, kernel, shape, **how):
     sums = np.zeros(shape)
-    for gradient, pixel, cell in _meetings(g, shape, kernel.shape, stride, padding):
+    for gradient, pixel, cell in _meetings(g, shape, kernel.shape, **how):
         sums[pixel] += gradient * kernel[cell]
     return sums
 
 
-def kernel_gradient(g, image, stride, padding, shape):
+def kernel_gradient(g, image, shape, **how):
     sums = np.zeros(shape)
-    for gradient, pixel, cell in _meetings(g, image.shape, shape, stride, padding):
+    for gradient, pixel, cell in _meetings(g, image.shape, shape, **how):
         sums[cell] += gradient * image[pixel]
     return sums
 
@@ -83,7 +111,9 @@ AS_DESCRIBED = {
     function.__name__: function
     for function in (
         first_largest,
-        first_in_window,
+        to_largest,
+        downsample,
+        class_shares,
         unpool,
         scatter_add,
         scatter_along,

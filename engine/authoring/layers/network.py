@@ -4,7 +4,7 @@ import math
 
 from wiregrad.engine.authoring.layers.layer import Body, Layer, constant, declare, node, outputs, weight
 from wiregrad.engine.ir.settings import Setting
-from wiregrad.engine.ops.images import PADDING, STRIDE
+from wiregrad.engine.ops.convolution import PADDING, STRIDE
 
 _ACTIVATIONS = ("none", "relu", "tanh", "sigmoid", "leaky_relu", "elu", "gelu", "silu", "softplus")
 _ACTIVATION = Setting("activation", "choice", "none", "The function applied last.", _ACTIVATIONS)

@@ -9,6 +9,7 @@ from wiregrad.engine.ir.kernels import helper
 from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ops.declare import cost_of_product, declare
 from wiregrad.engine.ops.shape import positions
+from wiregrad.engine.ops.windows import keywords
 from wiregrad.graph.arrays import Array
 
 
@@ -38,13 +39,6 @@ def softmax_loss(logits: Array, classes: tuple[Array, Array]) -> tuple[Any, Arra
 
 
 @helper
-def keep_where(mask: Array, x: Array) -> Array:
-    """np.where(mask, x, 0), without a branch for each element. Multiplying the bits clears NaN and inf too."""
-    result: Array = (x.view(f"i{x.itemsize}") * mask).view(x.dtype)
-    return result
-
-
-@helper
 def column_sums(x: Array, ones: dict[int, Array]) -> Array:
     """A product with ones is quicker than NumPy's sum. `ones` keeps those for each number of rows."""
     if len(x) not in ones:
@@ -68,9 +62,9 @@ MEMBER = _fast("member", "pair", "pair[index]")
 KEEP_WHERE = _fast("keep_where", "mask x", "keep_where(mask, x)", memory="new")
 CACHE = _fast("cache", "", "{}", dtype="other")
 COLUMN_SUMS = _fast("column_sums", "x ones", "column_sums(x, ones)", memory="new")
-PATCHES = _fast("patches", "image kernel", "patches(image, kernel, stride, padding)")
+PATCHES = _fast("patches", "image kernel", lambda **how: f"patches(image, kernel{keywords(how)})")
 CONVOLVE = _fast("convolve", "patches kernel", "convolve(patches, kernel)", **_PRODUCT)
-KERNEL_GRADIENT = _fast("kernel_gradient_of_patches", "g patches", "kernel_gradient(g, patches)", **_PRODUCT)
+KERNEL_GRADIENT = _fast("kernel_gradient_of_patches", "g patches like", "kernel_gradient(g, patches, like)", **_PRODUCT)
 DENSE = _fast("dense_tape", "tape", "np.asarray(tape)", dtype="same")
 MOVE_AXIS = _fast("move_axis", "x", "np.moveaxis(x, origin, destination)", dtype="same", memory="view")
 AS_ROWS = _fast("as_rows", "x", "x.reshape(-1, x.shape[-1])")

@@ -9,6 +9,8 @@ from wiregrad.engine.backends.numpy import fast_ops as fast
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.shapes import Free, Shape, axes_of, is_free, same_shape
 from wiregrad.engine.ops import OPS, Op
+from wiregrad.engine.ops.classification import is_plain_cross_entropy
+from wiregrad.engine.ops.windows import movement
 
 _WORTH_A_BIT_TRICK = 2048
 
@@ -75,7 +77,7 @@ class Rewriter(Emitter):
                 return self.op(
                     fast.FROM_ROWS, self.op(OPS["matmul"], rows, b, shape=(rows.shape[0], shape[-1])), a, shape=shape
                 )
-            case "cross_entropy", [logits, classes]:
+            case "cross_entropy", [logits, classes] if is_plain_cross_entropy(**settings):
                 return self.op(fast.MEMBER, self._softmax_loss(logits, classes), shape=(), index=0)
             case "sub", [a, b] if (softmax := self.made_by(a, "softmax")) and (
                 right := self.made_by(b, "right_answers")
@@ -83,10 +85,12 @@ class Rewriter(Emitter):
                 return self.op(
                     fast.MEMBER, self._softmax_loss(softmax.inputs[0], right.inputs[0]), shape=shape, index=1
                 )
-            case "conv2d", [image, kernel]:
+            case "conv1d" | "conv2d", [image, kernel]:
                 return self.op(fast.CONVOLVE, self._patches(image, kernel, shape, settings), kernel, shape=shape)
             case "kernel_gradient", [g, kernel, image]:
-                return self.op(fast.KERNEL_GRADIENT, g, self._patches(image, kernel, g.shape, settings), shape=shape)
+                return self.op(
+                    fast.KERNEL_GRADIENT, g, self._patches(image, kernel, g.shape, settings), kernel, shape=shape
+                )
             case "unstack", [x]:
                 axis = settings["axis"]
                 return x if axis == 0 else self.op(fast.MOVE_AXIS, x, shape=shape, origin=axis, destination=0)
@@ -102,6 +106,5 @@ class Rewriter(Emitter):
         return self.op(fast.SOFTMAX_LOSS, logits, places, shape=logits.shape)
 
     def _patches(self, image: Var, kernel: Var, convolved: Shape, settings: Mapping[str, Any]) -> Var:
-        return self.op(
-            fast.PATCHES, image, kernel, shape=(*kernel.shape[1:], *convolved[2:], image.shape[0]), **settings
-        )
+        shape = (image.shape[1], math.prod(kernel.shape[2:]), *convolved[2:], image.shape[0])
+        return self.op(fast.PATCHES, image, kernel, shape=shape, **movement(settings))

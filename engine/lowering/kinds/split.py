@@ -2,10 +2,10 @@
 
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
-from wiregrad.engine.ir.shapes import axis_of
+from wiregrad.engine.ir.shapes import axis_of, is_free
 from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.lowering.kind import Kind
-from wiregrad.engine.ops.declare import declare
+from wiregrad.engine.ops.declare import apply, declare
 from wiregrad.engine.ops.shape import cut
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.kinds import Traits
@@ -19,7 +19,10 @@ def _lower_split(context: Context, path: str, parts: int, axis: int) -> None:
     x = context.through(path, 0)
     assert isinstance(x, Var)
     for index in range(parts):
-        part = cut(x, axis=axis, start=index * size, stop=(index + 1) * size)
+        if is_free([shape[axis]]):
+            part = apply("equal_part", x, parts=parts, index=index, axis=axis)
+        else:
+            part = cut(x, axis=axis, start=index * size, stop=(index + 1) * size)
         context.define(f"{path}.{index}", part, f"{context.name(path)}_{index}")
 
 
