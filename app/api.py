@@ -13,6 +13,8 @@ from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.export import write_export
 from wiregrad.engine.lowering import Lowered
 from wiregrad.engine.run.trace import Plan, Trace
+from wiregrad.engine.train.generation import Choosing, Writer
+from wiregrad.engine.train.predictor import Predictor
 from wiregrad.engine.train.schedules import spent_note
 from wiregrad.engine.train.scores import Scorer
 from wiregrad.engine.train.trainer import Trainer
@@ -104,11 +106,26 @@ def train(graph: Graph, steps: int) -> TrainResult:
     return train_result(result, losses, seconds, metrics, notes)
 
 
+def generate(
+    graph: Graph,
+    prompt: str,
+    length: int,
+    *,
+    temperature: float = 1.0,
+    top_k: int | None = None,
+    beams: int = 1,
+    seed: int = 0,
+) -> str:
+    """The prompt and `length` more tokens, from a network that predicts the next token of a text."""
+    writer = Writer(Predictor(graph._document))
+    return prompt + "".join(writer.write(prompt, length, Choosing(temperature, top_k, beams, seed)))
+
+
 def export(graph: Graph, file: str | os.PathLike[str], *, to: str = "numpy") -> None:
     """Write a Python module that computes the loss and its gradients without Wiregrad.
 
-    `to` is "numpy", "torch" or "jax". Large arrays go into `<name>.arrays.npz` beside it, and a dataset's rows into
-    `<name>.data.npz` alone.
+    `to` is "numpy", "torch" or "jax". The weights of all but a small graph go into `<name>.arrays.npz` beside it,
+    and a dataset's rows into `<name>.data.npz` alone.
     """
     sound_trace(graph._document)
     write_export(graph._document, to, Path(file))

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wiregrad import api
-from wiregrad.engine.authoring import layers, opening
+from wiregrad.engine.authoring import opening
 from wiregrad.engine.authoring.formulas import terms
 from wiregrad.engine.authoring.formulas.terms import Argument, Output, Term
 from wiregrad.graph import data_paths, reading
@@ -100,8 +100,6 @@ def apply(op: str, /, *inputs: Expression | ArrayLike, **settings: Any) -> Expre
     """An op or a layer of the palette, by the name that files use, as in `apply("sum", x, axis=0)`."""
     arguments = [one._output if isinstance(one, Expression) else _numbers(one, f"an input of {op}") for one in inputs]
     plain = {name: np.asarray(value).tolist() for name, value in settings.items()}
-    if op in layers.LAYERS:
-        return Expression(Output(Term(op, [*map(terms.as_output, arguments)], plain)))
     return Expression(terms.call(op, arguments, plain))
 
 

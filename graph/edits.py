@@ -8,6 +8,7 @@ from typing import Any
 
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.node import OUTPUT_PREFIX, TOP, Node, Point, Port, id_of, join, node_of, scope_of
+from wiregrad.graph.training_settings import LOSS
 
 
 def free_id(stem: str, taken: Container[str]) -> str:
@@ -66,6 +67,13 @@ def redirected(node: Node, redirect: Callable[[str], str | None]) -> Node:
     return node if inputs == node.inputs else replace(node, inputs=inputs)
 
 
+def with_loss(node: Node, redirect: Callable[[str], str | None]) -> Node:
+    """A loss of its own that goes leaves its name behind, as a fault. The node must not pass to another unnoticed."""
+    own = node.settings.get(LOSS)
+    new = redirect(own) if isinstance(own, str) else None
+    return node if new in (None, own) else replace(node, settings={**node.settings, LOSS: new})
+
+
 def redirect_readers(document: Document, scope: str, redirect: Callable[[str], str | None]) -> Edit:
     """Redirect everything that reads a source in `scope`, the loss included."""
     nodes = {
@@ -73,6 +81,9 @@ def redirect_readers(document: Document, scope: str, redirect: Callable[[str], s
         for path, node in document.children(scope).items()
         if (changed := redirected(node, redirect)) is not node
     }
+    for path, node in document.nodes.items() if scope == TOP else ():
+        if LOSS in node.settings and (changed := with_loss(nodes.get(path, node), redirect)) is not node:
+            nodes[path] = changed
     loss = document.header.loss
     if scope == TOP and loss is not None and redirect(loss) != loss:
         return Edit(nodes, replace(document.header, loss=redirect(loss)))
@@ -128,7 +139,7 @@ def insert(document: Document, scope: str, nodes: Mapping[str, Node], offset: Po
         name, slash, rest = path.partition("/")
         if not slash:
             node = shifted(redirected(node, renamed), offset)
-        added[join(scope, names[name] + slash + rest)] = node
+        added[join(scope, names[name] + slash + rest)] = with_loss(node, renamed) if scope == TOP else node
     return Edit(added), [join(scope, names[name]) for name in outermost]
 
 

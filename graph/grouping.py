@@ -1,6 +1,6 @@
 """Edits that cross the boundary of a body. Each function returns an `Edit` and changes nothing itself."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 
 import networkx as nx
@@ -11,6 +11,7 @@ from wiregrad.graph.edits import free_id, redirect_readers, redirected
 from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.kinds import traits_of
 from wiregrad.graph.node import (
+    COPIES,
     LENGTHS,
     NEXT,
     OUTPUT_PREFIX,
@@ -24,6 +25,7 @@ from wiregrad.graph.node import (
     node_of,
     scope_of,
 )
+from wiregrad.graph.training_settings import LOSS, handed_down
 
 """Nodes that speak for the body they are in, and so cannot move to another."""
 _FIRST_STEP_COUNT = 3
@@ -52,10 +54,14 @@ def group(document: Document, paths: Collection[str], stem: str = "group") -> tu
     for source, at in _in_a_column(leaving, max(lefts) + _COLUMN).items():
         body[OUTPUT_PREFIX + outputs[source]] = Node("output", {0: source}, at=at)
 
-    edit = redirect_readers(document, scope, lambda s: f"{name}.{outputs[s]}" if s in outputs else s)
+    def from_outside(source: str) -> str:
+        return f"{name}.{outputs[source]}" if source in outputs else source
+
+    edit = redirect_readers(document, scope, from_outside)
     edit = edit.then(_moved(document, {join(scope, member): join(path, member) for member in members}))
     shell = Node("group", {port: source for source, port in ports.items()}, at=_middle(members.values()))
-    return edit.then(Edit({path: shell} | {join(path, member): node for member, node in body.items()})), path
+    edit = edit.then(Edit({path: shell} | {join(path, member): node for member, node in body.items()}))
+    return _with_losses(edit, from_outside) if scope == TOP else edit, path
 
 
 def ungroup(document: Document, path: str) -> tuple[Edit, list[str]]:
@@ -65,7 +71,7 @@ def ungroup(document: Document, path: str) -> tuple[Edit, list[str]]:
         advice = "; a loop can be unrolled instead" if shell.traits.repeats else ""
         raise WiregradError(f"{quote(display_name(path, shell))} is not a plain group{advice}")
     body = {id_of(inner): node for inner, node in document.children(path).items()}
-    members = {member: node for member, node in body.items() if not node.traits.is_boundary}
+    members = {member: handed_down(shell, node) for member, node in body.items() if not node.traits.is_boundary}
     names = edits.fresh_ids(members, set(document.wiring(scope)) - {name})
 
     def from_inside(source: str) -> str | None:
@@ -85,7 +91,8 @@ def ungroup(document: Document, path: str) -> tuple[Edit, list[str]]:
     moved = _moved(document, {join(path, member): join(scope, names[member]) for member in members})
     arrivals = {new: node for new, node in moved.nodes.items() if node}
     removal = Edit(dict.fromkeys(edits.with_contents(document, [path])))
-    return redirect_readers(document, scope, from_outside).then(removal).then(Edit(arrivals | freed)), list(freed)
+    added = _with_losses(Edit(arrivals | freed), from_outside) if scope == TOP else Edit(arrivals | freed)
+    return redirect_readers(document, scope, from_outside).then(removal).then(added), list(freed)
 
 
 def rename(document: Document, path: str, new_name: str) -> tuple[Edit, str]:
@@ -109,7 +116,7 @@ def rename(document: Document, path: str, new_name: str) -> tuple[Edit, str]:
     edit = redirect_readers(document, scope, inside).then(_moved(document, {path: new_path}))
     edit = edit.then(Edit({new_path: redirected(node, inside)}))
     if scope == TOP:
-        return edit, new_path
+        return _with_losses(edit, inside), new_path
     if old := edits.outer_source(path, node):
         new = edits.outer_source(new_path, node)
         edit = edit.then(redirect_readers(document, scope_of(scope), lambda source: new if source == old else source))
@@ -122,6 +129,8 @@ def rename(document: Document, path: str, new_name: str) -> tuple[Edit, str]:
 def make_recurrent(document: Document, path: str) -> Edit:
     """Turn a group into a loop. It runs a fixed count of steps until one of its ports becomes a step."""
     shell = document.nodes[path]
+    if COPIES in shell.settings:
+        raise WiregradError("a repeat cannot be a loop itself; put it into a group first")
     return edits.update(document, path, op="recurrent", settings={**shell.settings, "steps": _FIRST_STEP_COUNT})
 
 
@@ -141,6 +150,10 @@ def switch_entrance(document: Document, path: str, op: str) -> Edit:
     if all(inner.op != "step" for inner in (document.children(scope) | {path: switched}).values()):
         settings["steps"] = shell.settings.get("steps", _FIRST_STEP_COUNT)
     return edit.then(Edit({path: switched, scope: replace(shell, op="recurrent", settings=settings)}))
+
+
+def _with_losses(edit: Edit, redirect: Callable[[str], str | None]) -> Edit:
+    return replace(edit, nodes={path: node and edits.with_loss(node, redirect) for path, node in edit.nodes.items()})
 
 
 def _refuse_clash(document: Document, scope: str, op: str, name: str) -> None:
@@ -165,8 +178,9 @@ def _leaving(document: Document, scope: str, members: Mapping[str, Node]) -> lis
     """The members' sources that the rest of the graph reads; if there are none, their final results."""
     others = (node for path, node in document.children(scope).items() if id_of(path) not in members)
     read = {source for node in others for _, source in node.wires()}
-    if scope == TOP and document.header.loss:
-        read.add(document.header.loss)
+    if scope == TOP:
+        losses = (document.header.loss, *(node.settings.get(LOSS) for node in document.nodes.values()))
+        read.update(loss for loss in losses if isinstance(loss, str))
     if leaving := sorted(source for source in read if node_of(source) in members):
         return leaving
     ends = [name for name, node in members.items() if not document.wiring(scope).succ[name] and node.op != "unpack"]

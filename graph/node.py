@@ -24,6 +24,11 @@ NEXT = "next"
 # The hyphen keeps its id apart from every id that a file can hold.
 OUTPUT_PREFIX = "out-"
 
+# The setting in which a group that was built as a layer keeps that layer's settings.
+LAYER = "layer"
+# The setting of a group whose body is so many linked copies of one block.
+COPIES = "copies"
+
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 

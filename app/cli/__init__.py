@@ -15,6 +15,7 @@ from wiregrad.cli import (
     explain,
     export,
     formula,
+    generate,
     load_weights,
     predict,
     render,
@@ -25,7 +26,7 @@ from wiregrad.graph import limits, reading, stopping, streams
 from wiregrad.graph.disk import try_writing
 from wiregrad.graph.errors import WiregradError
 
-_COMMANDS = (edit, run, train, predict, check, explain, render, export, formula, load_weights, examples)
+_COMMANDS = (edit, run, train, predict, generate, check, explain, render, export, formula, load_weights, examples)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

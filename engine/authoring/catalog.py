@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 from wiregrad.engine.authoring import layers, sources
-from wiregrad.engine.data.bundled import BUNDLED
+from wiregrad.engine.data.bundled import BUNDLED, start_settings
 from wiregrad.engine.ir.settings import required_defaults
 from wiregrad.engine.lowering.kind import Kind
 from wiregrad.engine.lowering.kinds.dataset import DATASET
@@ -18,6 +18,7 @@ from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.kinds import traits_of
 from wiregrad.graph.node import (
+    COPIES,
     NEXT,
     TOP,
     Node,
@@ -29,8 +30,16 @@ from wiregrad.graph.node import (
 
 OWN_DATA, OWN_PICTURES = "table", "pictures"
 """The keys of the entries for which the editor asks for a file, and for a folder."""
+_USUAL_LAYERS = ("dense", "conv", "batch_norm", "residual", "embedding", "transformer", "layer_norm", "flatten")
 _ORIGIN = (0.0, 0.0)
 _LONGEST_TEXT = 2000
+_REPEAT = replace(
+    OPS["group"],
+    category="Layers",
+    title="Repeat",
+    formula="the block, applied to its own output again and again",
+    help="Copies of one block in a row, each with weights of its own. An edit to one changes all.",
+)
 
 
 @dataclass(frozen=True)
@@ -61,8 +70,7 @@ def _all_entries() -> list[Entry]:
     for op in (op for op in OPS.values() if op.traits.holds_value and not op.traits.has_next):
         tensor = _entry(op, f"{op.name}_tensor", f"{op.title} tensor", partial(_new_tensor, op))
         found.append(replace(tensor, keywords=f"{op.keywords} matrix vector array"))
-    # Dense is wanted most, so the plain layers lead their category.
-    usual_first = sorted(layers.LAYERS.values(), key=lambda layer: traits_of(layer.op).repeats)
+    usual_first = ({name: layers.LAYERS[name] for name in _USUAL_LAYERS} | layers.LAYERS).values()
     built = [_entry(_layer_op(layer), layer.name, layer.title, partial(_new_layer, layer)) for layer in usual_first]
     return sorted(built + found, key=_place)
 
@@ -93,7 +101,9 @@ def _data_entries() -> list[Entry]:
 
 
 def new_dataset(source: str) -> dict[str, Node]:
-    return {"data": Node(DATASET.name, settings={"source": source, "batch": 32, "test": 0.2, "seed": 0}, at=_ORIGIN)}
+    return {
+        "data": Node(DATASET.name, settings={**start_settings(source), "batch": 32, "test": 0.2, "seed": 0}, at=_ORIGIN)
+    }
 
 
 def _new_node(op: Op) -> dict[str, Node]:
@@ -124,7 +134,13 @@ def search(text: str, document: Document | None = None, scope: str = TOP) -> lis
     """The entries that match what was typed, best first."""
     query = text.strip().lower()
     ranked = [(rank, entry) for entry in entries(document, scope) if (rank := _rank(entry, query)) is not None]
-    return [entry for _, entry in sorted(ranked, key=lambda pair: pair[0])]
+    # Where a layer and its op have one name, the layer is what most people want.
+    return [
+        entry
+        for _, entry in sorted(
+            ranked, key=lambda pair: (pair[0], bool(query) and not pair[0] and pair[1].key not in layers.LAYERS)
+        )
+    ]
 
 
 def _rank(entry: Entry, query: str) -> int | None:
@@ -144,6 +160,8 @@ def _rank(entry: Entry, query: str) -> int | None:
 def op_of(node: Node) -> Op:
     if layer := layers.layer_of(node):
         return _layer_op(layer, layer.formula_for(**layers.layer_settings(node)))
+    if isinstance(count := node.settings.get(COPIES), int) and node.op == _REPEAT.name:
+        return replace(_REPEAT, symbol=f"×{count}")
     op = OPS.get(node.op)
     if op and op.category:
         return op

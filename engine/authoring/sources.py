@@ -1,15 +1,16 @@
 """Giving inputs, weights and constants their values."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from wiregrad.engine.data.settings import FITTED
 from wiregrad.engine.ir.shapes import Shape
-from wiregrad.engine.lowering.kinds.sources import INIT
+from wiregrad.engine.lowering.kinds.sources import DRAWING, FANS, GAIN, INIT
 from wiregrad.engine.ops.tokens import SEED
 from wiregrad.graph import limits
 from wiregrad.graph.arrays import LARGE_FROM, Array, freeze, frozen_array
@@ -23,16 +24,16 @@ START = "start"
 _PIECE = 2**16
 
 
-def draw(init: str, seed: int, shape: Shape, dtype: DTypeLike = "float64") -> Array:
+def draw(init: str, seed: int, shape: Shape, dtype: DTypeLike = "float64", gain: float = 1, fans: Shape = ()) -> Array:
     """The same numbers in any dtype, but for rounding. A small array is float64 in any case."""
     if any(size < 0 for size in shape):
         raise WiregradError("a size cannot be negative")
     limits.check_tensor(tuple(max(size, 1) for size in shape))
-    numbers = _drawing(INIT.check(init), np.random.default_rng(SEED.check(seed)), *_fans(shape))
+    numbers = _drawing(INIT.check(init), np.random.default_rng(SEED.check(seed)), *(fans or _fans(shape)))
     array = np.empty(shape, dtype if math.prod(shape) >= LARGE_FROM else np.float64)
     flat = array.reshape(-1)
     for start in range(0, flat.size, _PIECE):
-        flat[start : start + _PIECE] = numbers(min(_PIECE, flat.size - start))
+        flat[start : start + _PIECE] = gain * numbers(min(_PIECE, flat.size - start))
     return freeze(array)
 
 
@@ -59,9 +60,17 @@ def _fans(shape: Shape) -> tuple[int, int]:
 
 
 def drawn(node: Node, init: str, seed: int, shape: Shape) -> Node:
-    return replace(
-        node, value=draw(init, seed, shape), settings={**node.settings, "init": init, "seed": seed}, state={}
-    )
+    settings = {**node.settings, "init": init, "seed": seed}
+    if shape != _value(node).shape:
+        settings.pop(FANS.name, None)
+    return replace(node, value=_as_set(settings, shape), settings=settings, state={})
+
+
+def _as_set(settings: Mapping[str, Any], shape: Shape, dtype: DTypeLike = "float64") -> Array:
+    fans = FANS.check(settings.get(FANS.name)) or ()
+    if isinstance(fans, int) or len(fans) not in (0, 2):
+        raise WiregradError("'fans' takes two numbers")
+    return draw(settings["init"], settings.get("seed", 0), shape, dtype, GAIN.check(settings.get(GAIN.name)), fans)
 
 
 def initialise(document: Document, path: str, init: str, seed: int, shape: Shape | None = None) -> Edit:
@@ -72,7 +81,7 @@ def initialise(document: Document, path: str, init: str, seed: int, shape: Shape
 def assign(document: Document, path: str, value: ArrayLike) -> Edit:
     """A value that the user gave. It is a new start, so the initialiser and the optimizer's memory go."""
     node = document.nodes[path]
-    settings = {name: setting for name, setting in node.settings.items() if name not in ("init", "seed")}
+    settings = {name: setting for name, setting in node.settings.items() if all(name != each.name for each in DRAWING)}
     array = frozen_array(value)
     # A constant that is named after its number must not keep a name that has become false.
     label = number_label(array) if node.op == "const" and node.label == number_label(node.value) != "" else node.label
@@ -122,10 +131,24 @@ def _value(node: Node) -> Array:
 def initial_value(node: Node) -> Array | None:
     """What the node's initialiser gives, if it has a valid one."""
     try:
-        init = node.settings.get("init")
-        return draw(init, node.settings.get("seed", 0), _value(node).shape, _value(node).dtype) if init else None
+        return _as_set(node.settings, _value(node).shape, _value(node).dtype) if node.settings.get("init") else None
     except WiregradError:
         return None
+
+
+def distribution(node: Node) -> tuple[Literal["constant", "normal", "uniform"], float]:
+    """What the numbers were at the start: all this one, of this spread, or within this distance of 0."""
+    start = node.state.get(START, _value(node))
+    init, gain = node.settings.get("init"), GAIN.check(node.settings.get(GAIN.name))
+    fan_in, fan_out = node.settings.get(FANS.name) or _fans(start.shape)
+    if init in ("he", "normal"):
+        return "normal", gain * (math.sqrt(2 / fan_in) if init == "he" else 1)
+    if init in ("glorot", "uniform"):
+        return "uniform", gain * (math.sqrt(6 / (fan_in + fan_out)) if init == "glorot" else 1)
+    numbers = np.array([gain * (init == "ones")]) if init else start[np.isfinite(start)]
+    if not numbers.size or numbers.min() == numbers.max():
+        return "constant", float(numbers[0]) if numbers.size else 0
+    return "normal", float(np.abs(numbers).max() / 2)
 
 
 def is_trained(document: Document) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from wiregrad.engine.ir.settings import check_settings
 from wiregrad.engine.ir.shapes import Shape
 from wiregrad.engine.ir.tuples import leaves
-from wiregrad.engine.lowering.kinds.group import LAYER
+from wiregrad.engine.lowering.kinds.group import RECORDS
 from wiregrad.engine.lowering.seeds import draws
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.run.interpret import Times
@@ -21,6 +21,7 @@ from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError, capitalised
 from wiregrad.graph.kinds import kinds_that
 from wiregrad.graph.node import LENGTHS, NEXT, OUTPUT_PREFIX, Node, id_of, join, node_of, scope_of
+from wiregrad.graph.training_settings import handed_down
 
 MOST_STEPS = 64
 _SHARED = kinds_that(lambda kind: kind.holds_value or kind.is_note)
@@ -67,10 +68,10 @@ class _Unrolling:
         self._unpacked: dict[str, str] = {}
         self.nodes: dict[str, Node] = {}
         loop = document.nodes[path]
-        settings = check_settings("", OPS["recurrent"].settings, loop.settings, [LAYER])
+        settings = check_settings("", OPS["recurrent"].settings, loop.settings, RECORDS)
         self._axis: int = settings["axis"]
         self._outer = {str(port): source for port, source in loop.wires()}
-        self._body = {name: document.nodes[join(path, name)] for name in document.schedule(path)}
+        self._body = {name: handed_down(loop, document.nodes[join(path, name)]) for name in document.schedule(path)}
         self._lengths = None if LENGTHS in self._body else self._outer.get(LENGTHS)
         self._running = self._donors = self._any_running = ""
         self._reverse: bool = settings["reverse"]

@@ -9,9 +9,10 @@ from wiregrad.engine.ir.program import Block, Branch, Call, Loop, Step, Var
 T = TypeVar("T")
 
 
-def prune(block: Block) -> Block:
-    """The same results from the same parameters, in fewer steps."""
-    return Block(block.params, _Pruner().steps(block, block.results)[0], block.results)
+def prune(block: Block, given: Collection[Var] = ()) -> Block:
+    """The same results in fewer steps. The `given` values are not computed any more, and become parameters."""
+    steps = _Pruner().steps(block, block.results, given)[0]
+    return Block((*block.params, *given), steps, block.results)
 
 
 class _Pruner:
@@ -19,11 +20,13 @@ class _Pruner:
         # A loop's body is pruned again until its carries settle; without this, nested loops would take 2ⁿ passes.
         self._loops: dict[tuple[Loop, tuple[int, ...]], Loop] = {}
 
-    def steps(self, block: Block, results: Iterable[Var]) -> tuple[tuple[Step, ...], set[Var]]:
+    def steps(
+        self, block: Block, results: Iterable[Var], given: Collection[Var] = ()
+    ) -> tuple[tuple[Step, ...], set[Var]]:
         """The steps needed for `results`, and every value that they read."""
         needed, kept = set(results), []
         for step in reversed(block.steps):
-            if used := tuple(i for i, output in enumerate(step.outputs) if output in needed):
+            if used := tuple(i for i, output in enumerate(step.outputs) if output in needed and output not in given):
                 kept.append(self._step(step, used))
                 needed.update(kept[-1].inputs)
         return tuple(reversed(kept)), needed

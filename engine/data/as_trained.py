@@ -115,7 +115,8 @@ def split_as_trained(samples: Samples, saved: Preprocessing, dealing: Dealing) -
     first = saved.rows or rows
     if first > rows or (saved.rows and saved.checksum != samples.checksum(first)):
         return Split.lost(rows, dealing)
-    split = Split.draw(samples, dealing, first)
+    # When there were such records, a text's test windows were not yet its last.
+    split = Split.draw(replace(samples, times=None) if samples.is_text else samples, dealing, first)
     x = np.asarray(samples.x[split.sides(first, dealing)[0]], np.float64)
     fitted = Preprocessing.fit(samples, x, standardize=True)
     is_same = np.isclose(fitted.fill, saved.fill, rtol=1e-9, atol=1e-9 * fitted.scale).all()

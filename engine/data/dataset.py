@@ -27,6 +27,8 @@ class Dataset:
     train_y: Array
     test_x: Array
     test_y: Array
+    places: Array
+    """Where each row stands in its source: the training rows, and then the test rows."""
     preprocessing: Preprocessing
     target: str
     labels: tuple[str, ...]
@@ -80,6 +82,7 @@ class Dataset:
             train_y=y[:kept],
             test_x=x[kept:],
             test_y=y[kept:],
+            places=order,
             preprocessing=preprocessing,
             target=samples.target,
             labels=samples.labels,

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from wiregrad.engine.data.as_trained import conformed
-from wiregrad.engine.data.bundled import bundled_samples
+from wiregrad.engine.data.bundled import bundled_file, bundled_samples
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import DataProblem
@@ -155,8 +155,11 @@ def _begin(settings: dict[str, Any], file: DataFile | None, saved: object) -> Lo
 
 
 @contextmanager
-def started_by(start: Callable[[Load], None]) -> Iterator[None]:
-    """`start` runs each new load, and may return before it ends. The node then has the fault `STILL_LOADING`."""
+def started_by(start: Callable[[Load], None] | None) -> Iterator[None]:
+    """`start` runs each new load, and may return before it ends. The node then has the fault `STILL_LOADING`.
+
+    With None, every load is waited for.
+    """
     token = _starter.set(start)
     try:
         yield
@@ -178,7 +181,7 @@ def settings_of(node: Node) -> dict[str, Any]:
 
 def _find(source: str, folder: Path | None) -> DataFile | None:
     """The window asks again and again, so there a look through a large folder holds for a while."""
-    if not (file := data_file(source, folder)):
+    if not (file := data_file(source, folder) or bundled_file(source)):
         return None
     until, found = _slow_looks.get(file, (0.0, None))
     if not (_starter.get() and time.monotonic() < until):

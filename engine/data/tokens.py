@@ -21,7 +21,7 @@ _WORD = re.compile(r"\w+(?:['’]\w+)*|[^\w\s]")
 
 
 def text_samples(path: Path, settings: Mapping[str, Any]) -> Samples:
-    """Windows do not overlap, so that no test window is part of a training window."""
+    """Windows do not overlap, and the test windows are the last, so that they lie in no passage that was learned."""
     (text, notes), length = read_text(path, settings["encoding"]), settings["length"]
     if has_words := settings["tokens"] == "words":
         words = _words(text)
@@ -46,6 +46,7 @@ def text_samples(path: Path, settings: Mapping[str, Any]) -> Samples:
         columns=tuple(f"{token} {place + 1}" for place in range(length)),
         target=f"next {token}s",
         classes=names,
+        times=np.arange(rows),
         is_text=True,
         recipe=Recipe(has_words=has_words),
         notes=tuple(notes),
@@ -54,7 +55,7 @@ def text_samples(path: Path, settings: Mapping[str, Any]) -> Samples:
 
 def last_window(path: Path, row: int | None, text: str, saved: Preprocessing) -> list[int]:
     length, numbers = len(saved.columns), saved.class_numbers
-    window = (_words(text) if saved.recipe.has_words else list(text))[-length:]
+    window = tokens_of(text, saved.recipe.has_words)[-length:]
     if len(window) < length:
         raise DataProblem(
             path, f"it takes {counted(length, 'word' if saved.recipe.has_words else 'character')}", row=row
@@ -62,6 +63,10 @@ def last_window(path: Path, row: int | None, text: str, saved: Preprocessing) ->
     if not saved.recipe.has_words and (unknown := [token for token in window if token not in numbers]):
         raise DataProblem(path, f"{quote(unknown[0])} is not in the alphabet", row=row)
     return [numbers.get(token, 0) for token in window]
+
+
+def tokens_of(text: str, has_words: bool) -> list[str]:
+    return _words(text) if has_words else list(text)
 
 
 def _words(text: str) -> list[str]:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from wiregrad.engine.export.code import quoted
+from wiregrad.engine.export.companions import from_data_file
 from wiregrad.engine.export.model import Model
-from wiregrad.engine.train.weight_files import FITTED_ENTRY, MEMORY_ENTRY, STEP_ENTRY
+from wiregrad.engine.train.weight_files import MEMORY_ENTRY, STEP_ENTRY
 
 
 @dataclass(frozen=True)
@@ -16,129 +17,132 @@ class Dialect:
     answer: str = "answer_of(weights, inputs)"
     before_scoring: str = ""
     """A line that those two need first."""
-    to_numpy: str = "np.asarray"
+    as_inputs: str = "{}"
+    """Turns a dict of arrays into those `inputs`."""
+    to_numpy: str = "np.asarray(array)"
+    state_dict: str = ""
+    """An expression for what is saved beside the weights, as a .pt file."""
     before_training: str = ""
     """Lines of `main`, which may return."""
     is_stopped: str = "signals"
     is_helper: str = ""
-    """True in a process that trains, but leaves saving and scoring to another."""
+    """True in a process that trains, but leaves printing, saving and scoring to another."""
 
 
 _DESTINATION = '''def destination(name):
     """The path for --save, which is tried before training."""
-    path = Path(name if name.endswith(".npz") else f"{name}.npz").resolve()
-    if Path(__file__).resolve() in (path, Path(name).resolve()):
-        raise argparse.ArgumentTypeError(f"{name} is this script")
-    if zipfile.is_zipfile(path) and not any(entry.startswith("./") for entry in np.load(path)):
-        raise argparse.ArgumentTypeError(f"{path} holds other arrays than saved weights; choose another name")
+    {paths}
+    is_other = zipfile.is_zipfile(path) and not any(entry.startswith("./") for entry in np.load(path))
+    if is_other or Path(name).resolve() == Path(__file__).resolve(){other_file}:
+        raise FileExistsError(f"{{name}} would replace something other than saved weights; choose another name")
     if path.exists() and not (path.is_file() and os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
-        raise argparse.ArgumentTypeError(f"{path} is read-only, or no regular file")
-    try:
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise argparse.ArgumentTypeError(f"{path} cannot be written: {error.strerror}") from None
+        raise PermissionError(f"{{path}} is read-only, or no regular file")
+    tempfile.TemporaryFile(prefix=path.name, dir=path.parent).close()
     return path'''
-_SAVE = '''def save(path, step, weights, memory):
-    """Writes what `wiregrad load-weights` reads. The file is replaced whole or not at all."""
-    arrays = {{f"./{{name}}": weight for name, weight in weights.items()}} | {{"{step_entry}": step}}
-    for (name, rule), parts in memory.items():
-        arrays |= {{f"{memory_entry} {{name}} {{rule}}.{{part}}": array for part, array in parts.items()}}
-{fitted}    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        np.savez(draft, **{{name: {to_numpy}(array) for name, array in arrays.items()}})
-        with contextlib.suppress(OSError):
-            shutil.copymode(path, draft)
-        draft.replace(path)
+
+_ONE_PATH = 'path = Path(name.removesuffix(".npz") + ".npz").resolve()'
+_BOTH_PATHS = (
+    'path, twin = (Path(name.removesuffix(".pt").removesuffix(".npz") + end).resolve() for end in (".npz", ".pt"))'
+)
+
+_SAVE = '''def version_of(path):
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
 
 
-def version_of(path):
-    return (path.stat().st_mtime_ns, path.stat().st_size) if path and path.exists() else None
+def save(path, version, step, weights, memory):
+    """Writes what `wiregrad load-weights` reads{also}, whole or not at all. Gives the new version."""
+    if version_of(path) not in (version, None):
+        raise OSError(0, "another program has changed it during this run")
+    named = {{f"./{{name}}": weights[name] for name in weights}} \
+| {{f"{memory_entry} {{name}}": memory[name] for name in memory}}
+    arrays = {{name: {to_numpy} for name, array in named.items()}} | {records}
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        np.savez(Path(folder, path.name), **arrays{fitted})
+{state_dict}        for draft in Path(folder).iterdir():
+            with contextlib.suppress(OSError):
+                draft.chmod(path.stat().st_mode)
+            draft.replace(path.with_name(draft.name))
+    return version_of(path)
 
 
-def save_somewhere(path, version, step, weights, memory):
+def save_at_last(path, version, *state):
     try:
-        if version_of(path) not in (version, None):
-            raise OSError(0, "another program has changed it during this run")
-        save(path, step, weights, memory)
+        save(path, version, *state)
     except OSError as error:
-        spare = Path(tempfile.mkdtemp(), path.name)
-        save(spare, step, weights, memory)
-        sys.exit(f"{{path}} cannot be written: {{error.strerror}}; saved step {{step}} to {{spare}} instead")
-    print(f"saved step {{step}} to {{path}}", file=sys.stderr)'''
-_FITTED = '    arrays |= {{f"{0} {{name}}": text for name, text in from_data_file("{0}").items()}}\n'
+        save(spare := Path(tempfile.mkdtemp(), path.name), None, *state)
+        sys.exit(f"{{path}} cannot be written: {{error.strerror}}; saved step {{state[0]}} to {{spare}} instead")
+    print(f"saved step {{state[0]}} to {{path}}{beside}", file=sys.stderr)'''
+
 _TRAIN_AND_SAVE = '''def train_and_save(steps, path):
     """Returns the weights. The last good ones are saved every three minutes, and however the run ends."""
-    signals, state, saved_at = [], (FIRST_STEP, WEIGHTS, MEMORY), time.monotonic()
-    version = version_of(path)
-    stops = [kind for kind in signal.Signals if kind.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-    handlers = {{kind: signal.getsignal(kind) for kind in stops if signal.getsignal(kind) != signal.SIG_IGN}}
-    for kind in handlers:
-        signal.signal(kind, lambda number, _: signals.append(number))  # So that none cuts an update or a save short.
-    try:
-        for _, state in updates(steps):
+    signals, state, version, saved_at = [], (FIRST_STEP, WEIGHTS, MEMORY), version_of(path), time.monotonic()
+    with contextlib.ExitStack() as end:
+        for kind in signal.Signals:  # None may cut an update or a save short.
+            if kind.name in ("SIGINT", "SIGTERM", "SIGHUP") and signal.getsignal(kind) != signal.SIG_IGN:
+                end.callback(signal.signal, kind, signal.signal(kind, lambda *_: signals.append(True)))
+        end.callback(lambda: {is_saver}(state[0] > FIRST_STEP or not steps) and save_at_last(path, version, *state))
+        for loss, state in updates(steps):
+            if {is_saver}state[0] % min(1 + steps // 20, 100) == 0:
+                print(f"step {{state[0]}}: loss {{loss:.4g}}", flush=True)
             if {is_stopped}:
-                path = path or Path(time.strftime("interrupted_%Y%m%d_%H%M%S_") + f"{{os.getpid()}}.npz")
-                raise KeyboardInterrupt
-            if path{is_saver} and time.monotonic() - saved_at > 180 and version_of(path) in (version, None):
-                with contextlib.suppress(OSError):  # The last save reports it.
-                    save(path, *state)
-                    version = version_of(path)
+                sys.exit(130)
+            if {is_saver}time.monotonic() - saved_at > 180:
                 saved_at = time.monotonic()
-    finally:
-        if path{is_saver} and (state[0] > FIRST_STEP or steps <= 0):
-            save_somewhere(path, version, *state)
-        for kind, handler in handlers.items():
-            signal.signal(kind, handler)
-    return {{name: {to_numpy}(weight) for name, weight in state[1].items()}}'''
+                with contextlib.suppress(OSError):  # The last save reports it.
+                    version = save(path, version, *state)
+    return state[1]'''
+
 _MAIN = """def main():
     parser = argparse.ArgumentParser(description="Train the exported graph.")
     parser.add_argument("--steps", type=int, default={steps})
-    parser.add_argument("--save", metavar="WEIGHTS.npz", type=destination, help="keep the weights, for Wiregrad too")
-    options = parser.parse_args()
+    parser.add_argument("--save", metavar="WEIGHTS.npz", help="where the weights go; by default to a new file")
+    options, new_file = parser.parse_args(), Path(time.strftime(f"trained_%Y%m%d_%H%M%S_{{os.getpid()}}.npz"))
 {before_training}    try:
-{read_fitted}        weights = train_and_save(options.steps, options.save)
+        path = destination(options.save) if options.save else new_file
+        weights = train_and_save(options.steps, path) if options.steps or options.save else WEIGHTS
         {report}
     except (OSError, FloatingPointError) as error:
         sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit(130)
 
 
 if __name__ == "__main__":
     main()
 """
-_READ_FITTED = f'        from_data_file("{FITTED_ENTRY}")  # Read now, so that saving does not depend on that file.\n'
-_REPORT = '''def report(weights):
-    """Scores a batch at a time, so that it takes no more memory than training."""
+
+_REPORT = """def report(weights):
 {before}    for split in {splits}:
-        x, y = from_data_file(split)[{x}], from_data_file(split)[{y}]
-        {counters}
-        for start in range(0, len(y), {size}):
-            rows = slice(start, start + {size})
-            inputs = INPUTS | {{{x}: x[rows], {y}: y[rows]}}
-            total += float({loss}) * len(y[rows])
-{counting}        print(split, "loss:", total / len(y))'''
-_COUNTING = """            answers = np.asarray({answer}){choice}
-            right += np.sum(answers.ravel() == np.rint(y[rows]).ravel())
-"""
+        (x, y), {counters}
+        for start in range(0, len(y), {size}):  # A batch at a time, so that it takes no more memory than training.
+            inputs = {inputs}
+            total += float({loss}) * len(truth)
+{counting}        print(f"{{split}} loss: {{total / len(y)}}{accuracy}")"""
+
 _CHOICES = {"classes": ".argmax(axis=-1)", "binary": " > 0"}
 
 
 def command_functions(model: Model, dialect: Dialect) -> list[str]:
-    has_data, helper = bool(model.datasets), dialect.is_helper
-    fitted = _FITTED.format(FITTED_ENTRY) * has_data
+    has_state_dict, is_saver = bool(dialect.state_dict), f"not {dialect.is_helper} and " * bool(dialect.is_helper)
+    save = _SAVE.format(
+        also=", and a state_dict" * has_state_dict,
+        memory_entry=MEMORY_ENTRY,
+        to_numpy=dialect.to_numpy,
+        records=f'{{"{STEP_ENTRY}": step}}',
+        fitted=", **RECORDS" * bool(model.datasets),
+        state_dict=f'        torch.save({dialect.state_dict}, Path(folder, f"{{path.stem}}.pt"))\n' * has_state_dict,
+        beside=" and {path.stem}.pt" * has_state_dict,
+    )
     return [
         _report(model, dialect),
-        _DESTINATION,
-        _SAVE.format(step_entry=STEP_ENTRY, memory_entry=MEMORY_ENTRY, fitted=fitted, to_numpy=dialect.to_numpy),
-        _TRAIN_AND_SAVE.format(
-            is_stopped=dialect.is_stopped, is_saver=f" and not {helper}" * bool(helper), to_numpy=dialect.to_numpy
+        _DESTINATION.format(
+            paths=_BOTH_PATHS if has_state_dict else _ONE_PATH,
+            other_file=" or (twin.exists() and not path.exists())" * has_state_dict,
         ),
+        save,
+        _TRAIN_AND_SAVE.format(is_stopped=dialect.is_stopped, is_saver=is_saver),
         _MAIN.format(
             steps=1000 if model.learned else 0,
             before_training=dialect.before_training,
-            read_fitted=_READ_FITTED * has_data,
-            report=f"if not {helper}:\n            " * bool(helper) + "report(weights)",
+            report=f"if not {dialect.is_helper}:\n            " * bool(is_saver) + "report(weights)",
         ),
     ]
 
@@ -147,16 +151,23 @@ def _report(model: Model, dialect: Dialect) -> str:
     """The figures of `Scorer`, worked out in the same batches."""
     if model.main_dataset is None:
         return 'def report(weights):\n    print("loss:", float(loss_and_grads(weights)[0]))'
-    data = model.datasets[model.main_dataset]
-    choice = _CHOICES.get(model.network.head.kind) if model.network else None
-    text = _REPORT.format(
-        counters="total, right = 0.0, 0" if choice else "total = 0.0",
-        counting=_COUNTING.format(answer=dialect.answer, choice=choice) if choice else "",
+    data, head = model.datasets[model.main_dataset], model.network and model.network.head
+    (x, y), size = (quoted(f"{model.main_dataset}.{name}") for name in "xy"), data.batch_size
+    rows, counting, accuracy = f"({from_data_file('split')}[name] for name in ({x}, {y}))", "", ""
+    if head and (choice := _CHOICES.get(head.kind)):
+        is_right = f"np.ravel(np.asarray({dialect.answer}){choice}) == np.rint(truth).ravel()"
+        where = "" if head.padding is None else f", where=truth.ravel() != {head.padding}"
+        counting = f"            right += np.sum({is_right}{where})\n"
+        accuracy = (
+            f"\\n{{split}} accuracy: {{right / {'y.size' if head.padding is None else f'np.sum(y != {head.padding})'}}}"
+        )
+    return _REPORT.format(
+        counters=f"total, right = {rows}, 0.0, 0" if counting else f"total = {rows}, 0.0",
+        counting=counting,
+        accuracy=accuracy,
         before=f"    {dialect.before_scoring}\n" * bool(dialect.before_scoring),
         splits='["train", "test"]' if len(data.test_y) else '["train"]',
-        x=quoted(f"{model.main_dataset}.x"),
-        y=quoted(f"{model.main_dataset}.y"),
-        size=data.batch_size,
+        inputs=dialect.as_inputs.format(f"INPUTS | {{{x}: x[start:][:{size}], {y}: (truth := y[start:][:{size}])}}"),
+        size=size,
         loss=dialect.loss,
     )
-    return text + '\n        print(split, "accuracy:", right / y.size)' * bool(choice)

@@ -1,4 +1,4 @@
-"""The two files beside a script: its large arrays, and its datasets' rows."""
+"""The two files beside a script: its arrays and lists, and its datasets' rows."""
 
 import json
 import zlib
@@ -8,32 +8,38 @@ import numpy as np
 
 from wiregrad.engine.data.withheld import withholding
 from wiregrad.engine.export.model import Model
+from wiregrad.engine.export.tables import ARRAYS_SUFFIX
 from wiregrad.engine.train.weight_files import FITTED_ENTRY
 from wiregrad.graph.arrays import Array
 
-ARRAYS_SUFFIX = ".arrays.npz"
 DATA_SUFFIX = ".data.npz"
 CHECKSUM_ENTRY = "export checksum"
 """The script holds the same number, and so knows its own files. No id has a space."""
 
-OPENER = f'''def companion(suffix, checksum):
-    """Opens a file that was exported together with this script."""
+OPENER = f'''@functools.cache
+def companion(suffix, kind):
+    """The arrays of one kind, by name, from a file that was exported together with this script."""
     path = Path(__file__).with_suffix(suffix)
-    if not path.exists():
-        raise FileNotFoundError(f"{{path}} is missing: it was exported with this script, and belongs beside it")
-    if not zipfile.is_zipfile(path) or np.load(path).get("{CHECKSUM_ENTRY}") != checksum:
-        raise OSError(f"{{path}} is damaged, or comes from another export than this script")
-    return np.load(path)'''
+    if not zipfile.is_zipfile(path) or np.load(path).get("{CHECKSUM_ENTRY}") != CHECKSUMS[suffix]:
+        raise OSError(f"{{path}} {{'is damaged, or comes from another export' if path.exists() else 'is missing'}}")
+    with np.load(path) as file:
+        return {{name.removeprefix(f"{{kind}} "): file[name] for name in file if name.startswith(f"{{kind}} ")}}'''
+
+
+def from_data_file(kind: str) -> str:
+    """`kind` is an expression: for the rows of "train", of "test" or of the "first" batch, or for the records."""
+    return f'companion("{DATA_SUFFIX}", {kind})'
 
 
 def companions_of(model: Model) -> dict[str, dict[str, Array]]:
-    """What each file holds, by suffix. `model.arrays` must be complete."""
-    contents = {ARRAYS_SUFFIX: model.arrays, DATA_SUFFIX: _data(model)}
+    """What each file holds, by suffix. The model's tables must be complete."""
+    contents = {ARRAYS_SUFFIX: model.tables.arrays(), DATA_SUFFIX: _data(model)}
     return {suffix: arrays | {CHECKSUM_ENTRY: _checksum(arrays)} for suffix, arrays in contents.items() if arrays}
 
 
-def opened(suffix: str, companions: Mapping[str, Mapping[str, Array]]) -> str:
-    return f'companion("{suffix}", checksum={companions[suffix][CHECKSUM_ENTRY]})'
+def checksums_line(companions: Mapping[str, Mapping[str, Array]]) -> str:
+    entries = (f'"{suffix}": {arrays[CHECKSUM_ENTRY]}' for suffix, arrays in companions.items())
+    return f"CHECKSUMS = {{{', '.join(entries)}}}"
 
 
 def _data(model: Model) -> dict[str, Array]:
@@ -44,7 +50,7 @@ def _data(model: Model) -> dict[str, Array]:
             with np.errstate(over="ignore"):
                 entries[f"{part} {path}.x"] = np.asarray(x, model.lowered.dtype)
                 entries[f"{part} {path}.y"] = np.asarray(y, model.lowered.dtype)
-        entries[f"{FITTED_ENTRY} {path}"] = np.frombuffer(json.dumps(withholding(data)).encode(), np.uint8)
+        entries[f"records {FITTED_ENTRY} {path}"] = np.frombuffer(json.dumps(withholding(data)).encode(), np.uint8)
     return entries
 
 

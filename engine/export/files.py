@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from wiregrad.engine.export.companions import ARRAYS_SUFFIX, CHECKSUM_ENTRY, DATA_SUFFIX
+from wiregrad.engine.export.companions import CHECKSUM_ENTRY, DATA_SUFFIX
 from wiregrad.engine.export.script import OPENING, Export
+from wiregrad.engine.export.tables import ARRAYS_SUFFIX
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.disk import write_together
 from wiregrad.graph.document import Document
@@ -19,7 +20,7 @@ from wiregrad.graph.streams import is_stream
 
 _PURPOSES = {
     DATA_SUFFIX: "holds the dataset's rows, which predicting does not need",
-    ARRAYS_SUFFIX: "holds the large arrays, and must stay beside the script",
+    ARRAYS_SUFFIX: "holds the weights, and must stay beside the script",
 }
 
 

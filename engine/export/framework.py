@@ -20,7 +20,7 @@ from wiregrad.engine.lowering.arms import ELSE, THEN, Arm, Placement
 from wiregrad.engine.lowering.seeds import is_supplied, op_settings
 from wiregrad.engine.ops import OPS
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import LENGTHS, NEXT, display_name, id_of, join, node_of, scope_of
+from wiregrad.graph.node import LAYER, LENGTHS, NEXT, display_name, id_of, join, node_of, scope_of
 
 
 class Scope(Lines, ABC):
@@ -194,7 +194,8 @@ class Scope(Lines, ABC):
     def _variables(self, path: str) -> dict[str, str]:
         sources = self.model.lowered.outputs.get(path, [])
         for source in sources:
-            wish = f"{self.label(path)}_{source.rpartition('.')[2]}" if len(sources) > 1 else self.label(path)
+            is_main = len(sources) == 1 or (source.endswith(".y") and LAYER in self.nodes[path].settings)
+            wish = self.label(path) if is_main else f"{self.label(path)}_{source.rpartition('.')[2]}"
             self.texts[source] = self.names.fresh(wish) if source in self.read else "_"
         return {source: self.texts[source] for source in sources}
 
@@ -224,9 +225,11 @@ class Scope(Lines, ABC):
         yield
         self.depth -= 1
 
-    def loss_text(self) -> str:
-        """The loss as one number. One that is not a scalar counts as its sum."""
-        source = str(self.model.document.header.loss)
+    def finish(self, result: str) -> None:
+        self.write(f"return {result}")
+
+    def loss_text(self, source: str) -> str:
+        """A loss as one number. One that is not a scalar counts as its sum."""
         self.path = node_of(source)
         parts = leaf_texts(self.values[source], self.texts[source])
         return " + ".join(f"{text}.sum()" if var.ndim else text for var, text in parts)
@@ -263,7 +266,7 @@ class Scope(Lines, ABC):
         else:
             results = self.loop(params)
         self.path = self.scope
-        self.write(f"return {', '.join(results)}")
+        self.finish(", ".join(results))
         return [*params.values(), *["key"] * self.needs_key(self.scope)]
 
     @abstractmethod

@@ -9,7 +9,7 @@ from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import check_settings
 from wiregrad.engine.ir.shapes import Shape
 from wiregrad.engine.ir.tuples import leaves, mapped
-from wiregrad.engine.lowering.kinds.group import LAYER
+from wiregrad.engine.lowering.kinds.group import RECORDS
 from wiregrad.engine.lowering.memories import signature, where_to_measure
 from wiregrad.engine.ops import OPS
 from wiregrad.graph.node import LENGTHS, NEXT, id_of, join
@@ -20,7 +20,7 @@ class LoopParts:
 
     def __init__(self, code: Scope, params: dict[str, str]) -> None:
         self.code, self.params, path = code, params, code.scope
-        settings = check_settings("", OPS["recurrent"].settings, code.nodes[path].settings, [LAYER])
+        settings = check_settings("", OPS["recurrent"].settings, code.nodes[path].settings, RECORDS)
         self.axis, self.reverse = settings["axis"], settings["reverse"]
         self.lengths = code.lengths = "" if join(path, LENGTHS) in code.nodes else params.get(LENGTHS, "")
         self.memories, self.untils = code.inner(path, "memory"), code.inner(path, "until")

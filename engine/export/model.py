@@ -1,32 +1,31 @@
 """What every export starts from: the graph's arrays, sorted into weights, inputs and constants."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
 
 import networkx as nx
-import numpy as np
 
+from wiregrad.engine.authoring.layers import layer_of
 from wiregrad.engine.autodiff.prune import prune
-from wiregrad.engine.export.code import INDENT, dict_text, list_text, quoted
+from wiregrad.engine.autodiff.reverse import differentiate
+from wiregrad.engine.export.tables import MOST_NUMBERS_INLINE, Tables
 from wiregrad.engine.ir.program import LOSS, Var, free_variables
 from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.seeds import own_seeds
 from wiregrad.engine.ops.optimizers import trained_chains
+from wiregrad.engine.train.objectives import followers
 from wiregrad.engine.train.predictor import Head, find_head
-from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import node_of, scope_of
-
-MOST_NUMBERS_INLINE = 60
+from wiregrad.graph.training_settings import LOSS as OWN_LOSS
 
 
 class Part:
     """A graph as far as its loss."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, is_trained: bool = False) -> None:
         self.document, self.lowered = document, lower(document)
         lowered = self.lowered
         lowered.require_loss(document)
@@ -35,7 +34,12 @@ class Part:
         self.learned = self.weights | self.states
         """What a script's WEIGHTS holds."""
         self.forward = prune(lowered.program.block(LOSS, updating=True))
-        read = set(free_variables(self.forward.steps, self.forward.results))
+        self.chains = trained_chains(document, self.weights) if is_trained else {}
+        self.followers = followers(document, lowered, self.chains)
+        self.losses = [str(document.header.loss), *list(self.followers)[1:]]
+        """The file's, and then those that only some weights follow."""
+        everything = prune(lowered.program.block(*self.followers, updating=True))
+        read = set(free_variables(everything.steps, everything.results))
         self.is_keyed = lowered.program.key in read or lowered.program.training in read
         """Whether it draws random numbers or depends on the mode. In a script, the key tells both."""
         self.given = {
@@ -64,6 +68,13 @@ class Network(Part):
         for path in needed:
             if nodes[path].traits.has_next:
                 nodes[path] = replace(nodes[path], op="weight", inputs={})
+        # Nor does it train, so no node needs a loss of its own.
+        nodes = {
+            p: replace(n, settings={k: v for k, v in n.settings.items() if k != OWN_LOSS})
+            if OWN_LOSS in n.settings
+            else n
+            for p, n in nodes.items()
+        }
         document = Document(nodes, replace(whole.header, loss=head.source))
         document.folder = whole.folder
         super().__init__(document)
@@ -78,45 +89,30 @@ class Network(Part):
 
 class Model(Part):
     def __init__(self, document: Document) -> None:
-        super().__init__(document)
-        self.chains = trained_chains(document, self.weights)
+        super().__init__(document, is_trained=True)
         head = find_head(document)
         self.network = _network(document, head) if head else None
         read = {node_of(source) for part in (self, self.network) if part for source in part.row_sources}
         self.datasets = {path: feed.dataset for path, feed in self.lowered.datasets.items() if path in read}
         self.main_dataset = head.dataset if head and head.dataset in read else next(iter(self.datasets), None)
         """The one whose rows are scored, preprocessed and predicted for."""
-        self.arrays: dict[str, Array] = {}
-        """Those too large to write into the script."""
+        sizes = (getattr(document.nodes[path].value, "size", 0) for path in self.lowered.feeds)
+        self.tables = Tables(self.lowered.dtype, not self.datasets and max(sizes, default=0) <= MOST_NUMBERS_INLINE)
 
-    def table(self, name: str, paths: Iterable[str]) -> str:
-        """The nodes' values. A dataset's rows are not among them."""
+    def table(self, kind: str, paths: Iterable[str]) -> str:
+        """An expression for the nodes' values. A dataset's rows are not among them."""
         nodes = self.document.nodes
-        text = dict_text({path: self.literal(path, nodes[path].value) for path in paths if path in nodes})
-        return f"{name} = {text}"
+        return self.tables.of_arrays(kind, {path: nodes[path].value for path in paths if path in nodes})
 
-    def inputs_table(self, paths: Iterable[str]) -> str:
-        remark = "  # The first batch joins these, from the data file." * bool(self.datasets)
-        return self.table("INPUTS", paths) + remark
-
-    def literal(
-        self,
-        key: str,
-        array: Any,
-        dtype: type | None = None,
-        indent: str = INDENT,
-        most_inline: int = MOST_NUMBERS_INLINE,
-    ) -> str:
-        """Source for exactly this array, in the graph's precision unless another is given."""
-        with np.errstate(over="ignore"):
-            array = np.asarray(array, dtype or self.lowered.dtype)
-        precision = "" if array.dtype == np.float64 else f", {self.dtype}"
-        if array.size > most_inline:
-            self.arrays[key] = array
-            return f"ARRAYS[{quoted(key)}]"
-        if array.size == 0:
-            return f"np.zeros({array.shape}{precision})"
-        return f"np.array({_numbers(array, indent)}{precision})"
+    @cached_property
+    def reaches_every_weight(self) -> bool:
+        """Whether a backward pass from the loss is sure to give each weight a gradient, and one of them is trained."""
+        is_straight = not any(
+            node.op == "if" or (node.traits.repeats and not layer_of(node)) for node in self.document.nodes.values()
+        )
+        totals = differentiate(self.forward, [], self.lowered.dtype.itemsize)[1].totals
+        is_reached = all(var in totals for var in self.weights.values())
+        return is_straight and is_reached and bool(self.chains) and len(self.losses) == 1
 
 
 def _network(document: Document, head: Head) -> Network | None:
@@ -124,9 +120,3 @@ def _network(document: Document, head: Head) -> Network | None:
         return Network(document, head)
     except WiregradError:
         return None  # The graph gives no answers, but its loss can be exported.
-
-
-def _numbers(array: Any, indent: str) -> str:
-    if array.ndim == 0:
-        return re.sub(r"nan|inf", r"np.\g<0>", str(array))
-    return list_text([_numbers(row, indent + INDENT) for row in array], indent)

@@ -8,7 +8,7 @@ from wiregrad.engine.autodiff.reverse import differentiate
 from wiregrad.engine.export import script
 from wiregrad.engine.export.code import INDENT, TRAINING, Module, dict_text, quoted, source_of
 from wiregrad.engine.export.command_code import Dialect
-from wiregrad.engine.export.data_code import given_arrays
+from wiregrad.engine.export.data_code import given_arrays, inputs_line
 from wiregrad.engine.export.model import Model, Network, Part
 from wiregrad.engine.export.names import identifier
 from wiregrad.engine.export.numpy_code import Context, Function
@@ -17,6 +17,7 @@ from wiregrad.engine.ir.kernels import HELPERS
 from wiregrad.engine.ir.program import Block, Var, free_variables
 from wiregrad.engine.ir.tuples import Tree
 from wiregrad.engine.ops.tokens import EVALUATING
+from wiregrad.engine.train.objectives import training_block
 from wiregrad.graph.node import display_name, node_of, scope_of
 
 _QUIET = '@np.errstate(all="ignore")  # inf and NaN are results, as on the canvas'
@@ -29,21 +30,25 @@ _LOSS_AND_GRADS = '''def loss_and_grads(weights=None, inputs=None):
 
 def numpy_module(model: Model) -> script.Export:
     module = Module([*HELPERS, *script.OWN_NAMES, "forward_and_backward"])
-    code = [_both_passes(model, Context(module, _tuples(model)))]
+    both = _both_passes(model, Context(module, _tuples(model)))
     rest, only = (", state", " if name not in state") if model.states else ("", "")
-    code.append(_LOSS_AND_GRADS.format(given=given_arrays(model, model.inputs), rest=rest, only=only))
+    code = [_LOSS_AND_GRADS.format(given=given_arrays(model, model.inputs), rest=rest, only=only)]
     if network := model.network:
         code.append(_answer_of(network, Context(module, _tuples(network), suffix="output")))
         code += script.plain_predict(network, "np")
-    code += plain_training(model, "np", "forward_and_backward")
-    inputs = model.inputs | (network.inputs if network else {})
-    tables = [model.table("WEIGHTS", model.learned), model.inputs_table(inputs)]
+    if has_several := len(model.losses) > 1:
+        code.append(_training_passes(model, Context(module, _tuples(model), suffix="training")))
+    code += plain_training(model, "np", "training_passes" if has_several else "forward_and_backward")
+
+    tables = [inputs_line(model, model.inputs | (network.inputs if network else {}))]
     helpers = {name: partial(source_of, function) for name, function in HELPERS.items()}
     title, dialect = (
         "its forward and backward pass, in plain NumPy",
         Dialect("forward_and_backward(weights, inputs)[0]"),
     )
-    return script.assemble(model, title, ["import numpy as np"], tables, [*module.definitions, *code], helpers, dialect)
+    return script.assemble(
+        model, title, ["import numpy as np"], [both, *module.definitions], tables, code, helpers, dialect
+    )
 
 
 def _tuples(part: Part) -> dict[str, tuple[str, Tree[Var]]]:
@@ -55,6 +60,15 @@ def _tuples(part: Part) -> dict[str, tuple[str, Tree[Var]]]:
 def _both_passes(model: Model, context: Context) -> str:
     wanted = model.weights | {path: var for path, var in model.inputs.items() if not var.constant}
     block = prune(differentiate(model.forward, list(wanted.values()), model.lowered.dtype.itemsize)[0])
+    return _passes(model, block, context, "forward_and_backward", [*wanted], "its gradient for each weight and input")
+
+
+def _training_passes(model: Model, context: Context) -> str:
+    block = training_block(model.document, model.lowered, [*model.chains])
+    return _passes(model, block, context, "training_passes", [*model.chains], "for each weight the gradient of its own")
+
+
+def _passes(model: Model, block: Block, context: Context, name: str, wanted: list[str], gradients: str) -> str:
     function = _opened(model, block, context)
     function.write()
     function.write("# Forward")
@@ -67,8 +81,8 @@ def _both_passes(model: Model, context: Context) -> str:
     )
     key = f", key={EVALUATING}" * model.is_keyed
     also = " Then the state after this step." * bool(model.states)
-    about = f'    """The loss, and its gradient for each weight and input.{also}"""'
-    return function.under(_QUIET, f"def forward_and_backward(weights, inputs{key}):", about)
+    about = f'    """The loss, and {gradients}.{also}"""'
+    return function.under(_QUIET, f"def {name}(weights, inputs{key}):", about)
 
 
 def _answer_of(network: Network, context: Context) -> str:

@@ -15,6 +15,7 @@ from wiregrad.engine.lowering import lower
 from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.graph import edits
 from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import node_of
 
 Term: TypeAlias = Literal["mean", "sum", "fixed"]
 """A mean or a sum over the rows, or what is the same whatever the rows, such as a penalty on the weights."""
@@ -42,6 +43,8 @@ def splitting(model: Model) -> Splitting:
     data = model.datasets[path]
     rows = min(data.batch_size, len(data.train_y))
     try:
+        for loss in model.losses[1:]:
+            raise _Obstacle(node_of(loss), "it is a second loss")
         for state in model.states:
             raise _Obstacle(state, "it keeps a figure from one step to the next")
         if rows < 2 or len(data.train_y) < 3:

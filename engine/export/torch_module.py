@@ -1,19 +1,20 @@
 """The PyTorch export: the graph's modules, its loss, and the functions that every export offers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from wiregrad.engine.export import script
-from wiregrad.engine.export.code import INDENT, Module, dict_text, quoted
-from wiregrad.engine.export.data_code import beside_new_rows, given_arrays
+from wiregrad.engine.export import script, torch_training
+from wiregrad.engine.export.code import INDENT, Module, quoted
+from wiregrad.engine.export.data_code import beside_new_rows, inputs_line, with_rows
 from wiregrad.engine.export.framework import Scope
 from wiregrad.engine.export.model import Model, Network
-from wiregrad.engine.export.torch_scope import Found, TorchScope
-from wiregrad.engine.export.torch_training import OWN_NAMES, training
+from wiregrad.engine.export.torch_modules import Found
+from wiregrad.engine.export.torch_scope import TorchScope
 from wiregrad.engine.ir.kernels import EXPORT_HELPERS
 from wiregrad.engine.lowering.seeds import is_supplied
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.engine.train.predictor import CHUNK_ROWS
-from wiregrad.graph.node import TOP, Node, node_of
+from wiregrad.graph.node import TOP, Node, enclosing, node_of
 
 _IMPORTS = (
     "import numpy as np",
@@ -23,79 +24,73 @@ _IMPORTS = (
     "from torch import nn",
 )
 _OWN_NAMES = (
-    *("torch", "dist", "F", "nn", "self", "DTYPE", "Model"),
-    *("build", "by_id", "state_of", "loss_of", "criterion", "each", "as_tensors"),
+    *("torch", "dist", "F", "nn", "self", "DTYPE", "LAYOUT", "SEEDS", "Model"),
+    *("build", "by_id", "loss_of", "criterion", "each", "as_tensors"),
 )
-_BUILD = '''def build(weights=WEIGHTS):
-    model = Model().to(DTYPE)
-    with torch.no_grad():
-        for name, parameter in {held}.items():
-            parameter.copy_(torch.tensor(weights[name]))
-    return model
+
+_BUILD = '''def by_id(tensors):
+    """Views of a state_dict, or of its like, under the graph's ids and in its layout."""
+    found = {{name: tensors[key].T if turn else tensors[key] for name, (key, turn) in LAYOUT.items() if key in tensors}}
+    return {{name: tensor.view(WEIGHTS[name].shape) for name, tensor in found.items()}}
+
+
+def build(weights=WEIGHTS):
+    for name, view in by_id((model := Model()).state_dict()).items():
+        view.copy_(torch.tensor(np.asarray(weights[name])))
+{seeds}    return model
 
 
 def as_tensors(arrays, device="cpu"):
-    return {{name: torch.tensor(array, device=device) for name, array in arrays.items()}}
+    return {{name: torch.tensor(np.asarray(array), dtype=DTYPE, device=device) for name, array in arrays.items()}}
 
 
 def loss_and_grads(weights=None, inputs=None):
     """The loss, and its gradient for each weight. Arrays given by id replace the saved ones."""
-{given}
-    model = build(weights).eval().requires_grad_()
-    loss = loss_of(model, as_tensors(inputs))
-    if loss.requires_grad:
-        loss.backward()
-    grads = {{name: torch.zeros_like(p) if p.grad is None else p.grad for name, p in model.named_parameters()}}
-    return loss.detach(), by_id(grads)'''
+    model, inputs = build(WEIGHTS | (weights or {{}})).eval().requires_grad_(), INPUTS | (inputs or {{}})
+{backward}
+    return loss.detach(), by_id({{key: {gradient} for key, p in model.named_parameters()}})'''
+
+_SEEDS = """    for module, name, seed in {0}:
+        setattr(model.get_submodule(module), name, seed)
+"""
+
 _PREDICT = '''def predict(weights, rows):
     """The network's answer for preprocessed rows, which it takes {chunk} at a time, as Wiregrad does."""
-    model, chunks = build(weights).eval(), torch.tensor(np.asarray(rows), dtype=DTYPE).split({chunk})
-{others}    with torch.no_grad():
-        return torch.cat([model({arguments}) for chunk in chunks])'''
+    model, rows = build(weights).eval().requires_grad_(False), torch.tensor(np.asarray(rows), dtype=DTYPE)
+{others}    return torch.cat([model({arguments}) for chunk in rows.split({chunk})])'''
 
 
 def torch_module(model: Model) -> script.Export:
-    names = [*script.OWN_NAMES, *_OWN_NAMES, *OWN_NAMES, *EXPORT_HELPERS["torch"]]
-    module, found = Module(names), Found()
-    writer = _ModelWriter(model, module, found)
-    loss = writer.write()
-    layouts = {path: f"parameters[{quoted(name)}]{layout}" for path, (name, layout) in found.parameters.items()}
-    about = '    """The model\'s parameters, or their gradients, under the graph\'s ids and in its layout."""'
-    functions, settings, dialect = training(
-        model, {path: name for path, (name, _) in found.parameters.items()}, writer.keyed
+    module, found = (
+        Module([*script.OWN_NAMES, *_OWN_NAMES, *torch_training.OWN_NAMES, *EXPORT_HELPERS["torch"]]),
+        Found(),
     )
-    buffers = dict_text({path: f"model.{name}" for path, name in found.states.items()}, INDENT)
-    state_of, held = f"def state_of(model):\n    return {buffers}", "by_id(dict(model.named_parameters()))"
-    code = [
-        *module.definitions,
-        f"def loss_of({', '.join(['model', 'inputs', *writer.key_param])}):\n    return {loss}",
-        f"def by_id(parameters):\n{about}\n    return {dict_text(layouts, INDENT)}",
-        *[state_of] * bool(model.states),
-        _BUILD.format(
-            held=f"({held} | state_of(model))" if model.states else held, given=given_arrays(model, writer.loss_reads)
-        ),
-        *(_answering(model.network, writer.answer_reads) if model.network else []),
-        *functions,
-    ]
-    tables = [
-        *settings,
-        f"DTYPE = torch.{model.lowered.dtype.name}",
-        model.table("WEIGHTS", model.learned),
-        model.inputs_table(dict.fromkeys([*writer.loss_reads, *writer.answer_reads])),
-    ]
-    tables += [model.table("CONSTANTS", found.constants)] * bool(found.constants)
+    writer = _ModelWriter(model, module, found)
+    definitions = writer.write()
+    model.tables.listed("LAYOUT", {path: [place.key, place.is_turned] for path, place in found.places.items()})
+    backward = [*with_rows(model, writer.loss_reads), "loss = loss_of(model, as_tensors(inputs))"]
+    build = _BUILD.format(
+        seeds=_SEEDS.format(model.tables.listed("SEEDS", found.seeds)) if found.seeds else "",
+        backward="\n".join(INDENT + line for line in (*backward, *torch_training.backward(model))),
+        gradient="p.grad" if model.reaches_every_weight else "torch.zeros_like(p) if p.grad is None else p.grad",
+    )
+    functions, dialect = torch_training.training(model, found.places, writer.keyed)
+    answer = f"model({', '.join(map(_passed, writer.answer_reads))})"
+    code = [build, *(_predict(model.network, writer.answer_reads) if model.network else []), *functions]
+
+    tables = [torch_training.RANK, f"DTYPE = torch.{model.lowered.dtype.name}"]
+    tables += [f"CONSTANTS = {model.table('constants', found.constants)}"] * bool(found.constants)
+    tables.append(inputs_line(model, dict.fromkeys([*writer.loss_reads, *writer.answer_reads])))
     helpers = script.constant_sources(EXPORT_HELPERS["torch"])
     title = "a PyTorch model, and how to train it, alone or under torchrun"
-    return script.assemble(model, title, _IMPORTS, tables, code, helpers, dialect)
+    return script.assemble(model, title, _IMPORTS, definitions, tables, code, helpers, replace(dialect, answer=answer))
 
 
-def _answering(network: Network, sources: Sequence[str]) -> list[str]:
+def _predict(network: Network, sources: Sequence[str]) -> list[str]:
     """`sources` are what the model's forward pass takes."""
-    answer_of = f"def answer_of(model, inputs):\n    return model({', '.join(map(_passed, sources))})"
     others = f"    inputs = as_tensors({beside_new_rows(network)})\n" * (len(sources) > 1)
     arguments = ", ".join("chunk" if source == network.x else _passed(source) for source in sources)
-    predict = _PREDICT.format(chunk=CHUNK_ROWS, others=others, arguments=arguments)
-    return [answer_of] * (network.head.kind != "number") + [predict] * network.predicts
+    return [_PREDICT.format(chunk=CHUNK_ROWS, others=others, arguments=arguments)] * network.predicts
 
 
 class _ModelWriter:
@@ -109,46 +104,57 @@ class _ModelWriter:
         self.loss_reads: list[str] = []
         self.answer_reads: list[str] = []
 
-    def write(self) -> str:
-        """Returns the expression for the loss of `model` on `inputs`."""
+    def write(self) -> list[str]:
+        """The model, then the classes that it is made of, from the outside in, and then the loss."""
         whole, network = self._whole, self._model.network
-        if network and not self._model.states and self._ends_in_plain_loss(network):
-            return self._with_criterion(network)
-        whole.plan([str(self._model.document.header.loss)], updating=True)
-        self.loss_reads = self._given(whole)
-        params = whole.take(self.loss_reads)
-        whole.finish_with_loss()
-        methods = [whole.method("loss" if network else "forward", [*params, *self.key_param])]
-        if network:
-            methods.insert(0, self._forward(whole.another_method(network), network))
-        whole.define_class("Model", *methods)
-        return self._call("model.loss" if network else "model", self.loss_reads)
+        if network and self._ends_in_plain_loss(network):
+            methods = [self._forward(whole, network)]
+            functions = self._criterion(network)
+        else:
+            whole.plan(self._model.losses, updating=True)
+            self.loss_reads = self._given(whole)
+            params = whole.take(self.loss_reads)
+            whole.finish_with_losses()
+            methods = [whole.method("loss" if network else "forward", [*params, *self.key_param])]
+            if network:
+                methods.insert(0, self._forward(whole.another_method(network), network))
+            functions = self._loss_of(self._call("model.loss" if network else "model", self.loss_reads))
+        model = "\n".join(["class Model(nn.Module):", whole.class_body(*methods)])
+        return [model, *reversed(self._module.definitions), *functions]
+
+    def _loss_of(self, call: str) -> list[str]:
+        params = ", ".join(["model", "inputs", *self.key_param])
+        if len(self._model.losses) == 1:
+            return [f"def loss_of({params}):\n    return {call}"]
+        first = f"losses_of(model, inputs{', key' * self.keyed})[0]"
+        return [f"def losses_of({params}):\n    return {call}", f"def loss_of({params}):\n    return {first}"]
 
     def _ends_in_plain_loss(self, network: Network) -> bool:
         """Whether the loss is a function of the prediction and the inputs, with no weight or module of its own."""
         nodes, head = self._model.document.nodes, network.head
-        after = self._rest.plan([str(self._model.document.header.loss)], given=[head.source])
-        plain = not any(_needs_a_module(nodes[path]) for path in after)
+        after = self._rest.plan(self._model.losses, given=[head.source])
+        plain = len(self._model.losses) == 1 and not any(_needs_a_module(nodes[path]) for path in after)
         apart = after & network.document.nodes.keys() <= {head.dataset} and node_of(head.source) != head.dataset
-        return plain and apart and head.source in self._rest.read
+        # A state within one of the network's groups is updated by that group's own forward pass.
+        is_updated = all(state != enclosing(state)[0] in network.document.nodes for state in self._model.states)
+        return plain and apart and is_updated and head.source in self._rest.read
 
-    def _with_criterion(self, network: Network) -> str:
-        self._whole.define_class("Model", self._forward(self._whole, network))
+    def _criterion(self, network: Network) -> list[str]:
         rest, targets = self._rest, self._given(self._rest)
         rest.depth = 1
         rest.beside = rest.texts[network.head.source] = rest.names.fresh("prediction")
         params = [rest.beside, *rest.take(targets)]
-        rest.finish_with_loss()
-        self._module.definitions.append(rest.under(f"def criterion({', '.join(params)}):"))
+        rest.finish_with_losses()
         self.loss_reads = [*self.answer_reads, *targets]
-        return f"criterion({', '.join([self._call('model', self.answer_reads), *map(_passed, targets)])})"
+        call = f"criterion({', '.join([self._call('model', self.answer_reads), *map(_passed, targets)])})"
+        return [rest.under(f"def criterion({', '.join(params)}):"), *self._loss_of(call)]
 
     def _forward(self, scope: TorchScope, network: Network) -> str:
         scope.plan([network.head.source])
         self.answer_reads = sorted(self._given(scope), key=lambda source: source != network.x)
         params = scope.take(self.answer_reads)
         scope.compute()
-        scope.write(f"return {scope.texts[network.head.source]}")
+        scope.finish(scope.texts[network.head.source])
         return scope.method("forward", [*params, *self.key_param])
 
     def _given(self, scope: Scope) -> list[str]:
@@ -159,7 +165,7 @@ class _ModelWriter:
 
 
 def _needs_a_module(node: Node) -> bool:
-    return node.traits.trains or node.traits.has_body or node.op == "if" or is_supplied(node)
+    return node.traits.is_learned or node.traits.has_body or node.op == "if" or is_supplied(node)
 
 
 def _passed(source: str) -> str:

@@ -38,7 +38,12 @@ class Setting:
             if self.required:
                 raise WiregradError(f"the setting '{self.name}' is missing")
             return self.default
-        if self.kind == "ints" and isinstance(value, list | tuple) and all(map(_is_whole, value)):
+        if (
+            self.kind == "ints"
+            and isinstance(value, list | tuple)
+            and (value or self.least < 1)
+            and all(map(_is_whole, value))
+        ):
             return tuple(self._in_range(int(number)) for number in value)
         if self.kind in ("int", "ints") and _is_whole(value):
             return self._in_range(int(value))

@@ -11,6 +11,8 @@ from wiregrad.engine.lowering.kind import Kind
 from wiregrad.engine.lowering.kinds.branch import lower_guarded
 from wiregrad.engine.lowering.kinds.sources import DRAWING
 from wiregrad.engine.lowering.lowered import Slot
+from wiregrad.engine.lowering.mending import mending
+from wiregrad.engine.lowering.objectives import check_training_settings
 from wiregrad.engine.lowering.seeds import op_settings
 from wiregrad.engine.ops import OPS, Op
 from wiregrad.graph.errors import WiregradError, quote, suggestion
@@ -45,6 +47,11 @@ def _lower_node(context: Context, path: str) -> None:
         raise WiregradError(f"{op.title} cannot hold a 'body'")
     if traits.inside and not (scope_of(path) and context.document.nodes[scope_of(path)].op in traits.inside):
         raise WiregradError(f"{op.title} belongs inside a {OPS[traits.inside[0]].title.lower()}")
+    if traits.trains:
+        check_training_settings(context.document, path)
+    elif traits.has_body:
+        # A group still computes, so that the graph stays live while its loss is being replaced.
+        context.defer(path, partial(check_training_settings, context.document, path))
     if isinstance(op, Kind):
         start = len(current().steps)
         op.lower(context, path, **settings)
@@ -55,7 +62,11 @@ def _lower_node(context: Context, path: str) -> None:
 
 def _lower_op(context: Context, path: str, op: Op, settings: dict[str, Any]) -> None:
     operands = [context.tensor(source) for source in context.wired(path, op).values()]
-    output = emit(op, *operands, *context.supplied(op), **settings)
+    try:
+        output = emit(op, *operands, *context.supplied(op), **settings)
+    except WiregradError as error:
+        advice = mending(op, operands)
+        raise WiregradError(f"{error}. {advice}" if advice else str(error)) from None
     step = current().steps[-1]
     assert isinstance(step, Apply)
     context.lowered.applications[path] = step

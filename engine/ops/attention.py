@@ -48,7 +48,7 @@ declare(Op(
     meanings=(("head", "time", "feature"),), is_linear=True,
     torch="x.unflatten(-1, (heads, -1)).transpose(-2, -3)", samples=(sample((3, 2)), sample((2, 3, 4), heads=2)),
     jax="x.reshape(*x.shape[:-1], heads, -1).swapaxes(-2, -3)",
-    category="Shape", title="Split heads", symbol="⫴", formula="time × features, as heads × time × features",
+    category="Shape", title="Split heads", symbol="→heads", formula="time × features, as heads × time × features",
     keywords="attention multihead", help="Gives each head its own part of the features, so that all attend at once.",
 ))
 declare(Op(

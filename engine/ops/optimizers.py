@@ -14,6 +14,7 @@ from wiregrad.engine.ir.settings import Setting, check_settings, required_defaul
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote, suggestion
+from wiregrad.graph.training_settings import FROZEN, OPTIMIZER, inherited
 
 Memory = dict[str, Any]
 """What a rule remembers from step to step. It starts empty. A rule replaces entries, and changes no array in place."""
@@ -161,10 +162,10 @@ def clip(d: Array, norm: float) -> Array:
     return d * (norm / length) if length > norm else d
 
 
-@_rule("Clip globally", "d ← d · min(1, {norm:g} / ‖all gradients‖)", _NORM)
+@_rule("Clip globally", "d ← d · min(1, {norm:g} / (‖all gradients‖ + 1e-6))", _NORM)
 def clip_global(d: Array, total: float, norm: float) -> Array:
     """Shortens all gradients by one factor if they are too long together, so that the step keeps its direction."""
-    return d * (norm / total) if total > norm else d
+    return d * (norm / (total + 1e-6)) if total + 1e-6 > norm else d
 
 
 def total_norm(gradients: Iterable[Array]) -> float:
@@ -193,12 +194,23 @@ def step_decay(d: Array, step: int, every: int, factor: float) -> Array:
     return d * factor ** (step // every)
 
 
+def _cosine_formula(steps: int, start: int, floor: float) -> str:
+    progress = f"max(0, t − {start}) / {max(steps - start, 1)}" if start else f"t / {steps}"
+    wave = f"(1 + cos(π · min(1, {progress}))) / 2"
+    return f"d ← d · ({floor:g} + {1 - floor:g} · {wave})" if floor else f"d ← d · {wave}"
+
+
 @_rule(
-    "Cosine decay", "d ← d · (1 + cos(π · min(1, t / {steps}))) / 2", _steps("steps", 2000, "When the rate reaches 0.")
+    "Cosine decay",
+    _cosine_formula,
+    _steps("steps", 2000, "When the rate reaches its floor."),
+    Setting("start", "int", 0, "When it begins to fall, such as after a warm-up.", least=0),
+    Setting("floor", "float", 0.0, "The share of the rate that is left in the end.", least=0, below=1),
 )
-def cosine_decay(d: Array, step: int, steps: int) -> Array:
-    """A schedule: the rate falls along half a cosine wave, and stays at 0."""
-    return d * ((1 + math.cos(math.pi * min(step / steps, 1))) / 2)
+def cosine_decay(d: Array, step: int, steps: int, start: int, floor: float) -> Array:
+    """A schedule: the rate falls along half a cosine wave, and then stays."""
+    progress = min(max(step - start, 0) / max(steps - start, 1), 1)
+    return d * (floor + (1 - floor) * (1 + math.cos(math.pi * progress)) / 2)
 
 
 def _rate(rate: float) -> dict[str, Any]:
@@ -246,9 +258,9 @@ def check_chain(chain: object) -> list[Link]:
 
 
 def trained_chains(document: Document, weights: Iterable[str]) -> dict[str, list[Link]]:
-    """The chain of each weight that is not frozen: its own, or else the file's."""
-    settings = {path: document.nodes[path].settings for path in weights}
-    own = {path: given.get("optimizer") for path, given in settings.items() if not given.get("frozen")}
+    """The chain of each weight that is not frozen: its own or its group's, or else the file's."""
+    nodes = document.nodes
+    own = {path: inherited(nodes, path, OPTIMIZER) for path in weights if not inherited(nodes, path, FROZEN)}
     chains = {path: check_chain(document.header.optimizer if chain is None else chain) for path, chain in own.items()}
     return {path: _for_weight(chain, document.nodes[path].value) for path, chain in chains.items()}
 

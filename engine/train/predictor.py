@@ -13,6 +13,7 @@ from wiregrad.engine.ir.op import Answer
 from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.ops import OPS
+from wiregrad.engine.ops.classification import PADDING_CLASS
 from wiregrad.engine.run.footprint import times_that_fit
 from wiregrad.engine.run.interpret import Run
 from wiregrad.graph.arrays import Array
@@ -32,6 +33,8 @@ class Head:
     dataset: str
     source: str
     kind: Answer
+    padding: int | None = None
+    """The class of the rows that count for nothing."""
 
 
 def find_head(document: Document) -> Head | None:
@@ -43,7 +46,8 @@ def find_head(document: Document) -> Head | None:
         while kind and target and (step := nodes[node_of(target)]).op in _RESHAPING:
             kind, target = "classes" if step.op == "one_hot" else kind, step.inputs.get(0)
         if kind and prediction and target and target.endswith(".y") and nodes[node_of(target)].traits.gives_rows:
-            return Head(node_of(target), prediction, kind)
+            padding = nodes[path].settings.get(PADDING_CLASS.name)
+            return Head(node_of(target), prediction, kind, padding if isinstance(padding, int) else None)
     return None
 
 
@@ -85,9 +89,12 @@ class Predictor:
             rows = np.asarray(x[start : start + self._chunk_rows], np.int64 if self._x.dtype == "int" else dtype)
             run = Run(self._block, self._arguments | {self._x: rows})
             run.require_success()
-            if np.shape(run.results[0])[:1] != (len(rows),):
+            answers = run.results[0]
+            if self.preprocessing.is_text and np.shape(answers)[:-1] == (rows.size,):
+                answers = answers.reshape(*rows.shape, answers.shape[-1])  # The loss takes the positions as rows.
+            if np.shape(answers)[:1] != (len(rows),):
                 raise WiregradError(fault_text(node_of(self.head.source), "it must give one answer for each row"))
-            parts.append(run.results[0])
+            parts.append(answers)
         return np.concatenate(parts)
 
 

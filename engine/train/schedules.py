@@ -8,6 +8,7 @@ from functools import partial
 from wiregrad.engine.ops.optimizers import Link, trained_chains
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.training_settings import FROZEN, OPTIMIZER, giver, inherited
 
 # A step decay never quite reaches 0, but below this its updates are lost in rounding.
 _NEGLIGIBLE = 1e-16
@@ -15,12 +16,12 @@ _NEGLIGIBLE = 1e-16
 
 def spent_note(document: Document, step: int) -> str:
     """What to say of the update that follows `step` others; nothing, unless a schedule scales it to 0."""
-    weights = [path for path, node in document.nodes.items() if node.traits.trains and not node.settings.get("frozen")]
-    own = [path for path in weights if document.nodes[path].settings.get("optimizer") is not None]
-    # One weight stands for all that share the file's chain.
-    shared = sorted({*weights} - {*own})[:1]
+    nodes = document.nodes
+    weights = [path for path, node in nodes.items() if node.traits.trains and not inherited(nodes, path, FROZEN)]
+    # One weight stands for all that share a chain.
+    by_giver = {giver(nodes, path, OPTIMIZER): path for path in sorted(weights, reverse=True)}
     with suppress(WiregradError):  # A faulty chain has a message of its own.
-        chains = trained_chains(document, shared + own)
+        chains = trained_chains(document, sorted(by_giver.values()))
         spent = {path: link for path, chain in chains.items() for link in chain if _is_spent(link, step)}
         if spent:
             path, link = next(iter(spent.items()))

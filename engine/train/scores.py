@@ -1,18 +1,18 @@
 """How well a network does on its dataset's training rows and on its test rows."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from wiregrad.engine.autodiff.prune import prune
-from wiregrad.engine.ir.program import LOSS
 from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.run.norms import norm
+from wiregrad.engine.train.objectives import followers
 from wiregrad.engine.train.predictor import Predictor, find_head
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
@@ -30,6 +30,8 @@ class Split:
     """How often each true class (the row) was predicted as each class (the column)."""
     error: float | None = None
     """For a quantity: the root of the mean squared miss, in the target's own units."""
+    other_losses: Mapping[str, float] = field(default_factory=dict)
+    """Those that only some weights follow, by source."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,12 @@ class Scorer:
             raise WiregradError("the graph has no dataset to score it on")
         self.head = find_head(document)
         self._document = document.copy()
-        self._feed = lowered.datasets[self.head.dataset] if self.head else next(iter(lowered.datasets.values()))
+        self.path = self.head.dataset if self.head else next(iter(lowered.datasets))
+        self._feed = lowered.datasets[self.path]
         self.dataset = self._feed.dataset
         answer = [self.head.source] if self.head and self.head.source in lowered.program.outputs else []
-        self._block, self._arguments = prune(lowered.program.block(LOSS, *answer)), lowered.arguments(document)
+        self._losses = [*followers(document, lowered, lowered.weights(document))]
+        self._block, self._arguments = prune(lowered.program.block(*self._losses, *answer)), lowered.arguments(document)
 
     @cached_property
     def predictor(self) -> Predictor | None:
@@ -81,12 +85,19 @@ class Scorer:
         return Scores(train, test)
 
     def _split(self, x: Array, y: Array) -> Split:
-        loss, answers, classes = 0.0, [], 2
-        for rows, (batch_loss, *outputs) in self._batches(x, y):
-            loss += float(batch_loss) * rows / len(y)
+        losses, answers, classes = np.zeros(len(self._losses)), [], 2
+        for rows, results in self._batches(x, y):
+            losses += [float(np.sum(loss)) * rows / len(y) for loss in results[: len(losses)]]
+            outputs = results[len(losses) :]
             if outputs and outputs[0] is not None and self.head:
                 classes = outputs[0].shape[-1] if self.head.kind == "classes" else 2
                 answers.append(np.ravel(outputs[0].argmax(-1) if self.head.kind == "classes" else outputs[0]))
+        loss, *others = losses.tolist()
+        return replace(
+            self._judged(loss, answers, classes, y), other_losses=dict(zip(self._losses[1:], others, strict=True))
+        )
+
+    def _judged(self, loss: float, answers: list[Array], classes: int, y: Array) -> Split:
         # A prediction that lies in an arm of an `if` may be missing for some rows.
         if self.head is None or sum(map(len, answers)) != y.size:
             return Split(loss)
@@ -95,13 +106,15 @@ class Scorer:
             return Split(loss, error=norm(answer - y.ravel()) / math.sqrt(y.size))
         guesses = answer if self.head.kind == "classes" else (answer > 0).astype(int)
         truths = np.rint(y).astype(int).ravel()
+        if self.head.padding is not None and (is_kept := truths != self.head.padding).any():
+            guesses, truths = guesses[is_kept], truths[is_kept]
         accuracy = float(np.mean(guesses == truths))
         if classes > _MOST_CLASSES_IN_A_MATRIX or not 0 <= truths.min() <= truths.max() < classes:
             return Split(loss, accuracy)
         return Split(loss, accuracy, np.bincount(truths * classes + guesses, minlength=classes**2).reshape(classes, -1))
 
     def _batches(self, x: Array, y: Array) -> Iterator[tuple[int, list[Any]]]:
-        """How many rows each has, and its loss and prediction."""
+        """How many rows each has, and its losses and prediction."""
         size = self.dataset.batch_size
         for start in range(0, len(y), size):
             if not self._is_wanted():

@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.authoring import sources
-from wiregrad.engine.autodiff.prune import prune
-from wiregrad.engine.autodiff.reverse import differentiate
 from wiregrad.engine.backends.numpy import compile_step
 from wiregrad.engine.data.settings import FITTED
-from wiregrad.engine.ir.program import LOSS, Var
+from wiregrad.engine.ir.program import Var
 from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.ops import optimizers
 from wiregrad.engine.run.footprint import require_room
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.run.trace import Plan, Trace
+from wiregrad.engine.train.objectives import training_block
 from wiregrad.engine.train.updating import NotFinite, Updater
 from wiregrad.graph.arrays import Array, frozen_array
 from wiregrad.graph.bulk import in_bulk
@@ -77,8 +76,7 @@ class Trainer:
         optimizers.check_chain(document.header.optimizer)  # A fault even if no weight uses it.
         chains = optimizers.trained_chains(document, lowered.weights(document))
         self._weights = {path: lowered.feeds[path] for path in chains}
-        states, forward = lowered.states(document), lowered.program.block(LOSS, updating=True)
-        self._block = prune(differentiate(forward, list(self._weights.values()), lowered.dtype.itemsize)[0])
+        states, self._block = lowered.states(document), training_block(document, lowered, [*self._weights])
         require_room(self._block, lowered.dtype.itemsize)
         self._arguments = lowered.arguments(document, training=True)
         values = {path: self._arguments[var] for path, var in self._weights.items()}

@@ -29,6 +29,7 @@ def test_the_public_functions_keep_their_arguments():
         "build": ["loss"],
         "edit": ["graph"],
         "export": ["graph", "file", "to"],
+        "generate": ["graph", "prompt", "length", "temperature", "top_k", "beams", "seed"],
         "load": ["file"],
         "run": ["graph"],
         "save": ["graph", "file"],

@@ -4,6 +4,7 @@ import pytest
 
 from support.graphs import trace_of
 from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.editor.canvas.board import Board
 from wiregrad.engine.authoring import catalog, sources
 from wiregrad.engine.train.trainer import Trainer
@@ -12,7 +13,7 @@ from wiregrad.graph.node import scope_of
 
 
 def trained(name, steps):
-    document = reading.read(assets.examples()[name])
+    document = opened(name)
     trainer = Trainer(document)
     for _ in range(steps):
         trainer.step()
@@ -22,11 +23,11 @@ def trained(name, steps):
 
 @pytest.mark.parametrize("name", assets.examples())
 def test_each_example_is_sound_described_and_tidy(name):
-    document = reading.read(assets.examples()[name])
+    document = opened(name)
     trace = trace_of(document)
     trace.require_sound()
     assert document.header.about
-    assert all(node.at for node in document.nodes.values())
+    assert all(node.at for node in reading.read(assets.examples()[name]).nodes.values())
     for scope in {scope_of(path) for path in document.nodes}:
         boxes = Board(document, scope, trace).boxes.values()
         assert [(a.path, b.path) for a, b in combinations(boxes, 2) if a.rect.meets(b.rect)] == []
@@ -46,7 +47,7 @@ def test_the_small_models_fit(name):
 
 
 def with_input(name, path, value):
-    document = reading.read(assets.examples()[name])
+    document = opened(name)
     document.apply(sources.assign(document, path, value))
     return trace_of(document)
 
@@ -59,7 +60,7 @@ def test_only_the_chosen_expert_runs(x, chosen, other):
 
 
 def test_the_experts_learn_the_absolute_value_as_x_moves():
-    document = reading.read(assets.examples()["experts"])
+    document = opened("experts")
     for x in [2, -2, 0.5, -0.5] * 100:
         document.apply(sources.assign(document, "x", x))
         trainer = Trainer(document)
@@ -86,6 +87,6 @@ def test_the_gradient_vanishes_in_the_rnn_and_the_forget_gate_saves_it_in_the_ls
 
 
 def test_the_character_rnn_writes_its_text_back_and_stops():
-    node = reading.read(assets.examples()["char_rnn"]).nodes["text"]
+    node = opened("char_rnn").nodes["text"]
     before, after = (catalog.text_of(node, trained("char_rnn", steps).node("text").value) for steps in (0, 200))
     assert before != after == "gradients flow back through time."

@@ -1,9 +1,9 @@
 import pytest
 
-from wiregrad import api, assets
+from wiregrad import api
+from wiregrad.api import opened
 from wiregrad.engine.train.scores import Scorer
 from wiregrad.engine.train.trainer import Trainer
-from wiregrad.graph import reading
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ from wiregrad.graph import reading
     ],
 )
 def test_a_network_starts_untrained_and_learns(name, steps, least):
-    document = reading.read(assets.examples()[name])
+    document = opened(name)
     scorer, trainer = Scorer(document), Trainer(document)
     assert document.header.step == 0
     assert scorer.scores().test.accuracy < 0.7

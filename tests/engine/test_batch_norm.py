@@ -9,7 +9,7 @@ import torch
 
 from support.graphs import document, given, op, trace_of
 from support.structures import normal
-from wiregrad.engine.authoring import catalog, layers, sources
+from wiregrad.engine.authoring import layers, sources
 from wiregrad.engine.export import TARGETS, write_export
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.trainer import Trainer
@@ -110,7 +110,3 @@ def test_exports_train_and_predict_alike_with_a_short_last_batch(batch, target, 
     trace = trace_of(graph)
     rows, answers = trace.node("d.x").value, trace.node("z.y").value
     np.testing.assert_allclose(np.asarray(script["predict"](weights, rows[:3])), answers[:3])
-
-
-def test_a_search_for_batch_finds_it_first():
-    assert catalog.search("batch")[0].key == "batch_norm"

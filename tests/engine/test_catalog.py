@@ -1,6 +1,7 @@
 import pytest
 
 from support.graphs import document, given, op, trace_of
+from wiregrad.editor.draw.text import font
 from wiregrad.engine.authoring import catalog, sources
 from wiregrad.engine.ops import OPS
 from wiregrad.graph import edits, reading, writing
@@ -63,3 +64,10 @@ def test_every_entry_has_a_title_a_symbol_help_and_a_formula(scope):
     entries = catalog.entries(Document({"group": Node("group"), "loop": Node("recurrent")}), scope)
     assert ("memory" in [entry.key for entry in entries]) == (scope == "loop")
     assert not [entry.key for entry in entries if not all([entry.title, entry.symbol, entry.help, entry.formula])]
+
+
+def test_the_font_has_every_sign_of_the_palette():
+    typeface = font(False, 20)
+    signs = {sign for entry in catalog.entries() for sign in entry.symbol + entry.formula + entry.help + entry.title}
+    missing = bytes(typeface.getmask("\uffff"))
+    assert [sign for sign in signs if bytes(typeface.getmask(sign)) == missing] == []

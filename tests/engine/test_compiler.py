@@ -6,15 +6,17 @@ import numpy as np
 import pytest
 
 from support.graphs import document, given, op, weight
+from support.large import LARGE_EXAMPLES
 from support.op_samples import PALETTE_SAMPLES, sample_graph
 from support.random_graphs import random_nodes
 from support.structures import LOOPS, PORT, STEP, generator, loop, memory, normal, random_structure, rnn
 from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.engine.backends import numpy as backend
 from wiregrad.engine.backends.numpy import threads
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.train.trainer import Trainer, TrainingStopped
-from wiregrad.graph import edits, reading
+from wiregrad.graph import edits
 
 RATE = [{"rule": "learning_rate", "rate": 0.02}]
 
@@ -64,9 +66,9 @@ def test_a_memory_that_only_sums_products(axes):
 
 @pytest.mark.parametrize("name", assets.examples())
 def test_examples(name):
-    graph = reading.read(assets.examples()[name])
+    graph = opened(name)
     graph.apply(edits.update_header(graph, dtype="float64"))
-    assert_same(graph, 25)
+    assert_same(graph, 2 if name in LARGE_EXAMPLES else 25)
 
 
 @pytest.mark.parametrize(("declared", "sample"), PALETTE_SAMPLES)

@@ -11,7 +11,7 @@ from support.graphs import document, exported, given, op, trace_of, weight
 from support.hazards import hazardous_graph
 from support.op_samples import PALETTE_SAMPLES, sample_graph
 from support.structures import LOOPS, generator, normal
-from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.autodiff.reverse import differentiate
@@ -26,7 +26,6 @@ from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.declare import apply, first_shape
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.train.trainer import Trainer
-from wiregrad.graph import reading
 from wiregrad.graph.kinds import TRAITS, Traits
 
 PRIMITIVES = {
@@ -110,7 +109,7 @@ def test_every_op_does_what_it_declares():
     graphs += [*map(document, [*LOOPS.values(), generator("sample")]), *map(hazardous_graph, (5, 8, 73))]
     joined = {"x": given([1, 2]), "w": weight(2), "p": op("mul", "x", "w"), "c": op("concat", "p", "p")}
     graphs.append(document(joined | {"s": op("split", "c"), "L": op("sin", "s.1")}))
-    graphs += [reading.read(assets.examples()[name]) for name in ("digits_cnn", "reverse", "char_rnn")]
+    graphs += [opened(name) for name in ("digits_cnn", "reverse", "char_rnn")]
     found = [watched(graph) for graph in graphs]
     assert set().union(*(broken for _, broken in found)) == set()
     assert {name for name, each in OPS.items() if each.computes} - set().union(*(seen for seen, _ in found)) == set()

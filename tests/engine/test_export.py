@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from support.graphs import const, document, exported, given, op, trace_of, weight
-from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.engine.export import export
-from wiregrad.graph import reading
 
 
 def test_the_backward_pass_is_written_under_the_users_names():
@@ -46,5 +45,5 @@ def test_values_survive_exactly(dtype, tmp_path):
 
 
 def test_a_layer_s_backward_function_calls_its_weight_by_name():
-    source = export(reading.read(assets.examples()["iris"]), "numpy").source
+    source = export(opened("iris"), "numpy").source
     assert "d_x = d_xW @ W.T" in source

@@ -13,12 +13,12 @@ import torch
 from support.graphs import const, document, given, op
 from support.scripts import assert_same_weights, classifier, load, run_main, saved_weights, trained
 from support.structures import PORT, STEP, group, loop, memory, normal
-from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.engine.export import write_export
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.export.splitting import splitting
 from wiregrad.engine.train.trainer import Trainer
-from wiregrad.graph import edits, reading
+from wiregrad.graph import edits
 
 FIT = op("cross_entropy", "z", "d.y")
 PENALTY = {"s": op("square", "W"), "p": op("sum", "s")}
@@ -111,7 +111,7 @@ assert not [task for task in os.listdir("/proc/self/task") if "gloo" in open(f"/
 
 
 def example(name):
-    graph = reading.read(assets.examples()[name])
+    graph = opened(name)
     graph.apply(edits.update_header(graph, dtype="float64"))
     return graph
 
@@ -184,14 +184,14 @@ def test_the_last_process_chooses_among_pretended_devices(
         monkeypatch.setenv(f"LOCAL_{name}", str(number))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: gpus > 0)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
-    monkeypatch.setattr(torch.cuda, "set_device", mock.Mock())
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: has_mps)
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
     monkeypatch.setattr(torch.distributed, "init_process_group", joining := mock.Mock())
     module = load(document(classifier(), dtype=dtype), "torch", tmp_path)
-    module["join_processes"](chosen := module["choose_device"]())
-    assert (str(chosen), joining.call_args_list) == (device, [mock.call(backend)] * bool(backend))
-    assert torch.backends.cudnn.allow_tf32 == (gpus == 0)
+    chosen = module["choose_device"]()
+    own = chosen if backend == "nccl" else None
+    assert (str(chosen), joining.call_args_list) == (device, [mock.call(backend, device_id=own)] * bool(backend))
+    assert not torch.backends.cudnn.allow_tf32
 
 
 def test_the_loss_leaves_no_tensor_behind_on_the_cpu(tmp_path):

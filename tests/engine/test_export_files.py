@@ -31,7 +31,11 @@ def many(value):
 def test_rows_are_in_the_data_file_alone(target, tmp_path):
     graph = line(tmp_path, STAFF, features=7)
     module = load(graph, target, tmp_path)
-    assert {file.name for file in tmp_path.glob("exported*")} == {"exported.py", "exported.data.npz"}
+    assert {file.name for file in tmp_path.glob("exported*")} == {
+        "exported.py",
+        "exported.arrays.npz",
+        "exported.data.npz",
+    }
     source = (tmp_path / "exported.py").read_text()
     assert source == export(graph, target).source
     with np.load(tmp_path / "exported.data.npz") as data:
@@ -52,7 +56,9 @@ def test_names_stay_out_of_the_script_and_its_saved_weights_which_still_load_bac
     graph = line(tmp_path, table, features=21)
     module = load(graph, "numpy", tmp_path)
     module["train_and_save"](1, tmp_path / "w.npz")
-    assert [name for name in ("exported.py", "w.npz") if b"patient" in (tmp_path / name).read_bytes()] == []
+    assert [
+        name for name in ("exported.py", "exported.arrays.npz", "w.npz") if b"patient" in (tmp_path / name).read_bytes()
+    ] == []
     fitted = load_weights(graph, tmp_path / "w.npz").edit.nodes["d"].settings["fitted"]
     assert (fitted, fitted["categories"]["who"][0]) == (trace_of(graph).dataset("d").fitted, "patient0")
     with pytest.raises(WiregradError, match="trained with other names in the column 'who'"):

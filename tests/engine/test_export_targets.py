@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 
 from support.graphs import document, given, op, trace_of, weight
+from support.large import LARGE_EXAMPLES
 from support.op_samples import sample_nodes
 from support.random_graphs import random_nodes
 from support.structures import LOOPS, PORT, generator, group, normal, random_structure, rnn, weight_gradients
 from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.cli import main
 from wiregrad.engine.authoring import layers
 from wiregrad.engine.export import TARGETS, export, verify, write_export
@@ -20,14 +22,14 @@ from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.optimizers import PRESETS, RULES, new_rule
 from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.engine.train.trainer import Trainer
-from wiregrad.graph import edits, reading
+from wiregrad.graph import edits
 
 pytestmark = pytest.mark.parametrize("target", TARGETS)
 RATE = {"rule": "learning_rate", "rate": 0.02}
 
 
 def example(name):
-    graph = reading.read(assets.examples()[name])
+    graph = opened(name)
     graph.apply(edits.update_header(graph, dtype="float64"))
     return graph
 
@@ -63,9 +65,9 @@ def assert_clean(folder):
 
 
 @pytest.mark.parametrize("name", assets.examples())
-def test_every_example_matches_and_trains_alike_for_twenty_steps(name, target, tmp_path):
+def test_every_example_matches_and_trains_alike(name, target, tmp_path):
     graph = example(name)
-    assert_matches(graph, target, tmp_path, 20)
+    assert_matches(graph, target, tmp_path, 3 if name in LARGE_EXAMPLES else 20)
     assert_clean(tmp_path)
 
 
@@ -173,7 +175,7 @@ def test_layers_become_stock_modules_and_the_batch_is_free(kind, stock, target, 
 
 
 def test_float32_stays_float32(target, tmp_path):
-    graph = reading.read(assets.examples()["digits_cnn"])
+    graph = opened("digits_cnn")
     graph.apply(edits.update_header(graph, dtype="float32"))
     loss, grads = load(graph, target, tmp_path)["loss_and_grads"]()
     assert {np.asarray(array).dtype.name for array in (loss, *grads.values())} == {"float32"}
@@ -210,13 +212,12 @@ def test_verify_notices_a_difference_and_a_missing_framework(target, monkeypatch
         verify.verify(graph, target)
 
 
-def test_tables_are_wrapped_and_names_of_columns_stay_readable_text(target, tmp_path):
+def test_the_names_of_columns_stay_text_and_out_of_the_script(target, tmp_path):
     names = ["größe", "🙂", 'a"b\\', "right\u202eleft", *(f"a long column name {number}" for number in range(12))]
     with open(tmp_path / "rows.csv", "w", encoding="utf-8", newline="") as table:
         csv.writer(table).writerows([[*names, "y"], *normal(6, len(names) + 1).tolist()])
     nodes = {"data": op("dataset", source=str(tmp_path / "rows.csv")), "w": weight(normal(3, 16, 1))}
     graph = document(nodes | {"p": op("matmul", "data.x", "w"), "L": op("sin", "p")})
     assert assert_matches(graph, target, tmp_path)["FEATURES"] == names
-    tables = (tmp_path / "exported.py").read_text("utf-8").partition("WEIGHTS =")[2].partition("\n\n\n")[0]
-    assert ("größe" in tables, "\u202e" in tables) == (True, False)
-    assert max(map(len, tables.splitlines())) <= 100
+    source = (tmp_path / "exported.py").read_text("utf-8")
+    assert (source.isascii(), "long column" in source, "np.array([" in source) == (True, False, False)

@@ -10,12 +10,12 @@ import pytest
 
 from support.graphs import document, op, weight
 from support.scripts import assert_same_weights, classifier, line, load, run_main, saved_weights, trained
-from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.engine.export import TARGETS
 from wiregrad.engine.ops.optimizers import PRESETS, new_rule
 from wiregrad.engine.train.trainer import Trainer, TrainingStopped
 from wiregrad.engine.train.weight_files import load_weights
-from wiregrad.graph import edits, reading
+from wiregrad.graph import edits
 
 every_target = pytest.mark.parametrize("target", TARGETS)
 RATE = {"rule": "learning_rate", "rate": 0.02}
@@ -38,13 +38,13 @@ def assert_goes_on(graph, target, folder):
     begun = trained(graph, 3)
     module = load(begun, target, folder)
     assert_same_weights(module["train"](3)[0], trained(graph, 6))
-    module["save"](folder / "w.npz", *list(module["updates"](3))[-1][1])
+    module["save"](folder / "w.npz", module["version_of"](folder / "w.npz"), *list(module["updates"](3))[-1][1])
     begun.apply(load_weights(begun, folder / "w.npz").edit)
     assert_same_weights({path: node.value for path, node in trained(begun, 3).nodes.items()}, trained(graph, 9))
 
 
 def example(name, chain):
-    graph = reading.read(assets.examples()[name])
+    graph = opened(name)
     graph.apply(edits.update_header(graph, dtype="float64", optimizer=tuple(chain)))
     return graph
 
@@ -130,7 +130,7 @@ def test_a_signal_saves_the_run(stop, save, target, tmp_path, monkeypatch, capsy
         assert run_main(module, *save) == 130
     finally:
         assert signal.signal(stop, earlier) is signal.default_int_handler
-    (file,) = tmp_path.glob("w.npz" if save else "interrupted*.npz")
+    (file,) = tmp_path.glob("w.npz" if save else "trained*.npz")
     assert file.name in capsys.readouterr().err
     assert_same_weights(saved_weights(file), trained(graph, 5))
 
@@ -139,7 +139,9 @@ def test_a_long_run_saves_as_it_goes(tmp_path, monkeypatch):
     graph, seen = line(tmp_path), []
     module = load(graph, "numpy", tmp_path)
     minutes = iter(range(100))
-    monkeypatch.setitem(module["main"].__globals__, "time", SimpleNamespace(monotonic=lambda: 60 * next(minutes)))
+    monkeypatch.setitem(
+        module["main"].__globals__, "time", SimpleNamespace(monotonic=lambda: 60 * next(minutes), strftime=str)
+    )
     at_step(module, 6, lambda: seen.append(saved_weights(tmp_path / "w.npz")))
     assert run_main(module, "--steps", 7, "--save", tmp_path / "w.npz") == 0
     assert_same_weights(seen[0], trained(graph, 4))
@@ -161,7 +163,7 @@ def test_weights_that_cannot_be_saved_go_to_a_place_that_is_named(tmp_path, monk
     "name",
     ["exported.py", "exported.arrays.npz", "exported.data", "rows.npz", "locked.npz", "nowhere/w.npz", "folder.npz"],
 )
-def test_a_bad_place_to_save_is_refused_before_training(name, tmp_path, monkeypatch, capsys):
+def test_a_bad_place_to_save_is_refused_before_training(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.savez("rows.npz", x=np.arange(610.0).reshape(10, 61), y=np.arange(10) / 2)
     np.savez("locked.npz", **{"./b": 1})
@@ -169,8 +171,7 @@ def test_a_bad_place_to_save_is_refused_before_training(name, tmp_path, monkeypa
     os.mkdir("folder.npz")
     module = load(line(tmp_path, source="rows.npz", features=61), "numpy", tmp_path)
     at_step(module, 0, pytest.fail)
-    assert run_main(module, "--save", name) == 2
-    assert name in capsys.readouterr().err
+    assert os.path.basename(name) in run_main(module, "--save", name)
 
 
 def test_it_saves_before_it_scores_and_scores_in_batches(tmp_path):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.cli import main
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.shell import commands
@@ -124,7 +125,7 @@ def test_the_editor_marks_the_largest_node_and_computes_once_there_is_room(monke
 
 
 def test_predictions_take_no_more_rows_at_once_than_fit(monkeypatch):
-    document = reading.read(assets.examples()["digits_cnn"])
+    document = opened("digits_cnn")
     rows = np.random.default_rng(0).normal(size=(512, 64))
     at_once = Predictor(document).outputs(rows)
     monkeypatch.setenv(limits.PASS_LIMIT_VARIABLE, "0.002")

@@ -1,12 +1,15 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
-import torch
 
-from support.graphs import document, given, op, trace_of, traced, weight
-from support.structures import assert_export_matches, normal
+from support.graphs import const, document, given, op, trace_of, traced, weight
+from support.layered import assert_exports_alike, settled, train
+from support.structures import normal
 from wiregrad.engine.authoring import catalog, layers, sources
+from wiregrad.engine.export import TARGETS
 from wiregrad.engine.train.trainer import Trainer
-from wiregrad.graph import edits
+from wiregrad.graph import edits, reading
 
 
 def stacked(x, *specifications):
@@ -19,91 +22,6 @@ def stacked(x, *specifications):
     graph.apply(edits.connect(graph, "L", 0, last))
     graph.apply(layers.fit_layers(graph).edit)
     return graph
-
-
-def attention_weights(module):
-    found = {"W_out": module.out_proj.weight.T, "b_out": module.out_proj.bias}
-    for name, matrix, bias in zip("qkv", module.in_proj_weight.chunk(3), module.in_proj_bias.chunk(3), strict=True):
-        found |= {f"W_{name}": matrix.T, f"b_{name}": bias}
-    return found
-
-
-class SelfAttention(torch.nn.MultiheadAttention):
-    def __init__(self, heads, causal):
-        super().__init__(6, heads, batch_first=True)
-        self.mask = torch.ones(4, 4, dtype=torch.bool).triu(1) if causal else None
-
-    def forward(self, x):
-        return super().forward(x, x, x, attn_mask=self.mask)[0]
-
-
-nn = torch.nn
-PEERS = {
-    "dense": (
-        "dense",
-        {"units": 3},
-        normal(2, 4, 5),
-        lambda: nn.Linear(5, 3),
-        lambda m: {"W": m.weight.T, "b": m.bias},
-    ),
-    "conv": (
-        "conv",
-        {"channels": 4, "stride": 2, "padding": 1},
-        normal(2, 3, 6, 7),
-        lambda: nn.Conv2d(3, 4, 3, 2, 1),
-        lambda m: {"K": m.weight, "b": m.bias[:, None, None]},
-    ),
-    "flatten": ("flatten", {}, normal(2, 3, 4), nn.Flatten, lambda m: {}),
-    "as_images": ("as_images", {"channels": 2}, normal(3, 18), lambda: nn.Unflatten(1, (2, 3, 3)), lambda m: {}),
-    "embedding": (
-        "embedding",
-        {"tokens": 5, "units": 3},
-        [[1, 4, 1]],
-        lambda: nn.Embedding(5, 3),
-        lambda m: {"table": m.weight},
-    ),
-    "layer_norm": (
-        "layer_norm",
-        {},
-        normal(2, 3, 5),
-        lambda: nn.LayerNorm(5),
-        lambda m: {"gain": m.weight, "b": m.bias},
-    ),
-    "rms_norm": ("rms_norm", {}, normal(2, 3, 5), lambda: nn.RMSNorm(5, eps=1e-5), lambda m: {"gain": m.weight}),
-    "attention": ("attention", {}, normal(2, 4, 6), lambda: SelfAttention(1, False), attention_weights),
-    "causal heads": (
-        "attention",
-        {"heads": 3, "causal": True},
-        normal(2, 4, 6),
-        lambda: SelfAttention(3, True),
-        attention_weights,
-    ),
-}
-
-
-@pytest.mark.parametrize("case", PEERS)
-def test_layers_match_pytorch(case, tmp_path):
-    kind, settings, x, make, weights_of = PEERS[case]
-    graph, module = stacked(x, (kind, settings)), make().double()
-    torch.manual_seed(0)
-    for parameter in module.parameters():
-        nn.init.normal_(parameter, std=0.5)
-    assert layers.parameter_count(graph) == sum(parameter.numel() for parameter in module.parameters())
-    for name, tensor in weights_of(module).items():
-        assert graph.nodes[f"a/{name}"].value.shape == tensor.shape
-        graph.apply(sources.assign(graph, f"a/{name}", tensor.detach().numpy().copy()))
-    tensor = torch.tensor(x, requires_grad=kind != "embedding")
-    expected = module(tensor)
-    expected.sin().sum().backward()
-    trace = trace_of(graph)
-    np.testing.assert_allclose(trace.node("a.y").value, expected.detach(), atol=1e-12)
-    if tensor.requires_grad:
-        np.testing.assert_allclose(trace.node("x").grad, tensor.grad, atol=1e-12)
-    for parameter in module.parameters():
-        parameter.data = parameter.grad
-    for name, gradient in weights_of(module).items():
-        np.testing.assert_allclose(trace.weight_gradient(f"a/{name}"), gradient.detach(), atol=1e-12)
-    assert_export_matches(graph, tmp_path)
 
 
 def test_sizes_follow_the_wires_and_trained_weights_never_go_unannounced():
@@ -156,3 +74,105 @@ def test_dropout_acts_only_in_training_and_anew_at_each_step():
 def test_max_pooling_gives_a_tie_to_the_first_and_leftovers_nothing():
     trace = traced({"x": given([[[[0, 1, 9], [1, 1, 9], [9, 9, 9]]]]), "L": op("max_pool2d", "x", size=2)})
     assert trace.node("x").grad[0, 0].tolist() == [[0, 1, 0], [0, 0, 0], [0, 0, 0]]
+
+
+def test_a_gain_scales_what_is_drawn_and_reset_draws_the_same():
+    graph = settled({"x": given(normal(2, 300)), "L": op("dense", "x", units=100, init="he", gain=0.5)})
+    start = graph.nodes["L/W"].value
+    train(graph, 1)
+    graph.apply(sources.reset(graph))
+    assert (start.var(), np.array_equal(graph.nodes["L/W"].value, start)) == (pytest.approx(0.5 / 300, rel=0.05), True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape", "settings"),
+    [
+        ("conv_1d", (4, 32, 40), {"size": 5}),
+        ("conv", (4, 32, 12, 12), {"groups": 4}),
+        ("conv_transpose", (4, 32, 12, 12), {"size": 4, "stride": 2, "padding": 2}),
+    ],
+)
+def test_he_doubles_the_variance_through_every_kind_of_convolution(kind, shape, settings):
+    graph = settled({"x": given(normal(*shape)), "L": op(kind, "x", channels=64, init="he", **settings)})
+    assert trace_of(graph).node("L.y").value.var() / normal(*shape).var() == pytest.approx(2, rel=0.1)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_tied_layers_have_one_matrix_that_gets_every_gradient(target, tmp_path):
+    nodes = {"x": const([[0, 2]]), "e": op("embedding", "x", tokens=3, units=4), "h": op("dense", "e", units=4)}
+    nodes |= {"again": op("dense", "h", "h.W", tied="same"), "back": op("dense", "again", "h.W", bias=False)}
+    graph = settled(nodes | {"L": op("dense", "back", "e.W", activation="tanh")})
+    table, matrix = graph.nodes["e/table"].value, graph.nodes["h/W"].value
+    assert layers.parameter_count(graph) == table.size + matrix.size + 4 + 4 + 3
+    expected = np.tanh(table[[[0, 2]]] @ matrix @ matrix @ matrix.T @ table.T)
+    np.testing.assert_allclose(trace_of(graph).node("L.y").value, expected)
+    assert trace_of(graph).weight_gradient("e/table")[1].any()
+    assert_exports_alike(graph, target, tmp_path)
+    graph.apply(layers.reconfigure(graph, "e", lends=False).edit)
+    assert trace_of(graph).faults == {"L": "input W is not wired"}
+
+
+def test_a_setting_of_a_block_reaches_its_layers_and_spares_what_was_chosen_inside():
+    graph = settled({"x": given(normal(2, 3, 8)), "L": op("transformer", "x")})
+    train(graph, 1)
+    graph.apply(layers.reconfigure(graph, "L/widen", activation="relu").edit)
+    trained, refit = graph.nodes["L/attention/W_q"], layers.reconfigure(graph, "L", heads=2, widening=3, norm="rms")
+    graph.apply(refit.edit)
+    assert (graph.nodes["L/attention/W_q"] is trained, graph.nodes["L/widen/activated"].op) == (True, "relu")
+    assert (graph.nodes["L/narrow/W"].value.shape, "drew 7 weights afresh" in refit.note) == ((24, 8), True)
+    assert trace_of(graph).node("L/attention/attention").value.shape == (2, 2, 3, 3)
+    assert not layers.is_as_built(graph, "L")
+
+
+def test_attention_from_the_first_release_computes_as_saved_and_its_first_change_batches_the_heads():
+    graph = reading.read(Path(__file__).parents[1] / "formats" / "two_heads.wg.json")
+    loss, weights = trace_of(graph).loss, {path: node for path, node in graph.nodes.items() if node.op == "weight"}
+    assert loss == pytest.approx(-0.50269484021253)
+    graph.apply(layers.reconfigure(graph, "a", causal=True).edit)
+    graph.apply(layers.reconfigure(graph, "a", causal=False).edit)
+    assert (layers.is_as_built(graph, "a"), trace_of(graph).loss) == (True, pytest.approx(loss))
+    assert all(graph.nodes[path] is node for path, node in weights.items())
+
+
+def test_a_cell_behind_a_series_runs_along_time_and_pooling_follows_its_wire():
+    nodes = {"d": op("dataset", source="ocean", time="month", window=5, batch=7), "s": op("as_sequence", "d.x")}
+    nodes |= {"r": op("gru", "s", units=2), "L": op("global_pool", "r"), "c": op("conv_1d", "r", size=1, channels=3)}
+    trace = trace_of(settled(nodes | {"p": op("global_pool", "c")}))
+    assert [trace.node(source).value.shape for source in ("r.h", "L.y", "p.y")] == [(7, 2), (7, 2), (7, 3)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "nodes", "advice"),
+    [
+        ((2, 16), {"L": op("conv", "x")}, "As images"),
+        ((2, 16), {"L": op("conv_1d", "x")}, "As sequence"),
+        ((2, 3, 9), {"L": op("max_pool2d", "x")}, "Conv1d"),
+        ((2, 1, 4, 4), {"z": op("dense", "x"), "L": op("cross_entropy", "z", "y")}, "Flatten or Global pooling"),
+        ((2, 3), {"L": op("mse", "x", "y")}, "a Dense of 1 unit, and Flatten"),
+        ((2, 1), {"L": op("mse", "x", "y")}, "Flatten turns a column"),
+        ((2, 3), {"z": op("dense", "x"), "L": op("add", "z", "x")}, "A Dense layer of 3 units"),
+        ((2, 2, 4, 4), {"z": op("conv", "x", size=1), "L": op("add", "z", "x")}, "A Conv2d of size 1 with 2 channels"),
+        ((2, 8, 6, 6), {"z": op("conv", "x"), "L": op("add", "z", "x")}, "padding set to same"),
+        ((2, 2, 4, 4), {"z": op("max_pool2d", "x"), "L": op("concat", "z", "x", axis=1)}, "Upsampling by 2"),
+        ((2, 3, 4), {"W": weight(normal(12, 2)), "L": op("matmul", "x", "W")}, "Flatten"),
+        ((2, 6, 4), {"L": op("group_norm", "x", groups=4)}, "6 channels cannot fall into 4 equal groups"),
+        ((2, 6, 4, 4), {"L": op("conv", "x", groups=4)}, "6 channels cannot fall into 4 equal groups"),
+    ],
+)
+def test_a_shape_that_does_not_fit_names_the_layer_that_would_mend_it(shape, nodes, advice):
+    (fault,) = trace_of(settled({"x": given(normal(*shape)), "y": const([0, 1]), **nodes})).faults.values()
+    assert advice in fault
+
+
+@pytest.mark.parametrize(
+    ("query", "key"),
+    [
+        ("conv2d", "conv"),
+        ("conv1d", "conv_1d"),
+        ("batch", "batch_norm"),
+        ("resnet", "residual"),
+        ("gpt", "transformer"),
+    ],
+)
+def test_a_search_finds_the_layer_first(query, key):
+    assert catalog.search(query)[0].key == key

@@ -8,7 +8,11 @@ import pytest
 
 import wiregrad as wg
 from support.graphs import trace_of
-from wiregrad.engine.authoring import layers
+from support.layered import settled
+from wiregrad.engine.authoring import layers, repeating
+from wiregrad.engine.authoring.formulas.formula import Formula
+from wiregrad.engine.authoring.formulas.graphs import add_formula, whole_graph
+from wiregrad.engine.data import loading
 from wiregrad.graph import limits
 
 NETWORK = {
@@ -68,7 +72,7 @@ def test_python_applies_a_layer():
     [
         ({"unit": 3}, "node 'h': Dense has no setting 'unit'"),
         ({"units": 0}, "node 'h': 'units'"),
-        ({"in": ["d.x", "d.y"]}, "node 'h': dense takes 1 input (x)"),
+        ({"in": ["d.x", "d.y", "d.y"]}, "node 'h': dense takes 2 inputs at most (x, W)"),
         ({"units": 10**12}, "over the limit"),
     ],
 )
@@ -110,3 +114,24 @@ def test_no_two_layers_of_a_deep_network_start_alike(load):
     chain = {f"h{n + 1}": {"op": "dense", "in": [f"h{n}"], "units": 2} for n in range(300)}
     nodes = load({"h0": {"op": "input", "value": [[1.0, 2.0]]}, **chain}, loss="h300")._document.nodes
     assert len({nodes[f"{name}/W"].value.tobytes() for name in chain}) == 300
+
+
+def test_a_formula_applies_layers_by_name():
+    text = 'h = dense(x, units=5, activation="relu"); t = transformer(h, heads=1, repeat=2); z = dense(t, h.W); sum(z)'
+    document, trace, _ = whole_graph(Formula(text, {"x": np.ones((3, 2))}))
+    assert (trace.node("h.y").value.shape, trace.node("h.y").value.min()) == ((3, 5), 0)
+    assert (trace.node("z.y").value.shape, len(repeating.copies_of(document, "t"))) == ((3, 2), 2)
+    document.apply(add_formula(document, trace, "", "c = conv2d(as_images(h), channels=2, size=1)").edit)
+    document.apply(layers.fit_layers(document).edit)
+    assert (document.header.loss, trace_of(document).node("c.y").value.shape) == ("c.y", (3, 2, 1, 5))
+
+
+def test_a_word_without_quotes_in_a_formula_is_explained():
+    with pytest.raises(wg.WiregradError, match="a word must stand in quotes"):
+        Formula("dense(x, activation=relu)")
+
+
+def test_they_wait_for_data_that_the_window_would_load_in_the_background():
+    nodes = {"d": {"op": "dataset", "source": "iris", "seed": 7431}, "h": {"op": "dense", "in": ["d.x"], "units": 2}}
+    with loading.started_by(lambda work: None):
+        assert settled(nodes, None).nodes["h/W"].value.shape == (4, 2)

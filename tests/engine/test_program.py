@@ -9,7 +9,7 @@ import torch
 import wiregrad
 from support.graphs import const, document, given, op, source, trace_of, traced, weight
 from support.structures import PORT, STEP, group, loop, memory, normal
-from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.export import TARGETS, write_export
 from wiregrad.engine.ir.program import LOSS
@@ -140,7 +140,7 @@ def test_training_refuses_a_state_that_cannot_be_updated():
 
 
 def test_a_block_gives_the_outputs_that_are_asked_for_by_name():
-    graph = reading.read(assets.examples()["circuit"])
+    graph = opened("circuit")
     lowered = lower(graph)
     assert Run(lowered.program.block("q", LOSS), lowered.arguments(graph)).results == [3, -12]
 
@@ -169,7 +169,7 @@ def meanings(graph, *names):
 
 
 def test_axes_get_their_meaning_from_the_data_and_keep_it():
-    cnn = reading.read(assets.examples()["digits_cnn"])
+    cnn = opened("digits_cnn")
     convolution = next(path for path, node in cnn.nodes.items() if node.op == "conv2d")
     logits = cnn.nodes[cnn.header.loss].inputs[0]
     assert meanings(cnn, convolution, logits) == ["batch channel height width", "batch class"]

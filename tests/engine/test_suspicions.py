@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.engine.lowering import lower
-from wiregrad.graph import reading
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import Node
 
@@ -30,4 +30,4 @@ def test_only_an_accidental_crossing_is_warned_of(a, b, warns):
 
 
 def test_no_example_is_warned_of():
-    assert [name for name, file in assets.examples().items() if lower(reading.read(file)).warnings] == []
+    assert [name for name, file in assets.examples().items() if lower(opened(file)).warnings] == []

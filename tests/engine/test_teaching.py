@@ -9,6 +9,7 @@ from support.op_samples import PALETTE_SAMPLES, sample_graph
 from support.random_graphs import random_nodes
 from support.structures import random_structure, rnn
 from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.cli import main
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.ir.tuples import leaves
@@ -190,7 +191,7 @@ def test_every_input_and_weight_gets_a_gradient_node_under_its_own_name():
     [("circuit", ["1", "∂f/∂z", "∂f/∂q", "∂f/∂y", "∂f/∂x"]), ("shared", ["2", "t₁", "∂f/∂x"])],
 )
 def test_an_expansion_has_no_needless_node(name, labels):
-    graph = reading.read(assets.examples()[name])
+    graph = opened(name)
     assert [graph.nodes[path].label for path in assert_expands(graph).added] == labels
 
 

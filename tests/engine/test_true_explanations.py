@@ -9,7 +9,7 @@ from support.op_samples import PALETTE_SAMPLES, sample_graph, sample_inputs
 from support.printed_rules import AS_DESCRIBED, evaluated, from_latex
 from support.random_graphs import random_nodes
 from support.structures import random_structure, rnn
-from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.engine.authoring.formulas.formula import Formula
 from wiregrad.engine.authoring.formulas.graphs import whole_graph
 from wiregrad.engine.teaching.expand import expand_backward
@@ -18,7 +18,7 @@ from wiregrad.engine.teaching.names import source_name
 from wiregrad.engine.teaching.spelling import MEANINGS
 from wiregrad.engine.teaching.tangents import Tangents
 from wiregrad.engine.teaching.walk import Moment, Walk
-from wiregrad.graph import edits, reading
+from wiregrad.graph import edits
 from wiregrad.graph.errors import WiregradError
 
 
@@ -131,7 +131,7 @@ INNER_NAMESAKES = {"x": given(2), "y": op("mul", "x", "g.L"), "L": op("square", 
         "x=3; y=x^2; f=x*sin(y); L=f^2",
         "x=[1,2]; L=x^x + x",
         *map(document, [SAME_LABELS, INNER_NAMESAKES, rnn(), random_nodes(0), random_structure(0)]),
-        *(reading.read(assets.examples()[name]) for name in ("newton", "iris")),
+        *(opened(name) for name in ("newton", "iris")),
     ],
 )
 def test_each_derivative_has_one_value_and_only_a_total_has_the_symbol_of_one(graph):

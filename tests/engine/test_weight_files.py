@@ -8,12 +8,12 @@ import pytest
 
 from support.graphs import document, op, weight
 from support.scripts import line, line_table, load, run_main, trained
-from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.cli import main
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.data import loading
 from wiregrad.engine.train.weight_files import load_weights
-from wiregrad.graph import edits, reading, saving
+from wiregrad.graph import edits, saving
 from wiregrad.graph.errors import WiregradError
 
 
@@ -39,7 +39,7 @@ def test_the_scaling_stays_with_the_weights_when_the_table_grows(has_record, tmp
 
 
 def test_the_classes_and_the_split_come_along_and_reset_goes_back(tmp_path):
-    graph = reading.read(assets.examples()["iris"])
+    graph = opened("iris")
     assert run_main(load(graph, "numpy", tmp_path), "--steps", 5, "--save", tmp_path / "w.npz") == 0
     expected, start = trained(graph, 5), graph.nodes["h1/W"].value
     graph.apply(edits.configure(graph, "data", seed=5))

@@ -5,6 +5,7 @@ import csv
 import numpy as np
 
 from support.pictures import striped_folder, stripes
+from support.window import add_after, on_canvas, spot
 from wiregrad.engine.train.predictor import Predictor
 from wiregrad.graph import reading
 
@@ -26,24 +27,6 @@ def write_fruit(path, rows, seed, columns=("Länge", "Gewicht", "Sorte"), spoilt
         lines.append(";".join(cells[name.strip().lower()].replace(".", ",") for name in columns))
     path.write_text("\r\n".join(lines), "cp1252")
     return [KINDS[kind] for kind in kinds]
-
-
-def on_canvas(editor, path):
-    return editor.state()["canvas"]["nodes"][path]
-
-
-def spot(editor, across, down):
-    left, top, width, height = editor.state()["canvas"]["rect"]
-    return left + across * width, top + down * height
-
-
-def add_after(editor, path, name, across, down):
-    """Pull a wire from a node's first output, and type what it should lead to."""
-    editor.drag(on_canvas(editor, path)["outputs"][0], spot(editor, across, down))
-    editor.type(name)
-    editor.key("Return")
-    (added,) = editor.state()["selection"]
-    return added
 
 
 def test_from_an_empty_canvas_and_a_semicolon_csv_to_predictions(open_editor, tmp_path):

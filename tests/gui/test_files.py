@@ -3,6 +3,7 @@
 import pytest
 
 from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.graph import reading
 from wiregrad.graph.errors import WiregradError
 
@@ -43,7 +44,7 @@ def test_saving_opening_and_the_questions_that_protect_work(open_editor, tmp_pat
     editor.menu("Examples", "xor")
     editor.wait_for_dialog("Save your changes")
     editor.click("dialog.Discard")
-    assert editor.state()["document"]["nodes"].keys() == reading.read(assets.examples()["xor"]).nodes.keys()
+    assert editor.state()["document"]["nodes"].keys() == opened("xor").nodes.keys()
 
     editor.key("ctrl+s")
     editor.choose_file("Save the graph", mine)

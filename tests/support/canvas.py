@@ -2,7 +2,7 @@
 
 import json
 
-from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.editor.canvas.actions import Actions
 from wiregrad.editor.canvas.controller import Button, Controller
 from wiregrad.editor.canvas.gestures import Pointer
@@ -18,7 +18,7 @@ class Canvas:
     def __init__(self, nodes=None, loss=None):
         self.session = Session()
         if nodes is None:
-            self.session.open(reading.read(assets.examples()["circuit"]))
+            self.session.open(opened("circuit"))
         else:
             self.session.open(reading.loads(json.dumps({"wiregrad": 1, "nodes": nodes, "loss": loss})))
         self.workspace = Workspace(self.session)

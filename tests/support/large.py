@@ -11,6 +11,7 @@ from wiregrad.graph.document import Edit
 from wiregrad.graph.node import Node
 
 ADAM = [{"rule": "adam"}, {"rule": "learning_rate", "rate": 1e-3}]
+LARGE_EXAMPLES = ("resnet", "gpt", "vae", "gan", "diffusion")
 
 
 def stack(depth, width, dtype="float32", fitted=True):

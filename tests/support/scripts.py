@@ -1,7 +1,9 @@
 """Exported scripts, and small graphs with a dataset to export."""
 
+import contextlib
 import runpy
 import sys
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -19,7 +21,8 @@ def load(graph, target, folder, name="exported"):
 
 def run_main(module, *arguments):
     """Runs a loaded script as a command. Returns what it exits with."""
-    with mock.patch.object(sys, "argv", ["exported.py", *map(str, arguments)]):
+    folder = Path(module["__file__"]).parent
+    with mock.patch.object(sys, "argv", ["exported.py", *map(str, arguments)]), contextlib.chdir(folder):
         try:
             module["main"]()
         except SystemExit as stop:

@@ -268,3 +268,21 @@ class Editor:
         reply = json.loads(line)
         assert "error" not in reply, reply["error"]
         return reply["result"]
+
+
+def on_canvas(editor, path):
+    return editor.state()["canvas"]["nodes"][path]
+
+
+def spot(editor, across, down):
+    left, top, width, height = editor.state()["canvas"]["rect"]
+    return left + across * width, top + down * height
+
+
+def add_after(editor, path, name, across, down):
+    """Pull a wire from a node's first output, and type what it should lead to."""
+    editor.drag(on_canvas(editor, path)["outputs"][0], spot(editor, across, down))
+    editor.type(name)
+    editor.key("Return")
+    (added,) = editor.state()["selection"]
+    return added

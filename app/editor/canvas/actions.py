@@ -7,10 +7,12 @@ from wiregrad.editor.canvas import note_art, placing, splicing
 from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.boxes import COMPACT_SIZE, NodeBox
 from wiregrad.editor.canvas.workspace import Workspace
+from wiregrad.editor.core.inspection import has_weights
 from wiregrad.editor.core.numbers import parse_number
 from wiregrad.editor.core.storage.copied import as_text, from_text
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.engine.authoring import catalog, layers, sources
+from wiregrad.engine.authoring.starter import is_without_numbers
 from wiregrad.engine.lowering.seeds import with_free_seeds
 from wiregrad.graph import edits
 from wiregrad.graph.arrays import frozen_array
@@ -107,6 +109,9 @@ class Actions:
         session, gesture = self._session, object()
         width, height = COMPACT_SIZE
         left = at[0] - (0 if isinstance(loose_end, str) else width if isinstance(loose_end, Socket) else width / 2)
+        if entry.key in layers.LAYERS and is_without_numbers(session.document):
+            # A network trains twice as fast in it, and nobody reads its digits.
+            session.apply(edits.update_header(session.document, dtype="float32"), gesture)
         paths = self._insert(entry.nodes(), (round(left), round(at[1] - height / 2)), gesture)
         if not paths:
             return
@@ -159,7 +164,7 @@ class Actions:
             session.tell(f"The loss is now {source}")
 
     def selected_weights(self) -> list[str]:
-        return [path for path in self._session.selection if self._session.document.nodes[path].traits.trains]
+        return [path for path in self._session.selection if has_weights(self._session.document, path)]
 
     def are_frozen(self) -> bool:
         nodes = [self._session.document.nodes[path] for path in self.selected_weights()]

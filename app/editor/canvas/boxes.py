@@ -15,7 +15,7 @@ from wiregrad.engine.authoring import catalog
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.run.trace import Reading, Trace
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import Node, Point, Port, join, scope_of
+from wiregrad.graph.node import COPIES, LAYER, Node, Point, Port, join, scope_of
 
 COMPACT_SIZE = (124.0, 74.0)
 TENSOR_SIZE = (164.0, 128.0)
@@ -23,6 +23,7 @@ DATA_SIZE = (220.0, 138.0)
 HEADER_HEIGHT = 24
 PORT_PITCH = 22
 FOOTER_HEIGHT = 22
+SUMMARY_HEIGHT = 14
 LINE_HEIGHT = 19
 MOST_LINES = 5
 PORT_NAME_SIZE, WIDEST_PORT_NAME, READOUT_WIDTH = 15, 90, 66
@@ -161,6 +162,8 @@ def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBo
         names = _widest([*inputs.values()]) + _widest([output_name(source) for source in outputs])
         has_body = node.traits.has_body
         width, height = max(200 * has_body, round(names) + READOUT_WIDTH + 44), height + FOOTER_HEIGHT * has_body
+        if LAYER in node.settings or COPIES in node.settings:
+            height += SUMMARY_HEIGHT * (max(len(inputs), len(outputs)) > 1) + 4
     return NodeBox(path, node, Rect.at(node.at or (0, 0), width, height), face, inputs, outputs, readings)
 
 

@@ -20,7 +20,8 @@ from wiregrad.engine.authoring import catalog
 from wiregrad.engine.ir.shapes import shape_text
 from wiregrad.engine.run.trace import Flow
 from wiregrad.graph.arrays import Array
-from wiregrad.graph.node import display_name
+from wiregrad.graph.node import COPIES, display_name
+from wiregrad.graph.training_settings import FROZEN, LOSS, can_be_trained, inherited
 
 RADIUS = 7
 _MOST_NUMBERED_CELLS = 32
@@ -123,7 +124,10 @@ def _edge_colour(board: Board, box: NodeBox, selected: bool) -> Colour | None:
 def _badge(board: Board, box: NodeBox, colour: Colour) -> Iterator[Shape]:
     loss = f"◎ LOSS {output_name(board.document.header.loss or '')}".strip()
     role = _BOUNDARY_BADGES.get(box.node.op, "")
-    marks = {loss: board.is_loss(box), "❄ FROZEN": box.node.settings.get("frozen") is True, role: bool(role)}
+    is_frozen = can_be_trained(box.node) and inherited(board.document.nodes, box.path, FROZEN) is True
+    follows = box.node.settings.get(LOSS) if can_be_trained(box.node) else None
+    marks = {loss: board.is_loss(box), "❄ FROZEN": is_frozen, role: bool(role)}
+    marks[f"TRAINS ON {clipped(str(follows), 12, 90, True)}"] = bool(follows) and not is_frozen
     if text := "  ".join(mark for mark, applies in marks.items() if applies):
         rect = Rect.at((box.rect.left + 8, box.rect.top - 17), text_width(text, 12, True) + 14, 22)
         yield Box(rect, colour if role or board.is_loss(box) else look.IDLE_HEADER, 5)
@@ -147,7 +151,7 @@ def _header(board: Board, box: NodeBox) -> Iterator[Shape]:
     elif box.node.op in _BOUNDARY_BADGES:
         choices = []
     elif box.face is not Face.SCALAR:
-        choices = ["tuple"] if box.face is Face.TUPLE else [op.title, op.symbol]
+        choices = ["tuple"] if box.face is Face.TUPLE else [op.title] * (COPIES not in box.node.settings) + [op.symbol]
     else:
         choices = [readouts.formula(board, box), op.symbol, op.title] if box.inputs else [op.title.lower()]
     if kind := next(

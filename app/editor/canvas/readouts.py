@@ -5,7 +5,7 @@ import re
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.core import figures, inspection
-from wiregrad.engine.authoring import catalog
+from wiregrad.engine.authoring import catalog, layers, repeating
 from wiregrad.engine.authoring.layers import parameter_count
 from wiregrad.engine.ir.program import Apply
 from wiregrad.engine.ops import Op
@@ -67,12 +67,21 @@ def role(board: Board, box: NodeBox) -> str:
     return "" if outer is None else f"a frame of {outer}" if box.node.op == "step" else f"from {outer}"
 
 
+def summary(board: Board, box: NodeBox) -> str:
+    """The settings that tell one layer from the next. A repeat has those of its block."""
+    block = board.document.nodes[repeating.block_of(board.document, box.path)]
+    layer = layers.layer_of(block)
+    return " · ".join(layer.summary(**layers.layer_settings(block))) if layer else ""
+
+
 def contents(board: Board, box: NodeBox) -> str:
     """What a group or a loop amounts to."""
     parameters = parameter_count(board.document, box.path)
     if box.node.traits.repeats:
         steps = board.trace.step_count(box.path, board.times)
         size = f"↻ {counted(steps, 'step')}" if steps else "↻ not run"
+    elif copies := repeating.copies_of(board.document, box.path):
+        size = counted(len(copies), "block")
     else:
         size = counted(sum(not node.traits.is_boundary for node in board.document.children(box.path).values()), "node")
     return f"{size}  ·  {counted(parameters, 'parameter')}" if parameters else size

@@ -9,6 +9,7 @@ from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.core.inspection import selected_node
 from wiregrad.editor.draw.geometry import Rect
+from wiregrad.engine.authoring import repeating
 from wiregrad.engine.authoring.unroll import unroll
 from wiregrad.graph import edits, grouping, layout
 from wiregrad.graph.errors import WiregradError, counted
@@ -43,6 +44,17 @@ class StructureActions:
             path = self.selected("group") or self._fold("loop", gesture)
             if path and session.apply(grouping.make_recurrent(session.document, path), gesture):
                 session.tell("Now a loop. Open it, and right-click a port to make it a step or a memory.")
+
+    def repeat(self) -> None:
+        """Add a copy of the selected group or layer, or else of a new group of the selection."""
+        session = self._session
+        with self._step("Not repeated") as gesture:
+            if path := self.selected("group", "recurrent") or self._fold("block", gesture):
+                count = max(1, len(repeating.copies_of(session.document, path))) + 1
+                if session.apply(repeating.set_count(session.document, path, count).edit, gesture):
+                    session.tell(
+                        f"Now {count} copies in a row. An edit to one changes all; the inspector has the count."
+                    )
 
     def switch_entrance(self, op: str) -> None:
         with self._step("Not changed") as gesture:

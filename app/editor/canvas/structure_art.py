@@ -11,6 +11,7 @@ from wiregrad.editor.canvas.boxes import (
     PORT_NAME_SIZE,
     PORT_PITCH,
     READOUT_WIDTH,
+    SUMMARY_HEIGHT,
     WIDEST_PORT_NAME,
     NodeBox,
     output_name,
@@ -49,6 +50,8 @@ def ports_face(board: Board, box: NodeBox) -> Iterator[Shape]:
             yield Text((x, y), clipped(text, size, room + 1), size, THEME.link, RIGHT)
     if box.has_body:
         top = rect.bottom - FOOTER_HEIGHT
+        if summary := clipped(readouts.summary(board, box), 14, rect.width - 12):
+            yield Text((rect.centre[0], top - SUMMARY_HEIGHT / 2 - 4), summary, 14, THEME.text, CENTRE)
         yield Line(((rect.left, top), (rect.right, top)), look.NODE_BORDER)
         contents = clipped(readouts.contents(board, box), 13, rect.width - 12)
         yield Text((rect.centre[0], top + FOOTER_HEIGHT / 2), contents, 13, THEME.muted, CENTRE)

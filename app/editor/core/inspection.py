@@ -1,5 +1,6 @@
 """What the inspector says about a document or a node."""
 
+import itertools
 from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
@@ -14,6 +15,7 @@ from wiregrad.engine.teaching.names import source_name
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import Port, id_of, join, node_of, scope_of
+from wiregrad.graph.training_settings import FROZEN, inherited
 
 
 @dataclass(frozen=True)
@@ -129,9 +131,15 @@ def is_warning(trace: Trace, path: str) -> bool:
     return path in trace.lowered.warnings and problems(trace)[path] == trace.lowered.warnings[path]
 
 
+def has_weights(document: Document, path: str) -> bool:
+    return any(document.nodes[each].traits.trains for each in itertools.chain([path], document.inside(path)))
+
+
 def counts(document: Document) -> dict[str, str]:
-    weights = [node for node in document.nodes.values() if node.traits.trains and node.value is not None]
-    sizes = [(node.value.size, node.settings.get("frozen")) for node in weights if node.value is not None]
+    weights = {
+        path: node.value for path, node in document.nodes.items() if node.traits.trains and node.value is not None
+    }
+    sizes = [(value.size, inherited(document.nodes, path, FROZEN)) for path, value in weights.items()]
     frozen = sum(size for size, is_frozen in sizes if is_frozen)
     parameters = f"{sum(size for size, _ in sizes):,} in {counted(len(weights), 'weight')}" if weights else "none"
     return {

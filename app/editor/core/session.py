@@ -9,6 +9,7 @@ from wiregrad.editor.core.background import Lane
 from wiregrad.editor.core.lens import Lens
 from wiregrad.editor.core.live_pass import LivePass, Pass
 from wiregrad.engine.authoring.layers import Refit, is_fittable
+from wiregrad.engine.authoring.linking import linked
 from wiregrad.engine.data.loading import STILL_LOADING
 from wiregrad.engine.run.trace import Trace
 from wiregrad.graph import reading
@@ -219,7 +220,7 @@ class Session:
         position, continues = history.position, gesture is not None and gesture == history.gesture
         structure = self.document.structure_version
         try:
-            history.apply(edit, gesture)
+            history.apply(linked(self.document, edit), gesture)
         except WiregradError as error:
             self.complain(error)
             return False

@@ -54,6 +54,7 @@ def chart(
     logarithmic: bool = False,
     spell: Callable[[float], str] = short,
     at_least: tuple[float, ...] = (0,),
+    counting: str = "step",
 ) -> Iterator[Shape]:
     """A linear axis reaches `at_least` these numbers. Under the pointer, each curve is read out."""
     drawn = [(line, *found) for line in series if len((found := _drawable(line.curve, logarithmic))[0])]
@@ -97,7 +98,7 @@ def chart(
     if pointer and plot.holds(pointer):
         step = round(first + (pointer[0] - plot.left) / plot.width * (last - first))
         yield Line(((pointer[0], plot.top), (pointer[0], plot.bottom)), THEME.faint)
-        rows = [(f"near step {step:,}", THEME.text)]
+        rows = [(f"near {counting} {step:,}", THEME.text)]
         for line, steps, _ in reversed(drawn):
             if steps[0] <= step <= steps[-1]:
                 number = line.curve.losses[np.abs(line.curve.steps - step).argmin()]
@@ -105,7 +106,7 @@ def chart(
         yield from legend(plot, rows, at_left=pointer[0] > plot.centre[0])
     else:
         earlier = [(line.name, faded(line.colour, 220)) for line, *_ in drawn if line.in_key]
-        yield from legend(plot, earlier[::-1], at_bottom=at_least[-1] > 0)
+        yield from legend(plot, earlier[::-1], at_bottom=max(at_least, default=0) > 0)
 
 
 def legend(

@@ -14,6 +14,7 @@ FEATURES = (
     "log",
     "profile",
     "data",
+    "generate",
     "finding",
     "stepping",
     "formula",

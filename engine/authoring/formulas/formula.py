@@ -9,13 +9,14 @@ from wiregrad.engine.authoring.formulas import terms
 from wiregrad.engine.authoring.formulas.parser import CONSTANTS, Parser
 from wiregrad.engine.authoring.formulas.terms import Argument, Output, Term
 from wiregrad.engine.authoring.formulas.tokens import FormulaError, Token
+from wiregrad.engine.authoring.layers import LAYERS
 from wiregrad.graph.arrays import Array, frozen_array
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.kinds import traits_of
 
 _DATA_NAME = re.compile(r"[xyXY](?![A-Za-z])")
 _STARTING_MATRIX = (2, 2)
-_OF_MATRICES = ("matmul", "transpose")
+_OF_MATRICES = ("matmul", "transpose", *LAYERS)
 
 
 class Line(NamedTuple):

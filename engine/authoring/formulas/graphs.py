@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from wiregrad.engine.authoring import catalog, sources
+from wiregrad.engine.authoring import catalog, layers, opening, sources
 from wiregrad.engine.authoring.formulas import terms
 from wiregrad.engine.authoring.formulas.formula import Formula
 from wiregrad.engine.authoring.formulas.misreadings import reviewed
@@ -41,6 +41,7 @@ def whole_graph(formula: Formula) -> tuple[Document, Trace, list[str]]:
     new = formula.terms
     ids = terms.choose_ids(new)
     document = Document(terms.to_nodes(new, ids), Header(loss=terms.source_of(formula.result, ids)))
+    opening.settle(document)
     trace = Trace(Plan(document), document)
     remarks = reviewed(formula, partial(_shape, trace.lowered, TOP, ids))
     for term in new:
@@ -79,7 +80,7 @@ def add_formula(document: Document, trace: Trace, scope: str, text: str) -> Addi
     nodes = {join(scope, name): node for name, node in terms.to_nodes(new, ids).items()}
     is_loss = scope == TOP and (formula.result.term.inputs or draft.header.loss is None)
     header = replace(draft.header, loss=terms.source_of(formula.result, ids)) if is_loss else None
-    edit = edit.then(Edit(nodes, header))
+    edit = _with_layers(document, edit.then(Edit(nodes, header)))
     remarks = _remarks(formula, document, edit, scope, ids)
     return Addition(edit, list(nodes), list(dict.fromkeys(reused)), renamed, remarks)
 
@@ -106,9 +107,17 @@ def add_as_group(document: Document, trace: Trace, scope: str, text: str) -> Add
     nodes |= {join(ids[shell], name): node for name, node in body.items()}
     needs_loss = scope == TOP and document.header.loss is None
     header = replace(document.header, loss=f"{ids[shell]}.{_RESULT}") if needs_loss else None
-    edit = Edit({join(scope, path): node for path, node in nodes.items()}, header)
+    edit = _with_layers(document, Edit({join(scope, path): node for path, node in nodes.items()}, header))
     remarks = _remarks(formula, document, edit, join(scope, ids[shell]), inner)
     return Addition(edit, added, [name for name in formula.free if name in known], {}, remarks)
+
+
+def _with_layers(document: Document, edit: Edit) -> Edit:
+    named = [path for path, node in edit.nodes.items() if node and node.op in layers.LAYERS]
+    if not named:
+        return edit
+    (draft := document.copy()).apply(edit)
+    return edit.then(opening.build_named(draft, named)[0])
 
 
 def _remarks(formula: Formula, document: Document, edit: Edit, scope: str, ids: Mapping[Term, str]) -> list[str]:
@@ -145,7 +154,8 @@ def _existing(document: Document, trace: Trace, scope: str) -> tuple[Mapping[str
     by_id, by_label, ids = {}, {}, {}
     for path, node in document.children(scope).items():
         if (outputs := catalog.output_sources(document, trace, path)) and is_identifier(id_of(path)):
-            output = Output(Term(node.op), outputs[0].partition(".")[2] if len(outputs) == 1 else "")
+            has_one = len(outputs) == 1 or (outputs[0].endswith(".y") and not node.traits.gives_rows)
+            output = Output(Term(node.op), outputs[0].partition(".")[2] if has_one else "")
             by_id[id_of(path)], ids[output.term] = output, id_of(path)
             if node.label:
                 by_label[node.label] = output

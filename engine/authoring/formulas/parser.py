@@ -11,6 +11,7 @@ from wiregrad.engine.authoring.formulas import terms
 from wiregrad.engine.authoring.formulas.choices import choice
 from wiregrad.engine.authoring.formulas.terms import Argument, Output, Term
 from wiregrad.engine.authoring.formulas.tokens import FormulaError, Token, tokens
+from wiregrad.engine.authoring.layers import LAYERS
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.kinds import traits_of
@@ -224,7 +225,8 @@ class Parser:
         if token.text in self.defined:
             raise self.error(token, f"{token.text}(…) = … names one value, and cannot be called; write {token.text}")
         try:
-            terms.function(token.text)
+            if token.text not in LAYERS:
+                terms.function(token.text)
         except WiregradError as error:
             advice = f"; to multiply, write {token.text}*(…)" if len(token.text) <= 2 and "?" not in str(error) else ""
             raise self.error(token, f"{error}{advice}") from None
@@ -253,7 +255,8 @@ class Parser:
         return int(number) if token.text.lstrip("+-").isdigit() and number < 2**53 else number
 
     def _output(self, token: Token, of: Argument) -> Output:
-        if isinstance(of, Output) and traits_of(of.term.op).names_outputs and of.name in ("", token.text):
+        op = of.term.op if isinstance(of, Output) and (of.name in ("", "y", token.text)) else ""
+        if traits_of(op).names_outputs or (op in LAYERS and token.text != "T"):
             return Output(of.term, token.text)
         if token.text == "T":
             return self.call(token, "transpose", of)

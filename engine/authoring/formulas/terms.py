@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from wiregrad.engine.authoring import sources
+from wiregrad.engine.authoring import layers, sources
 from wiregrad.engine.ops import OPS, Op
 from wiregrad.graph import limits, values
 from wiregrad.graph.arrays import Array, frozen_array
@@ -68,7 +68,7 @@ def function(name: str) -> Op:
         return op
     if name in _ON_THE_CANVAS:
         raise WiregradError(f"{quote(name)} is no function; it is made on the canvas")
-    raise WiregradError(f"there is no function {quote(name)}{suggestion(name, FUNCTIONS)}")
+    raise WiregradError(f"there is no function {quote(name)}{suggestion(name, [*FUNCTIONS, *layers.LAYERS])}")
 
 
 def call(name: str, arguments: Sequence[Argument], keywords: Mapping[str, Argument] | None = None) -> Output:
@@ -76,6 +76,8 @@ def call(name: str, arguments: Sequence[Argument], keywords: Mapping[str, Argume
     keywords = keywords or {}
     if name in _FILLS:
         return _filled(name, [*arguments, *keywords.items()])
+    if layer := layers.layer_named(name, keywords):
+        return _layer(layer, arguments, keywords)
     op = function(f"{name}imum" if name in ("max", "min") and len(arguments) == 2 and not keywords else name)
     if op.name == "pow" and len(arguments) == 2 and type(arguments[1]) in (int, float) and arguments[1] == 2:
         op, arguments = OPS["square"], arguments[:1]
@@ -96,6 +98,16 @@ def call(name: str, arguments: Sequence[Argument], keywords: Mapping[str, Argume
     if is_source:
         return Output(Term(op.name, (), settings, as_array(given["value"])))
     return Output(Term(op.name, [as_output(given[port]) for port in ports], settings))
+
+
+def _layer(layer: layers.Layer, arguments: Sequence[Argument], keywords: Mapping[str, Argument]) -> Output:
+    """It is written by name, as in a file, and built once it is in a document."""
+    if computed := [name for name, value in keywords.items() if isinstance(value, Output)]:
+        raise WiregradError(f"the setting '{computed[0]}' must be written out, and a word must stand in quotes")
+    if not arguments or not all(isinstance(each, Output) for each in arguments[1:]):
+        raise WiregradError(f"{layer.name} takes its input first, and then its settings by name")
+    settings = {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in keywords.items()}
+    return Output(Term(layer.name, [*map(as_output, arguments)], settings))
 
 
 def _filled(name: str, sizes: Sequence[Argument]) -> Output:

@@ -2,6 +2,7 @@
 
 from wiregrad.engine.authoring.layers.layer import Body, Layer, declare, memory, node, outputs, weight
 from wiregrad.engine.ir.settings import Setting
+from wiregrad.graph.errors import counted
 
 _UNITS = (Setting("units", "int", 8, "The size of the hidden state.", least=1),)
 
@@ -74,4 +75,7 @@ for _name, _body, _formula, _help in (
         "A gated cell with a second memory that carries gradient far.",
     ),
 ):
-    declare(Layer(_name, _name.upper(), "↻", _formula, _help, _body, _UNITS, op="recurrent", keywords="cell recurrent"))
+    declare(Layer(
+        _name, _name.upper(), "↻", _formula, _help, _body, _UNITS, summary=lambda units, **_: [counted(units, "unit")],
+        op="recurrent", keywords="cell recurrent",
+    ))

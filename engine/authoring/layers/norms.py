@@ -1,8 +1,23 @@
 """The layers that bring numbers to a standard mean and spread."""
 
-from wiregrad.engine.authoring.layers.layer import Body, Layer, constant, declare, node, outputs, state, weight
+from wiregrad.engine.authoring.layers.layer import (
+    BIAS,
+    RANK,
+    Body,
+    Layer,
+    channel_axis,
+    constant,
+    declare,
+    finished_formula,
+    node,
+    outputs,
+    state,
+    weight,
+)
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.shapes import Shape
+from wiregrad.engine.ops.convolution import GROUPS
+from wiregrad.graph.errors import counted
 
 _EPS = Setting("eps", "float", 1e-5, "Added under the root, so that it is never 0.", least=0)
 
@@ -19,19 +34,33 @@ def _scaled(numbers: str, square: str, eps: float, shape: Shape) -> Body:
     }
 
 
-def _standardised(eps: float, shape: Shape) -> Body:
-    shift = {"b": weight("zeros", *shape), "shifted": node("add", "scaled", "b")}
-    return {**_scaled("centred", "variance", eps, shape), **shift, **outputs(y="shifted")}
+def _standardised(eps: float, shape: Shape, bias: bool = True) -> Body:
+    shift = {"b": weight("zeros", *shape), "shifted": node("add", "scaled", "b")} if bias else {}
+    return {**_scaled("centred", "variance", eps, shape), **shift, **outputs(y="shifted" if bias else "scaled")}
 
 
-def _layer_norm(inputs: int, eps: float) -> Body:
+def _for_each_channel(channels: int, rank: int) -> Shape:
+    return (1, channels, *[1] * (rank - 2)) if rank > 2 else (channels,)
+
+
+def _group_norm(inputs: int, rank: int, groups: int, eps: float) -> Body:
+    return {
+        "x": node("port"),
+        "mean": node("group_mean", "x", groups=groups),
+        "centred": node("sub", "x", "mean"),
+        "squares": node("square", "centred"),
+        "variance": node("group_mean", "squares", groups=groups),
+    } | _standardised(eps, _for_each_channel(inputs, rank))
+
+
+def _layer_norm(inputs: int, eps: float, bias: bool) -> Body:
     return {
         "x": node("port"),
         "mean": node("mean", "x", axis=-1, keepdims=True),
         "centred": node("sub", "x", "mean"),
         "squares": node("square", "centred"),
         "variance": node("mean", "squares", axis=-1, keepdims=True),
-    } | _standardised(eps, (inputs,))
+    } | _standardised(eps, (inputs,), bias)
 
 
 def _rms_norm(inputs: int, eps: float) -> Body:
@@ -52,7 +81,7 @@ def _running(name: str, start: float, target: str, shape: Shape) -> Body:
 
 
 def _batch_norm(inputs: int, rank: int, momentum: float, eps: float) -> Body:
-    shape = (1, inputs, *[1] * (rank - 2)) if rank > 2 else (inputs,)
+    shape = _for_each_channel(inputs, rank)
     over = {"axis": [0, *range(2, rank)], "keepdims": True} if rank > 2 else {"axis": 0}
     body = {
         "x": node("port"),
@@ -75,42 +104,26 @@ def _batch_norm(inputs: int, rank: int, momentum: float, eps: float) -> Body:
     return body | {"centred": node("sub", "x", "mean")} | _standardised(eps, shape)
 
 
-_STANDARDISED = "gain · (x − mean) / √(variance + eps) + b"
-declare(
-    Layer(
-        "batch_norm",
-        "BatchNorm",
-        "norm",
-        _STANDARDISED,
-        "Brings each channel to mean 0 and spread 1: by the batch in training, and otherwise by running averages.",
-        _batch_norm,
-        (Setting("momentum", "float", 0.1, "How far the averages move towards each batch.", least=0), _EPS),
-        input_size=lambda shape: shape[1] if len(shape) > 1 else None,
-        takes_rank=True,
-        keywords="batch normalise",
-    )
-)
-declare(
-    Layer(
-        "layer_norm",
-        "LayerNorm",
-        "norm",
-        _STANDARDISED,
-        "Brings each row to mean 0 and spread 1, then learns a gain and a shift.",
-        _layer_norm,
-        (_EPS,),
-        keywords="normalise",
-    )
-)
-declare(
-    Layer(
-        "rms_norm",
-        "RMSNorm",
-        "rms",
-        "gain · x / √(power + eps)",
-        "Divides each row by the root of its power, the mean of its squares, then learns a gain.",
-        _rms_norm,
-        (_EPS,),
-        keywords="normalise root mean square",
-    )
-)
+_STANDARDISED = "gain · (x − mean) / √(variance + eps)"
+declare(Layer(
+    "batch_norm", "BatchNorm", "norm", f"{_STANDARDISED} + b",
+    "Brings each channel to mean 0 and spread 1: by the batch in training, and otherwise by running averages.",
+    _batch_norm, (Setting("momentum", "float", 0.1, "How far the averages move towards each batch.", least=0), _EPS),
+    channel_axis, (RANK,), keywords="batch normalise",
+))
+declare(Layer(
+    "group_norm", "GroupNorm", "norm", f"{_STANDARDISED} + b",
+    "Brings each row's groups of channels to mean 0 and spread 1. It does not depend on the batch.",
+    _group_norm, (GROUPS, _EPS), channel_axis, (RANK,), lambda groups, **_: [counted(groups, "group")],
+    keywords="normalise instance",
+))
+declare(Layer(
+    "layer_norm", "LayerNorm", "norm", lambda bias, **_: finished_formula(_STANDARDISED, bias),
+    "Brings each row to mean 0 and spread 1, then learns a gain and a shift.", _layer_norm, (_EPS, BIAS),
+    keywords="normalise",
+))
+declare(Layer(
+    "rms_norm", "RMSNorm", "rms", "gain · x / √(power + eps)",
+    "Divides each row by the root of its power, the mean of its squares, then learns a gain.", _rms_norm, (_EPS,),
+    keywords="normalise root mean square",
+))

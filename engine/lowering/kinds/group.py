@@ -12,10 +12,11 @@ from wiregrad.engine.ops.declare import declare
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.kinds import Traits
-from wiregrad.graph.node import LENGTHS, OUTPUT_PREFIX, Node, Port, id_of, join, scope_of
+from wiregrad.graph.node import COPIES, LAYER, LENGTHS, OUTPUT_PREFIX, Node, Port, id_of, join, scope_of
+from wiregrad.graph.training_settings import INHERITED
 
-LAYER = "layer"
-"""The setting in which a group that was built as a layer keeps that layer's settings."""
+RECORDS = (LAYER, *INHERITED)
+"""What any node with a body may have beside its settings."""
 
 
 def lower_group(context: Context, path: str) -> None:
@@ -105,18 +106,25 @@ def _lower_output(context: Context, path: str) -> None:
 def named_inputs(document: Document, path: str) -> dict[Port, str]:
     inner = {id_of(p): child.op for p, child in document.children(path).items() if child.traits.is_port}
     order = {"step": 0, "port": 1}
-    return {name: name for name in sorted(inner, key=lambda name: (order.get(inner[name], 2), name))}
+    first = "x" if _is_built(document, path) else ""
+    return {name: name for name in sorted(inner, key=lambda name: (order.get(inner[name], 2), name != first, name))}
 
 
 def named_outputs(document: Document, path: str, found: Sequence[str]) -> list[str]:
     inner = {id_of(p): child.op for p, child in sorted(document.children(path).items())}
-    return [name.removeprefix(OUTPUT_PREFIX) for op in ("output", "memory") for name in inner if inner[name] == op]
+    names = [name.removeprefix(OUTPUT_PREFIX) for op in ("output", "memory") for name in inner if inner[name] == op]
+    return sorted(names, key=lambda name: name != "y") if _is_built(document, path) else names
+
+
+def _is_built(document: Document, path: str) -> bool:
+    """A layer's main line is from x to y, and its other ports come below that."""
+    return not {LAYER, COPIES}.isdisjoint(document.nodes[path].settings)
 
 
 _BODIES = ("group", "recurrent")
 declare(Kind(
     "group", (),
-    lower=lower_group, inputs=named_inputs, outputs=named_outputs, records=(LAYER,),
+    lower=lower_group, inputs=named_inputs, outputs=named_outputs, records=(*RECORDS, COPIES),
     traits=Traits(has_body=True, names_outputs=True),
     starter={"group": Node("group", {"x": None}), "group/x": Node("port"), "group/out-y": Node("output", {0: "x"})},
     category="Structure", title="Group", symbol="▣", formula="outputs = body(ports)", keywords="subgraph function",

@@ -4,7 +4,7 @@
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.lowering.kind import Kind
-from wiregrad.engine.lowering.kinds.group import LAYER, lower_port, named_inputs, named_outputs
+from wiregrad.engine.lowering.kinds.group import RECORDS, lower_port, named_inputs, named_outputs
 from wiregrad.engine.lowering.loops import lower_loop
 from wiregrad.engine.lowering.lowered import Slot
 from wiregrad.engine.ops import OPS
@@ -41,7 +41,7 @@ declare(Kind(
         Setting("reverse", "bool", False, "Go from the last step to the first."),
         Setting("steps", "int", None, "How many steps to take, if there is no step input.", least=1),
     ),
-    lower=lower_loop, inputs=_inputs, outputs=named_outputs, records=(LAYER,),
+    lower=lower_loop, inputs=_inputs, outputs=named_outputs, records=RECORDS,
     traits=Traits(has_body=True, repeats=True, names_outputs=True), starter=_RUNNING_SUM,
     category="Structure", title="Recurrent group", symbol="↻", formula="next = body(memory, step), at each time step",
     keywords="loop repeat scan", help="A graph that is run once for each time step. All steps share its weights.",

@@ -10,7 +10,7 @@ from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.shapes import Free, Shape, with_free_batch
 from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.lowering.kind import Kind
-from wiregrad.engine.ops import OPS, optimizers
+from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.declare import declare
 from wiregrad.engine.ops.logic import identity
 from wiregrad.engine.ops.tokens import SEED
@@ -19,8 +19,8 @@ from wiregrad.graph.arrays import absence, frozen_array
 from wiregrad.graph.errors import WiregradError, counted, quote
 from wiregrad.graph.kinds import Traits
 from wiregrad.graph.node import Node, scope_of
+from wiregrad.graph.training_settings import INHERITED
 
-FROZEN = Setting("frozen", "bool", False, "Training leaves a frozen weight as it is; its gradient still shows.")
 _MEANINGS = get_args(Meaning)
 _COUNTED = ("batch", "time")
 AXES = Setting("axes", "names", None, f"What each axis means: {', '.join(_MEANINGS)}.")
@@ -33,7 +33,9 @@ INITIALISERS = {
     "ones": "Ones",
 }
 INIT = Setting("init", "choice", None, "How the value was first drawn.", tuple(INITIALISERS))
-DRAWING = (INIT, SEED)
+GAIN = Setting("gain", "float", 1.0, "A factor on the numbers that the initialiser draws.", least=0)
+FANS = Setting("fans", "ints", None, "The inputs and outputs of each unit, if the shape does not show them.", least=1)
+DRAWING = (INIT, SEED, GAIN, FANS)
 """The settings that any node with a value may have besides its own."""
 
 
@@ -44,8 +46,6 @@ def lower_source(context: Context, path: str, axes: Sequence[str] | None = None,
         raise WiregradError("it has no 'value'")
     if lost := next(filter(None, map(absence, node.arrays())), None):
         raise WiregradError(lost.cause)
-    if node.settings.get("optimizer") is not None:
-        optimizers.check_chain(node.settings["optimizer"])
     limits.check_tensor(node.value.shape, lowered.dtype.itemsize)
     meanings = _meanings(axes, node.value.shape) if axes else ()
     if meanings:
@@ -79,7 +79,7 @@ declare(Kind(
     help="A value that you set. It gets a gradient, but training leaves it alone.",
 ))
 declare(Kind(
-    "weight", (), settings=(FROZEN,), records=("optimizer",),
+    "weight", (), records=INHERITED,
     lower=lower_source, traits=Traits(holds_value=True, trains=True),
     starter={"w": Node("weight", value=frozen_array(0.5))},
     category="Sources", title="Weight", symbol="w", formula="w; SGD sets w ← w − rate · ∂L/∂w",

@@ -16,6 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from support.window_unseen import unseen_editor
 from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.authoring import catalog, layers, sources
 from wiregrad.engine.authoring.unroll import unroll
@@ -52,7 +53,7 @@ class Editing(RuleBasedStateMachine):
     @initialize(name=st.sampled_from(["circuit", "xor", "experts", "newton"]))
     def open(self, name):
         self.session = Session()
-        self.session.open(reading.read(assets.examples()[name]))
+        self.session.open(opened(name))
         self.document = self.session.document
         self.start = writing.dumps(self.document)
 

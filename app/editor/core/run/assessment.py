@@ -8,11 +8,15 @@ import numpy as np
 
 from wiregrad.editor.core.background import Job, in_background
 from wiregrad.editor.core.run.exhibits import Exhibit, exhibit_of
+from wiregrad.editor.core.run.gallery import Gallery, gallery_of
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.authoring.layers import layer_of
 from wiregrad.engine.data.dataset import Dataset
+from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.run.norms import norm
 from wiregrad.engine.run.trace import Plan, Trace
+from wiregrad.engine.train.generative import Generative
+from wiregrad.engine.train.objectives import followers, training_block
 from wiregrad.engine.train.scores import Scorer, Scores
 from wiregrad.engine.train.trainer import Snapshot
 from wiregrad.graph.document import Document
@@ -31,6 +35,7 @@ class Assessment:
     gradients: Mapping[str, float]
     """The norm for each of `weights_by_layer`."""
     exhibit: Exhibit | None
+    gallery: Gallery
     most_rows: int
     """How many rows of each split were scored at most."""
 
@@ -78,8 +83,10 @@ class Assessor:
                 scorer = Scorer(document, self._plan.lowered, self._is_wanted)
                 scores = scorer.scores(most_rows)
                 exhibit = exhibit_of(scorer.dataset, scorer.predictor) if scorer.predictor else None
+                network = Generative(document, self._plan.lowered, scorer.path)
+                gallery = gallery_of(scorer.dataset, network, scorer.predictor)
                 gradients = _gradients(document, Trace(self._plan, document))
-                return Assessment(document.header.step, scorer.dataset, scores, gradients, exhibit, most_rows)
+                return Assessment(document.header.step, scorer.dataset, scores, gradients, exhibit, gallery, most_rows)
         except WiregradError as error:
             return str(error)
         except MemoryError:
@@ -87,8 +94,13 @@ class Assessor:
 
 
 def _gradients(document: Document, trace: Trace) -> dict[str, float]:
+    """Each weight's is that of the loss that it follows."""
+    lowered = trace.lowered
+    found = {path: trace.weight_gradient(path) for path in lowered.weights(document)}
+    if others := [path for paths in [*followers(document, lowered, found).values()][1:] for path in paths]:
+        found |= zip(others, Run(training_block(document, lowered, others), trace.arguments).results[1:], strict=False)
     return {
-        layer: math.hypot(*(norm(grad) for grad in map(trace.weight_gradient, weights) if grad is not None))
+        layer: math.hypot(*(norm(grad) for grad in map(found.get, weights) if grad is not None))
         for layer, weights in weights_by_layer(document)
     }
 

@@ -11,9 +11,10 @@ from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.train.predictor import Predictor
 from wiregrad.graph.arrays import Array
 
-Kind: TypeAlias = Literal["boundary", "curve", "images", "sequences", "projection", "parity"]
+Kind: TypeAlias = Literal["boundary", "curve", "images", "sequences", "projection", "parity", "forecast"]
 
 _TRAIN_ROWS, _TEST_ROWS, _SEQUENCES = 500, 250, 48
+_FORECAST_ROWS = 150
 _GRID, _PIXELS, _CURVE_POINTS = 48, 144, 200
 _MOST_PROJECTED_FEATURES = 1000
 
@@ -85,6 +86,9 @@ def _kind(dataset: Dataset, is_classes: bool) -> Kind:
         return "sequences"
     if dataset.image_shape:
         return "images"
+    # With groups, neighbouring rows belong to different series.
+    if dataset.preprocessing.recipe.window and not (is_classes or dataset.preprocessing.recipe.groups):
+        return "forecast"
     if (features := dataset.train_x.shape[1]) <= 2:
         return "curve" if features == 1 else "boundary"
     return "projection" if is_classes else "parity"
@@ -97,6 +101,11 @@ def _rows(dataset: Dataset, kind: Kind) -> Rows:
         train = 0
     train_rows = sampled_rows(dataset.train_x, dataset.train_y, train, bool(dataset.classes))
     test_rows = sampled_rows(dataset.test_x, dataset.test_y, test, bool(dataset.classes))
+    if kind == "forecast":
+        train_rows, test_rows = (
+            np.argsort(each)[-_FORECAST_ROWS:] for each in np.split(dataset.places, [len(dataset.train_y)])
+        )
+        train_rows = train_rows[: 0 if len(test_rows) else None]
     x = np.concatenate([dataset.train_x[train_rows], dataset.test_x[test_rows]])
     y = np.concatenate([dataset.train_y[train_rows], dataset.test_y[test_rows]])
     if kind == "boundary":

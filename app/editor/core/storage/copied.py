@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from wiregrad.editor.core.storage.copy_files import STEM, content_of, remove_unused_weights
+from wiregrad.engine.authoring import opening
 from wiregrad.graph import data_paths, reading, saving, weights_file
 from wiregrad.graph.arrays import absence
 from wiregrad.graph.document import Document
@@ -28,6 +29,7 @@ def from_text(text: str) -> Document:
     # Weights that were missing already stay so.
     if any(weights_file.stem_of(reason.reference["file"]) == STEM for reason in absences):
         raise WiregradError("the text points to weights that are not at hand any more; copy the nodes again")
+    opening.build_named(pasted, [*pasted.nodes])
     return pasted
 
 

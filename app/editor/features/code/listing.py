@@ -6,7 +6,8 @@ from collections.abc import Collection
 
 from wiregrad.editor.draw.theme import THEME, Colour, themed
 from wiregrad.engine.export import Export
-from wiregrad.engine.export.companions import ARRAYS_SUFFIX, DATA_SUFFIX
+from wiregrad.engine.export.companions import DATA_SUFFIX
+from wiregrad.engine.export.tables import ARRAYS_SUFFIX
 from wiregrad.graph.node import enclosing
 
 MOST_COLUMNS = 300
@@ -34,7 +35,7 @@ _DOCSTRING = re.compile(r'^ *"""(?:\\.|[^\\])*?"""', re.MULTILINE | re.DOTALL)
 
 def kept_beside(exported: Export) -> str:
     """A sentence on what the code does not hold, if anything."""
-    contents = {ARRAYS_SUFFIX: "large arrays", DATA_SUFFIX: "dataset's rows"}
+    contents = {ARRAYS_SUFFIX: "weights", DATA_SUFFIX: "dataset's rows"}
     parts = [f"the {contents[suffix]} in a {suffix} file" for suffix in exported.companions]
     return f"Save puts {', and '.join(parts)}." if parts else ""
 
@@ -56,7 +57,7 @@ class Listing:
 
     @property
     def model_row(self) -> int:
-        """Where the first definition that holds a node begins, below the tables of numbers and the helpers."""
+        """Where the first definition that holds a node begins, below the imports."""
         row = min(self.node_at, default=0)
         while row and not self.lines[row].startswith(("def ", "class ")):
             row -= 1

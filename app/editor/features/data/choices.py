@@ -7,6 +7,7 @@ from typing import Any
 from wiregrad.editor.core.data_status import status_of
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.authoring.starter import network_of
+from wiregrad.engine.data.bundled import start_settings
 from wiregrad.engine.data.cells import fold
 from wiregrad.engine.data.column_choice import ColumnFacts, Outline
 from wiregrad.engine.data.loading import settings_of
@@ -51,7 +52,7 @@ def change_source(document: Document, path: str, source: str) -> Edit:
     if source == settings.get("source"):
         return Edit()
     kept = {setting.name: settings[setting.name] for setting in BATCHING if setting.name in settings}
-    return _afresh(document, path, edits.update(document, path, settings={"source": source, **kept}))
+    return _afresh(document, path, edits.update(document, path, settings=start_settings(source) | kept))
 
 
 def change_target(document: Document, path: str, outline: Outline, target: str) -> Edit:

@@ -46,6 +46,8 @@ class StructureCommands:
         self._group = Command("Graph", "Group", ("Ctrl+G",), actions.group, any_selected)
         self._ungroup = Command("Graph", "Ungroup", ("Ctrl+Shift+G",), actions.ungroup, any_body)
         self._loop = Command("Graph", "Make recurrent", ("Ctrl+R",), actions.make_recurrent, can_loop)
+        about = "Copies in a row, each with weights of its own"
+        self._repeat = Command("Graph", "Repeat", ("Ctrl+Shift+R",), actions.repeat, any_selected, help=about)
         self._unroll = Command("Graph", "Unroll", (), actions.unroll, one("recurrent"))
         self._save = Command("Graph", "Save to palette", (), self._save_group, one(*_WITH_BODY))
         self._rename = Command("Edit", "Rename", ("F2",), rename, one())
@@ -55,7 +57,7 @@ class StructureCommands:
             Command("", title, (), partial(actions.switch_entrance, op), checked=one(op))
             for op, title in _ENTRANCE_TITLES.items()
         ]
-        self.all = [self._rename, self._group, self._ungroup, self._loop, self._unroll, self._save]
+        self.all = [self._rename, self._group, self._ungroup, self._repeat, self._loop, self._unroll, self._save]
         self.all += [self._enter, self.leave]
 
     def for_selection(self) -> list[Command]:
@@ -64,7 +66,7 @@ class StructureCommands:
         if self._actions.selected("output", "until"):
             return [self._rename]
         take_apart = self._ungroup if self._actions.selected_groups() else self._unroll
-        fitting = (self._enter, self._rename, self._group, take_apart, self._loop, self._save)
+        fitting = (self._enter, self._rename, self._group, take_apart, self._repeat, self._loop, self._save)
         return [command for command in fitting if command.enabled()]
 
     def _save_group(self) -> None:

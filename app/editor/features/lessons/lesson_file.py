@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from wiregrad.editor.features.lessons.checks import WHOLE_GRAPH, Condition, End, HasRules, InRange, Quantity, Wired
 from wiregrad.editor.features.lessons.lesson import Check, Choice, Goal, Lesson, Number, Page, Task
+from wiregrad.engine.authoring.opening import settle
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.optimizers import RULES
 from wiregrad.engine.run.trace import Plan, Trace
@@ -66,9 +67,11 @@ def _graph(spelling: str, folder: Path) -> Document:
         if not spelling.lstrip().startswith("{"):
             if not spelling.isprintable():
                 raise WiregradError(f"{quote(spelling)} is neither a file name nor the text of a graph")
-            return reading.read(folder / spelling)
-        document = reading.loads(spelling)
-        document.folder = folder.resolve()
+            document = reading.read(folder / spelling)
+        else:
+            document = reading.loads(spelling)
+            document.folder = folder.resolve()
+        settle(document)
         return document
 
 

@@ -9,7 +9,7 @@ from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import Shape, Text
 from wiregrad.editor.draw.text import clipped
 from wiregrad.editor.draw.theme import THEME, Colour
-from wiregrad.editor.features.training import curve_cards, point_cards, sample_cards
+from wiregrad.editor.features.training import curve_cards, gallery_cards, point_cards, sample_cards
 from wiregrad.editor.features.training.confusion_card import confusion_card
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.graph.node import Point
@@ -79,8 +79,13 @@ def _add_predictions(picture: Picture, name: str, assessment: Assessment, pointe
         assert counts is not None
         picture.under += confusion_card(rect, counts, dataset.classes, "test" if scores.test else "training", pointer)
         return
+    if name in assessment.gallery.cards:
+        picture.under += gallery_cards.gallery_card(name, rect, dataset, assessment.gallery)
+        return
     assert exhibit
-    if name == "images":
+    if name == "forecast":
+        picture.under += gallery_cards.forecast_card(rect, dataset, exhibit, pointer)
+    elif name == "images":
         picture.under += sample_cards.images_card(rect, dataset, exhibit)
     elif name == "sequences":
         picture.under += sample_cards.sequences_card(rect, dataset, exhibit)
@@ -98,10 +103,10 @@ def _columns(monitor: Monitor) -> list[list[str]]:
         return [["loss", "gradients"], ["waiting"]]
     train, exhibit = assessment.scores.train, assessment.exhibit
     small = ["loss", *["accuracy"] * (train.accuracy is not None), *["error"] * (train.error is not None), "gradients"]
-    tall: list[str] = []
+    tall = assessment.gallery.cards
     if exhibit:
         (small if exhibit.kind in ("images", "sequences") else tall).append(exhibit.kind)
-    if train.confusion is not None:
+    if train.confusion is not None and not assessment.gallery.text:
         (tall if len(train.confusion) >= _TALL_CONFUSION_FROM or not tall else small).append("confusion")
     return [*(small[start : start + 2] for start in range(0, len(small), 2)), *([name] for name in tall)]
 

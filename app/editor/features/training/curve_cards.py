@@ -12,7 +12,7 @@ from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import RIGHT, Box, Shape, Text
 from wiregrad.editor.draw.text import clipped, text_width
 from wiregrad.editor.draw.theme import Colour, themed
-from wiregrad.editor.features.training.monitor import Monitor
+from wiregrad.editor.features.training.monitor import OTHER_LOSS, Monitor
 from wiregrad.graph.node import Point
 
 _EARLIER: tuple[Colour, ...] = (
@@ -41,6 +41,12 @@ def loss_card(rect: Rect, monitor: Monitor, pointer: Point | None, logarithmic: 
             "loss", batch if loss is None else batch.extended(monitor.session.document.header.step, [loss]), TRAIN
         )
     earlier = _earlier(monitor, "loss")
+    others = [
+        (name.removeprefix(OTHER_LOSS), curve)
+        for name, curve in monitor.runs.current.scores.items()
+        if name.startswith(OTHER_LOSS)
+    ]
+    scored += [Series(*other, card.series_colour(number), in_key=True) for number, other in enumerate(others, start=2)]
     yield from card.frame(rect, "Loss", _latest(monitor, "loss", short))
     yield from chart(card.body_of(rect), [*earlier, own, *scored], pointer, logarithmic)
     if not earlier and not len(batch.steps) and all(len(series.curve.steps) < 2 for series in scored):

@@ -7,6 +7,9 @@ from wiregrad.editor.core.run.trainer import BackgroundTrainer
 from wiregrad.editor.features.training.runs import Runs, noted
 from wiregrad.engine.teaching.names import unique_name
 
+OTHER_LOSS = "loss "
+"""Begins the name of the curve of each loss that only some weights follow."""
+
 
 class Monitor:
     def __init__(self, trainer: BackgroundTrainer) -> None:
@@ -65,7 +68,9 @@ class Monitor:
                 self.assessment, self.problem = None, outcome
             elif outcome.step <= document.header.step:
                 self.assessment, self.problem = outcome, ""
-                run.scores = noted(run.scores, outcome.step, outcome.scores.by_name(("loss", "accuracy", "error")))
+                others = {f"{OTHER_LOSS}{name}": loss for name, loss in outcome.scores.train.other_losses.items()}
+                figures = outcome.scores.by_name(("loss", "accuracy", "error")) | others
+                run.scores = noted(run.scores, outcome.step, figures)
                 run.gradients = noted(run.gradients, outcome.step, outcome.gradients)
         if not has_dataset:
             self.assessment, run.scores, run.gradients = None, {}, {}

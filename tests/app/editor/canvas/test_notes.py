@@ -4,7 +4,7 @@ import pytest
 
 from support.canvas import Canvas
 from support.graphs import document, given, op, trace_of, weight
-from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.cli import main
 from wiregrad.editor.draw.shapes import Text
 from wiregrad.engine.authoring.unroll import unroll
@@ -18,7 +18,7 @@ PRODUCT = {"x": given(2), "w": weight(3), "L": op("mul", "x", "w")}
 
 
 def with_notes_everywhere(name):
-    graph = reading.read(assets.examples()[name])
+    graph = opened(name)
     for scope in ["", *(path for path, node in graph.nodes.items() if node.traits.has_body)]:
         graph.apply(edits.insert(graph, scope, {"remark": Node("note", settings={"text": WORDS})}, (0, 0))[0])
     return graph
@@ -35,7 +35,7 @@ def test_notes_at_any_depth_change_no_command_s_output(name, tmp_path, capsys):
         assert main(["train", str(file), "--steps", "2", "--json"]) == 0
         return printed, export.read_text("utf-8"), json.loads(capsys.readouterr().out)["losses"]
 
-    assert outputs(with_notes_everywhere(name)) == outputs(reading.read(assets.examples()[name]))
+    assert outputs(with_notes_everywhere(name)) == outputs(opened(name))
 
 
 @pytest.mark.parametrize("flaw", [{"text": 5}, {"width": "wide"}, {"colour": "red"}, {"value": 1}, {"in": ["x"]}])

@@ -6,7 +6,7 @@ from support.canvas import Canvas
 from support.graphs import given, op, trace_of, weight
 from support.held import Held
 from support.large import stack
-from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.editor.canvas import boxes
 from wiregrad.editor.core import inspection, live_pass
 from wiregrad.editor.core.forward_mode import ForwardMode
@@ -168,7 +168,7 @@ def test_a_pass_that_fails_is_reported_once_and_leaves_no_old_number(slow, monke
 
 @pytest.mark.parametrize("name", ["circuit", "xor", "experts", "iris", "reverse"])
 def test_any_edit_can_be_drawn_and_inspected_before_its_pass(name, monkeypatch):
-    slow, chance = Slow(monkeypatch, reading.read(assets.examples()[name])), random.Random(name)
+    slow, chance = Slow(monkeypatch, opened(name)), random.Random(name)
     session = slow.session
     for _ in range(12):
         document = session.document

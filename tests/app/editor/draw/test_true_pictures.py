@@ -5,7 +5,7 @@ import pytest
 
 from support.canvas import Canvas
 from support.graphs import const, document, given, op, weight
-from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.editor.canvas import cards, node_art, spotlight, wire_art
 from wiregrad.editor.core import pooling
 from wiregrad.editor.core.run.assessment import Assessor
@@ -28,7 +28,7 @@ from wiregrad.engine.teaching.explain import Explanation
 from wiregrad.engine.teaching.notation import words
 from wiregrad.engine.teaching.nudge import Knob
 from wiregrad.engine.train.trainer import Trainer
-from wiregrad.graph import edits, reading
+from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
 
 
@@ -138,7 +138,7 @@ def test_a_bias_does_not_hide_that_the_weights_gradients_have_vanished():
 
 def test_scores_that_lag_behind_training_say_whose_they_are():
     session = Session()
-    session.open(reading.read(assets.examples()["iris"]))
+    session.open(opened("iris"))
     monitor, trainer = Monitor(BackgroundTrainer(session)), Trainer(session.document)
     monitor.assessment = Assessor(session.document, session.live.latest.plan).assess(100)
     for _ in range(5):

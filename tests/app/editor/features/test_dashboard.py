@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support.networks import regression
-from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.editor.core.data_status import status_of
 from wiregrad.editor.core.lens import HIDDEN
 from wiregrad.editor.core.run import chains
@@ -25,14 +25,14 @@ from wiregrad.engine.authoring import catalog
 from wiregrad.engine.authoring.starter import starter_network
 from wiregrad.engine.ops.optimizers import PRESETS
 from wiregrad.engine.train.scores import Scorer
-from wiregrad.graph import edits, reading
+from wiregrad.graph import edits
 from wiregrad.graph.document import Document
 
 SIZE = (800, 340)
 
 
 def example(name):
-    return reading.read(assets.examples()[name])
+    return opened(name)
 
 
 def watch(document):
@@ -76,6 +76,10 @@ def extent(text):
         (lambda: example("iris"), "accuracy confusion projection"),
         (lambda: example("digits"), "accuracy confusion images"),
         (lambda: example("reverse"), "accuracy confusion sequences"),
+        (lambda: example("gpt"), "accuracy sequences text"),
+        (lambda: example("vae"), "samples reconstructions latent"),
+        (lambda: example("gan"), "samples"),
+        (lambda: example("forecast"), "error forecast"),
         (lambda: regression("curve", 1), "error curve"),
         (lambda: regression("moons", 2), "error boundary"),
         (lambda: regression("iris", 4), "error parity"),
@@ -86,7 +90,7 @@ def test_the_cards_that_apply_show_together_and_no_text_is_cut_or_covered(docume
     picture = picture_of(monitor, SIZE)
     assert set(picture.places) == {"loss", "gradients", *cards.split()}
     written = [shape for shape in picture.under if isinstance(shape, Text)]
-    assert written[0].text == "Scored at step 20"
+    assert written[0].text.split(" · on the first")[0] == "Scored at step 20"
     assert Rect(0, max(place.bottom for place in picture.places.values()), *SIZE).holds(extent(written[0])[2:])
     for text in written[1:]:
         box = extent(text)

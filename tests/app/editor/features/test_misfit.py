@@ -2,6 +2,7 @@ import pytest
 
 from support.desk import Desk
 from wiregrad import assets
+from wiregrad.api import opened
 from wiregrad.editor.core.data_status import dataset_paths, status_of
 from wiregrad.editor.features.data import choices
 from wiregrad.editor.features.data.actions import DataActions
@@ -10,7 +11,7 @@ from wiregrad.engine.authoring import catalog
 from wiregrad.engine.authoring.layers import reconfigure
 from wiregrad.engine.authoring.starter import starter_network
 from wiregrad.engine.lowering import lower
-from wiregrad.graph import edits, reading
+from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.node import Node
 
@@ -40,7 +41,7 @@ def test_another_kind_of_target_needs_a_new_network(built_for, now):
 
 def test_every_example_suits_its_data():
     for file in assets.examples().values():
-        document = reading.read(file)
+        document = opened(file)
         for path in dataset_paths(document):
             assert misfit(document, path, status_of(document, path).dataset) == Misfit()
 

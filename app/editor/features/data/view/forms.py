@@ -132,7 +132,7 @@ class Ready(DataForm):
             self.add_remedies(dataset.remedies, f"{TAG}.advice")
             build = partial(self.actions.build_network, self.node_path)
             button = widgets.button(BUILD, build, tag=f"{TAG}.build", width=-1, height=30)
-            widgets.tooltip(button, "Adds Dense, ReLU, Dense and the loss that suits the target, and chooses Adam.")
+            widgets.tooltip(button, "Adds the layers and the loss that suit the data, and chooses Adam.")
             self.on_refresh(lambda: dpg.bind_item_theme(button, 0 if self.document.header.loss else style.PRIMARY))
             section("Preview")
             self.text(self._split, THEME.muted, style.SMALL, tag=f"{TAG}.split")

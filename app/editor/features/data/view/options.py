@@ -46,7 +46,7 @@ class Options(DataForm):
         section("Batches")
         self.add_rows([*data.BATCHING, *data.VARIATION * self._has_pictures])
         if own := self._own_settings(self.node_path):
-            section("Generating" if str(self.node.settings.get("source")) in BUNDLED else "Reading")
+            section("Generating" if own[0] is data.ROWS else "Reading")
         for setting in own:
             if setting is data.PROBLEMS:
                 self._add_choice(setting, _PROBLEM_TITLES, "Bad cells")

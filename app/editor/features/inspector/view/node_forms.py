@@ -20,9 +20,10 @@ from wiregrad.engine.lowering.kinds import notes
 from wiregrad.engine.lowering.kinds.sources import AXES, DRAWING, INITIALISERS
 from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
+from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import OUTPUT_PREFIX, TOP, id_of, node_of, scope_of
 
-_INIT, _SEED = DRAWING
+_INIT, _SEED, _GAIN, _ = DRAWING
 _FAULT = "inspector.fault"
 _MOST_WIRES = 12
 _SHARE_COLUMN = 168
@@ -99,6 +100,10 @@ class NodeSettings(NodeForm):
             self.field(self._shape, self._resize, tag="inspector.shape", hint="scalar")
         with self.row("Initialiser", "Fills every cell afresh."):
             self.choice(INITIALISERS, lambda: self._init() or "Typed in", self._fill, tag="inspector.init")
+        with self.row("Gain", _GAIN.help):
+            self.field(
+                lambda: _GAIN.show(self.node.settings.get("gain")), self._set_gain, tag="inspector.gain", hint="1"
+            )
         with self.row("Seed", _SEED.help):
             self.field(
                 lambda: _SEED.show(self.node.settings.get("seed")),
@@ -128,6 +133,14 @@ class NodeSettings(NodeForm):
 
     def _fill(self, init: str) -> Edit:
         return sources.initialise(self.document, self.node_path, init, _SEED.check(self.node.settings.get("seed")))
+
+    def _set_gain(self, text: str) -> Edit:
+        if not self._init():
+            raise WiregradError("choose an initialiser first: the gain is a factor on what that draws")
+        node = edits.configure(self.document, self.node_path, gain=_GAIN.parse(text)).nodes[self.node_path]
+        assert node
+        seed, shape = _SEED.check(node.settings.get("seed")), getattr(node.value, "shape", ())
+        return Edit({self.node_path: sources.drawn(node, self._init(), seed, shape)})
 
     def _reseed(self, text: str) -> Edit:
         init = "normal" if self._init() in ("", "zeros", "ones") else self._init()

@@ -10,7 +10,13 @@ from wiregrad.editor.core.session import Session
 from wiregrad.editor.features.inspector.view.document_forms import AboutDocument, Problems
 from wiregrad.editor.features.inspector.view.grids import Grids
 from wiregrad.editor.features.inspector.view.node_forms import AboutNode, NodeSettings, WireShares
-from wiregrad.editor.features.inspector.view.structure_forms import Contents, LayerSettings, PortName, WrittenText
+from wiregrad.editor.features.inspector.view.structure_forms import (
+    Contents,
+    LayerSettings,
+    PortName,
+    SharedSettings,
+    WrittenText,
+)
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.panel import Panel
 
@@ -33,7 +39,7 @@ class Inspector(Panel):
         self._sections: list[Section] = []
         # A hidden item marks the end of each band, since an empty group would leave a gap.
         self._ends = {band: dpg.add_spacer(show=False) for band in ("top", "settings", "bottom")}
-        self.add("settings", AboutDocument, Problems, AboutNode, PortName, LayerSettings, NodeSettings)
+        self.add("settings", SharedSettings, AboutDocument, Problems, AboutNode, PortName, LayerSettings, NodeSettings)
         self.add("settings", Contents, WrittenText)
         self.add("bottom", Grids, WireShares)
 

@@ -1,0 +1,1 @@
+"""Lets a network that has learned a text write, and shows what it would write next."""
