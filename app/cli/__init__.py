@@ -10,6 +10,7 @@ from pathlib import Path
 from wiregrad.cli import (
     check,
     console,
+    diagnose,
     edit,
     examples,
     explain,
@@ -26,7 +27,9 @@ from wiregrad.graph import limits, reading, stopping, streams
 from wiregrad.graph.disk import try_writing
 from wiregrad.graph.errors import WiregradError
 
-_COMMANDS = (edit, run, train, predict, generate, check, explain, render, export, formula, load_weights, examples)
+_COMMANDS = (
+    edit, run, train, predict, generate, diagnose, check, explain, render, export, formula, load_weights, examples,
+)  # fmt: skip
 
 
 def main(argv: Sequence[str] | None = None) -> int:

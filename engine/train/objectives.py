@@ -7,7 +7,10 @@ from wiregrad.engine.autodiff.reverse import differentiate
 from wiregrad.engine.ir.program import LOSS, Block, Var
 from wiregrad.engine.lowering import Lowered
 from wiregrad.engine.lowering.lowered import fault_text
+from wiregrad.engine.run.interpret import Run
+from wiregrad.engine.run.trace import Trace
 from wiregrad.graph import training_settings
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.node import node_of
@@ -42,3 +45,12 @@ def training_block(document: Document, lowered: Lowered, weights: list[str]) -> 
             gradients |= zip(paths, both.results[1:], strict=True)
     loss, *states = forward.results
     return prune(Block(forward.params, steps, (loss, *(gradients[path] for path in weights), *states)))
+
+
+def own_gradients(document: Document, trace: Trace) -> dict[str, Array | None]:
+    """For each weight, the gradient of the loss that it follows, on the trace's batch."""
+    lowered = trace.lowered
+    found = {path: trace.weight_gradient(path) for path in lowered.weights(document)}
+    if others := [path for paths in [*followers(document, lowered, found).values()][1:] for path in paths]:
+        found |= zip(others, Run(training_block(document, lowered, others), trace.arguments).results[1:], strict=False)
+    return found

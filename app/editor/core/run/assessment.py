@@ -12,11 +12,10 @@ from wiregrad.editor.core.run.gallery import Gallery, gallery_of
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.authoring.layers import layer_of
 from wiregrad.engine.data.dataset import Dataset
-from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.run.norms import norm
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.generative import Generative
-from wiregrad.engine.train.objectives import followers, training_block
+from wiregrad.engine.train.objectives import own_gradients
 from wiregrad.engine.train.scores import Scorer, Scores
 from wiregrad.engine.train.trainer import Snapshot
 from wiregrad.graph.document import Document
@@ -94,11 +93,7 @@ class Assessor:
 
 
 def _gradients(document: Document, trace: Trace) -> dict[str, float]:
-    """Each weight's is that of the loss that it follows."""
-    lowered = trace.lowered
-    found = {path: trace.weight_gradient(path) for path in lowered.weights(document)}
-    if others := [path for paths in [*followers(document, lowered, found).values()][1:] for path in paths]:
-        found |= zip(others, Run(training_block(document, lowered, others), trace.arguments).results[1:], strict=False)
+    found = own_gradients(document, trace)
     return {
         layer: math.hypot(*(norm(grad) for grad in map(found.get, weights) if grad is not None))
         for layer, weights in weights_by_layer(document)
