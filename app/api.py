@@ -13,8 +13,7 @@ from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.export import write_export
 from wiregrad.engine.lowering import Lowered
 from wiregrad.engine.run.trace import Plan, Trace
-from wiregrad.engine.train.generation import Choosing, Writer
-from wiregrad.engine.train.predictor import Predictor
+from wiregrad.engine.train.generation import Choosing, writer_of
 from wiregrad.engine.train.schedules import spent_note
 from wiregrad.engine.train.scores import Scorer
 from wiregrad.engine.train.trainer import Trainer
@@ -117,7 +116,7 @@ def generate(
     seed: int = 0,
 ) -> str:
     """The prompt and `length` more tokens, from a network that predicts the next token of a text."""
-    writer = Writer(Predictor(graph._document))
+    writer = writer_of(graph._document)
     return prompt + "".join(writer.write(prompt, length, Choosing(temperature, top_k, beams, seed)))
 
 

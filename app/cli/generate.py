@@ -1,13 +1,13 @@
 """`wiregrad generate`: a trained graph goes on with a text."""
 
 import argparse
+import sys
 from functools import partial
 from typing import Any
 
 from wiregrad.cli.arguments import Commands, on_graph
 from wiregrad.engine.ir.settings import Setting
-from wiregrad.engine.train.generation import CHOICES, LENGTH, Choosing, Writer
-from wiregrad.engine.train.predictor import Predictor
+from wiregrad.engine.train.generation import CHOICES, LENGTH, Choosing, writer_of
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 
@@ -29,8 +29,10 @@ def _parsed(setting: Setting, text: str) -> Any:
 
 def _generate(document: Document, options: argparse.Namespace) -> None:
     choosing = Choosing(**{setting.name: getattr(options, setting.name) for setting in CHOICES})
-    writer = Writer(Predictor(document))
+    writer = writer_of(document)
     writer.chances(options.prompt, choosing)  # A fault is found before anything is printed.
+    if not document.header.step:
+        print("note: it has not been trained yet; see `wiregrad train`", file=sys.stderr)
     print(options.prompt, end="")
     for piece in writer.write(options.prompt, options.length, choosing):
         print(piece, end="", flush=True)

@@ -42,7 +42,7 @@ def _within(document: Document, path: str, edit: Edit) -> Edit:
     )
     if any(edit.nodes.get(copy, True) is None for copy in changes) or (is_rewired and not original.keys() - {""}):
         raise WiregradError(
-            "the row of a repeat follows from its count: change that, edit inside a copy, or ungroup it"
+            "the repeat makes these copies: set its Repeat count in the inspector, or double-click one to edit all"
         )
     for copy in (copy for copy, found in changes.items() if original and not found):
         edit = _mirrored(document, copy, original).then(edit)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from wiregrad.engine.authoring import layers, sources
 from wiregrad.engine.authoring.layers import Refit
+from wiregrad.engine.authoring.layers.dense import LENDS
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.lowering.kinds.group import named_inputs, named_outputs
 from wiregrad.graph import edits, limits
@@ -138,6 +139,9 @@ def _wrapped(document: Document, path: str) -> Edit:
     if not (block.traits.has_body and named_inputs(document, path) and named_outputs(document, path, ())):
         name = quote(display_name(path, block))
         raise WiregradError(f"{name} cannot be repeated: that takes a group with an input and an output")
+    if layers.layer_of(block) and layers.layer_settings(block).get(LENDS.name):
+        name = quote(display_name(path, block))
+        raise WiregradError(f"{name} cannot be repeated while another layer is tied to its matrix; untie that first")
     contents = _contents(document, path) | {"": _as_copy(block)}
     shell = replace(block, op="group", settings={k: v for k, v in block.settings.items() if k in INHERITED})
     moved = {first + inner: node for inner, node in contents.items()}

@@ -18,6 +18,8 @@ Verdict: TypeAlias = Literal["agrees", "kink", "not checkable", "differs"]
 _BEST_FIRST: tuple[Verdict, ...] = ("agrees", "kink", "not checkable", "differs")
 CELLS_CHECKED_SINGLY = 64
 """A larger tensor has that many cells checked, and then all its cells at once, along a random direction."""
+_FEWEST_CELLS, _NUMBERS_AFFORDED = 2, 2 * 10**8
+"""Each cell takes three passes, so a large network has fewer cells checked."""
 _STEPS = (1e-5, 1e-7, 1e-3, 1e-9)
 _TOLERANCE = 1e-5
 
@@ -47,11 +49,17 @@ def check_gradients(document: Document) -> Iterator[Finding]:
     feeds = {path: var for path, var in lowered.feeds.items() if not var.constant and arguments[var].size}
     _, *gradients = Run(differentiate(lowered.block, list(feeds.values()), 8)[0], arguments).results
     forward, held = prune(lowered.block), _HeldStill()
-    Run(forward, arguments, held)
+    numbers = sum(
+        np.size(v)
+        for values in Run(forward, arguments, held).values.values()
+        for v in values.values()
+        if isinstance(v, np.ndarray)
+    )
+    cells = min(CELLS_CHECKED_SINGLY, max(_FEWEST_CELLS, _NUMBERS_AFFORDED // max(1, numbers * len(feeds))))
 
     for (path, var), gradient in zip(feeds.items(), gradients, strict=True):
         findings = []
-        for cell, direction, scale in _directions(arguments[var]):
+        for cell, direction, scale in _directions(arguments[var], cells):
 
             def loss(step: float, var: Var = var, direction: Array = direction) -> float:
                 result = Run(forward, arguments | {var: arguments[var] + step * direction}, held).results[0]
@@ -79,15 +87,15 @@ class _HeldStill:
         return result if step.op.has_gradient else self._results.setdefault((step.output, times), result)
 
 
-def _directions(value: Array) -> Iterator[tuple[tuple[int, ...] | None, Array, float]]:
+def _directions(value: Array, cells: int) -> Iterator[tuple[tuple[int, ...] | None, Array, float]]:
     """A cell, the direction that moves it by 1, and how large a step suits it."""
     random = np.random.default_rng(0)
     scale = np.where(np.isfinite(value), np.maximum(np.abs(value), 1), 1)
-    for number in random.permutation(value.size)[:CELLS_CHECKED_SINGLY]:
+    for number in random.permutation(value.size)[:cells]:
         cell, direction = tuple(map(int, np.unravel_index(number, value.shape))), np.zeros(value.shape)
         direction[cell] = 1
         yield cell, direction, float(scale[cell])
-    if value.size > CELLS_CHECKED_SINGLY:
+    if value.size > cells:
         yield None, scale * random.choice([-1.0, 1.0], value.shape), 1
 
 

@@ -53,6 +53,7 @@ _HOW_A_SHARE_PASSES = {
     "if": "the chosen arm gets the gradient unchanged",
     "pack": "this member's part of the tuple's gradient",
     "unpack": "the members' gradients, as one tuple",
+    "split": "the parts' gradients, joined again",
     "output": "what arrived at this output from outside",
     "backward": "the derivative of a derivative rule, times the gradient that arrived",
     NEXT: "what the following step hands back through the memory, or after the last step what its last value gets",

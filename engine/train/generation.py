@@ -11,8 +11,9 @@ from wiregrad.engine.data.unseen import is_stand_in
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ops.activations import log_softmax
 from wiregrad.engine.ops.tokens import SEED
-from wiregrad.engine.train.predictor import Predictor
+from wiregrad.engine.train.predictor import Predictor, find_head
 from wiregrad.graph.arrays import Array
+from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote
 
 LENGTH = Setting("length", "int", 200, "How many characters, or words, to add.", least=0, below=100_001)
@@ -22,6 +23,7 @@ CHOICES = (
     Setting("beams", "int", 1, "With more than 1, search for the likeliest text, and draw nothing.", least=1, below=65),
     SEED,
 )
+_CANNOT_WRITE = "it cannot write: that takes a network that predicts the next token of a text"
 _CLOSING = re.compile(r"[.,;:!?)\]]")
 
 
@@ -43,7 +45,7 @@ class Writer:
     def __init__(self, predictor: Predictor) -> None:
         saved = predictor.preprocessing
         if not (saved.is_text and saved.classes and predictor.head.kind == "classes"):
-            raise WiregradError("it cannot write: that takes a network that predicts the next token of a text")
+            raise WiregradError(_CANNOT_WRITE)
         self._predictor, self._window, self.names = predictor, len(saved.columns), saved.classes
         self._is_real = np.array([name != OTHER and not is_stand_in(name) for name in self.names])
         self._numbers, self.has_words = saved.class_numbers, saved.recipe.has_words
@@ -105,3 +107,9 @@ class Writer:
     def _spelled(self, token: int) -> str:
         name = self.names[token]
         return f" {name}" if self.has_words and not _CLOSING.fullmatch(name) else name
+
+
+def writer_of(document: Document) -> Writer:
+    if find_head(document) is None:
+        raise WiregradError(_CANNOT_WRITE)
+    return Writer(Predictor(document))

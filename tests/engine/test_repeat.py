@@ -133,7 +133,7 @@ def test_the_count_changes_and_trained_copies_never_go_unannounced():
 def test_the_row_itself_is_not_edited(make):
     session = drawn()
     assert not session.apply(make(session.document))
-    assert "follows from its count" in session.notice.text
+    assert "set its Repeat count" in session.notice.text
 
 
 @pytest.mark.parametrize(

@@ -78,3 +78,11 @@ def test_weights_are_drawn_again_as_they_were():
     train(graph, 2)
     graph.apply(sources.reset(graph))
     assert trace_of(graph).loss == before
+
+
+def test_a_quantity_with_only_a_date_is_forecast(tmp_path):
+    months = (f"{2000 + n // 12}-{n % 12 + 1:02}-01,{100 + n + 9.5 * (n % 12)}" for n in range(240))
+    graph = built(table(tmp_path, "date,sales\n" + "\n".join(months)))
+    dataset = load(graph, "data")
+    assert layer_names(graph) == ["as_sequence", "gru", "dense"]
+    assert dataset.places[: len(dataset.train_y)].max() < dataset.places[len(dataset.train_y) :].min()

@@ -3,8 +3,9 @@ import pytest
 
 from support.graphs import trace_of
 from support.layered import settled
-from wiregrad.engine.authoring import tying
+from wiregrad.engine.authoring import repeating, tying
 from wiregrad.graph import writing
+from wiregrad.graph.errors import WiregradError
 
 
 @pytest.fixture
@@ -46,3 +47,9 @@ def test_untying_leaves_no_spare_socket_behind(graph):
         assert not trace_of(graph).faults
     assert (tying.lender_of(graph, "scores"), len(weights_in(graph, "scores"))) == (None, 1)
     assert writing.dumps(graph).count('"W"') == before
+
+
+def test_a_layer_that_lends_its_matrix_is_not_repeated(graph):
+    graph.apply(tying.tie(graph, "scores", "back").edit)
+    with pytest.raises(WiregradError, match="untie that first"):
+        repeating.set_count(graph, "back", 2)

@@ -63,7 +63,7 @@ def test_a_network_is_saved_trained_outside_and_loaded_back(open_editor, tmp_pat
     editor.click("code.save")
     editor.choose_file("Export to NumPy", tmp_path / "net.py")
     notice = editor.wait_for(lambda state: "Exported" in state["notice"])["notice"]
-    assert "net.arrays.npz holds the large arrays" in notice
+    assert "net.arrays.npz holds the weights" in notice
     assert "net.data.npz holds the dataset's rows" in notice
     train = [sys.executable, "net.py", "--steps", "20", "--save", "trained.npz"]
     subprocess.run(train, cwd=tmp_path, check=True, capture_output=True)

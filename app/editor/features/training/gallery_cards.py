@@ -41,13 +41,13 @@ def gallery_card(name: str, rect: Rect, dataset: Dataset, gallery: Gallery) -> I
 
 def forecast_card(rect: Rect, dataset: Dataset, exhibit: Exhibit, pointer: Point | None) -> Iterator[Shape]:
     split = "test" if len(dataset.test_y) else "training"
-    yield from card.frame(rect, f"Forecast, {split} rows", [("true", THEME.muted), ("forecast", TEST)])
+    yield from card.frame(rect, f"Forecast, {split} rows", [("true", THEME.faint), ("forecast", THEME.link)])
     places = np.arange(len(exhibit.answers))
     lines = [
         Series(name, LossCurve(places, numbers), colour, width, is_current=False)
         for name, numbers, colour, width in (
-            ("true", exhibit.rows.y, THEME.muted, 2),
-            ("forecast", exhibit.answers, TEST, 1.5),
+            ("true", exhibit.rows.y, faded(THEME.faint, 150), 4),
+            ("forecast", exhibit.answers, THEME.link, 1.5),
         )
     ]
     yield from chart(card.body_of(rect), lines, pointer, at_least=(), counting="row")

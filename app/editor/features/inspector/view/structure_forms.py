@@ -125,7 +125,9 @@ class SharedSettings(_Reconfiguring):
     def _change(self, name: str, value: Any) -> Edit:
         (setting,) = (each for each in settings.shared_settings(self.document, self._paths) if each.name == name)
         paths = settings.holders(self.document, self._paths, setting)
-        self.session.tell(f"Set {name.replace('_', ' ')} on {counted(len(paths), 'node')}")
+        self.session.tell(
+            f"Set {name.replace('_', ' ')} to {setting.show(value) or 'its default'} on {counted(len(paths), 'node')}"
+        )
         return self.told(settings.change(self.document, paths, name, value))
 
 
