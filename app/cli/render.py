@@ -16,6 +16,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("-o", "--out", metavar="OUT.svg", type=Path, required=True, help="the file: .svg or .png")
     parser.add_argument("--theme", choices=THEMES, default="light", help="the colours (default: light)")
     parser.add_argument("--step", metavar="N", type=count, help="show only as far as step N of `wiregrad explain`")
+    parser.add_argument("--node", metavar="PATH", help="draw this node's value and gradient, as the viewer does")
+    parser.add_argument("--example", metavar="N", type=count, help="the row that pictures follow, counted from 0")
 
 
 def _render(document: Document, options: argparse.Namespace) -> None:
@@ -24,12 +26,15 @@ def _render(document: Document, options: argparse.Namespace) -> None:
     from wiregrad.editor.core.stepper import Stepper
     from wiregrad.editor.draw import theme
     from wiregrad.editor.features.exporting.pictures import save_picture
+    from wiregrad.editor.features.viewer.saving import numbered_example, save_node
 
     refuse_to_overwrite("the picture", options.out, document, api.locate(options.file))
     session = Session()
     session.open(document)
     if session.trace.refusal:
         raise session.trace.refusal
+    if options.example is not None:
+        session.follow_example(numbered_example(session, options.example))
     if options.step is not None:
         stepper = Stepper(session)
         if options.step > (count := len(stepper.walk.moments)):
@@ -38,6 +43,9 @@ def _render(document: Document, options: argparse.Namespace) -> None:
     before = theme.current()
     theme.use(options.theme)
     try:
-        save_picture(session, options.out)
+        if options.node is None:
+            save_picture(session, options.out)
+        else:
+            save_node(session, options.node, options.example, options.out)
     finally:
         theme.use(before)

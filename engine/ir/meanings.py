@@ -10,7 +10,8 @@ Axes: TypeAlias = tuple[Meaning | None, ...]
 
 
 class Meanings:
-    """They flow from the data along the ops' lanes. The first that reaches an axis stays."""
+    """They flow from the data along the ops' lanes. The first that reaches an axis stays, but any axis
+    may turn out to hold classes."""
 
     def __init__(self, steps: Iterable[Step], given: Mapping[Var, Axes]) -> None:
         self._known = dict(given)
@@ -21,7 +22,9 @@ class Meanings:
 
     def _learn(self, var: Var, last: Axes) -> None:
         offered = ((None,) * var.ndim + last)[len(last) :]
-        self._known[var] = tuple(known or new for known, new in zip(self[var], offered, strict=True))
+        self._known[var] = tuple(
+            new if new == "class" else known or new for known, new in zip(self[var], offered, strict=True)
+        )
 
     def _follow(self, steps: Iterable[Step]) -> None:
         for step in steps:

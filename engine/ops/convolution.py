@@ -263,7 +263,7 @@ declare(Op(
         sample((1, 1, 2, 2), (1, 2, 2, 2)),
         sample((2, 2, 2, 3), (2, 1, 3, 2), stride=2, padding=(1, 0), output_padding=(1, 0), dilation=(1, 2), groups=2),
     ),
-    category="Arithmetic", title="Transposed convolution", symbol="∗ᵀ", formula="image ∗ᵀ kernel",
+    category="Arithmetic", title="Transposed conv", symbol="∗ᵀ", formula="image ∗ᵀ kernel",
     keywords="deconvolution enlarge",
     help="Stamps the kernel at each pixel, scaled by that pixel, and adds up overlaps. A stride enlarges the image.",
 ))

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.lowering import Lowered, lower
@@ -32,6 +33,9 @@ class Split:
     """For a quantity: the root of the mean squared miss, in the target's own units."""
     other_losses: Mapping[str, float] = field(default_factory=dict)
     """Those that only some weights follow, by source."""
+    rows: NDArray[np.intp] | None = None
+    guesses: Array | None = None
+    """The rows that were scored, by their numbers in the split, and the class that was predicted for each target."""
 
 
 @dataclass(frozen=True)
@@ -80,11 +84,13 @@ class Scorer:
     def scores(self, most_rows: int | None = None) -> Scores:
         """In evaluation mode, so with dropout off."""
         data = self.dataset
-        train = self._split(*_sample(data.train_x, data.train_y, most_rows))
-        test = self._split(*_sample(data.test_x, data.test_y, most_rows)) if len(data.test_y) else None
+        train = self._split(data.train_x, data.train_y, most_rows)
+        test = self._split(data.test_x, data.test_y, most_rows) if len(data.test_y) else None
         return Scores(train, test)
 
-    def _split(self, x: Array, y: Array) -> Split:
+    def _split(self, x: Array, y: Array, most_rows: int | None) -> Split:
+        scored = _sample(len(y), most_rows)
+        x, y = (x, y) if len(scored) == len(y) else (x[scored], y[scored])
         losses, answers, classes = np.zeros(len(self._losses)), [], 2
         for rows, results in self._batches(x, y):
             losses += [float(np.sum(loss)) * rows / len(y) for loss in results[: len(losses)]]
@@ -93,9 +99,8 @@ class Scorer:
                 classes = outputs[0].shape[-1] if self.head.kind == "classes" else 2
                 answers.append(np.ravel(outputs[0].argmax(-1) if self.head.kind == "classes" else outputs[0]))
         loss, *others = losses.tolist()
-        return replace(
-            self._judged(loss, answers, classes, y), other_losses=dict(zip(self._losses[1:], others, strict=True))
-        )
+        other_losses = dict(zip(self._losses[1:], others, strict=True))
+        return replace(self._judged(loss, answers, classes, y), other_losses=other_losses, rows=scored)
 
     def _judged(self, loss: float, answers: list[Array], classes: int, y: Array) -> Split:
         # A prediction that lies in an arm of an `if` may be missing for some rows.
@@ -105,13 +110,14 @@ class Scorer:
         if self.head.kind == "number":
             return Split(loss, error=norm(answer - y.ravel()) / math.sqrt(y.size))
         guesses = answer if self.head.kind == "classes" else (answer > 0).astype(int)
-        truths = np.rint(y).astype(int).ravel()
+        truths, every_guess = np.rint(y).astype(int).ravel(), guesses.reshape(y.shape)
         if self.head.padding is not None and (is_kept := truths != self.head.padding).any():
             guesses, truths = guesses[is_kept], truths[is_kept]
         accuracy = float(np.mean(guesses == truths))
         if classes > _MOST_CLASSES_IN_A_MATRIX or not 0 <= truths.min() <= truths.max() < classes:
             return Split(loss, accuracy)
-        return Split(loss, accuracy, np.bincount(truths * classes + guesses, minlength=classes**2).reshape(classes, -1))
+        confusion = np.bincount(truths * classes + guesses, minlength=classes**2).reshape(classes, -1)
+        return Split(loss, accuracy, confusion, guesses=every_guess)
 
     def _batches(self, x: Array, y: Array) -> Iterator[tuple[int, list[Any]]]:
         """How many rows each has, and its losses and prediction."""
@@ -125,9 +131,8 @@ class Scorer:
             yield len(rows[self._feed.y]), run.results
 
 
-def _sample(x: Array, y: Array, most: int | None) -> tuple[Array, Array]:
+def _sample(count: int, most: int | None) -> NDArray[np.intp]:
     """The same rows each time, from all over: the first ones of a sorted table may all be of one class."""
-    if most is None or len(y) <= most:
-        return x, y
-    rows = np.sort(np.random.default_rng(0).choice(len(y), most, replace=False))
-    return x[rows], y[rows]
+    if most is None or count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))

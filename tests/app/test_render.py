@@ -36,7 +36,7 @@ def texts(root):
 
 
 def test_a_picture_shows_values_gradients_and_the_legend(render):
-    assert {"−2", "5", "3", "−12", "−4", "+3", "≤ 0.001", "≥ 10"} <= set(texts(render("circuit")))
+    assert {"−2", "5", "3", "−12", "−4", "+3", "size 0.001 to 10"} <= set(texts(render("circuit")))
 
 
 def test_a_step_shows_only_what_is_known_by_then(render):

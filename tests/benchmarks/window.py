@@ -18,12 +18,13 @@ from benchmarks.timing import duration, in_turns, ratio, seconds, table
 from support.graphs import op
 from support.large import stack
 from support.window_display import Display
-from wiregrad import assets
+from wiregrad.api import opened
+from wiregrad.editor.canvas import pictures
 from wiregrad.editor.canvas.boxes import COMPACT_SIZE
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.engine.train.trainer import Trainer
-from wiregrad.graph import edits, layout, reading, saving
+from wiregrad.graph import edits, layout, saving
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import TOP
 
@@ -57,7 +58,7 @@ def small_mlp():
 
 
 def spirals():
-    return reading.read(assets.FOLDER / "examples" / "11-spirals.wg.json")
+    return opened("spirals")
 
 
 class Bench:
@@ -104,7 +105,7 @@ class Bench:
             shares.append((time.process_time() - used) / elapsed)
         return shares
 
-    def train(self):
+    def train(self, period=1):
         """Seconds for a step at full speed, with the window and without, in each round."""
         from wiregrad.editor.features.training.view.controls import SPEEDS
 
@@ -115,7 +116,7 @@ class Bench:
         self.run_for(1)
         for _ in range(ROUNDS):
             first, began = self._latest_report(trainer)
-            self.run_for(1)
+            self.run_for(period)
             last, ended = self._latest_report(trainer)
             shown.append((ended - began) / (last - first))
             trainer.pause()
@@ -129,6 +130,29 @@ class Bench:
         trainer.pause()
         assert not trainer.fault, trainer.fault
         return shown, headless
+
+    def frames_with_and_without_pictures(self):
+        """The seconds of a frame in each round, with and then without: while panning, and while it trains."""
+        trainer, frame_of = self.window.bench.trainer, pictures.frame_of
+
+        def rounds(count, draw):
+            found = []
+            for stand_in in (frame_of, lambda board, box: None) * count:
+                pictures.frame_of = stand_in
+                self.session.redraw()
+                self.run_for(0.2)
+                found.append(seconds(draw))
+            pictures.frame_of = frame_of
+            return found[::2], found[1::2]
+
+        while not self.window.bench.features["training"].monitor.is_current:
+            self.run_for(0.1)
+        panning = rounds(7, self.pan)
+        trainer.start()
+        self.run_for(2)
+        training = rounds(9, lambda: [self.window.frame() for _ in range(12)])
+        trainer.pause()
+        return panning, training
 
     def longest_frames(self, file):
         """The median of idle frames, and the longest frame of each thing that is done to a large model."""
@@ -228,6 +252,18 @@ def frames_and_training():
             shown, headless = windows["empty"]("train").result()
             rows.append([title, duration(shown), duration(headless), ratio(headless, shown)])
         table(*rows)
+
+
+def with_pictures():
+    rows = [["Example", "Training speed kept", "A frame with pictures against one without: panning", "training"]]
+    with ExitStack() as cleanup:
+        window = _window(cleanup)
+        for name in ("digits_cnn", "gpt"):
+            window("open", partial(opened, name)).result()
+            shown, headless = window("train", 8).result()
+            frames = window("frames_with_and_without_pictures").result()
+            rows.append([name, ratio(headless, shown), *(ratio(*pair) for pair in frames)])
+    table(*rows)
 
 
 def waiting():

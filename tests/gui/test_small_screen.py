@@ -9,9 +9,8 @@ STRAY_TOOLTIPS = """[
 
 
 def test_a_lesson_is_answered_practised_and_presented(open_editor):
-    editor = open_editor(size=(1280, 720))
+    editor = open_editor(size=(1280, 720), arrangement="build")
     editor.menu("Learn", "8. Backpropagation through time")
-    editor.wait_for(lambda _: editor.widget("training.log")["label"] == "log", "the short label")
     editor.click("training.log")
     assert editor.value("training.log")
     assert editor.evaluate(STRAY_TOOLTIPS) == []

@@ -33,13 +33,22 @@ LEFT, MIDDLE, RIGHT, WHEEL_UP, WHEEL_DOWN = range(1, 6)
 
 class Editor:
     def __init__(
-        self, folder, file=None, size=(1440, 860), config=None, display=None, frame_by_frame=False, layout=None
+        self,
+        folder,
+        file=None,
+        size=(1440, 860),
+        config=None,
+        display=None,
+        frame_by_frame=False,
+        layout=None,
+        arrangement="all",
     ):
         """`folder` is the editor's home and working folder. It holds the log and, by default, `config`.
 
-        Given another editor's `display`, it opens on top of that one.
+        Given another editor's `display`, it opens on top of that one. `arrangement` holds until the user chooses one;
+        with all the panels, nothing moves while a test works.
         """
-        self.folder = Path(folder)
+        self.folder, self._arrangement = Path(folder), arrangement
         self.folder.mkdir(parents=True, exist_ok=True)
         self._log = self.folder / ".editor.log"
         self._config = config or self.folder / ".config"
@@ -72,6 +81,7 @@ class Editor:
             "DRIVER_REPLIES": str(their_replies),
             "DRIVER_SIZE": f"{size[0]}x{size[1]}",
             "DRIVER_PACE": "frame by frame" if frame_by_frame else "real time",
+            "DRIVER_ARRANGEMENT": self._arrangement,
             "PYTHONHASHSEED": "0",
             "PYTHONPATH": str(Path(__file__).parents[1]),
         }

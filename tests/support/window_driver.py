@@ -14,6 +14,7 @@ from dearpygui import _dearpygui
 
 from support.window_clock import Clock
 from support.window_probes import probe
+from wiregrad.editor.core.storage import preferences
 from wiregrad.editor.kit import scaled, style, system, widgets
 from wiregrad.editor.shell import launch, main
 from wiregrad.graph import writing
@@ -171,4 +172,5 @@ if __name__ == "__main__":
         system.wait_for_input = lambda seconds: None
         launch.check_display = lambda: None  # It takes a second, and the tests in real time go through it.
     main.MainWindow = DrivenWindow
+    preferences.ARRANGEMENTS = (os.environ["DRIVER_ARRANGEMENT"], *preferences.ARRANGEMENTS)
     launch.open_editor(Path(sys.argv[1]) if sys.argv[1:] else None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,9 @@ from wiregrad.editor.draw.geometry import LONGEST_HANDLE, Curve, Rect
 from wiregrad.engine.data.loading import STILL_LOADING
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.run.trace import Reading, Trace
+from wiregrad.engine.train.examples import FIRST
 from wiregrad.graph import edits, layout
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import TOP, Port, display_name, join, node_of
 
@@ -43,6 +45,8 @@ class Board:
         self.boxes = Boxes(document, scope, trace, times)
         self.is_stale = False
         """The trace is for earlier values than the document's."""
+        self.example = FIRST
+        self.lit: Mapping[str, Array] = {}
         self.troubles = self._find_troubles()
         self._place_newcomers()
         self.paths = list(self.boxes)

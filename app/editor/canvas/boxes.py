@@ -24,6 +24,7 @@ HEADER_HEIGHT = 24
 PORT_PITCH = 22
 FOOTER_HEIGHT = 22
 SUMMARY_HEIGHT = 14
+PICTURE_BAND, CAPTION_HEIGHT = 106, 20
 LINE_HEIGHT = 19
 MOST_LINES = 5
 PORT_NAME_SIZE, WIDEST_PORT_NAME, READOUT_WIDTH = 15, 90, 66
@@ -55,6 +56,18 @@ class NodeBox:
     outputs: list[str]
     readings: list[Reading]
     """One for each output; for a node with none, what it is given."""
+    shows_tensor: bool = False
+
+    @property
+    def picture(self) -> Rect | None:
+        """Where its value and its gradient are drawn. Their captions stand beneath."""
+        rect = self.rect
+        if self.face is Face.TENSOR:
+            return Rect.at((rect.left + 10, rect.top + HEADER_HEIGHT + 24), rect.width - 20, 60)
+        top = rect.bottom - FOOTER_HEIGHT - PICTURE_BAND
+        return (
+            Rect.at((rect.left + 8, top), rect.width - 16, PICTURE_BAND - CAPTION_HEIGHT) if self.shows_tensor else None
+        )
 
     @property
     def reading(self) -> Reading:
@@ -164,7 +177,13 @@ def measure(document: Document, trace: Trace, path: str, times: Times) -> NodeBo
         width, height = max(200 * has_body, round(names) + READOUT_WIDTH + 44), height + FOOTER_HEIGHT * has_body
         if LAYER in node.settings or COPIES in node.settings:
             height += SUMMARY_HEIGHT * (max(len(inputs), len(outputs)) > 1) + 4
-    return NodeBox(path, node, Rect.at(node.at or (0, 0), width, height), face, inputs, outputs, readings)
+    shows_tensor = node.traits.has_body and is_tensor(value) and _is_part_of_a_network(node, trace)
+    rect = Rect.at(node.at or (0, 0), width, height + PICTURE_BAND * shows_tensor)
+    return NodeBox(path, node, rect, face, inputs, outputs, readings, shows_tensor)
+
+
+def _is_part_of_a_network(node: Node, trace: Trace) -> bool:
+    return LAYER in node.settings or COPIES in node.settings or trace.has_data
 
 
 def _readings(trace: Trace, path: str, node: Node, outputs: list[str], times: Times) -> list[Reading]:

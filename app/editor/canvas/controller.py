@@ -96,6 +96,9 @@ class Controller:
         if is_double_click and not gesture.is_drag:
             if isinstance(gesture, gestures.BoxSelect) and not self.is_on_trail(pointer.at):
                 return AskForNode(pointer.at)
+            picture = self._workspace.board.boxes[gesture.path].picture if isinstance(gesture, Move) else None
+            if picture and picture.holds(self._workspace.camera.to_world(pointer.at)):
+                return gestures.AskForViewer()
             if isinstance(gesture, Move) and self._workspace.board.boxes[gesture.path].has_body:
                 self._session.enter(gesture.path)
             elif isinstance(gesture, Move) and self._session.document.nodes[gesture.path].traits.is_note:

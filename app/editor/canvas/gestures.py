@@ -45,13 +45,17 @@ class AskForText:
     path: str
 
 
+class AskForViewer:
+    pass
+
+
 @dataclass(frozen=True)
 class AskForMenu:
     at: Point
     hit: Hit
 
 
-Request: TypeAlias = AskForNode | AskForNumber | AskForText | AskForMenu
+Request: TypeAlias = AskForNode | AskForNumber | AskForText | AskForViewer | AskForMenu
 """What a gesture wants the window to open."""
 
 

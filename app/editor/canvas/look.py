@@ -1,9 +1,12 @@
 """The colours of the canvas. One that differs between the themes is `themed(dark, light)`; blends keep both."""
 
+from wiregrad.editor.core import figures
 from wiregrad.editor.draw.colours import blend, gradient_colour, gradient_level
 from wiregrad.editor.draw.theme import THEME as THEME
 from wiregrad.editor.draw.theme import Colour, themed
 from wiregrad.engine.authoring import catalog
+from wiregrad.engine.ir.tuples import Tree
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.node import Node
 
 GRID = blend(THEME.background, THEME.text, 0.04)
@@ -45,9 +48,9 @@ def node_colour(node: Node) -> Colour:
     return _SOURCES.get(node.op) or _STRUCTURE.get(node.op) or _CATEGORIES.get(catalog.op_of(node).category, _OTHER)
 
 
-def gradient_ink(size: float) -> Colour:
+def gradient_ink(grad: Tree[Array]) -> Colour:
     """A wire's colour, fit for text."""
-    return blend(gradient_colour(gradient_level(size)), THEME.text, 0.4)
+    return blend(gradient_colour(gradient_level(figures.magnitude(grad)), figures.sign(grad)), THEME.text, 0.4)
 
 
 def entry_colour(entry: catalog.Entry) -> Colour:

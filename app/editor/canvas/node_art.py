@@ -5,27 +5,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wiregrad.editor.canvas import data_art, look, note_art, readouts, structure_art
+from wiregrad.editor.canvas import data_art, look, note_art, pictures, readouts, structure_art
 from wiregrad.editor.canvas.board import Board
-from wiregrad.editor.canvas.boxes import HEADER_HEIGHT, Face, NodeBox, output_name
+from wiregrad.editor.canvas.boxes import CAPTION_HEIGHT, HEADER_HEIGHT, Face, NodeBox, output_name
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.core import figures, pooling
 from wiregrad.editor.core.numbers import format_number
-from wiregrad.editor.draw.colours import NON_FINITE, blend, faded, heat_colours, ink_on
+from wiregrad.editor.draw.colours import NON_FINITE, blend, faded
 from wiregrad.editor.draw.geometry import Rect
-from wiregrad.editor.draw.shapes import CENTRE, RIGHT, Box, Cells, Disc, Shape, Text, Triangle
+from wiregrad.editor.draw.shapes import CENTRE, RIGHT, Box, Disc, Shape, Text, Triangle, placed
 from wiregrad.editor.draw.text import clipped, text_width, wrapped
 from wiregrad.editor.draw.theme import CLEAR, Colour
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.ir.shapes import shape_text
 from wiregrad.engine.run.trace import Flow
-from wiregrad.graph.arrays import Array
-from wiregrad.graph.node import COPIES, display_name
+from wiregrad.graph.node import COPIES, display_name, scope_of
 from wiregrad.graph.training_settings import FROZEN, LOSS, can_be_trained, inherited
 
 RADIUS = 7
-_MOST_NUMBERED_CELLS = 32
-_LEAST_NUMBER_PIXELS = 9
 _NOTE_WIDTH = 190
 _BOUNDARY_BADGES = {"port": "→ PORT", "step": "▸ STEP", "memory": "↻ MEMORY", "output": "OUTPUT →", "until": "■ UNTIL"}
 
@@ -46,6 +43,7 @@ def detailed(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterato
     yield Box(rect._replace(top=rect.top + HEADER_HEIGHT / 2, bottom=rect.top + HEADER_HEIGHT), colour)
     yield from _header(board, box)
     yield from _face(board, box, zoom)
+    yield from _picture(board, box, zoom)
     if _is_greyed(board, box):
         # The header is grey already, and must stay legible: a class is asked what that node will be.
         yield Box(rect._replace(top=box.header.bottom), faded(THEME.background, 130), RADIUS)
@@ -91,13 +89,13 @@ def _face(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
         case Face.SCALAR:
             return _scalar_body(board, box)
         case Face.TENSOR:
-            return _tensor_body(board, box, zoom)
+            return _tensor_body(board, box)
         case Face.TUPLE:
             return structure_art.tuple_face(box)
         case Face.TEXT:
             return structure_art.text_face(box)
         case Face.DATA:
-            return data_art.data_face(board, box)
+            return data_art.data_face(board, box, zoom)
         case _:
             return structure_art.ports_face(board, box)
 
@@ -183,7 +181,7 @@ def _scalar_body(board: Board, box: NodeBox) -> Iterator[Shape]:
     word, number = _gradient_word(board, box), figures.gradient_text(reading)
     left = x - (text_width(word + " ", 13) + text_width(number, 17)) / 2
     yield Text((left, top + 39), word, 13, THEME.muted)
-    yield Text((left + text_width(word + " ", 13), top + 39), number, 17, _gradient_ink(reading.grad))
+    yield Text((left + text_width(word + " ", 13), top + 39), number, 17, look.gradient_ink(reading.grad))
 
 
 def _gradient_word(board: Board, box: NodeBox) -> str:
@@ -195,61 +193,34 @@ def _gradient_word(board: Board, box: NodeBox) -> str:
     return "part" if board.times and box.node.traits.trains else "grad"
 
 
-def _tensor_body(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
-    rect, reading, op = box.rect, box.reading, catalog.op_of(box.node)
+def _tensor_body(board: Board, box: NodeBox) -> Iterator[Shape]:
+    rect, op = box.rect, catalog.op_of(box.node)
     room = rect.width - 24
     line = readouts.formula(board, box) if box.inputs else op.title.lower()
     line = readouts.role(board, box) or line
     line = line if line and text_width(line, 14) <= room else clipped(op.title, 14, room)
     yield Text((rect.centre[0], rect.top + HEADER_HEIGHT + 12), line, 14, THEME.text, CENTRE)
-    width = (room - 6) / 2
-    left = Rect.at((rect.left + 12, rect.top + HEADER_HEIGHT + 24), width, 60)
-    right = left.shifted(width + 6, 0)
-    caption_y = left.bottom + 10
-    yield from _heat_map(reading.value, left, zoom, str(reading.flow) if reading.flow is Flow.PENDING else "no value")
-    layers = 1 if reading.value is None else pooling.overlaid_count(reading.value.shape)
-    caption = "value" if layers <= 1 else f"peak of {layers}" if layers < 100 else "peaks"
-    yield Text((left.centre[0], caption_y), caption, 13, THEME.muted, CENTRE)
-    yield from _heat_map(reading.grad, right, zoom, str(reading.flow) if reading.flow is not Flow.ARRIVES else "")
+
+
+def _picture(board: Board, box: NodeBox, zoom: float) -> Iterator[Shape]:
+    """Its captions, and the picture itself if that is quick to make."""
+    if not (frame := pictures.frame_of(board, box)):
+        return
+    rect, reading = frame.rect, frame.subject.reading
+    if frame.is_quick:
+        yield from (placed(shape, rect.corner) for shape in frame.shapes(zoom))
+    reach, y = (rect.width - pictures.GAP) / 4, rect.bottom + CAPTION_HEIGHT / 2
+    caption = "value" if scope_of(frame.subject.source) == board.scope else "attention"
+    if pooling.overlaid_count(np.shape(reading.value)) > 1 and not any(frame.subject.axes):
+        caption = "peaks"
+    yield Text((rect.left + reach, y), caption, 13, THEME.muted, CENTRE)
     if reading.grad is None:
         caption = "gradient" if reading.flow in (Flow.PENDING, Flow.HIDDEN) else "no grad"
-        caption = "tangent" if reading.is_tangent else caption
-        yield Text((right.centre[0], caption_y), caption, 13, THEME.faint, CENTRE)
+        yield Text((rect.right - reach, y), "tangent" if reading.is_tangent else caption, 13, THEME.faint, CENTRE)
     else:
         word = _gradient_word(board, box)
         caption = figures.share_text(reading.grad, word=word) if word == "part" else figures.gradient_text(reading)
-        yield Text((right.centre[0], caption_y), caption, 13, _gradient_ink(reading.grad), CENTRE)
-
-
-def _heat_map(array: Array | None, rect: Rect, zoom: float, absence: str) -> Iterator[Shape]:
-    if array is None or array.size == 0:
-        yield Box(rect, blend(THEME.raised, THEME.field, 0.5), 3)
-        lines = wrapped(absence if array is None else "empty", 13, rect.width - 2, 3)
-        for row, line in enumerate(lines):
-            yield Text(
-                (rect.centre[0], rect.centre[1] + 13 * (row - len(lines) / 2 + 0.5)), line, 13, THEME.faint, CENTRE
-            )
-        return
-    matrix = pooling.as_matrix(array)
-    rows, columns = matrix.shape
-    if array.ndim == 1 and columns <= 6:
-        # Upright, a short vector has room for its numbers.
-        matrix, rows, columns = matrix.T, columns, rows
-    cells = pooling.pooled(matrix, pooling.cells_within(rect.height * zoom), pooling.cells_within(rect.width * zoom))
-    pixels = heat_colours(cells)
-    yield Cells(rect, pixels)
-    width, height = rect.width / columns, rect.height / rows
-    if array.size > _MOST_NUMBERED_CELLS or cells.shape != matrix.shape:
-        return
-    texts = {cell: format_number(float(matrix[cell]), digits=2) for cell in np.ndindex(rows, columns)}
-    size = min(15, height * 0.95, (width - 3) / max(text_width(text, 1) for text in texts.values()))
-    for (row, column), text in texts.items() if size * zoom >= _LEAST_NUMBER_PIXELS else ():
-        at = rect.left + (column + 0.5) * width, rect.top + (row + 0.5) * height
-        yield Text(at, text, size, ink_on(tuple(pixels[row, column].tolist())), CENTRE)
-
-
-def _gradient_ink(grad: Array) -> Colour:
-    return look.gradient_ink(figures.magnitude(grad))
+        yield Text((rect.right - reach, y), caption, 13, look.gradient_ink(reading.grad), CENTRE)
 
 
 def _ports(box: NodeBox, colour: Colour) -> Iterator[Shape]:

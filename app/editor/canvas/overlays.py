@@ -11,6 +11,7 @@ from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.wire_art import thickness_at
 from wiregrad.editor.core.commands import keys_as_printed
 from wiregrad.editor.core.forward_mode import tangent_start
+from wiregrad.editor.core.lens import SlopesView
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.draw import colours
 from wiregrad.editor.draw.camera import Camera
@@ -80,7 +81,7 @@ def legend(camera: Camera, board: Board, has_tensors: bool) -> Iterator[Shape]:
     zoom = f"{camera.zoom:.0%}" if camera.zoom >= 0.01 else "<1%"
     yield Text((camera.width - 14, y), zoom, 13, THEME.faint, RIGHT)
     if board.document.header.loss is not None or start:
-        yield from scales(camera, has_tensors, start)
+        yield from scales(camera, has_tensors, start, board.trace.name if isinstance(board.trace, SlopesView) else "")
         return
     advice = "at the top level, " * bool(board.scope) + "right-click a node and choose Make loss"
     if board.trace.has_data and not board.wires:
@@ -88,21 +89,27 @@ def legend(camera: Camera, board: Board, has_tensors: bool) -> Iterator[Shape]:
     yield Text((16, y), clipped(f"No gradients yet: {advice}.", 14, camera.width - 76), 14, THEME.warning)
 
 
-def scales(camera: Camera, has_tensors: bool, tangent_start: str = "") -> Iterator[Shape]:
+def scales(camera: Camera, has_tensors: bool, tangent_start: str = "", followed: str = "") -> Iterator[Shape]:
     """What the colours of wires and cells mean."""
     x, y = 16.0, camera.height - _LEGEND_HEIGHT / 2
     forwards = f"▶ Tangents ∂…/∂{clipped(tangent_start, 13, 120)} flow forwards"
     meaning = forwards if tangent_start else "◀ Gradient flows back along each wire"
-    if camera.width < text_width(meaning, 13) + 290:
+    meaning = f"◀ Gradient of {clipped(followed, 13, 180)}, not of the loss" if followed else meaning
+    if camera.width < text_width(meaning, 13) + 350:
         meaning = "▶" if tangent_start else "◀"
     yield Text((x, y), meaning, 13, THEME.muted)
-    x += text_width(meaning, 13) + 74
-    yield Text((x - 8, y), f"≤ {format_number(colours.SMALLEST_GRADIENT)}", 13, THEME.muted, RIGHT)
-    for level in np.linspace(0, 1, 24).tolist():
-        yield Line(((x, y), (x + 5, y)), colours.gradient_colour(level), thickness_at(level))
-        x += 4
-    yield Text((x + 8, y), f"≥ {format_number(colours.LARGEST_GRADIENT)}", 13, THEME.muted)
-    if has_tensors and x + 280 < camera.width:
-        yield Text((x + 126, y), "Cells   −", 13, THEME.muted, RIGHT)
-        yield Cells(Rect.at((x + 132, y - 5), 72, 10), colours.heat_colours(np.linspace(-1, 1, 9)[None]))
-        yield Text((x + 210, y), "+", 13, THEME.muted)
+    x += text_width(meaning, 13) + 24
+    keys = [("−", -1), ("+", 1), *[("tensor", 0)] * has_tensors]
+    for word, sign in keys if x + 150 + 56 * len(keys) < camera.width else ():
+        yield Text((x, y), word, 13, THEME.muted)
+        x += text_width(word, 13) + 5
+        for level in np.linspace(0, 1, 10).tolist():
+            yield Line(((x, y), (x + 5, y)), colours.gradient_colour(level, sign), thickness_at(level))
+            x += 4
+        x += 12
+    sizes = f"size {format_number(colours.SMALLEST_GRADIENT)} to {format_number(colours.LARGEST_GRADIENT)}"
+    yield Text((x, y), sizes, 13, THEME.muted)
+    if has_tensors and (x := x + text_width(sizes, 13)) + 220 < camera.width:
+        yield Text((x + 86, y), "Values   −", 13, THEME.muted, RIGHT)
+        yield Cells(Rect.at((x + 92, y - 5), 63, 10), colours.heat_colours(np.linspace(-1, 1, 9)[None]))
+        yield Text((x + 161, y), "+", 13, THEME.muted)

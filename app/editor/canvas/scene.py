@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.editor.canvas import look, node_art, spotlight, wire_art, wire_labels
+from wiregrad.editor.canvas import look, node_art, pictures, spotlight, wire_art, wire_labels
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.draw.camera import Camera
@@ -43,6 +43,8 @@ class Scene:
     above: list[Shape] = field(default_factory=list)
     wires: list[wire_art.WireArt] = field(default_factory=list)
     labels: dict[Wire, Rect] = field(default_factory=dict)
+    frames: list[pictures.Frame] = field(default_factory=list)
+    """The pictures that are still to be made, and to be laid on top."""
 
 
 class Sight(NamedTuple):
@@ -103,6 +105,10 @@ def compose(
     )
     for box in boxes:
         scene.above += node_art.detailed(board, box, box.path in selection, zoom)
+    for number, box in enumerate(boxes):
+        frame = pictures.frame_of(board, box)
+        if frame and not frame.is_quick and not any(frame.rect.meets(later.rect) for later in boxes[number + 1 :]):
+            scene.frames.append(frame)
     scene.above += [shape for _, shapes in notes for shape in shapes]
     scene.above += [*spotlight.ring(board), *spotlight.running_sums(boxes)]
     return scene

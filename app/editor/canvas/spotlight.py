@@ -64,7 +64,7 @@ def glows(
         if art.wire in active or art.wire[:2] == chosen:
             yield from outline(art.curve, THEME.link, art.thickness, 2)
         elif art.wire in paths:
-            yield from outline(art.curve, faded(THEME.good, 150), art.thickness, 1)
+            yield from outline(art.curve, faded(THEME.link, 150), art.thickness, 1)
 
 
 def ring(board: Board) -> Iterator[Shape]:

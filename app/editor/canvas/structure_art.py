@@ -8,6 +8,7 @@ from wiregrad.editor.canvas.boxes import (
     FOOTER_HEIGHT,
     LINE_HEIGHT,
     MOST_LINES,
+    PICTURE_BAND,
     PORT_NAME_SIZE,
     PORT_PITCH,
     READOUT_WIDTH,
@@ -51,7 +52,8 @@ def ports_face(board: Board, box: NodeBox) -> Iterator[Shape]:
     if box.has_body:
         top = rect.bottom - FOOTER_HEIGHT
         if summary := clipped(readouts.summary(board, box), 14, rect.width - 12):
-            yield Text((rect.centre[0], top - SUMMARY_HEIGHT / 2 - 4), summary, 14, THEME.text, CENTRE)
+            above = top - PICTURE_BAND * box.shows_tensor
+            yield Text((rect.centre[0], above - SUMMARY_HEIGHT / 2 - 4), summary, 14, THEME.text, CENTRE)
         yield Line(((rect.left, top), (rect.right, top)), look.NODE_BORDER)
         contents = clipped(readouts.contents(board, box), 13, rect.width - 12)
         yield Text((rect.centre[0], top + FOOTER_HEIGHT / 2), contents, 13, THEME.muted, CENTRE)
@@ -72,7 +74,7 @@ def tuple_face(box: NodeBox) -> Iterator[Shape]:
         yield Text((rect.centre[0], top + PORT_PITCH * len(shown)), rest, 13, THEME.muted, CENTRE)
     grad = box.reading.grad
     caption = str(box.reading.flow) if grad is None else figures.gradient_text(box.reading)
-    ink = THEME.faint if grad is None else look.gradient_ink(figures.magnitude(grad))
+    ink = THEME.faint if grad is None else look.gradient_ink(grad)
     yield Text((rect.centre[0], rect.bottom - 14), caption, 14, ink, CENTRE)
 
 

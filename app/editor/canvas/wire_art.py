@@ -53,7 +53,7 @@ def style(board: Board, wire: Wire, reading: Reading) -> tuple[Colour, float, bo
         return look.IDLE_WIRE, 1.5, False
     size = figures.magnitude(reading.grad)
     level = gradient_level(size)
-    colour = gradient_colour(level) if math.isfinite(size) else NON_FINITE
+    colour = gradient_colour(level, figures.sign(reading.grad)) if math.isfinite(size) else NON_FINITE
     return colour, thickness_at(level), size != 0
 
 

@@ -43,6 +43,7 @@ class Workspace:
             self._revision = session.revision
             self._board = old.updated(session.document, session.scope, session.shown, session.times)
             self._board.is_stale = session.is_stale or session.lenses.is_busy
+            self._board.example, self._board.lit = session.live.example, session.lit
         if old.document is not session.document:
             self._cameras.clear()
             self._show_new_graph()
@@ -64,6 +65,11 @@ class Workspace:
             self.keep_in_view(paths)
         elif (selection := self.session.selection) and before.view.contains(self._board.bounds(selection)):
             self.keep_in_view(selection)
+        if self.session.selection and self.camera.zoom < Detail.FULL.value[0] <= before.zoom:
+            # A wide page has opened on the selection. All the graph would fit only without its pictures and numbers.
+            near = replace(self.camera, zoom=min(before.zoom, 1))
+            self.camera = near.pinned(self._board.bounds(self.session.selection).centre, self._free_area().centre)
+            self._fitted, self._opening_view = self.camera, None
 
     def frame(self, paths: Collection[str], greatest_zoom: float = _GREATEST_FITTING_ZOOM) -> None:
         if paths:

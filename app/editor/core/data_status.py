@@ -95,6 +95,11 @@ def dataset_paths(document: Document) -> tuple[str, ...]:
     return tuple(sorted(path for path, node in document.nodes.items() if node.traits.gives_rows))
 
 
+@kept_until_rewired
+def weight_count(document: Document) -> int:
+    return sum(node.value.size for node in document.nodes.values() if node.traits.trains and node.value is not None)
+
+
 def summary(dataset: Dataset) -> str:
     rows, features = len(dataset.train_y) + len(dataset.test_y), dataset.train_x.shape[1]
     if dataset.is_sequence:

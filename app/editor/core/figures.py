@@ -26,6 +26,11 @@ def magnitude(array: Tree[Array]) -> float:
     return norm(array)  # Slower, but right where the squares have overflowed or vanished.
 
 
+def sign(array: Tree[Array]) -> float:
+    """0 for a tensor, which has none."""
+    return 0 if isinstance(array, tuple) or array.ndim else float(np.nan_to_num(np.sign(array)))
+
+
 def brief(value: Tree[Array]) -> str:
     """A number itself, a tensor's shape, or those of a tuple's members."""
     if isinstance(value, tuple):

@@ -45,6 +45,14 @@ class TraceView(Trace):
         return norms
 
 
+class SlopesView(TraceView):
+    """With the gradients of one number, in place of those of the loss."""
+
+    def __init__(self, whole: Trace, readings: Readings, name: str) -> None:
+        super().__init__(whole, readings)
+        self.name = name
+
+
 class Lens(Protocol):
     def view(self, trace: Trace) -> Trace:
         """Return the same object for as long as it reads the same, since the canvas is laid out anew for each."""

@@ -11,6 +11,7 @@ from wiregrad.editor.core.provisional import Outline, Provisional, outline_of
 from wiregrad.engine.authoring.layers import Refit, fit_and_lower
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.run.trace import Plan, Trace
+from wiregrad.engine.train.examples import FIRST, Example
 from wiregrad.graph import limits
 from wiregrad.graph.document import Document, Edit
 
@@ -37,13 +38,14 @@ class Pass:
     """What the document must take on before the trace is true of it."""
 
 
-def whole_pass(draft: Document, fits: bool = False, training: bool = False) -> Pass:
+def whole_pass(draft: Document, fits: bool = False, training: bool = False, example: Example = FIRST) -> Pass:
     """For any thread that has the draft to itself. Fitting layers changes it."""
     began = time.thread_time()
     refit, lowered = fit_and_lower(draft) if fits else (Refit(Edit()), None)
     plan, outline = Plan(draft, lowered), outline_of(draft)
     planning = time.thread_time() - began
-    trace, seconds = _timed_trace(plan, draft, plan.lowered.arguments(draft, training))
+    arguments = example.put_in(plan.lowered, plan.lowered.arguments(draft, training))
+    trace, seconds = _timed_trace(plan, draft, arguments)
     return Pass(plan, outline, trace, planning, seconds, refit if refit.edit else None)
 
 
@@ -68,6 +70,7 @@ class LivePass:
         """Whether the next whole pass is to size the layers to their wires."""
         self.training = False
         """The mode. In training, dropout drops and a Training node gives 1."""
+        self.example = FIRST
         self._outside = object()
         self._asked: _Basis | None = None
         self._shown = _NOTHING, self._blank()
@@ -130,18 +133,24 @@ class LivePass:
     def _basis(self) -> _Basis:
         document = self._document
         structure = document.structure_version, self._outside, limits.chosen()
-        return _Basis(structure, (document.value_version, self.training))
+        return _Basis(
+            structure, (document.value_version, self.training, self.example if self.example.dataset else None)
+        )
 
     def _begin(self, basis: _Basis) -> None:
         document, (shown, latest) = self._document, self._shown
         if shown.structure == basis.structure and not isinstance(latest.trace, Provisional):
             # The values are read here, so the thread never looks at the document.
-            arguments = latest.plan.lowered.arguments(document, self.training)
+            lowered = latest.plan.lowered
+            arguments = self.example.put_in(lowered, lowered.arguments(document, self.training))
             work, given = partial(_pass_with, latest, document, arguments), document
             self._was_slow = is_slow = latest.seconds > self._lane.patience / (2 if self._was_slow else 1)
             inline = not (is_slow or self._lane.is_busy)
         else:
-            work, given = partial(whole_pass, document.copy(), self.wants_fit, self.training), document.copy()
+            work, given = (
+                partial(whole_pass, document.copy(), self.wants_fit, self.training, self.example),
+                document.copy(),
+            )
             is_slow = latest.seconds_planning + latest.seconds > self._lane.patience
             inline = shown is _NOTHING  # There would be nothing to show meanwhile.
         receive = partial(self._receive, basis, given)

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from wiregrad.graph.arrays import Array
 
-_MOST_CELLS_ACROSS = 64
-_LEAST_CELL_PIXELS = 1.25
+MOST_CELLS_ACROSS = 64
+LEAST_CELL_PIXELS = 1.25
 """Any smaller, and the screen itself would skip cells."""
 _MOST_STACKED_ROWS = 32
 
 
-def cells_within(pixels: float) -> int:
-    return max(1, min(_MOST_CELLS_ACROSS, int(pixels / _LEAST_CELL_PIXELS)))
+def cells_within(pixels: float, most: int = MOST_CELLS_ACROSS) -> int:
+    return max(1, min(most, int(pixels / LEAST_CELL_PIXELS)))
 
 
 def overlaid_count(shape: tuple[int, ...]) -> int:

@@ -1,7 +1,7 @@
 """The editing state that the canvas and the panels share."""
 
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,10 @@ from wiregrad.engine.authoring.layers import Refit, is_fittable
 from wiregrad.engine.authoring.linking import linked
 from wiregrad.engine.data.loading import STILL_LOADING
 from wiregrad.engine.run.trace import Trace
+from wiregrad.engine.train.diagnosis import Finding
+from wiregrad.engine.train.examples import Example
 from wiregrad.graph import reading
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.history import History
@@ -32,6 +35,7 @@ class Session:
         self.revision = 0
         self.notice: Notice | None = None
         self.passes, self.lenses, self.disk = self._lanes = Lane("live pass"), Lane("lens"), Lane("disk")
+        self.is_training = False
         self.open(Document())
 
     def wait_at_most(self, seconds: float) -> None:
@@ -53,6 +57,9 @@ class Session:
         """A node that the canvas has yet to bring into view."""
         self.lens: Lens | None = None
         """Stepping, practice or forward mode. Each is on for as long as it is the lens."""
+        self.lit: Mapping[str, Array] = {}
+        """By source, the cells that a followed number came from or feeds."""
+        self.findings: list[Finding] = []
         self._wire: tuple[str, Port] | None = None
         self._steps: dict[str, int] = {}
         self._edited_in: dict[object, str] = {}
@@ -176,6 +183,10 @@ class Session:
         live.training = not live.training
         mode = "as the next training step does, with dropout on" if live.training else "as in use, with dropout off"
         self.tell(f"The canvas computes {mode}")
+        self.revision += 1
+
+    def follow_example(self, example: Example) -> None:
+        self.live.example = example
         self.revision += 1
 
     def redraw(self) -> None:

@@ -1,4 +1,4 @@
-"""What colours mean. Both scales can be read with any common kind of colour blindness."""
+"""What colours mean. Values are blue below 0 and orange above; gradients are green and pink, on wires and in cells."""
 
 import math
 
@@ -16,14 +16,15 @@ _INKS: tuple[Colour, ...] = ((12, 14, 18, 255), (250, 251, 255, 255))
 
 SMALLEST_GRADIENT, LARGEST_GRADIENT = 1e-3, 10.0
 """The ends of the scale for wires. It is fixed, so that a gradient which fades in training is seen to fade."""
-# Each stop stands out more from the background than the last, so the order survives without hue.
-_GRADIENT_STOPS: tuple[Colour, ...] = (
-    themed((92, 88, 186), (226, 168, 62)),
-    themed((150, 96, 214), (228, 112, 58)),
-    themed((222, 100, 170), (198, 56, 112)),
-    themed((252, 152, 96), (128, 36, 150)),
-    themed((253, 226, 100), (44, 24, 128)),
-)
+Hues = tuple[Colour, Colour]
+"""Below zero, and above."""
+VALUE_HUES: Hues = NEGATIVE, POSITIVE
+GRADIENT_HUES: Hues = themed((96, 222, 150), (0, 132, 72)), themed((250, 96, 196), (200, 20, 130))
+NORM = themed((176, 160, 255), (96, 64, 200))
+"""For the gradient of a whole tensor, which has no sign."""
+_FAINTEST = themed((84, 84, 104), (168, 168, 184))
+_STRONGEST = themed((255, 255, 255), (0, 0, 0))
+_FULL_HUE_AT = 0.7
 
 
 def blend(start: Colour, end: Colour, share: float) -> Colour:
@@ -58,18 +59,20 @@ def gradient_level(size: float) -> float:
     return 1.0
 
 
-def gradient_colour(level: float) -> Colour:
-    position = level * (len(_GRADIENT_STOPS) - 1)
-    index = min(int(position), len(_GRADIENT_STOPS) - 2)
-    return blend(_GRADIENT_STOPS[index], _GRADIENT_STOPS[index + 1], position - index)
+def gradient_colour(level: float, sign: float = 0) -> Colour:
+    """The hue is that of its sign. A greater one stands out more from the background, so the order needs no hue."""
+    hue = GRADIENT_HUES[sign > 0] if sign else NORM
+    if level < _FULL_HUE_AT:
+        return blend(_FAINTEST, hue, 0.35 + 0.65 * level / _FULL_HUE_AT)
+    return blend(hue, _STRONGEST, level - _FULL_HUE_AT)
 
 
-def heat_colours(matrix: Array) -> NDArray[np.uint8]:
-    """RGBA for each cell under the current theme: blue below zero, orange above, strongest at the largest size."""
+def heat_colours(matrix: Array, hues: Hues = VALUE_HUES, peak: float | None = None) -> NDArray[np.uint8]:
+    """RGBA for each cell under the current theme, strongest at the `peak`: by default the largest size there is."""
     finite = np.isfinite(matrix)
     numbers = np.where(finite, matrix, 0).astype(np.float64)
-    share = (np.abs(numbers) / (np.abs(numbers).max(initial=0) or 1))[..., None] ** 0.8
-    full = np.where(numbers[..., None] < 0, shown(NEGATIVE), shown(POSITIVE))
+    share = (np.abs(numbers) / (peak or np.abs(numbers).max(initial=0) or 1))[..., None] ** 0.8
+    full = np.where(numbers[..., None] < 0, shown(hues[0]), shown(hues[1]))
     mixed = shown(ZERO) + (full - shown(ZERO)) * share
     pixels: NDArray[np.uint8] = np.where(finite[..., None], mixed, shown(NON_FINITE)).astype(np.uint8)
     return pixels

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wiregrad.editor.core.numbers import format_number
-from wiregrad.editor.core.pooling import cells_within, pooled, sampled_rows
+from wiregrad.editor.core.pooling import MOST_CELLS_ACROSS, cells_within, pooled, sampled_rows
 from wiregrad.editor.draw.card import series_colour
 from wiregrad.editor.draw.colours import heat_colours
 from wiregrad.editor.draw.geometry import Rect
@@ -79,7 +79,7 @@ def _points(dataset: Dataset, rect: Rect, most: int, radius: float) -> Iterator[
         yield Disc((rect.left + across * rect.width, rect.bottom - up * rect.height), radius, colour)
 
 
-def image_pixels(dataset: Dataset, row: Array, rect: Rect) -> NDArray[np.uint8]:
+def image_pixels(dataset: Dataset, row: Array, rect: Rect, most: int = MOST_CELLS_ACROSS) -> NDArray[np.uint8]:
     """RGBA for a row of features that is an image: in colour if it has three channels, else in grey."""
     image = dataset.preprocessing.original(row).reshape(dataset.image_shape or -1)
     if image.ndim == 3:
@@ -88,7 +88,7 @@ def image_pixels(dataset: Dataset, row: Array, rect: Rect) -> NDArray[np.uint8]:
     image = image if image.shape[-1] == 3 else image.mean(-1, keepdims=True)
     # Measured from the background, so that a thin stroke stays whether it is light or dark.
     background = np.median(image, axis=(0, 1))
-    image = background + pooled(image - background, cells_within(rect.height), cells_within(rect.width))
+    image = background + pooled(image - background, cells_within(rect.height, most), cells_within(rect.width, most))
     pixels = np.full((*image.shape[:2], 4), 255, np.uint8)
     pixels[..., :3] = 34 + 221 * (image - image.min()) / (np.ptp(image) or 1)
     return pixels
@@ -103,7 +103,7 @@ def _images(dataset: Dataset, pitch: float) -> Iterator[Shape]:
         row, column = divmod(index, _IMAGES_ACROSS)
         rect = Rect.at((column * pitch, row * (pitch + _LINE)), pitch - 4, pitch - 4)
         yield _image(dataset, index, rect)
-        name = clipped(_target_text(dataset, target), _SIZE, rect.width)
+        name = clipped(target_text(dataset, target), _SIZE, rect.width)
         yield Text((rect.centre[0], rect.bottom + 10), name, _SIZE, THEME.muted, CENTRE)
 
 
@@ -113,9 +113,7 @@ def _sequences(dataset: Dataset, width: float) -> Iterator[Shape]:
     rows = [row for pair in zip(dataset.train_x[:3], dataset.train_y[:3], strict=True) for row in pair]
     for line, tokens in enumerate(rows):
         text = (
-            glue.join(_target_text(dataset, token) for token in tokens[:80])
-            .replace("\n", "↵")
-            .replace(" ", glue or "·")
+            glue.join(target_text(dataset, token) for token in tokens[:80]).replace("\n", "↵").replace(" ", glue or "·")
         )
         y = 4 + _LINE * (line + 0.5)
         yield Text((8, y), "xy"[line % 2], _SIZE, THEME.muted)
@@ -126,7 +124,7 @@ def _first_rows(dataset: Dataset, width: float) -> Iterator[Shape]:
     yield Box(Rect(0, 0, width, (_FIRST_ROWS + 1) * _LINE + 8), THEME.field, 5)
     has_dates = any(reading.kind == "date" for reading in dataset.preprocessing.recipe.features.values())
     columns = _feature_columns(dataset)[: max(1, int(width // (_COLUMN_WIDTH + 22 * has_dates)) - 1)]
-    columns.append([dataset.target, *(_target_text(dataset, target) for target in dataset.train_y[:_FIRST_ROWS])])
+    columns.append([dataset.target, *(target_text(dataset, target) for target in dataset.train_y[:_FIRST_ROWS])])
     pitch = (width - 10) / len(columns)
     for number, cells in enumerate(columns, 1):
         for line, cell in enumerate(cells):
@@ -166,7 +164,7 @@ def _class_counts(dataset: Dataset, classes: Sequence[str], top: float, width: f
         yield Text((0, top + _LINE * (_MOST_CLASSES + 0.5)), rest, _SIZE, THEME.muted)
 
 
-def _target_text(dataset: Dataset, target: float) -> str:
+def target_text(dataset: Dataset, target: float) -> str:
     reading = next(iter(dataset.preprocessing.recipe.target.values()), None)
     return dataset.classes[int(target)] if dataset.classes else _spelled(float(target), reading)
 

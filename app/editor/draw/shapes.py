@@ -62,3 +62,26 @@ class Cells(NamedTuple):
 
 
 Shape: TypeAlias = Box | Disc | Line | Stroke | Triangle | Text | Cells
+
+
+def placed(shape: Shape, corner: Point, scale: float = 1) -> Shape:
+    """Scaled about (0, 0), and then moved from there to the corner."""
+
+    def point(at: Point) -> Point:
+        return corner[0] + at[0] * scale, corner[1] + at[1] * scale
+
+    match shape:
+        case Box(rect, fill, radius, outline, thickness):
+            return Box(Rect(*point(rect[:2]), *point(rect[2:])), fill, radius * scale, outline, thickness * scale)
+        case Cells(rect, pixels):
+            return Cells(Rect(*point(rect[:2]), *point(rect[2:])), pixels)
+        case Disc(centre, radius, fill):
+            return Disc(point(centre), radius * scale, fill)
+        case Line(points, colour, thickness):
+            return Line(tuple(map(point, points)), colour, thickness * scale)
+        case Stroke(curve, colour, thickness):
+            return Stroke(Curve(*map(point, curve)), colour, thickness * scale)
+        case Triangle((a, b, c), fill):
+            return Triangle((point(a), point(b), point(c)), fill)
+        case Text(at, _, size):
+            return shape._replace(at=point(at), size=size * scale)

@@ -6,8 +6,8 @@ import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.draw.theme import CLEAR
 from wiregrad.editor.kit import scaled, style, widgets
-from wiregrad.editor.kit.arrangement import Place
-from wiregrad.editor.kit.panel_sizes import PanelSizes, side_panel
+from wiregrad.editor.kit.panel_sizes import PanelSizes
+from wiregrad.editor.kit.places import Place
 from wiregrad.editor.kit.style import THEME
 
 _WIDTH = 6
@@ -50,9 +50,11 @@ class ColumnGrips:
         for name, is_fixed in (("palette", has_lesson or are_hidden), ("side", are_hidden)):
             left, top, width, height = places[name]
             corner = left + (width - _WIDTH + 1 if name == "palette" else -1), top
-            scaled.configure_item(f"grip.{name}.strip", pos=corner, width=_WIDTH, height=height, show=not is_fixed)
+            scaled.configure_item(
+                f"grip.{name}.strip", pos=corner, width=_WIDTH, height=height, show=bool(height) and not is_fixed
+            )
 
-    def follow(self, is_wide: bool) -> None:
+    def follow(self, side: str) -> None:
         x = scaled.get_mouse_pos()[0]
         self._grips["palette"].follow("palette", x + _WIDTH / 2)
-        self._grips["side"].follow(side_panel(is_wide), scaled.get_viewport_client_width() - x + _WIDTH / 2)
+        self._grips["side"].follow(side, scaled.get_viewport_client_width() - x + _WIDTH / 2)

@@ -19,7 +19,7 @@ from wiregrad.graph.node import Point
 
 _ON_SCREEN = Camera()
 _LEAST_TEXT_PIXELS = 5
-_TEXTURE_PIXELS = 96
+_MOST_TEXELS = 320
 
 
 class Painter:
@@ -84,7 +84,9 @@ class Painter:
             case Triangle(points, fill):
                 dpg.draw_triangle(*map(place, points), fill=shown(fill), color=shown(fill), thickness=0.5, parent=layer)
             case Cells(rect, pixels):
-                dpg.draw_image(self._texture(pixels), place(rect[:2]), place(rect[2:]), parent=layer, **_inset(pixels))
+                texels = _texels_per_cell(pixels, (rect.height * zoom, rect.width * zoom))
+                texture, inset = self._texture(pixels, texels), _inset(pixels, texels)
+                dpg.draw_image(texture, place(rect[:2]), place(rect[2:]), parent=layer, **inset)
 
     def _write(self, text: Text, camera: Camera) -> None:
         size = math.floor(text.size * camera.zoom + 0.25)  # Rounded up, a long line would outgrow its box.
@@ -95,11 +97,11 @@ class Painter:
         item = dpg.draw_text(corner, safe_text(text.text), size=size, color=shown(text.colour), parent=self._layer)
         dpg.bind_item_font(item, style.CANVAS_BOLD if text.bold else style.CANVAS)
 
-    def _texture(self, pixels: NDArray[np.uint8]) -> Item:
-        key = pixels.shape, pixels.tobytes()
+    def _texture(self, pixels: NDArray[np.uint8], texels: tuple[int, ...]) -> Item:
+        key = pixels.shape, texels, pixels.tobytes()
         if key not in self._textures:
             # Textures are smoothed as they are stretched, so each cell has to be many texels wide.
-            down, across = _texels_per_cell(pixels)
+            down, across = texels
             image = (pixels.astype(np.float32) / 255).repeat(down, axis=0).repeat(across, axis=1)
             height, width = image.shape[:2]
             self._textures[key] = dpg.add_static_texture(width, height, image.ravel(), parent=self._registry)
@@ -117,11 +119,12 @@ def repaint_all() -> None:
             painter.paint(*painter.painted)
 
 
-def _texels_per_cell(pixels: NDArray[np.uint8]) -> list[int]:
-    return [math.ceil(_TEXTURE_PIXELS / cells) if cells > 1 else 2 for cells in pixels.shape[:2]]
+def _texels_per_cell(pixels: NDArray[np.uint8], size: tuple[float, float]) -> tuple[int, ...]:
+    sides = zip(pixels.shape, size, strict=False)
+    return tuple(max(1, round(min(side, _MOST_TEXELS) / cells)) if cells > 1 else 2 for cells, side in sides)
 
 
-def _inset(pixels: NDArray[np.uint8]) -> dict[str, tuple[float, float]]:
+def _inset(pixels: NDArray[np.uint8], texels: tuple[int, ...]) -> dict[str, tuple[float, float]]:
     """Half a texel off each edge, which would otherwise blend with the opposite one."""
-    v, u = (0.5 / (cells * texels) for cells, texels in zip(pixels.shape, _texels_per_cell(pixels), strict=False))
+    v, u = (0.5 / (cells * each) for cells, each in zip(pixels.shape, texels, strict=False))
     return {"uv_min": (u, v), "uv_max": (1 - u, 1 - v)}

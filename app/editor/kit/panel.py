@@ -2,8 +2,10 @@
 
 
 class Panel:
-    is_wide = False
-    """For a page: whether it needs a wider column than the others."""
+    width_share = 0
+    """For a page that needs a wider column than the others: how many per cent of the window."""
+    wants_room = False
+    """For a tab that needs a tall panel."""
 
     @property
     def width(self) -> int:

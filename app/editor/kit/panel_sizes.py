@@ -26,14 +26,11 @@ class PanelSizes:
         if self._dragged != self._preferences.panels:
             self._preferences.choose_panels(self._dragged)
 
-    def columns(self, width: int, lesson: int, is_wide: bool) -> tuple[int, int]:
+    def columns(self, width: int, lesson: int, side: str, share: int, has_left: bool = True) -> tuple[int, int]:
         """The widths on either side of the canvas. A lesson sets the left one, and a wide page has its own."""
         left = self.get("palette", 200 if width < 1400 else 216)
         left = lesson or max(min(left, _GREATEST_PALETTE, width - _LEAST_CANVAS - _LEAST_SIDE), _LEAST_PALETTE)
-        usual = min(max(width * 42 // 100, 420), 900) if is_wide else min(max(width * 22 // 100, 300), 400)
-        right = self.get(side_panel(is_wide), usual)
+        left *= has_left
+        usual = min(max(width * share // 100, 420), 22 * share) if share else min(max(width * 22 // 100, 300), 400)
+        right = self.get(side, usual)
         return left, max(min(right, width - left - _LEAST_CANVAS), _LEAST_SIDE)
-
-
-def side_panel(is_wide: bool) -> str:
-    return "code" if is_wide else "side"

@@ -7,6 +7,7 @@ from typing import TypeVar
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.kit import scaled, style, widgets
+from wiregrad.editor.kit.arrangements import Arrangements
 from wiregrad.editor.kit.panel import Panel
 
 _MARGIN = 6
@@ -18,9 +19,11 @@ P = TypeVar("P", bound=Panel)
 class Side(Panel):
     """Every page is updated on every frame; one that is costly asks `front` whether it can be seen."""
 
-    def __init__(self) -> None:
+    def __init__(self, arrangements: Arrangements) -> None:
+        self._arrangements = arrangements
         self._window = dpg.top_container_stack()
         self._tabs = scaled.add_group(horizontal=True, horizontal_spacing=2, pos=(_MARGIN, _MARGIN))
+        dpg.bind_item_theme(self._tabs, style.make_theme(metrics={"FramePadding": (5, 5)}))
         self.pages: dict[str, Panel] = {}
         self.front = ""
 
@@ -44,10 +47,17 @@ class Side(Panel):
         return any(page.is_in_use for page in self.pages.values())
 
     @property
-    def shows_wide_page(self) -> bool:
-        return self.pages[self.front].is_wide
+    def front_share(self) -> int:
+        return self.pages[self.front].width_share
+
+    @property
+    def size_name(self) -> str:
+        """A wide page remembers a width of its own."""
+        return self.front.lower() if self.front_share else "side"
 
     def show(self, title: str) -> None:
+        if title != next(iter(self.pages)):
+            self._arrangements.call("side")
         self.front = title
         for other in self.pages:
             dpg.configure_item(f"shell.{other.lower()}", show=other == title)

@@ -12,6 +12,7 @@ from wiregrad.editor.core.storage.files import Files, Prompts
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.editor.kit import widgets
 from wiregrad.editor.kit.appearance import Appearance
+from wiregrad.editor.kit.arrangements import Arrangements
 from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.panel_sizes import PanelSizes
 from wiregrad.editor.kit.side import Side
@@ -31,6 +32,7 @@ class Workbench:
     ) -> None:
         self.session, self.preferences, self.files, self.prompts = session, preferences, files, prompts
         self.appearance, self.sizes, self.trainer = appearance, PanelSizes(preferences), BackgroundTrainer(session)
+        self.arrangements = Arrangements(session, preferences)
         self.features: dict[str, object] = {}
         """What each feature's `install` returned."""
         self.sections: list[list[Command]] = []
@@ -54,8 +56,8 @@ class Workbench:
                 no_scrollbar=True,
                 no_scroll_with_mouse=True,
             )
-        self.side = self.fill("side", Side)
-        self.tabs = Tabs(session, "shell.training")
+        self.side = self.fill("side", lambda: Side(self.arrangements))
+        self.tabs = Tabs(session, self.arrangements, "shell.training")
 
     def fill(self, place: str, build: Callable[[], P]) -> P:
         """`build` is called within that place's window."""

@@ -11,6 +11,8 @@ FEATURES = (
     "loops",
     "palette",
     "training",
+    "health",
+    "neurons",
     "log",
     "profile",
     "data",
@@ -20,6 +22,7 @@ FEATURES = (
     "formula",
     "forward",
     "nudge",
+    "viewer",
     "lessons",
     "code",
 )

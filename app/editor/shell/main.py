@@ -97,8 +97,8 @@ class MainWindow:
             self.bench = bench = Workbench(session, preferences, files, prompts, self._appearance)
             for name in FEATURES:
                 bench.features[name] = import_module(f"wiregrad.editor.features.{name}.view").install(bench)
-            bench.fill("status", lambda: StatusBar(session, self._appearance))
-            bench.add_commands(self._appearance.commands, apart=False)
+            bench.fill("status", lambda: StatusBar(session, self._appearance, bench.side))
+            bench.add_commands([*bench.arrangements.commands, *self._appearance.commands])
             self.panels = Panels(bench)
             self._menus = MenuBar(_MENU_ORDER, self._menu_sections())
         bench.menu_commands = lambda: self._menus.commands
@@ -113,7 +113,8 @@ class MainWindow:
             lambda: any(expects() for expects in bench.expects_text),
         )
         first = keys.update, self._appearance.update, prompts.update, Watch(session).update
-        features = *bench.each_frame, self.panels.arrange, *(panel.update for panel in bench.panels.values())
+        arranging = *bench.each_frame, bench.arrangements.update, self.panels.arrange
+        features = *arranging, *(panel.update for panel in bench.panels.values())
         last = self._show_files, self._menus.update, DiskWatch(session).update, self._autosave.update
         self._steps = *first, *features, *last
 

@@ -1,8 +1,8 @@
 """Gives each panel its place in the window."""
 
 from wiregrad.editor.kit import scaled, style
-from wiregrad.editor.kit.arrangement import STATUS_HEIGHT, Place, Sizes, with_panels, without_panels
 from wiregrad.editor.kit.grips import ColumnGrips
+from wiregrad.editor.kit.places import STATUS_HEIGHT, Place, Sizes, with_panels, without_panels
 from wiregrad.editor.kit.workbench import Workbench
 
 _LEAST_SIZE = (800, 500)
@@ -16,7 +16,7 @@ class Panels:
 
     def arrange(self) -> bool:
         """True if anything has moved."""
-        self._grips.follow(self._bench.side.shows_wide_page)
+        self._grips.follow(self._bench.side.size_name)
         places = self._wanted_places()
         if places == self.places:
             return False
@@ -32,15 +32,19 @@ class Panels:
         bench, panels = self._bench, self._panels
         width, height = map(max, (scaled.get_viewport_client_width(), scaled.get_viewport_client_height()), _LEAST_SIZE)
         bars = [panels[name].height_within(height) for name in ("time", "stepper", "training")]
-        columns = bench.sizes.columns(width, panels["lesson"].width, bench.side.shows_wide_page)
+        shows, side, lesson = bench.arrangements.shows, bench.side, panels["lesson"].width
+        is_wide = side.front_share and shows("side") and bench.arrangements.name != "all"
+        has_left = bool(lesson) or (shows("palette") and not is_wide)
+        columns = bench.sizes.columns(width, lesson, side.size_name, side.front_share, has_left)
         sizes = Sizes._make((style.ROW_HEIGHT, *bars, STATUS_HEIGHT, *columns))
         if bench.appearance.hides_panels:
             return without_panels(width, height, sizes, {name for name, panel in panels.items() if panel.is_in_use})
+        sizes = sizes._replace(side=sizes.side * shows("side"), training=sizes.training * shows("training"))
         places = with_panels(width, height, sizes)
         return places | self._divided(places["palette"])
 
     def _divided(self, column: Place) -> dict[str, Place]:
         """The lesson stands above the palette."""
         left, top, width, height = column
-        upper = self._panels["lesson"].height_within(height)
+        upper = self._panels["lesson"].height_within(height) if height else 0
         return {"lesson": (left, top, width, upper), "palette": (left, top + upper + 1, width, height - upper - 1)}

@@ -10,6 +10,7 @@ from wiregrad.editor.draw.theme import CLEAR
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.appearance import Appearance
 from wiregrad.editor.kit.panel import Panel
+from wiregrad.editor.kit.side import Side
 from wiregrad.editor.kit.style import THEME
 from wiregrad.engine.data.loading import STILL_LOADING
 from wiregrad.graph.errors import counted
@@ -25,8 +26,8 @@ _SOUND = "✓ No problems", "Every node computes."
 
 
 class StatusBar(Panel):
-    def __init__(self, session: Session, appearance: Appearance) -> None:
-        self._session, self._appearance = session, appearance
+    def __init__(self, session: Session, appearance: Appearance, side: Side) -> None:
+        self._session, self._appearance, self._side = session, appearance, side
         self._bar = dpg.top_container_stack()
         self._calm = style.make_theme({"ChildBg": THEME.bar})
         self._alarmed = style.make_theme({"ChildBg": THEME.alarm})
@@ -116,7 +117,7 @@ class StatusBar(Panel):
     def _problems(self) -> list[str]:
         document = self._session.document
         by_node = [f"{inspection.full_name(document, path)}: {fault}" for path, fault in self._faults().items()]
-        return [*self._session.trace.file_faults, *by_node]
+        return [*self._session.trace.file_faults, *by_node, *(finding.sentence for finding in self._session.findings)]
 
     def _select_problems(self) -> None:
         if problems := self._problems():
@@ -126,4 +127,8 @@ class StatusBar(Panel):
                 self._session.to_reveal = next(path for path in faults if path in here)
             elif faults:
                 self._session.reveal(next(iter(faults)))
+            elif findings := self._session.findings:
+                self._session.reveal(findings[0].nodes[0])
+                self._side.show("Inspector")
+                return
             self._session.complain(problems[0])

@@ -12,7 +12,7 @@ from wiregrad.engine.train.predictor import Predictor
 from wiregrad.graph.arrays import Array
 
 _POINTS, _PICTURES = 400, 48
-_CHARACTERS, _WORDS = 240, 50
+_CHARACTERS, _WORDS = 180, 40
 _TEMPERATURE = 0.7
 
 

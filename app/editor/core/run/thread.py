@@ -25,7 +25,7 @@ from wiregrad.graph.errors import WiregradError
 _REPORT_SECONDS = 1 / 30
 _SHOWING_SHARE = 0.25
 """Each report costs a copy of the weights and a pass for the canvas. The passes get at most this share of the time."""
-_SCORING_SHARE = 0.15
+_SCORING_SHARE = 0.1
 """The most of a run's time that goes on scoring."""
 # Most is learned in the first steps, which would be over before the second score. So these have time of their own.
 _EARLY_STEPS = frozenset(round(1.3**power) for power in range(28))

@@ -18,7 +18,6 @@ class BackgroundTrainer:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.pace = Pace()
-        self.is_running = False
         self.fault = ""
         """Why training last stopped by itself. The next edit clears it."""
         self.curve = LossCurve()
@@ -39,6 +38,10 @@ class BackgroundTrainer:
         """The curve at each place in the history, for undo and redo."""
 
     @property
+    def is_running(self) -> bool:
+        return self.session.is_training
+
+    @property
     def is_busy(self) -> bool:
         return self.is_running or self._steps_owed > 0
 
@@ -54,7 +57,7 @@ class BackgroundTrainer:
 
     def start(self) -> None:
         self.pause()
-        self.is_running = True
+        self.session.is_training = True
         self.pace.begin(self.session.document.header.step)
         self._begin_entry()
 
@@ -155,7 +158,7 @@ class BackgroundTrainer:
     def _halt(self) -> None:
         if self._thread:
             self._thread.cancel()
-        self.is_running, self._steps_owed = False, 0
+        self.session.is_training, self._steps_owed = False, 0
 
     def _apply(self, report: Report) -> None:
         assert report.snapshot

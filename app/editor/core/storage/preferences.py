@@ -12,6 +12,7 @@ from wiregrad.user_folders import SCRATCH_VARIABLE, config_folder
 
 RECENT_FILES = 10
 THEMES = ("dark", "light")
+ARRANGEMENTS = ("auto", "learn", "build", "train", "all")
 SCALES = (100, 125, 150, 175, 200, 250, 300)
 """Sizes of the interface, in per cent."""
 _SCREEN_POINTS = 1000
@@ -33,6 +34,7 @@ class Preferences:
         match stored.get("window"):
             case [int(width), int(height)] if 0 < min(width, height) <= max(width, height) <= _WIDEST_WINDOW:
                 self.window = width, height
+        self.arrangement = next((name for name in ARRANGEMENTS if name == stored.get("arrangement")), ARRANGEMENTS[0])
         self.minimap = stored.get("minimap") is not False
         panels = stored["panels"] if isinstance(stored.get("panels"), dict) else {}
         self.panels: dict[str, int] = {name: size for name, size in panels.items() if type(size) is int}
@@ -72,6 +74,10 @@ class Preferences:
     def choose_window(self, size: tuple[int, int]) -> None:
         self.window = size
         self._write(window=size)
+
+    def choose_arrangement(self, name: str) -> None:
+        self.arrangement = name
+        self._write(arrangement=name)
 
     def choose_minimap(self, is_wanted: bool) -> None:
         self.minimap = is_wanted

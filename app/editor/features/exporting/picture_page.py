@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from wiregrad.editor.canvas import overlays
+from wiregrad.editor.canvas import overlays, pictures
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.canvas.scene import compose
 from wiregrad.editor.core.figures import is_tensor
@@ -49,7 +49,8 @@ def page_of(board: Board, caption: str = "") -> Page:
     start = tangent_start(board.trace)
     if header.loss is not None or start:
         overlay += overlays.scales(camera, any(is_tensor(art.reading.value) for art in scene.wires), start)
-    return Page(camera, [*scene.below, *scene.above], overlay)
+    made = pictures.in_place(scene.frames, pictures.developed(scene.frames, _READING_ZOOM))
+    return Page(camera, [*scene.below, *scene.above, *made], overlay)
 
 
 def printable(text: str) -> str:

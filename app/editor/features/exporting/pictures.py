@@ -6,7 +6,7 @@ from pathlib import Path
 from wiregrad.editor.canvas.board import Board
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.stepper import Stepper
-from wiregrad.editor.features.exporting.picture_page import page_of
+from wiregrad.editor.features.exporting.picture_page import Page, page_of
 from wiregrad.editor.features.exporting.png import as_png
 from wiregrad.editor.features.exporting.svg import as_svg
 from wiregrad.engine.teaching.explain import explain
@@ -22,12 +22,17 @@ MOST_STEPS = 200
 
 def save_picture(session: Session, path: Path) -> None:
     """Of the scope that is open, as far as the stepper has come."""
+    session.catch_up()
+    board = Board(session.document, session.scope, session.shown, session.times)
+    board.example, board.lit = session.live.example, session.lit
+    save_page(page_of(board, _caption(session)), path)
+
+
+def save_page(page: Page, path: Path) -> None:
     encode = FORMATS.get(path.suffix.lower(), as_svg if is_stream(path) else None)
     if encode is None:
         raise WiregradError(f"{path}: the name of a picture must end in {' or '.join(FORMATS)}")
-    session.catch_up()
-    board = Board(session.document, session.scope, session.shown, session.times)
-    write_atomically(path, encode(page_of(board, _caption(session))))
+    write_atomically(path, encode(page))
 
 
 def step_paths(walk: Walk, path: Path) -> list[Path]:

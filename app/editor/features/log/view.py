@@ -38,6 +38,8 @@ class LogPanel(Panel):
         entries = self.log.entries()
         faults = sum(entry.step is None for entry in entries)
         self._tabs.retitle(_TAB, f"Log  ⚠ {faults}" if faults else "Log")
+        if faults:
+            self._tabs.offer(_TAB, True)
         if self._tabs.front != _TAB or entries == self._shown:
             return False
         if time.monotonic() >= self._due:
@@ -56,7 +58,7 @@ class LogPanel(Panel):
 
 
 def install(bench: Workbench) -> LogPanel:
-    panel = bench.tabs.add(_TAB, "Log", lambda: LogPanel(bench.session, bench.tabs))
+    panel = bench.tabs.add(_TAB, "Log", lambda: LogPanel(bench.session, bench.tabs), on_call=True)
     help = "Failed computations and weight updates"
     bench.add_commands([Command("View", "Log", (), lambda: bench.tabs.show(_TAB), help=help)])
     bench.on_close.append(panel.log.close)

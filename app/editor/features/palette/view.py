@@ -44,9 +44,16 @@ class Palette(Panel):
         self._heading_theme = style.make_theme({"Header": CLEAR, "Text": THEME.muted}, {"FramePadding": (2, 6)})
         self._tip_theme = style.make_theme(metrics={"FramePadding": (0, 0), "ItemSpacing": (0, 6)})
         self._was_typing = False
-        self.commands = [Command("Add", "Search the palette", ("Ctrl+F",), lambda: dpg.focus_item(self._field))]
+        self._frames_to_focus = 0
+
+    def search(self) -> None:
+        self._frames_to_focus = 3  # A palette that was put away has to be drawn first.
+        dpg.focus_item(self._field)
 
     def update(self) -> bool:
+        self._frames_to_focus = 0 if dpg.is_item_active(self._field) else max(0, self._frames_to_focus - 1)
+        if self._frames_to_focus:
+            dpg.focus_item(self._field)
         session, self._query = self._session, dpg.get_value(self._field).strip()
         body = session.scope and session.document.nodes[session.scope].op
         wanted = self._query, body, self._library.entries, bool(dataset_paths(self._session.document))
@@ -135,5 +142,10 @@ def _edge_first(entries: list[Entry]) -> list[Entry]:
 
 def install(bench: Workbench) -> Palette:
     palette = bench.fill("palette", lambda: Palette(bench.session, bench.find(CanvasView)))
-    bench.add_commands(palette.commands)
+
+    def search() -> None:
+        bench.arrangements.call("palette")
+        palette.search()
+
+    bench.add_commands([Command("Add", "Search the palette", ("Ctrl+F",), search)])
     return palette

@@ -84,7 +84,7 @@ class ProfilePanel(Panel):
 
 
 def install(bench: Workbench) -> ProfilePanel:
-    panel = bench.tabs.add(_TAB, "Profile", lambda: ProfilePanel(bench))
+    panel = bench.tabs.add(_TAB, "Profile", lambda: ProfilePanel(bench), on_call=True)
     help = "Time each node, forward and backward"
     bench.add_commands([Command("View", "Profile", (), panel.measure, help=help)], apart=False)
     return panel

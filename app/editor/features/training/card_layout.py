@@ -10,7 +10,8 @@ from wiregrad.editor.draw.shapes import Shape, Text
 from wiregrad.editor.draw.text import clipped
 from wiregrad.editor.draw.theme import THEME, Colour
 from wiregrad.editor.features.training import curve_cards, gallery_cards, point_cards, sample_cards
-from wiregrad.editor.features.training.confusion_card import confusion_card
+from wiregrad.editor.features.training.confusion_card import cell_at, confusion_card
+from wiregrad.editor.features.training.mistakes_card import Mistakes
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.graph.node import Point
 
@@ -32,6 +33,7 @@ class Picture:
     under: list[Shape] = field(default_factory=list)
     points: Sequence[Shape] = ()
     over: list[Shape] = field(default_factory=list)
+    mistakes: Mistakes | None = None
 
 
 def picture_of(monitor: Monitor, size: Point, pointer: Point | None = None, logarithmic: bool = False) -> Picture:
@@ -41,6 +43,11 @@ def picture_of(monitor: Monitor, size: Point, pointer: Point | None = None, loga
         words, colour = _dateline(monitor, monitor.assessment)
         words = clipped(words, card.SMALL_TYPE, width - 4)
         picture.under.append(Text((2, height + _DATELINE / 2 + 1), words, card.SMALL_TYPE, colour))
+    if monitor.opened_cell and monitor.assessment and (matrix := picture.places.get("confusion")) and matrix.left:
+        room = Rect(0, 0, matrix.left - _GAP, height)
+        picture.mistakes = Mistakes(room, monitor.assessment, *monitor.opened_cell)
+        picture.places = {name: rect for name, rect in picture.places.items() if not rect.meets(room)}
+        picture.under += picture.mistakes.shapes(pointer, monitor.session.live.example)
     for name, rect in picture.places.items():
         if name == "loss":
             picture.under += curve_cards.loss_card(rect, monitor, pointer, logarithmic)
@@ -56,6 +63,23 @@ def picture_of(monitor: Monitor, size: Point, pointer: Point | None = None, loga
             words = f"Mend this first: {monitor.problem}" if monitor.problem else "Scoring…"
             picture.under += [*card.frame(rect, "Predictions"), *card.message(card.body_of(rect), words)]
     return picture
+
+
+def click(monitor: Monitor, picture: Picture, point: Point) -> None:
+    """A cell of the confusion matrix opens its rows, and any other place shuts them again."""
+    if picture.mistakes and (example := picture.mistakes.example_at(point)):
+        monitor.session.follow_example(example)
+        monitor.session.tell(f"The pictures follow {example.title}. Select a node and press V for a closer look.")
+        return
+    cell, assessment = None, monitor.assessment
+    if assessment and "confusion" in picture.places:
+        counts = (assessment.scores.test or assessment.scores.train).confusion
+        cell = (
+            None
+            if counts is None
+            else cell_at(picture.places["confusion"], len(counts), assessment.dataset.classes, point)
+        )
+    monitor.opened_cell = None if cell == monitor.opened_cell else cell
 
 
 def _dateline(monitor: Monitor, assessment: Assessment) -> tuple[str, Colour]:

@@ -18,6 +18,8 @@ class Monitor:
         self.assessment: Assessment | None = None
         self.problem = ""
         """Why there is no assessment."""
+        self.opened_cell: tuple[int, int] | None = None
+        """Of the confusion matrix: the true class and the predicted one, whose rows are on show."""
         self._scorer = RestingScorer(self.session)
         self._document = self.session.document
         self._has_dataset = False
@@ -32,7 +34,7 @@ class Monitor:
         document = self.session.document
         if document is not self._document:
             self._document, self.runs, self.assessment, self.problem = document, Runs(), None, ""
-            self._has_dataset = False
+            self._has_dataset, self.opened_cell = False, None
         has_node = bool(dataset_paths(document))
         self._has_dataset = has_node and (self._has_dataset or self.session.trace.loss is not None)
         return self._has_dataset

@@ -4,7 +4,7 @@ from itertools import combinations
 import pytest
 
 from support.canvas import Canvas
-from wiregrad.editor.canvas import cards
+from wiregrad.editor.canvas import cards, pictures
 from wiregrad.editor.canvas.hits import OnNode
 from wiregrad.editor.canvas.scene import MOST_SPECKS, compose
 from wiregrad.editor.draw.shapes import Cells
@@ -47,7 +47,9 @@ def test_faults_the_first_nan_the_loss_and_frozen_weights_are_marked():
 )
 def test_any_tensor_can_be_drawn_and_described(value, maps):
     canvas = Canvas({"x": {"op": "input", "value": value}}, "x")
-    assert sum(isinstance(shape, Cells) for shape in canvas.controller.scene.above) == maps
+    scene = canvas.controller.scene
+    shapes = [*scene.above, *pictures.in_place(scene.frames, pictures.developed(scene.frames, 1))]
+    assert sum(isinstance(shape, Cells) and shape.rect.height > 8 for shape in shapes) == maps
     assert "gradient" in dict(cards.describe(canvas.workspace.board, OnNode("x")).rows)
 
 

@@ -44,14 +44,22 @@ def test_text_can_be_read_on_whatever_it_is_written_on():
     headers = {*map(look.entry_colour, catalog.entries()), look.LOSS, look.IDLE_HEADER, look.WARNING_FILL}
     assert [fill for fill in headers if contrast(THEME.on_accent, fill) < READABLE] == []
     assert min(contrast(ink, look.NOTE) for ink in (THEME.text, THEME.muted)) >= READABLE
-    assert min(contrast(look.gradient_ink(size), THEME.raised) for size in np.logspace(-4, 2, 25)) >= READABLE
+    assert (
+        min(
+            contrast(look.gradient_ink(grad), THEME.raised)
+            for size in np.logspace(-4, 2, 25)
+            for grad in map(np.array, (size, -size, [size]))
+        )
+        >= READABLE
+    )
     cells = map(tuple, colours.heat_colours(np.append(np.linspace(-1, 1, 41), np.nan)[None])[0].tolist())
     assert min(contrast(colours.ink_on(cell), cell) for cell in cells) >= 4.2
 
 
 @pytest.mark.usefixtures("each_theme")
-def test_a_greater_gradient_stands_out_more_even_without_hue():
-    ratios = [contrast(colours.gradient_colour(level), THEME.background) for level in np.linspace(0, 1, 17)]
+@pytest.mark.parametrize("sign", [-1, 0, 1])
+def test_a_greater_gradient_stands_out_more_even_without_hue(sign):
+    ratios = [contrast(colours.gradient_colour(level, sign), THEME.background) for level in np.linspace(0, 1, 17)]
     assert ratios[0] > 2
     assert all(weaker < stronger for weaker, stronger in pairwise(ratios))
 

@@ -6,7 +6,7 @@ import pytest
 from support.canvas import Canvas
 from support.graphs import const, document, given, op, weight
 from wiregrad.api import opened
-from wiregrad.editor.canvas import cards, node_art, spotlight, wire_art
+from wiregrad.editor.canvas import cards, pictures, spotlight, wire_art
 from wiregrad.editor.core import pooling
 from wiregrad.editor.core.run.assessment import Assessor
 from wiregrad.editor.core.run.trainer import BackgroundTrainer
@@ -17,7 +17,7 @@ from wiregrad.editor.draw.equations import Sheet
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import Cells, Text
 from wiregrad.editor.draw.text import text_width
-from wiregrad.editor.draw.theme import shown
+from wiregrad.editor.draw.theme import THEME, shown
 from wiregrad.editor.features.nudge.paths import Trail
 from wiregrad.editor.features.training.card_layout import picture_of
 from wiregrad.editor.features.training.confusion_card import confusion_card
@@ -34,12 +34,12 @@ from wiregrad.graph.document import Edit
 
 def heat_map(value, zoom=1.0):
     canvas = Canvas({"x": given(value)})
-    shapes = node_art.detailed(canvas.workspace.board, canvas.box("x"), False, zoom)
+    shapes = pictures.frame_of(canvas.workspace.board, canvas.box("x")).shapes(zoom)
     return next(shape for shape in shapes if isinstance(shape, Cells))
 
 
 def lit(cells):
-    return (cells.pixels != shown(ZERO)).any(axis=-1)
+    return (cells.pixels != shown(ZERO)).any(axis=-1) & (cells.pixels != shown(THEME.raised)).any(axis=-1)
 
 
 def test_a_batch_of_anti_diagonals_shows_one():

@@ -34,7 +34,7 @@ def test_a_network_is_known_by_its_wiring(name, cards):
 def test_a_text_network_writes():
     graph = opened("gpt")
     shown = gallery(graph, Predictor(graph))
-    assert (shown.cards, len(shown.text)) == (["text"], 240)
+    assert (shown.cards, len(shown.text)) == (["text"], 180)
 
 
 def test_an_autoencoder_shows_its_own_codes_and_copies():

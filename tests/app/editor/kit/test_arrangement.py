@@ -4,7 +4,7 @@ import pytest
 
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.editor.draw.geometry import Rect
-from wiregrad.editor.kit.arrangement import Sizes, with_panels, without_panels
+from wiregrad.editor.kit.places import Sizes, with_panels, without_panels
 
 OPTIONAL = ("lesson", "side", "training", "status")
 

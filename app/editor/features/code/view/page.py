@@ -23,7 +23,7 @@ _FRAME_HEIGHT = style.ROW_HEIGHT + 34  # The buttons, the padding and the gaps.
 
 
 class CodePage(Panel):
-    is_wide = True
+    width_share = 42
 
     def __init__(self, session: Session, side: Side, exports: Exports) -> None:
         self._session, self._side = session, side

@@ -12,7 +12,15 @@ from wiregrad.editor.canvas.actions import Actions, LooseEnd
 from wiregrad.editor.canvas.board import Wire
 from wiregrad.editor.canvas.building import Building
 from wiregrad.editor.canvas.controller import Button, Controller
-from wiregrad.editor.canvas.gestures import AskForMenu, AskForNode, AskForNumber, AskForText, Pointer, Request
+from wiregrad.editor.canvas.gestures import (
+    AskForMenu,
+    AskForNode,
+    AskForNumber,
+    AskForText,
+    AskForViewer,
+    Pointer,
+    Request,
+)
 from wiregrad.editor.canvas.placing import vacant_spot
 from wiregrad.editor.canvas.structure_actions import StructureActions
 from wiregrad.editor.canvas.workspace import Workspace
@@ -70,6 +78,7 @@ class CanvasView(Panel):
         self._session = session
         self.complete: Callable[[Entry, Callable[[Entry], None]], None] = lambda entry, add: add(entry)
         """Asks for whatever an entry lacks, such as a file, and then adds it."""
+        self.open_viewer: Callable[[], None] = lambda: None
         self.workspace = workspace = Workspace(session)
         self._actions, self._controller = Actions(workspace), Controller(workspace)
         self._drawlist = scaled.add_drawlist(width=workspace.camera.width, height=workspace.camera.height, tag="canvas")
@@ -225,6 +234,8 @@ class CanvasView(Panel):
                 self._search.open(self._in_window(at), offer, add, "Add a node: type its name", "No node matches.")
             case AskForNumber(path):
                 self.fields.type_number(path)
+            case AskForViewer():
+                self.open_viewer()
             case AskForText(path):
                 self.fields.write_note(path)
             case AskForMenu(at, hit):

@@ -6,10 +6,13 @@ from functools import partial
 from wiregrad.editor.canvas import breadcrumbs, cards, highlights, overlays, splicing, spotlight, wire_art
 from wiregrad.editor.canvas.controller import Controller
 from wiregrad.editor.canvas.minimap import Minimap
+from wiregrad.editor.canvas.pictures import developed, in_place
 from wiregrad.editor.canvas.scene import Scene
 from wiregrad.editor.canvas.workspace import Workspace
 from wiregrad.editor.core.figures import is_tensor
 from wiregrad.editor.core.forward_mode import tangent_start
+from wiregrad.editor.core.refreshing import Refreshed
+from wiregrad.editor.draw import theme
 from wiregrad.editor.draw.camera import Camera
 from wiregrad.editor.draw.shapes import Shape
 from wiregrad.editor.kit.painter import Painter
@@ -24,9 +27,11 @@ _FLOW_SECONDS = 4.0
 class Layers:
     def __init__(self, drawlist: Item, workspace: Workspace, controller: Controller) -> None:
         self._workspace, self._controller = workspace, controller
-        self._grid, self._below, self._flow, self._above, self._marks, self._overlay = (
-            Painter(drawlist) for _ in range(6)
+        self._grid, self._below, self._flow, self._above, self._pictures, self._marks, self._overlay = (
+            Painter(drawlist) for _ in range(7)
         )
+        self._darkroom = Refreshed[dict[str, list[Shape]]](workspace.session, "pictures")
+        self._hung: tuple[object, object] = None, None
         self._minimap, self._tip = MinimapLayer(drawlist, workspace, controller.minimap), Painter(drawlist)
         self.card: cards.Card | None = None
         self._scene: Scene | None = None
@@ -47,7 +52,26 @@ class Layers:
             self._pointed_at = pointed_at
             self._paint_pointer(pointer, hovering, explains, carried)
         self._minimap.paint()
-        return self._paint_flow(scene)
+        return self._paint_flow(scene) | self._paint_pictures(scene, is_new)
+
+    def _paint_pictures(self, scene: Scene, is_new: bool) -> bool:
+        """Until new ones are ready, those from before stay up."""
+        camera, session, frames = self._workspace.camera, self._workspace.session, scene.frames
+        about = [frame.path for frame in frames], camera.zoom, session.times, session.live.example, theme.current()
+        is_due = (
+            bool(frames)
+            and not session.is_provisional
+            and self._darkroom.ask(
+                about, (session.shown, id(session.lit)), lambda: partial(developed, frames, camera.zoom)
+            )
+        )
+        made, places = self._darkroom.answer, (camera.zoom, [(frame.path, frame.rect) for frame in scene.frames])
+        if made is not self._hung[0] or places != self._hung[1]:
+            self._hung = made, places
+            self._pictures.paint(in_place(frames, made or {}), camera)
+        elif is_new:
+            self._pictures.slide(camera)
+        return is_due
 
     def _paint_scene(self, scene: Scene) -> None:
         camera, board = self._workspace.camera, self._workspace.board

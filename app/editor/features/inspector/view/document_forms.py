@@ -85,7 +85,7 @@ class Problems(Form):
 
     def build(self) -> None:
         section("Problems")
-        self.text(lambda: "" if self._problems() or self.session.trace.file_faults else "None found.", THEME.good)
+        self.text(lambda: "" if self._has_any() else "None found.", THEME.good)
         self.text(lambda: "\n".join(self.session.trace.file_faults), THEME.error, style.SMALL)
         for number, path in enumerate(islice(self._problems(), _MOST_PROBLEMS)):
             with dpg.group(horizontal=True):
@@ -94,6 +94,9 @@ class Problems(Form):
                 colour = THEME.warning if inspection.is_warning(self.session.trace, path) else THEME.error
                 self.text(partial(self._reason, path), colour, style.SMALL, indent=CAPTION_WIDTH)
         self.text(self._overflow, THEME.muted, style.SMALL)
+
+    def _has_any(self) -> bool:
+        return bool(self._problems() or self.session.trace.file_faults or self.session.findings)
 
     def _problems(self) -> dict[str, str]:
         return inspection.problems(self.session.trace)

@@ -142,16 +142,19 @@ class Grids(NodeForm):
                         tips.append(widgets.tooltip(cell, ""))
         dpg.bind_item_theme(grid, self._tight)
         dpg.bind_item_font(grid, style.SMALL)
-        self.on_refresh(lambda: self._paint(read(), titles, tips, themes))
+        self.on_refresh(lambda: self._paint(read(), kind != "value", titles, tips, themes))
 
-    def _paint(self, array: Array, titles: list[Item], tips: list[Item], themes: list[_CellTheme]) -> None:
+    def _paint(
+        self, array: Array, is_gradient: bool, titles: list[Item], tips: list[Item], themes: list[_CellTheme]
+    ) -> None:
         page = tensor_page.page(array.shape, tuple(self._start))
         for item, title in zip(titles, [*page.column_titles, *page.row_titles], strict=True):
             dpg.set_value(item, title)
         indices = [index for row in page.cells for index in row]
         numbers = [array[index] for index in indices]
         # The peak rides along, so that every page is on the scale of the whole tensor.
-        heat = colours.heat_colours(np.array([[*numbers, tensor_page.peak(array)]]))[0].tolist()
+        hues = colours.GRADIENT_HUES if is_gradient else colours.VALUE_HUES
+        heat = colours.heat_colours(np.array([[*numbers, tensor_page.peak(array)]]), hues)[0].tolist()
         for index, number, colour, tip, theme in zip(indices, numbers, heat, tips, themes, strict=False):
             fill = colours.blend(colours.ZERO, colour, _TINT) if np.isfinite(number) else _NON_FINITE_FILL
             dpg.set_value(theme.fill, shown(fill))

@@ -20,7 +20,7 @@ from wiregrad.editor.features.inspector.view.structure_forms import (
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.panel import Panel
 
-Band = Literal["top", "settings", "bottom"]
+Band = Literal["top", "about", "settings", "bottom"]
 
 
 class Section(Protocol):
@@ -38,9 +38,9 @@ class Inspector(Panel):
         self._shown: str | None = None
         self._sections: list[Section] = []
         # A hidden item marks the end of each band, since an empty group would leave a gap.
-        self._ends = {band: dpg.add_spacer(show=False) for band in ("top", "settings", "bottom")}
-        self.add("settings", SharedSettings, AboutDocument, Problems, AboutNode, PortName, LayerSettings, NodeSettings)
-        self.add("settings", Contents, WrittenText)
+        self._ends = {band: dpg.add_spacer(show=False) for band in ("top", "about", "settings", "bottom")}
+        self.add("about", SharedSettings, AboutDocument, Problems, AboutNode)
+        self.add("settings", PortName, LayerSettings, NodeSettings, Contents, WrittenText)
         self.add("bottom", Grids, WireShares)
 
     def add(self, band: Band, *builders: Callable[[Session], Section]) -> None:

@@ -9,5 +9,5 @@ from wiregrad.editor.kit.workbench import Workbench
 def install(bench: Workbench) -> TrainingPanel:
     panel = bench.fill("training", lambda: TrainingPanel(bench))
     bench.add_commands(panel.commands)
-    bench.find(Inspector).add("bottom", WeightTraining, lambda session: OwnChain(session, "inspector.chain"))
+    bench.find(Inspector).add("settings", WeightTraining, lambda session: OwnChain(session, "inspector.chain"))
     return panel

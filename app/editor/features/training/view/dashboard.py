@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.draw.shapes import Shape
-from wiregrad.editor.features.training.card_layout import Picture, picture_of
+from wiregrad.editor.features.training.card_layout import Picture, click, picture_of
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.editor.kit import scaled
 from wiregrad.editor.kit.painter import Painter
@@ -33,7 +33,10 @@ class DashboardView:
         width, height = scaled.get_item_rect_size(self._frame)
         (x, y), (left, top) = scaled.get_mouse_pos(), scaled.get_item_rect_min(_TAG)
         pointer = (x - left, y - top) if dpg.is_item_hovered(_TAG) else None
+        if pointer and dpg.is_mouse_button_clicked(dpg.mvMouseButton_Left):
+            click(monitor, self._picture, pointer)
         shown = (
+            monitor.opened_cell,
             monitor.session.revision,
             monitor.assessment,
             monitor.problem,

@@ -8,9 +8,9 @@ from wiregrad.editor.features.training.view.chain_editor import ChainEditor
 from wiregrad.editor.features.training.view.controls import WIDTH, TrainingControls
 from wiregrad.editor.features.training.view.dashboard import DashboardView
 from wiregrad.editor.kit import scaled, style, widgets
-from wiregrad.editor.kit.arrangement import STATUS_HEIGHT, TALL_FROM
 from wiregrad.editor.kit.grips import Grip
 from wiregrad.editor.kit.panel import Panel
+from wiregrad.editor.kit.places import STATUS_HEIGHT, TALL_FROM
 from wiregrad.editor.kit.style import THEME
 from wiregrad.editor.kit.tabs import HOME
 from wiregrad.editor.kit.workbench import Workbench
@@ -18,7 +18,7 @@ from wiregrad.editor.kit.workbench import Workbench
 _GAP = 2 * style.SPACING
 _THREE_COLUMNS_FROM = 960
 _LEAST_HEIGHT, _LEAST_ABOVE = 170, 200
-_GRIP_HEIGHT = 8
+_GRIP_HEIGHT, _TWO_ROWS_OF_CARDS = 8, 340
 _LOG_WIDTH, _SHORT_LOG_WIDTH, _CLEAR_WIDTH = 84, 52, 86
 
 
@@ -31,6 +31,7 @@ class TrainingPanel(Panel):
             bench.sizes,
             bench.appearance,
         )
+        self._arrangements, self._side = bench.arrangements, bench.side
         self._has_trained_in_view = False
         self.monitor = Monitor(self.trainer)
         self._is_chain_beside = True
@@ -53,7 +54,10 @@ class TrainingPanel(Panel):
     @property
     def _wants_room(self) -> bool:
         """A dataset's cards are many, but stepping and practice happen on the canvas."""
-        return self.monitor.has_dataset and self.session.lens is None
+        page, arrangement = self.tabs.pages.get(self.tabs.front), self._arrangements.name
+        has_cards = arrangement == "train" or (self.monitor.has_dataset and arrangement != "build")
+        has_cards = has_cards and not (self._side.front_share and arrangement != "all")
+        return bool(page and page.wants_room) or (has_cards and self.session.lens is None)
 
     @property
     def is_in_use(self) -> bool:
@@ -62,7 +66,8 @@ class TrainingPanel(Panel):
         )
 
     def height_within(self, room: int) -> int:
-        usual = room * 46 // 100 if self._wants_room else min(max(room * 23 // 100, 190), 240)
+        tall = max(room * 42 // 100, min(room * 46 // 100, _TWO_ROWS_OF_CARDS))
+        usual = tall if self._wants_room else min(max(room * 23 // 100, 190), 240)
         return max(min(self._sizes.get(self._size_name, usual), room - _LEAST_ABOVE), _LEAST_HEIGHT)
 
     def resize(self, width: int, height: int) -> None:

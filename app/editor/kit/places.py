@@ -13,7 +13,7 @@ _NARROW_BELOW = 1400
 
 
 class Sizes(NamedTuple):
-    """The height of each bar, and the width of each column."""
+    """The height of each bar, and the width of each column. One of 0 is left out."""
 
     menu: int
     time: int
@@ -26,15 +26,15 @@ class Sizes(NamedTuple):
 
 def with_panels(width: int, height: int, sizes: Sizes) -> dict[str, Place]:
     """The parts stand one point apart, and the window behind shows as the lines between them."""
-    top, bottom, left = sizes.menu + 1, height - sizes.status - 1, sizes.palette + 1
-    middle, upper = width - left - sizes.side - 1, bottom - top - sizes.training - 1
+    top, bottom, left = sizes.menu + 1, height - sizes.status - 1, sizes.palette + bool(sizes.palette)
+    middle, upper = width - left - sizes.side - bool(sizes.side), bottom - top - sizes.training - bool(sizes.training)
     # In a narrow window the training view needs the room below the inspector.
     spans = width < _NARROW_BELOW and sizes.training >= TALL_FROM
     return {
-        "palette": (0, top, sizes.palette, upper),
+        "palette": (0, top, sizes.palette, upper * bool(sizes.palette)),
         **_canvas_and_bars((left, top, middle, upper), sizes),
         "training": (0, bottom - sizes.training, width if spans else left + middle, sizes.training),
-        "side": (width - sizes.side, top, sizes.side, upper if spans else bottom - top),
+        "side": (width - sizes.side, top, sizes.side, (upper if spans else bottom - top) * bool(sizes.side)),
         "status": (0, bottom + 1, width, sizes.status),
     }
 

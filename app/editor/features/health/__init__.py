@@ -1,0 +1,1 @@
+"""How each layer is doing, and what keeps the graph from learning."""

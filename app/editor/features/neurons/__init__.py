@@ -1,0 +1,1 @@
+"""A small dense network as units and connections."""
