@@ -39,7 +39,9 @@ class Feeding:
 
 def dependence(document: Document, trace: Trace, source: str, times: Times, cell: Cell) -> Trace:
     """A pass in which the cell is the loss, and in which the data takes a gradient too."""
-    twin, picker = document.copy(), np.zeros(np.shape(trace.node(source, times).value))
+    if (value := trace.node(source, times).value) is None:
+        raise WiregradError("go inside its loop to follow a number at one time step")
+    twin, picker = document.copy(), np.zeros(value.shape)
     picker[cell] = 1
 
     def add(scope: str, op: str, /, *wires: str, value: Array | None = None, **settings: object) -> str:

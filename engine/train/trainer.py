@@ -70,6 +70,8 @@ class Trainer:
     ) -> None:
         self._document = document = document.copy()
         self.steps_done = document.header.step
+        self.is_logged = True
+        """Off for steps that are only tried, and never reach the user's graph."""
         self._lowered = lowered = lowered or lower(document)
         lowered.require_loss(document)
         nodes = document.nodes
@@ -133,7 +135,7 @@ class Trainer:
         for path, value in self._next_states.items():
             if not np.isfinite(value).all():
                 raise self._not_finite(f"the update of '{path}' is not finite", path)
-        logged = _updates.isEnabledFor(logging.DEBUG)
+        logged = self.is_logged and _updates.isEnabledFor(logging.DEBUG)
         before = {path: weight.copy() for path, weight in self._updater.weights.items()} if logged else {}
         try:
             self._updater.update(self.steps_done)

@@ -121,7 +121,7 @@ class Bench:
             shown.append((ended - began) / (last - first))
             trainer.pause()
             count, began = 0, time.perf_counter()
-            while time.perf_counter() < began + 0.5:
+            while time.perf_counter() < began + period / 2:
                 step()
                 count += 1
             headless.append((time.perf_counter() - began) / count)
@@ -260,7 +260,7 @@ def with_pictures():
         window = _window(cleanup)
         for name in ("digits_cnn", "gpt"):
             window("open", partial(opened, name)).result()
-            shown, headless = window("train", 8).result()
+            shown, headless = window("train", 6).result()
             frames = window("frames_with_and_without_pictures").result()
             rows.append([name, ratio(headless, shown), *(ratio(*pair) for pair in frames)])
     table(*rows)

@@ -144,6 +144,7 @@ FAULTS = {
     "Adam at 3": ("rate_too_high", "L", lambda _: mlp(2, optimizer=adam(3))),
     "descent at 20": ("rate_too_high", "L", lambda _: plain(activation="tanh", rate=20)),
     "Adam at 1e-8": ("rate_too_low", "L", lambda _: mlp(optimizer=adam(1e-8))),
+    "descent uphill": ("rate_negative", "L", lambda _: plain(rate=-0.05)),
     "descent at 0": ("rate_too_low", "L", lambda _: plain(rate=0)),
     "rows learned by heart": ("overfitting", "out", overfitted),
 }  # fmt: skip
@@ -249,3 +250,23 @@ def test_the_command(tmp_path, capsys):
     assert main(["diagnose", str(file)]) == main(["diagnose", "iris", "--json"]) == 0
     said = capsys.readouterr().out.splitlines()
     assert (said[0][:38], said[-1]) == ("dead: 32 of the 32 ReLU units of 'h0' ", '{"findings": []}')
+
+
+def test_trial_steps_are_not_logged_as_updates(caplog):
+    with caplog.at_level("DEBUG", "wiregrad.updates"):
+        assert [each.kind for each in findings(plain(activation="tanh", rate=20))] == ["rate_too_high"]
+    assert not caplog.records
+
+
+def test_a_cell_is_measured_at_the_output_that_is_used():
+    assert [each.gradient for each in Examination(opened("vanishing")).health] == [2, 2]
+
+
+def test_the_command_also_gives_the_warnings(tmp_path, capsys):
+    (file := tmp_path / "g.wg.json").write_text(
+        writing.dumps(with_nodes(plain(), y=const(Y.ravel()), L=op("sub", "out", "y")))
+    )
+    assert main(["diagnose", str(file), "--json"]) == 0
+    assert ("suspicious", ["L"]) in [
+        (each["kind"], each["nodes"]) for each in json.loads(capsys.readouterr().out)["findings"]
+    ]

@@ -86,7 +86,7 @@ def test_a_mistake_is_sent_through_the_graph_and_neurons_are_on_offer(open_edito
     cards = editor.wait_for(lambda state: "confusion" in state["training"]["cards"], "the scores")["training"]["cards"]
     left, top, width, height = cards["confusion"]
     editor.click((left + width * 0.65, top + height * 0.74))
-    assert "10 × virginica taken for versicolor" in editor.state()["training"]["texts"]
+    assert "True virginica, predicted versicolor: 10 rows" in editor.state()["training"]["texts"]
     editor.click((cards["loss"][0] + 60, cards["loss"][1] + 38))
     assert editor.state()["notice"].startswith("The pictures follow test row")
     scores, truth = (

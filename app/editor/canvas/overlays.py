@@ -100,7 +100,7 @@ def scales(camera: Camera, has_tensors: bool, tangent_start: str = "", followed:
     yield Text((x, y), meaning, 13, THEME.muted)
     x += text_width(meaning, 13) + 24
     keys = [("−", -1), ("+", 1), *[("tensor", 0)] * has_tensors]
-    for word, sign in keys if x + 150 + 56 * len(keys) < camera.width else ():
+    for word, sign in keys if x + 190 + 70 * len(keys) < camera.width else ():
         yield Text((x, y), word, 13, THEME.muted)
         x += text_width(word, 13) + 5
         for level in np.linspace(0, 1, 10).tolist():

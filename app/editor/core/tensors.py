@@ -78,7 +78,7 @@ class Subject:
             return tensor
         dataset, x, y = self.batch
         is_x = self.source == f"{next(iter(self.lowered.datasets))}.x"
-        tensor = _unfolded(replace(tensor, rows_of=dataset if is_x else None), dataset.image_shape)
+        tensor = _unfolded(replace(tensor, rows_of=dataset if is_x else None), dataset)
         truths = y if tensor.axes[-1:] == ("class",) and value.shape[:-1] == y.shape else None
         return replace(tensor, names=_names(tensor, dataset, x[self.example.row % len(x)]), truths=truths)
 
@@ -110,12 +110,18 @@ def _use(document: Document, source: str) -> Axes:
     return next((_OF_WEIGHTS[reader] for reader in _readers(document, source) if reader in _OF_WEIGHTS), ())
 
 
-def _unfolded(tensor: Tensor, image: tuple[int, ...]) -> Tensor:
-    """Where there is a number for each pixel of the data, as in a reconstruction or a first layer's weights."""
+def _unfolded(tensor: Tensor, dataset: Dataset) -> Tensor:
+    """A window into its steps, and a number for each pixel into a picture, as in a first layer's weights."""
+    image, window = dataset.image_shape, dataset.preprocessing.recipe.window
     pixels, shape = math.prod(image), (1, *image)[-3:]
-    if not image or tensor.value.ndim != 2:
+    if tensor.value.ndim != 2:
         return tensor
-    if tensor.axes == ("feature", "filter") and len(tensor.value) == pixels:
+    if tensor.rows_of and window and not tensor.value.shape[1] % window:
+        axes: Axes = ("batch", "time", "feature")
+        shape = (len(tensor.value), window, -1)
+    elif not image:
+        return tensor
+    elif tensor.axes == ("feature", "filter") and len(tensor.value) == pixels:
         axes, shape = (*IMAGE, "filter"), (*shape, -1)
     elif tensor.axes[0] == "batch" and tensor.value.shape[1] == pixels and (tensor.rows_of or pixels > 256):
         axes, shape = ("batch", *IMAGE), (-1, *shape)  # Fewer may be a hidden layer that happens to be as wide.

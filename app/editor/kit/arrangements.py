@@ -1,6 +1,7 @@
 """Which panels are on show. An arrangement has some from the start, and the others come when they are needed."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 
 import dearpygui.dearpygui as dpg
@@ -29,6 +30,7 @@ class Arrangements:
         self._shown: set[str] = set()
         self._called: set[str] = set()
         self._calm_at = 0.0
+        self.on_choice: Callable[[], object] = lambda: None
         self.commands = [
             Command(
                 "View/Arrangement", title, keys, partial(self.choose, name), checked=partial(self._is, name), help=help
@@ -50,6 +52,7 @@ class Arrangements:
     def choose(self, name: str) -> None:
         self._preferences.choose_arrangement(name)
         self._document = None
+        self.on_choice()
         if name in ("learn", "train"):
             self._session.selection = frozenset()
 

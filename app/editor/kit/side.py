@@ -21,6 +21,7 @@ class Side(Panel):
 
     def __init__(self, arrangements: Arrangements) -> None:
         self._arrangements = arrangements
+        arrangements.on_choice = lambda: self.show(next(iter(self.pages)))
         self._window = dpg.top_container_stack()
         self._tabs = scaled.add_group(horizontal=True, horizontal_spacing=2, pos=(_MARGIN, _MARGIN))
         dpg.bind_item_theme(self._tabs, style.make_theme(metrics={"FramePadding": (5, 5)}))

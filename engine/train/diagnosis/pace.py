@@ -40,10 +40,14 @@ def wrong_rate(examination: Examination) -> Iterator[Finding]:
     share, nodes = examination.update_share(examination.weights), (node_of(str(document.header.loss)),)
     if len(rates) != 1 or start is None or not math.isfinite(start):
         return
+    if rates[0] < 0:
+        text = f"the learning rate is {rates[0]:g}, so each step goes uphill. The update is subtracted already."
+        yield Finding("rate_negative", nodes, text, _rate_remedy(-rates[0]))
+        return
     is_from_zero = not any(weight.any() for weight in examination.weights.values())
     (rate,), ceiling = rates, start + 2 * abs(start)
     if (is_from_zero or (share or 0) > _LARGE_UPDATE) and (worst := _trial(examination, rate).highest) > ceiling:
-        lower = (10.0 ** (math.ceil(math.log10(abs(rate))) - power) for power in range(1, 8))
+        lower = (10.0 ** (math.ceil(math.log10(rate)) - power) for power in range(1, 8))
         better = next(
             (each for each in lower if (t := _trial(examination, each)).highest <= ceiling and t.last < start), 0
         )
@@ -51,7 +55,7 @@ def wrong_rate(examination: Examination) -> Iterator[Finding]:
         text = f"the learning rate {rate:g} is too high: in {_TRIAL_STEPS} trial steps the loss {outcome}."
         if better:
             yield Finding("rate_too_high", nodes, f"{text} At {better:g} it fell.", _rate_remedy(better))
-    elif share is not None and share < _SMALL_UPDATE and (higher := [r for r in _USUAL_RATES if r >= 100 * abs(rate)]):
+    elif share is not None and share < _SMALL_UPDATE and (higher := [r for r in _USUAL_RATES if r >= 100 * rate]):
         last, better = min((_trial(examination, each).last, each) for each in higher)
         if last < start - 0.01 * abs(start):
             text = (
@@ -72,6 +76,7 @@ def _trial(examination: Examination, rate: float) -> _Trial:
     steady = tuple(rule for rule in twin.header.optimizer if "step" not in RULES[rule["rule"]].asks_for)
     twin.apply(edits.update_header(twin, optimizer=steady))
     trainer = Trainer(twin, compiled=False, lowered=lowered)
+    trainer.is_logged = False
     try:
         losses = [trainer.step() for _ in range(_TRIAL_STEPS)]
     except TrainingStopped:

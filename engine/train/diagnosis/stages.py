@@ -7,7 +7,7 @@ from wiregrad.engine.authoring import layers
 from wiregrad.engine.authoring.flat_wiring import FlatWiring
 from wiregrad.engine.lowering import Lowered
 from wiregrad.graph.document import Document
-from wiregrad.graph.node import Node, node_of, scope_of
+from wiregrad.graph.node import Node, id_of, join, node_of, scope_of
 
 RECTIFIERS = ("relu", "leaky_relu", "elu", "gelu", "silu", "softplus")
 SQUASHERS = ("tanh", "sigmoid")
@@ -45,7 +45,7 @@ def stages_of(document: Document, lowered: Lowered, wiring: FlatWiring) -> list[
             weights = [*given, *_weights_within(document, path)]
             matrices = [each for each in weights if lowered.feeds[each].ndim > 1] or weights
             biases = (each for each in weights if each not in matrices)
-            stage = Stage(path, _first_output(lowered, path), tuple(matrices), tuple(biases), product=path)
+            stage = Stage(path, _main_output(document, lowered, path), tuple(matrices), tuple(biases), product=path)
         elif node.op in PRODUCTS and given:
             stage = _followed(document, lowered, wiring, Stage(path, path, tuple(given), product=path))
         elif node.op in RECTIFIERS + SQUASHERS and path in is_learned and path not in found:
@@ -66,7 +66,7 @@ def _followed(document: Document, lowered: Lowered, wiring: FlatWiring, stage: S
         node = document.nodes[path]
         if is_norm(node):
             biases = (*stage.biases, *_weights_within(document, path))
-            stage = replace(stage, output=_first_output(lowered, path), biases=biases)
+            stage = replace(stage, output=_main_output(document, lowered, path), biases=biases)
         elif node.op in _ON_THE_WAY:
             stage = replace(stage, output=path, biases=(*stage.biases, *_weights_given(document, wiring, path)))
         elif node.op in RECTIFIERS + SQUASHERS:
@@ -77,8 +77,12 @@ def _followed(document: Document, lowered: Lowered, wiring: FlatWiring, stage: S
     return replace(stage, path=scope if scope and layers.layer_of(document.nodes[scope]) else node_of(stage.output))
 
 
-def _first_output(lowered: Lowered, path: str) -> str:
-    return f"{path}.{lowered.outputs[path][0].partition('.')[2]}"
+def _main_output(document: Document, lowered: Lowered, path: str) -> str:
+    """The first that is wired on."""
+    scope, names = scope_of(path), [f"{id_of(path)}.{output.partition('.')[2]}" for output in lowered.outputs[path]]
+    readers = (document.nodes[join(scope, reader)] for reader in document.wiring(scope).succ[id_of(path)])
+    read = {document.header.loss, *(source for reader in readers for _, source in reader.wires())}
+    return join(scope, next((name for name in names if name in read), names[0]))
 
 
 def _weights_given(document: Document, wiring: FlatWiring, path: str) -> list[str]:

@@ -90,6 +90,8 @@ class NudgePanel(Panel):
         study.step, study.wants_two_cells = _STEPS[dpg.get_value("nudge.step")], dpg.get_value("nudge.two")
         dpg.configure_item("nudge.step", format=f"h = {format_number(study.step)}")
         self._is_busy = study.advance()
+        if self._session.is_provisional:  # What it was nudging may be gone.
+            return True
         self._show_controls()
         if (state := (study.findings, self._plot)) != self._seen:
             self._seen = state

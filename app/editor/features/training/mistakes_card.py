@@ -17,6 +17,7 @@ from wiregrad.editor.draw.theme import CLEAR, THEME
 from wiregrad.editor.features.training.confusion_card import class_name
 from wiregrad.engine.train.examples import Example, Origin, of_row
 from wiregrad.graph.arrays import Array
+from wiregrad.graph.errors import counted
 from wiregrad.graph.node import Point
 
 _LINE, _LEAST_TILE, _LARGEST_TILE = 22, 44, 110
@@ -66,7 +67,7 @@ class Mistakes:
     def shapes(self, pointer: Point | None, followed: Example) -> Iterator[Shape]:
         dataset = self.assessment.dataset
         truth, guess = (class_name(dataset.classes, number) for number in (self.truth, self.guess))
-        title = f"{len(self.rows):,} × {truth}" + (", rightly" if self.truth == self.guess else f" taken for {guess}")
+        title = f"True {truth}, predicted {guess}: {counted(len(self.rows), 'row')}"
         notes = [(f"first {len(self.places)}", THEME.muted)] * (len(self.places) < len(self.rows))
         yield from card.frame(self.rect, title, [("click one to send it through the graph", THEME.muted), *notes])
         x = dataset.test_x if self.origin == "test" else dataset.train_x

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wiregrad.editor.core.figures import is_tensor
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.core.tensors import Tensor, subject_of
 from wiregrad.engine.run.interpret import Times
@@ -77,8 +78,10 @@ def follow(document: Document, trace: Trace, source: str, times: Times, cell: Ce
         Neighbour(other, f"{cells.sum():,} of {source_name(document, other)}", tensor(other), cells, is_fed)
         for other, cells, is_fed in lit
     ]
-    data = next((f"{path}.x" for path in trace.lowered.datasets if f"{path}.x" != source), "")
-    saliency = tensor(data, slopes.node(data)) if data and slopes.node(data).grad is not None else None
+    inputs = sorted(path for path, node in document.children().items() if node.op == "input" and is_tensor(node.value))
+    given = (each for each in (*(f"{path}.x" for path in trace.lowered.datasets), *inputs) if each != source)
+    data = next((each for each in given if slopes.node(each).grad is not None), None)
+    saliency = tensor(data, slopes.node(data)) if data else None
     name = source_name(document, source) + (f"[{', '.join(map(str, cell))}]" if cell else "")
     rule = [*_chain_rule(document, name, trace.node(source, times), cell, fed)]
     return Followed(source, cell, name, slopes, neighbours, rule, saliency)

@@ -49,7 +49,7 @@ class Sheet:
     def reading(self, cell: Cell) -> str:
         tensor = self.tensor
         places = (
-            f"{meaning or 'axis ' + str(axis)} {place}"
+            f"{meaning or f'axis {axis} at'} {place}"
             + (f" ‘{tensor.names[axis][place]}’" if axis in tensor.names else "")
             for axis, (meaning, place) in enumerate(zip(tensor.axes, cell, strict=True))
         )
@@ -67,6 +67,8 @@ def sheet_of(
     halves = {left: (Half(tensor, view), "Value")}
     if followed and as_saliency and (data := followed.saliency):
         halves[right] = Half(data, views_of(data)[0], is_gradient=True), f"What {followed.name} depends on"
+    elif followed and as_saliency:
+        absence = f"The canvas shows the slopes of {followed.name}. It depends on no tensor of inputs."
     elif tensor.grad is not None:
         halves[right] = Half(tensor, view, is_gradient=True), "Gradient of the loss"
     shapes = [] if right in halves else [*card.frame(right, "Gradient"), *card.message(right, absence)]
@@ -100,7 +102,8 @@ def _histogram(half: Half, rect: Rect) -> Iterator[Shape]:
     floor, pitch = rect.bottom - 36, rect.width / _BINS
     for number in np.flatnonzero(counts).tolist():
         rise, x = max(1, (floor - rect.top) * counts[number] / counts.max()), rect.left + number * pitch
-        yield Box(Rect(x, floor - rise, x + pitch - 1, floor), half.hues[bool(edges[number : number + 2].sum() >= 0)])
+        colour = THEME.muted if edges[number] < 0 <= edges[number + 1] else half.hues[bool(edges[number] >= 0)]
+        yield Box(Rect(x, floor - rise, x + pitch - 1, floor), colour)
     yield Text((rect.left, floor + 8), _short(float(edges[0]) * peak), 12, THEME.muted)
     yield Text((rect.right, floor + 8), _short(float(edges[-1]) * peak), 12, THEME.muted, RIGHT)
 

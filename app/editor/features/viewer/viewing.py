@@ -27,7 +27,8 @@ _MOST_OFFERED = 60
 def offered(document: Document, trace: Trace, path: str) -> dict[str, str]:
     """What there is to see of a node, by title. A layer that attends shows that first."""
     node, scope = document.nodes[path], scope_of(path)
-    outputs = catalog.output_sources(document, trace, path) or [wired for _, wired in node.wires()][:1]
+    outputs = [*catalog.output_sources(document, trace, path)] or [wired for _, wired in node.wires()][:1]
+    outputs.sort(key=lambda source: trace.node(join(scope, source)).flow is Flow.NO_PATH)
     own = {source.partition(".")[2] or "value": join(scope, source) for source in outputs}
     weights = sorted(inner for inner in document.inside(path) if document.nodes[inner].traits.trains)
     weighing = {inner.removeprefix(f"{path}/"): inner for inner in weights}
@@ -175,8 +176,10 @@ class Viewing:
         if not is_alike:
             self.places = {}
         is_hidden = session.lens is not None and not self.shows_dependence
-        if self.cell is not None and (is_hidden or not is_alike or self._structure != self._followed_structure):
+        if self.cell is not None and (is_hidden or not is_alike):
             self.choose(None)
+        elif self.cell is not None and self._structure != self._followed_structure:
+            self.choose(self.cell)
         elif self.cell is not None and before and self.tensor and before.example is not self.tensor.example:
             rows = zip(self.tensor.axes, self.cell, strict=True)
             self.cell = tuple(self.tensor.example.row if meaning == "batch" else place for meaning, place in rows)

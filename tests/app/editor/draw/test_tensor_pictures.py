@@ -63,6 +63,7 @@ def texts(shapes):
         ("reverse", "data.x", "tokens"),
         ("reverse", "embed/table", "points"),
         ("reverse", "attend/attention", "attention"),
+        ("forecast", "data.x", "grid"),
         ("resnet", "head.y", "bars"),
         ("softmax", "logits", "grid"),
         ("vae", "decoder.y", "maps"),

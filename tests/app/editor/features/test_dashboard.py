@@ -151,7 +151,7 @@ def test_scoring_takes_a_bounded_share_of_a_run():
         if pace.wants_score(step, now):
             pace.note_scoring(now, now + 0.5)
             now, spent = now + 0.5, spent + 0.5
-    assert 0.12 < spent / now < 0.17
+    assert 0.08 < spent / now < 0.12
 
 
 @pytest.mark.parametrize("logarithmic", [False, True])

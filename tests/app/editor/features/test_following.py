@@ -125,3 +125,15 @@ def test_typed_text_is_its_own_target_and_a_strange_letter_is_named():
     assert (spelled, example.length) == (["Alice", "lice"], 5)
     with pytest.raises(WiregradError, match="no 'Ω'"):
         examples.of_text(*given, "Ω")
+
+
+def test_a_weight_of_a_loop_is_followed_only_from_inside_it():
+    with pytest.raises(WiregradError, match="go inside its loop"):
+        followed(opened("vanishing"), "lstm/forget/b", (0,))
+
+
+def test_without_a_dataset_the_slopes_are_shown_on_the_input():
+    graph = opened("xor")
+    slopes = followed(graph, "h", (1, 2)).saliency.grad
+    h = trace_of(graph).node("h").value[1, 2]
+    np.testing.assert_allclose(slopes, np.outer(np.arange(4) == 1, (1 - h * h) * graph.nodes["W1"].value[:, 2]))

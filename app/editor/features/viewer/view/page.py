@@ -45,6 +45,7 @@ class ViewerPage(Panel):
             with dpg.group(horizontal=True):
                 widgets.text("", THEME.text, tag="viewer.title")
                 self._sliders = dpg.add_group(horizontal=True)
+        widgets.button("Close the viewer", self.toggle, tag="viewer.leave")
         self.easel = Easel("viewer.sheet")
 
     @property
@@ -89,6 +90,7 @@ class ViewerPage(Panel):
         if state != self._controls:
             self._controls = state
             dpg.configure_item("viewer.controls", show=bool(tensor))
+            dpg.configure_item("viewer.leave", show=not tensor)
             dpg.delete_item(self._sliders, children_only=True)
             self._slid = []
             if tensor:
