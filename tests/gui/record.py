@@ -14,7 +14,7 @@ from support.window import Editor
 FILM = Path(__file__).parents[2] / "docs" / "tour.gif"
 WIDTH, HEIGHT = 1280, 720
 ARROW = [(0, 0), (0, 19), (5, 15), (8, 22), (11, 21), (8, 14), (14, 14)]
-EMPTY_CANVAS, BESIDE_THE_CARDS = (880, 110), (1040, 384)
+EMPTY_CANVAS, BESIDE_THE_CARDS = (880, 110), (1040, 90)
 STEPS_PER_FRAME, TRAINING_FRAMES = 60, 15
 
 
@@ -80,7 +80,10 @@ def wait_for_scores(editor, step):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder, Editor(folder, size=(WIDTH, HEIGHT)) as editor:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Editor(folder, size=(WIDTH, HEIGHT), frame_by_frame=True, arrangement="auto") as editor,
+    ):
         film = Film(editor)
         for scene in (drag_a_number, step_backward, learn_spirals):
             scene(film, editor)

@@ -98,7 +98,7 @@ def play(folder, seed, events):
     """Send that many events, and return the state after each batch of them."""
     chance = random.Random(seed)
     (file := folder / "mine.wg.json").write_bytes(assets.examples()[GRAPHS[seed % len(GRAPHS)]].read_bytes())
-    with window.Editor(folder, file, SIZE, frame_by_frame=True) as editor:
+    with window.Editor(folder, file, SIZE, frame_by_frame=True, arrangement="all" if seed % 2 else "auto") as editor:
         confinement = Path(window.__file__).with_name("window_confinement.py")
         editor.evaluate(f"bool(__import__('runpy').run_path({str(confinement)!r}))")
         sent, states = 0, [editor.state()]

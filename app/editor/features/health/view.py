@@ -92,6 +92,8 @@ class HealthPage(Panel):
         """One drag is one edit. Trained weights would be lost, so it is for those that are as they were drawn."""
         session, notch = self._session, dpg.get_value("health.gain")
         document = session.document
+        if self._dragged and not {*self._dragged[0]} <= document.nodes.keys():
+            self._dragged = None
         if self._dragged and not session.is_provisional and notch != self._dragged[1]:
             self._dragged = self._dragged[0], notch
             session.apply(with_gain(document, self._dragged[0], _gain_at(notch)), self)
@@ -118,7 +120,8 @@ class Findings(Form):
 
     def _shown(self) -> list[Finding]:
         path = inspection.selected_node(self.session)
-        return [each for each in self.session.findings if not path or any(path in enclosing(n) for n in each.nodes)]
+        present = (each for each in self.session.findings if {*each.nodes} <= self.session.document.nodes.keys())
+        return [each for each in present if not path or any(path in enclosing(n) for n in each.nodes)]
 
     def layout(self, path: str | None) -> object:
         return [(each.kind, each.nodes, each.remedy and each.remedy.title) for each in self._shown()] or None

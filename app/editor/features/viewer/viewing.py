@@ -127,12 +127,12 @@ class Viewing:
         return self._lens_view
 
     def poll(self, size: Point) -> bool:
-        """Call it once a frame while the viewer is open. True while anything is under way."""
+        """Call it once a frame, unless the session is provisional. True while anything is under way."""
         session = self._session
-        if not session.is_provisional and (state := (session.revision, session.selection)) != self._seen:
+        if (state := (session.revision, session.selection)) != self._seen:
             self._follow_session()
             self._seen = state
-        if not self.tensor or session.is_provisional:
+        if not self.tensor:
             return False
         tensor, view, followed = self.tensor, self.layout, self.followed
         is_following = self.cell is not None and self._followed.ask(

@@ -65,6 +65,8 @@ class ViewerPage(Panel):
             if viewing.cell is not None:
                 viewing.choose(None)
             return False
+        if self._session.is_provisional:  # The node on show may be gone.
+            return True
         is_busy = self._example.update() | viewing.poll(easel.size)
         self._update_controls()
         sheet = viewing.sheet
