@@ -157,7 +157,7 @@ class _Chain:
             self.nodes[name] = node = replace(self.nodes[name], at=(x, y + _RAISED * (name == loss)))
             for _, source in node.wires():
                 if source in self.nodes and source not in steps:
-                    self.nodes[source] = replace(self.nodes[source], at=(x - _OP_WIDTH, y + _BENEATH_AN_OP))
+                    self.nodes[source] = replace(self.nodes[source], at=(x - _GAP + 8, y + _BENEATH_AN_OP))
             x += (_LAYER_WIDTH if node.op in layers.LAYERS else _OP_WIDTH) + _GAP
 
     def _free(self, stem: str) -> str:

@@ -104,6 +104,7 @@ def watched(graph):
     return set(seen), broken
 
 
+@pytest.mark.slow
 def test_every_op_does_what_it_declares():
     graphs = [sample_graph(*case.values, dtype=dtype) for case in PALETTE_SAMPLES for dtype in ("float64", "float32")]
     graphs += [*map(document, [*LOOPS.values(), generator("sample")]), *map(hazardous_graph, (5, 8, 73))]

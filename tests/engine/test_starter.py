@@ -1,11 +1,14 @@
 """The network that is built for data of each kind."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 from support.data import graph_of, table
 from support.graphs import trace_of
 from support.layered import train
+from wiregrad.editor.canvas.board import Board
 from wiregrad.engine.authoring import layers, repeating, sources
 from wiregrad.engine.authoring.starter import starter_network
 from wiregrad.engine.data.loading import load
@@ -40,6 +43,8 @@ def test_the_network_suits_the_data_and_is_float32(source, settings, expected):
     graph = built(source, **settings)
     trace = trace_of(graph)
     assert layer_names(graph) == expected
+    boxes = Board(graph, "", trace).boxes.values()
+    assert [(a.path, b.path) for a, b in combinations(boxes, 2) if a.rect.meets(b.rect)] == []
     assert (trace.faults, trace.lowered.warnings, graph.header.dtype) == ({}, {}, "float32")
 
 

@@ -168,6 +168,7 @@ def test_an_expanded_gradient_gives_the_second_derivative():
     assert (graph.nodes[slope].label, trace_of(graph).loss, trace_of(graph).node("x").grad) == ("∂L/∂x", 12, 12)
 
 
+@pytest.mark.slow
 def test_the_command_explains_every_example_and_keeps_labels_text_in_latex(tmp_path, capsys):
     assert [main(["explain", name]) for name in assets.examples()] == [0] * len(assets.examples())
     assert "share = 1 × (-4) = -4" in capsys.readouterr().out

@@ -100,7 +100,7 @@ def scales(camera: Camera, has_tensors: bool, tangent_start: str = "", followed:
     yield Text((x, y), meaning, 13, THEME.muted)
     x += text_width(meaning, 13) + 24
     keys = [("−", -1), ("+", 1), *[("tensor", 0)] * has_tensors]
-    for word, sign in keys if x + 190 + 70 * len(keys) < camera.width else ():
+    for word, sign in keys if x + 60 + 75 * len(keys) < camera.width else ():
         yield Text((x, y), word, 13, THEME.muted)
         x += text_width(word, 13) + 5
         for level in np.linspace(0, 1, 10).tolist():
@@ -108,7 +108,8 @@ def scales(camera: Camera, has_tensors: bool, tangent_start: str = "", followed:
             x += 4
         x += 12
     sizes = f"size {format_number(colours.SMALLEST_GRADIENT)} to {format_number(colours.LARGEST_GRADIENT)}"
-    yield Text((x, y), sizes, 13, THEME.muted)
+    if x + text_width(sizes, 13) + 60 < camera.width:
+        yield Text((x, y), sizes, 13, THEME.muted)
     if has_tensors and (x := x + text_width(sizes, 13)) + 220 < camera.width:
         yield Text((x + 86, y), "Values   −", 13, THEME.muted, RIGHT)
         yield Cells(Rect.at((x + 92, y - 5), 63, 10), colours.heat_colours(np.linspace(-1, 1, 9)[None]))

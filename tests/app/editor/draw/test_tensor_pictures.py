@@ -190,6 +190,7 @@ def test_a_layer_offers_its_attention_its_output_and_its_weights():
     assert "block_2/widen/W" in titles
 
 
+@pytest.mark.slow
 def test_render_draws_a_node_for_the_example_that_is_asked_for(tmp_path, capsys):
     def rendered(*options):
         assert main(["render", "digits_cnn", *options, "-o", str(tmp_path / "n.png")]) == 0

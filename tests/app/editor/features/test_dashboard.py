@@ -85,6 +85,7 @@ def extent(text):
         (lambda: regression("iris", 4), "error parity"),
     ],
 )
+@pytest.mark.slow
 def test_the_cards_that_apply_show_together_and_no_text_is_cut_or_covered(document, cards):
     monitor = train(watch(document()), 20)
     picture = picture_of(monitor, SIZE)
