@@ -90,11 +90,11 @@ def with_values(graph, values):
     return graph
 
 
-def with_nodes(graph, **changes):
+def with_nodes(graph, loss="L", **changes):
     nodes = json.loads(writing.dumps(graph))
     for name, change in changes.items():
         nodes["nodes"][name] = nodes["nodes"].get(name, {}) | change
-    return settled(nodes["nodes"], optimizer=nodes.get("optimizer", adam()))
+    return settled(nodes["nodes"], loss, optimizer=nodes.get("optimizer", adam()))
 
 
 def large_table(folder, rows=120):
@@ -115,6 +115,8 @@ FAULTS = {
     "sigmoid ops": ("vanishing", "a0", lambda _: plain(9, "sigmoid")),
     "a forgetful cell": ("vanishing", "cell", lambda _: rnn(0.5)),
     "huge weights": ("exploding", "h0", lambda _: mlp(12, init="he", gain=3)),
+    "a few layers of huge weights": ("exploding", "h0", lambda _: mlp(5, init="normal")),
+    "weights so tiny that all is 0": ("vanishing", "h0", lambda _: mlp(30, "tanh", gain=1e-12)),
     "huge plain weights": ("exploding", "W0", lambda _: plain(10, "leaky_relu", scale=4)),
     "an unstable cell": ("exploding", "cell", lambda _: rnn(1.5)),
     "a dead layer": ("dead", "h1", lambda _: with_values(mlp(3), {"h1/b": -50})),
@@ -195,6 +197,7 @@ HEALTHY = {
     "a frozen stray": lambda: with_nodes(plain(), w=weight(1) | {"frozen": True}),
     "a softmax beside the loss": lambda: with_nodes(mlp(), chances=op("softmax", "out.y")),
     "filters": cnn,
+    "an iteration that settles": lambda: with_nodes(opened("newton"), loss="newton.x", a={"op": "weight"}),
 }
 
 

@@ -67,10 +67,12 @@ def by_depth(examination: Examination) -> Iterator[Finding]:
     ends += f"{quote(first.stage.path)}, over {counted(len(way), 'layer')}"
     has_sigmoids = any(each.stage.activation == "sigmoid" for each in way[:-1])
     has_overflowed = math.isfinite(first.spread) and not math.isfinite(last.spread)
-    if has_overflowed or first.gradient > _RUNAWAY * top > 0:
+    runaway = _RUNAWAY / 10 if last.spread > _RUNAWAY / 10 * first.spread else _RUNAWAY
+    has_underflowed = not first.gradient and any(0 < each.spread < first.spread / 1e20 for each in way)
+    if has_overflowed or first.gradient > runaway * top > 0:
         text = f"the gradient grows from {ends}. The weights are too large: draw them afresh, or add norm layers."
         yield _about_stages(examination, "exploding", way, text)
-    elif 0 < first.gradient < last.gradient / _RUNAWAY or 0 == first.gradient < last.spread < first.spread / 1e20:
+    elif 0 < first.gradient < last.gradient / _RUNAWAY or has_underflowed:
         cause = "A sigmoid's slope is at most 1/4: use tanh or ReLU" if has_sigmoids else "Draw the weights afresh"
         text = f"the gradient fades from {ends}, so the first ones hardly learn. {cause}, or add residual blocks."
         nodes, stages = as_placed(examination.document, (each.stage.path for each in way)), [each.stage for each in way]
@@ -80,12 +82,16 @@ def by_depth(examination: Examination) -> Iterator[Finding]:
 
 
 def through_time(examination: Examination) -> Iterator[Finding]:
-    """A gated cell can learn to keep its gradient, so one that fades there at first is no fault."""
+    """A gated cell can learn to keep its gradient, so one that fades there at first is no fault.
+
+    Nor is it in a loop that reads no sequence: an iteration that settles is meant to forget its start.
+    """
     document = examination.document
     for path in (each.stage.path for each in examination.health if document.nodes[each.stage.path].traits.repeats):
         steps = [*map(max, zip(*examination.trace.memory_gradients(path).values(), strict=True))]
         steps = steps[:: -1 if document.nodes[path].settings.get("reverse") else 1]
-        if len(steps := [*filter(None, steps)]) < _FEWEST_STEPS:
+        reads_a_sequence = any(node.op == "step" for node in document.children(path).values())
+        if len(steps := [*filter(None, steps)]) < _FEWEST_STEPS or not reads_a_sequence:
             continue
         first, late = steps[0], max(steps[len(steps) // 2 :])
         change = (
