@@ -12,11 +12,12 @@ from wiregrad.engine.authoring import catalog, opening
 from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.export import write_export
 from wiregrad.engine.lowering import Lowered
+from wiregrad.engine.run import blas
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.generation import Choosing, writer_of
+from wiregrad.engine.train.runs.training import Training
 from wiregrad.engine.train.schedules import spent_note
-from wiregrad.engine.train.scores import Scorer
-from wiregrad.engine.train.trainer import Trainer
+from wiregrad.engine.train.scores import Scorer, by_name
 from wiregrad.graph import reading, saving
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
@@ -51,7 +52,7 @@ class TrainResult:
     weights: Mapping[str, Array]
     seconds: float
     metrics: Mapping[str, float]
-    """With a dataset, those that apply of train_loss, test_loss, train_accuracy and test_accuracy."""
+    """With a dataset, its scores by part and measure, such as train_loss and test_accuracy."""
     notes: tuple[str, ...]
     """What the command would say of the data, of a schedule that has reached 0, or of scoring that failed."""
 
@@ -66,6 +67,7 @@ def save(graph: Graph, file: str | os.PathLike[str]) -> None:
     saving.save(graph._document, Path(file))
 
 
+@blas.managed()
 def run(graph: Graph) -> RunResult:
     """One forward and one backward pass."""
     document = graph._document
@@ -82,29 +84,35 @@ def run(graph: Graph) -> RunResult:
     )
 
 
-def train(graph: Graph, steps: int) -> TrainResult:
+@blas.managed()
+def train(graph: Graph, steps: int, *, until_best: bool = False) -> TrainResult:
     """Update the weights `steps` times with the graph's optimizer.
 
+    With `until_best` it stops sooner once the validation loss no longer improves, and gives the best weights.
     If a step fails or is interrupted, the exception's `graph` has the weights from before it.
     """
     if steps < 0:
         raise WiregradError(f"the number of steps cannot be negative: {steps}")
     document = graph._document
     lowered = sound_trace(document).lowered
-    trainer, notes = Trainer(document, lowered=lowered), list(data_notes(document))
+    training, notes, losses = Training(document, lowered), list(data_notes(document)), list[float]()
+    if until_best:
+        training.require_validation()
     try:
         start = time.perf_counter()
-        losses = [trainer.step() for _ in range(steps)]
-        seconds = time.perf_counter() - start
-        result = trained(document, trainer)
+        while len(losses) < steps and not (until_best and training.has_stalled):
+            losses.append(training.step())
+        seconds = time.perf_counter() - start - training.seconds_scoring
+        result = (training.best_snapshot() if until_best else training.snapshot()).applied_to(document)
         metrics, failure = scores(result, lowered)
     except BaseException as error:
-        vars(error)["graph"] = Graph(trained(document, trainer))
+        vars(error)["graph"] = Graph(training.snapshot().applied_to(document))
         raise
-    notes += filter(None, [spent_note(document, trainer.steps_done - 1) if steps else "", failure])
+    notes += filter(None, [spent_note(document, training.steps_done - 1) if steps else "", failure])
     return train_result(result, losses, seconds, metrics, notes)
 
 
+@blas.managed()
 def generate(
     graph: Graph,
     prompt: str,
@@ -147,7 +155,9 @@ def opened(file: str | os.PathLike[str]) -> Document:
 
 
 def sound_trace(document: Document) -> Trace:
-    trace = Trace(Plan(document), document)
+    plan = Plan(document)
+    blas.suit(plan.lowered.block)
+    trace = Trace(plan, document)
     trace.require_sound()
     return trace
 
@@ -156,17 +166,11 @@ def top_sources(document: Document, trace: Trace) -> list[str]:
     return [source for name in document.schedule() for source in catalog.output_sources(document, trace, name)]
 
 
-def trained(document: Document, trainer: Trainer) -> Document:
-    copy = document.copy()
-    copy.apply(trainer.snapshot().edit(copy))
-    return copy
-
-
 def scores(document: Document, lowered: Lowered) -> tuple[dict[str, float], str]:
     """The metrics, or else why there are none. No failure here may cost the weights."""
     has_data = any(node.traits.gives_rows for node in document.nodes.values())
     try:
-        return Scorer(document, lowered).scores().by_name() if has_data else {}, ""
+        return by_name(Scorer(document, lowered).scores()) if has_data else {}, ""
     except Exception as error:
         return {}, f"the graph is trained, but cannot be scored: {cause(error)}"
 

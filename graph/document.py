@@ -12,6 +12,7 @@ import networkx as nx
 
 from wiregrad.graph import limits
 from wiregrad.graph.arrays import held
+from wiregrad.graph.curves import Curves
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.node import TOP, Node, Port, id_of, join, node_of, scope_of
 
@@ -29,6 +30,7 @@ class Header:
     step: int = 0
     """How many updates the weights have had."""
     about: str = ""
+    curves: Curves = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

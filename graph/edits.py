@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+import networkx as nx
+
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.node import OUTPUT_PREFIX, TOP, Node, Point, Port, id_of, join, node_of, scope_of
 from wiregrad.graph.training_settings import LOSS
@@ -164,3 +166,27 @@ def duplicate(
     """Copy nodes in place. Unlike pasted ones, the copies can keep their wires from the rest of the graph."""
     scope = scope_of(next(iter(paths), TOP))
     return insert(document, scope, extract(document, paths, keep_outer_wires=with_wires), offset)
+
+
+def becoming(document: Document, other: Document) -> Edit:
+    """To compute what another state of the graph did. Places, names, notes and later probes stay as they are."""
+    loss, wiring = node_of(document.header.loss or ""), document.wiring()
+    needed = {loss, *nx.ancestors(wiring, loss)} if loss else set()
+    probes = [name for name in wiring if name not in needed and name not in other.nodes]
+    wanted = {path: node for path, node in other.nodes.items() if not node.traits.is_note}
+    present = {path for path, node in document.nodes.items() if not node.traits.is_note}
+    rebuilt = {scope_of(path) for path in present.symmetric_difference(wanted).difference(probes)}
+    for path, node in document.nodes.items():
+        if (old := wanted.get(path)) and old.op == node.op:
+            # Among other neighbours its place may be taken, and a constant may be named after its number.
+            at = old.at if scope_of(path) in rebuilt else node.at
+            label = old.label if node.traits.is_constant and node.traits.holds_value else node.label
+            wanted[path] = old if (old.at, old.label) == (at, label) else replace(old, at=at, label=label)
+        elif node.traits.is_note and (scope_of(path) == TOP or scope_of(path) in wanted):
+            wanted[path] = node
+    wanted |= {path: document.nodes[path] for path in with_contents(document, probes)}
+    for path in probes:
+        wanted[path] = redirected(wanted[path], lambda source: source if node_of(source) in wanted else None)
+    changes: dict[str, Node | None] = {path: None for path in document.nodes if path not in wanted}
+    changes |= {path: node for path, node in wanted.items() if document.nodes.get(path) is not node}
+    return Edit(changes, replace(other.header, about=document.header.about))

@@ -8,7 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from wiregrad.graph import limits, values
+import numpy as np
+
+from wiregrad.graph import curves, limits, values
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document, Header
@@ -19,7 +21,7 @@ from wiregrad.graph.weights_file import Weights
 
 FORMAT_VERSION = 1
 DTYPES = ("float64", "float32")
-_FILE_KEYS = ("wiregrad", "about", "dtype", "nodes", "loss", "optimizer", "step")
+_FILE_KEYS = ("wiregrad", "about", "dtype", "nodes", "loss", "optimizer", "step", "curves")
 _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "text", int: "a whole number"}
 _ABSENT = object()
 
@@ -109,12 +111,27 @@ def _read_header(content: dict[str, Any]) -> Header:
     step = _expect(content.get("step", 0), int, "'step'")
     if not 0 <= step < 2**53:
         raise WiregradError(f"'step' must be a count of updates, not {quote(step)}")
+    if len(saved := _expect(content.get("curves", {}), dict, "'curves'")) > curves.MOST_CURVES:
+        raise WiregradError(f"{len(saved):,} curves are over the limit of {curves.MOST_CURVES}")
     return Header(
         dtype=dtype,
         loss=_source(content.get("loss"), "'loss'"),
         optimizer=tuple(_expect(rule, dict, "each rule of 'optimizer'") for rule in rules),
         step=step,
         about=_expect(content.get("about", ""), str, "'about'"),
+        curves={name: _read_curve(name, entry) for name, entry in saved.items()},
+    )
+
+
+def _read_curve(name: str, entry: object) -> curves.Curve:
+    match entry:
+        case {"steps": list(steps), "values": list(numbers)} if len(steps) == len(numbers) <= curves.MOST_POINTS:
+            is_counted = all(type(step) is int and 0 <= step < 2**53 for step in steps)
+            array = _read_array(numbers, f"curve {quote(name)}", Weights(None))
+            if is_counted and sorted({*steps}) == steps and array.ndim == 1:
+                return curves.Curve(np.array(steps, np.int64), array)
+    raise WiregradError(
+        f"the curve {quote(name)} needs rising 'steps', and as many 'values': up to {curves.MOST_POINTS}"
     )
 
 

@@ -14,6 +14,10 @@ from wiregrad.graph.weights_file import WeightsFile
 def dumps(document: Document, weights: WeightsFile | None = None) -> str:
     """The arrays that are in `weights` are only referred to."""
     header = document.header
+    curves = [
+        f"{_json(name)}: {_json({'steps': curve.steps.tolist(), 'values': values.to_lists(curve.values)})}"
+        for name, curve in sorted(header.curves.items())
+    ]
     fields = {
         "wiregrad": _json(FORMAT_VERSION),
         "about": header.about and _json(header.about),
@@ -22,6 +26,7 @@ def dumps(document: Document, weights: WeightsFile | None = None) -> str:
         "loss": header.loss and _json(header.loss),
         "optimizer": _json(list(header.optimizer)),
         "step": header.step and _json(header.step),
+        "curves": curves and _lines(curves, "{}", "  "),
     }
     return _lines([f'"{key}": {text}' for key, text in fields.items() if text], "{}", "") + "\n"
 

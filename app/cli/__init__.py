@@ -15,20 +15,24 @@ from wiregrad.cli import (
     examples,
     explain,
     export,
+    fit,
     formula,
     generate,
     load_weights,
     predict,
     render,
     run,
+    sweep,
     train,
 )
+from wiregrad.engine.run import blas
 from wiregrad.graph import limits, reading, stopping, streams
 from wiregrad.graph.disk import try_writing
 from wiregrad.graph.errors import WiregradError
 
 _COMMANDS = (
-    edit, run, train, predict, generate, diagnose, check, explain, render, export, formula, load_weights, examples,
+    edit, run, train, fit, sweep, predict, generate, diagnose, check, explain, render, export, formula, load_weights,
+    examples,
 )  # fmt: skip
 
 
@@ -52,12 +56,15 @@ def _options(words: list[str]) -> argparse.Namespace:
         words.insert(0, "edit")
     if words[0] == "formula" and words[1:] and words[1][:1] == "-" and words[1][:2] not in ("--", "-h", "-o"):
         words = [words[0], *words[2:], "--", words[1]]  # Otherwise a formula such as -x^2 is taken for an option.
-    return parser.parse_args(words)
+    options = parser.parse_args(words)
+    options.check_usage(options)
+    return options
 
 
 def _dispatch(options: argparse.Namespace) -> int:
     limits.chosen()
     with ExitStack() as stack:
+        stack.enter_context(blas.managed())
         if getattr(options, "out", None):
             out = Path(options.out)
             try_writing(out)
@@ -77,6 +84,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"wiregrad {version('wiregrad')}")
+    parser.set_defaults(check_usage=lambda options: None, fingerprint_of_out=None)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in _COMMANDS:
         command.register(commands)

@@ -9,7 +9,7 @@ from wiregrad import api
 from wiregrad.cli import console
 from wiregrad.engine.data.loading import data_notes
 from wiregrad.graph.document import Document
-from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.errors import WiregradError, quote
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 Act: TypeAlias = Callable[[Document, argparse.Namespace], int | None]
@@ -24,6 +24,29 @@ def on_graph(commands: Commands, name: str, help: str, act: Act, with_notes: boo
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
     parser.set_defaults(command=partial(_read_and_act, act, with_notes))
     return parser
+
+
+def add_until_best(parser: argparse.ArgumentParser) -> None:
+    """For a command that trains for a number of `steps` or `epochs`. With this it needs neither."""
+
+    def require_an_end(options: argparse.Namespace) -> None:
+        if options.steps is None and getattr(options, "epochs", None) is None and not options.until_best:
+            parser.error("say how long to train: give --steps or --until-best")
+
+    help = "stop once the validation loss no longer improves, and keep the best weights"
+    parser.add_argument("--until-best", action="store_true", help=help)
+    parser.set_defaults(check_usage=require_an_end)
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", metavar="N", type=count, help="how many runs go side by side; one for each core")
+
+
+def assignment(word: str) -> tuple[str, str]:
+    name, equals, value = word.partition("=")
+    if not (name.strip() and equals):
+        raise argparse.ArgumentTypeError(f"{quote(word)} is not NAME=VALUE; put quotes around a value that has spaces")
+    return name.strip(), value
 
 
 def say_data_notes(document: Document) -> None:

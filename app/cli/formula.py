@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 
 from wiregrad.cli import console, report
-from wiregrad.cli.arguments import Commands
+from wiregrad.cli.arguments import Commands, assignment
 from wiregrad.engine.authoring.formulas.formula import Formula, read_value
 from wiregrad.engine.authoring.formulas.graphs import whole_graph
 from wiregrad.engine.authoring.formulas.tokens import FormulaError, plain_name
 from wiregrad.graph import saving
 from wiregrad.graph.arrays import Array
-from wiregrad.graph.errors import WiregradError, quote
+from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import TOP
 
 
@@ -18,21 +18,14 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("formula", help="build a graph from a formula", allow_abbrev=False)
     parser.add_argument("text", metavar="TEXT", help='such as "L = (w*x + b - y)^2"')
     parser.add_argument(
-        "--set", metavar="NAME=VALUE", type=_assignment, nargs="+", action="extend", default=[], help="as in x=[1,2]"
+        "--set", metavar="NAME=VALUE", type=assignment, nargs="+", action="extend", default=[], help="as in x=[1,2]"
     )
     parser.add_argument("-o", "--out", metavar="FILE", help="write the graph here, rather than print its numbers")
     parser.set_defaults(command=_formula)
 
 
-def _assignment(word: str) -> tuple[str, str]:
-    name, equals, value = word.partition("=")
-    if not (name.strip() and equals):
-        raise argparse.ArgumentTypeError(f"{quote(word)} is not NAME=VALUE; put quotes around a value that has spaces")
-    return plain_name(name.strip()), value
-
-
 def _formula(options: argparse.Namespace) -> None:
-    formula = Formula(options.text, {name: _value(name, text) for name, text in options.set})
+    formula = Formula(options.text, {plain_name(name): _value(name, text) for name, text in options.set})
     document, trace, remarks = whole_graph(formula)
     for remark in remarks:
         console.say(remark)

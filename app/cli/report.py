@@ -1,15 +1,17 @@
 """Results as the command line prints them: JSON for scripts, tables for people."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from wiregrad.api import top_sources
 from wiregrad.engine.authoring.catalog import text_of
+from wiregrad.engine.data.parts import PARTS
 from wiregrad.engine.ir.shapes import shape_text
 from wiregrad.engine.run.norms import norm
 from wiregrad.engine.run.profile import Timing
 from wiregrad.engine.run.trace import Trace
+from wiregrad.engine.train.measures import MEASURES
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import node_of
 from wiregrad.graph.values import to_lists
@@ -53,6 +55,16 @@ def run_table(document: Document, trace: Trace, timings: Sequence[Timing] | None
         times = [(t.path, f"{t.forward * 1e3:.3f}", f"{t.backward * 1e3:.3f}", str(t.calls)) for t in timings]
         lines += ["", table([("node", "forward ms", "backward ms", "calls"), *times])]
     return "\n".join(lines)
+
+
+def metrics_table(metrics: Mapping[str, float]) -> str:
+    parts = [part for part in PARTS if f"{part}_loss" in metrics]
+    rows = [
+        [measure.title, *(measure.spelled(metrics[key]) if key in metrics else "" for key in keys)]
+        for name, measure in MEASURES.items()
+        if metrics.keys() & (keys := [f"{part}_{name}" for part in parts])
+    ]
+    return table([["", *parts], *rows])
 
 
 def summary(value: Any) -> str:

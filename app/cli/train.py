@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import sys
 import time
 from collections.abc import Callable
@@ -10,11 +11,11 @@ from pathlib import Path
 
 from wiregrad import api
 from wiregrad.cli import report
-from wiregrad.cli.arguments import Commands, count, on_graph, say_data_notes
+from wiregrad.cli.arguments import Commands, add_until_best, count, on_graph, say_data_notes
 from wiregrad.cli.console import OutputFailed, say
 from wiregrad.engine.authoring import sources
+from wiregrad.engine.train.runs.training import Training
 from wiregrad.engine.train.schedules import spent_note
-from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import saving, stopping
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
@@ -27,12 +28,12 @@ SECONDS_BETWEEN_SAVES = 120
 
 def register(commands: Commands) -> None:
     parser = on_graph(commands, "train", "train the weights", _run, with_notes=False)
-    length = parser.add_mutually_exclusive_group(required=True)
+    length = parser.add_mutually_exclusive_group()
     length.add_argument("--steps", metavar="N", type=count, help="how many updates to make")
     length.add_argument("--epochs", metavar="N", type=count, help="or how many times to go through the dataset")
+    add_until_best(parser)
     parser.add_argument("--out", metavar="FILE", help="save the trained graph here")
     parser.add_argument("--reset", action="store_true", help="first put the weights back to where training began")
-    parser.set_defaults(fingerprint_of_out=None)
     parser.add_argument("--json", action="store_true", help="print the losses and weights as JSON")
 
 
@@ -44,30 +45,36 @@ def _run(document: Document, options: argparse.Namespace) -> int:
     if out:
         refuse_to_overwrite("the trained graph", out, document)
     lowered = api.sound_trace(document).lowered
-    trainer = Trainer(document, lowered=lowered)
-    document.apply(trainer.letting_go)
-    if options.epochs is not None and trainer.steps_per_epoch is None:
+    training = Training(document, lowered)
+    document.apply(training.trainer.letting_go)
+    per_epoch, steps = training.trainer.steps_per_epoch, options.steps
+    if options.epochs is not None and per_epoch is None:
         raise WiregradError("--epochs needs a dataset in the graph; give --steps")
-    steps = options.steps if options.epochs is None else options.epochs * trainer.steps_per_epoch
-    if out:
-        saving.try_saving(api.trained(document, trainer), out)
-    if steps and (note := spent_note(document, trainer.steps_done + steps - 1)):
-        say(note)
+    steps = steps if options.epochs is None else options.epochs * per_epoch
+    if options.until_best:
+        training.require_validation()
 
+    def latest() -> Document:
+        return training.snapshot().applied_to(document)
+
+    if out:
+        saving.try_saving(latest(), out)
+    if steps and (note := spent_note(document, training.steps_done + steps - 1)):
+        say(note)
     keeper, signals, place = Keeper(options.file, out, options.fingerprint_of_out), list[int](), None
     # A signal is only noted, so that it cannot land in the middle of an update or of saving.
     with stopping.handling(signals.append):
         try:
-            losses, seconds = _train(trainer, steps, signals, _saver(keeper, lambda: api.trained(document, trainer)))
+            losses, seconds = _train(training, steps, options.until_best, signals, _saver(keeper, latest))
         except Exception as error:
-            if trainer.steps_done == document.header.step or not (out or keeper.copy):
+            if training.steps_done == document.header.step or not (out or keeper.copy):
                 raise
-            place = keeper.save(api.trained(document, trainer), is_final=True)
+            place = keeper.save(latest(), is_final=True)
             where = f"the weights from before that step are in {place}"
             raise WiregradError(_joined(api.cause(error), keeper.trouble, where)) from None
-        trained = api.trained(document, trainer)
+        trained = training.best_snapshot().applied_to(document) if options.until_best else latest()
         if out or signals or keeper.copy:
-            place = keeper.save(trained, is_final=True, is_complete=len(losses) == steps)
+            place = keeper.save(trained, is_final=True, is_complete=len(losses) == steps or not signals)
         # Said before the scoring, which may take long enough to be killed.
         if signals and place:
             say(_joined(keeper.trouble, f"interrupted after {counted(len(losses), 'step')}", f"saved to {place}"))
@@ -75,7 +82,7 @@ def _run(document: Document, options: argparse.Namespace) -> int:
             say(_joined(keeper.trouble, f"the weights are in {place}"))
     metrics, failure = api.scores(trained, lowered)
     with suppress(OutputFailed) if signals else nullcontext():  # The terminal may be what has gone.
-        _print(api.train_result(trained, losses, seconds, metrics), place, options.json)
+        _print(api.train_result(trained, losses, seconds, metrics), place, options)
         sys.stdout.flush()
     if signals:
         raise stopping.Stopped(signals[0])
@@ -105,7 +112,9 @@ def _saver(keeper: Keeper, trained: Callable[[], Document]) -> Callable[[], None
     return save
 
 
-def _train(trainer: Trainer, steps: int, signals: list[int], save: Callable[[], None]) -> tuple[list[float], float]:
+def _train(
+    training: Training, steps: int | None, until_best: bool, signals: list[int], save: Callable[[], None]
+) -> tuple[list[float], float]:
     """The losses, and the seconds that the steps took."""
     # Imported here, because the other commands should not wait for it.
     from rich.console import Console
@@ -116,21 +125,22 @@ def _train(trainer: Trainer, steps: int, signals: list[int], save: Callable[[], 
         task = bar.add_task("training", total=steps)
         start = next_redraw = time.perf_counter()
         next_save = start + SECONDS_BETWEEN_SAVES
-        while len(losses) < steps and not signals:
-            losses.append(trainer.step())
+        most, out_of = (math.inf, "") if steps is None else (steps, f" of {steps:,}")
+        while len(losses) < most and not signals and not (until_best and training.has_stalled):
+            losses.append(training.step())
             if (now := time.perf_counter()) >= next_save:
                 save()
                 start += time.perf_counter() - now
                 next_save = time.perf_counter() + SECONDS_BETWEEN_SAVES
             if now >= next_redraw:
-                text = f"step {len(losses):,} of {steps:,}, loss {losses[-1]:<9.4g}"
+                text = f"step {len(losses):,}{out_of}, loss {losses[-1]:<9.4g}"
                 bar.update(task, completed=len(losses), description=text, refresh=True)
                 next_redraw = time.perf_counter() + _SECONDS_BETWEEN_REDRAWS
-        return losses, time.perf_counter() - start
+        return losses, time.perf_counter() - start - training.seconds_scoring
 
 
-def _print(result: api.TrainResult, place: Path | None, as_json: bool) -> None:
-    if as_json:
+def _print(result: api.TrainResult, place: Path | None, options: argparse.Namespace) -> None:
+    if options.json:
         weights, metrics = (
             {k: report.as_json(v) for k, v in each.items()} for each in (result.weights, result.metrics)
         )
@@ -139,6 +149,8 @@ def _print(result: api.TrainResult, place: Path | None, as_json: bool) -> None:
     if result.losses:
         steps = counted(len(result.losses), "step")
         print(f"loss {result.losses[0]:.6g} → {result.losses[-1]:.6g} in {steps} ({result.seconds:.2f} s)")
-    for name, figure in result.metrics.items():
-        print(f"{name.replace('_', ' ')} {figure:{'.1%' if 'accuracy' in name else '.6g'}}")
+    if options.until_best:
+        print(f"the best weights are those of step {result.graph._document.header.step:,}")
+    if result.metrics:
+        print(report.metrics_table(result.metrics))
     print(f"saved to {place}" if place else "not saved; give --out FILE to keep the weights")

@@ -3,7 +3,7 @@
 Each copy keeps its own weights and random numbers, the sizes that follow its wires, and whether it is frozen.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +26,15 @@ def linked(document: Document, edit: Edit) -> Edit:
         shell = edit.nodes.get(path, nodes[path])
         if shell and shell.settings.get(COPIES) == nodes[path].settings[COPIES]:
             edit = _within(document, path, edit)
+    return edit
+
+
+def in_turn(document: Document, changes: Iterable[Callable[[Document], Edit]]) -> Edit:
+    """Each sees what those before have done, to every copy of a repeat."""
+    draft, edit = document.copy(), Edit()
+    for change in changes:
+        draft.apply(step := linked(draft, change(draft)))
+        edit = edit.then(step)
     return edit
 
 

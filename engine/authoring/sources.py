@@ -152,7 +152,8 @@ def distribution(node: Node) -> tuple[Literal["constant", "normal", "uniform"], 
 
 
 def is_trained(document: Document) -> bool:
-    return document.header.step > 0 or any(node.state or FITTED in node.settings for node in document.nodes.values())
+    header, nodes = document.header, document.nodes.values()
+    return bool(header.step or header.curves) or any(node.state or FITTED in node.settings for node in nodes)
 
 
 def is_at_start(node: Node) -> bool:
@@ -178,4 +179,4 @@ def reset(document: Document) -> Edit:
             nodes[path] = at_start(node)
         elif node.traits.gives_rows and FITTED in node.settings:
             nodes[path] = replace(node, settings={key: s for key, s in node.settings.items() if key != FITTED})
-    return Edit(nodes, replace(document.header, step=0))
+    return Edit(nodes, replace(document.header, step=0, curves={}))

@@ -4,31 +4,41 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from wiregrad.engine.data.as_trained import RESET, split_as_trained, split_notes
+from wiregrad.engine.data.as_trained import RESET
+from wiregrad.engine.data.parts import PARTS, Part, divide
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import Remedy
 from wiregrad.engine.data.samples import Samples
-from wiregrad.engine.data.split import Dealing, Split, permutation, with_copies_together
+from wiregrad.engine.data.split import Dealing, permutation, with_copies_together
 from wiregrad.engine.data.unseen import unseen_features, without_unseen
 from wiregrad.engine.data.variation import varied
 from wiregrad.graph.arrays import Array
-from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.errors import WiregradError, counted, quote
+
+
+class Rows(NamedTuple):
+    x: Array
+    y: Array
+    numbers: Array
+    """In the source, counted from 1. Those of a table are as a spreadsheet shows them."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dataset:
     """Its arrays are float64 and read-only, so that threads can share them."""
 
-    train_x: Array
-    train_y: Array
-    test_x: Array
-    test_y: Array
-    places: Array
-    """Where each row stands in its source: the training rows, and then the test rows."""
+    x: Array
+    y: Array
+    numbers: Array
+    """All three have the training rows, then the validation rows, and then the test rows."""
+    counts: tuple[int, ...]
+    """How many there are of each."""
+    names: tuple[str, ...]
+    """Of rows that are files, in the order of their numbers."""
     preprocessing: Preprocessing
     target: str
     labels: tuple[str, ...]
@@ -52,46 +62,87 @@ class Dataset:
         standardize: bool,
         saved: Preprocessing | None = None,
         by_class: bool = True,
+        validation: float = 0,
+        fold: int = 0,
+        leave_out: int | tuple[int, ...] | None = None,
     ) -> Dataset:
         """With the `saved` preprocessing, to which the samples must conform, the split stays as it was trained on."""
         rows = len(samples.y)
         if not rows:
             raise WiregradError("there are no rows to learn from")
-        dealing = Dealing(test, seed, shuffle, standardize, samples.recipe.time or samples.recipe.groups)
-        if shuffle and test and not saved:
+        dealing = Dealing(test, seed, shuffle, standardize, samples.recipe.time or samples.recipe.groups, fold)
+        if shuffle and (test or validation) and not saved:
             samples = with_copies_together(samples)
         by_class = by_class and shuffle and bool(samples.classes) and samples.y.ndim == 1
-        split = split_as_trained(samples, saved, dealing) if saved else Split.draw(samples, dealing, rows, by_class)
-        train, tests = split.sides(rows, dealing)
+        places, split, validation_split, held = divide(samples, dealing, validation, saved, by_class)
+        numbers = np.arange(1, rows + 1) if samples.numbers is None else samples.numbers
+        unwanted = np.unique(leave_out or ())
+        places = {part: own[~np.isin(numbers[own], unwanted)] for part, own in places.items()}
+        if len(missing := np.setdiff1d(unwanted, numbers)):
+            raise WiregradError(f"there is no row {missing[0]:,} to leave out")
+        if not (kept := len(train := places["train"])):
+            raise WiregradError("every training row is left out")
         # A record without a split may name what only test rows have.
         samples = without_unseen(samples, train, saved if saved and (saved.split or split.is_lost) else None)
-        order, kept, held = np.concatenate([train, tests]), len(train), split_notes(split, dealing)
+        order = np.concatenate([*places.values()])
         x, y = (np.asarray(array[order], np.float64) for array in (samples.x, samples.y))
         values = np.unique(y[:kept]) if len(samples.labels) == 2 else ()
         labels = saved.recipe.labels if saved else samples.labels * (len(values) == 2)
         samples = replace(samples, recipe=replace(samples.recipe, labels=labels))
         scaling = saved or Preprocessing.fit(samples, x[:kept], standardize)
         preprocessing = replace(
-            scaling, categories=samples.categories, classes=samples.classes, recipe=samples.recipe, split=split
+            scaling,
+            categories=samples.categories,
+            classes=samples.classes,
+            recipe=samples.recipe,
+            split=split,
+            validation_split=validation_split,
         )
         preprocessing.apply_in_place(x)
         x[kept:, unseen_features(preprocessing)] = 0  # Their weights have learned nothing.
         x.flags.writeable = y.flags.writeable = False
+        tested = len(order) - len(places["test"])
+        notes = [f"Left out {counted(len(unwanted), 'row')} on request."] if len(unwanted) else []
+        notes += [*held, *preprocessing.far_notes(x[kept:tested], "validation row")]
         return cls(
-            train_x=x[:kept],
-            train_y=y[:kept],
-            test_x=x[kept:],
-            test_y=y[kept:],
-            places=order,
+            x=x,
+            y=y,
+            numbers=numbers[order],
+            counts=tuple(map(len, places.values())),
+            names=samples.names,
             preprocessing=preprocessing,
             target=samples.target,
             labels=samples.labels,
-            notes=(*samples.notes, *held, *preprocessing.far_notes(x[kept:], "test row")),
+            notes=(*samples.notes, *notes, *preprocessing.far_notes(x[tested:], "test row")),
             remedies=(*samples.remedies, RESET) if held else samples.remedies,
             batch_size=batch,
             seed=seed,
             shuffle=shuffle,
         )
+
+    @cached_property
+    def parts(self) -> dict[Part, Rows]:
+        """Those that have any rows."""
+        pieces = (np.split(array, np.cumsum(self.counts)[:-1]) for array in (self.x, self.y, self.numbers))
+        return {part: Rows(x, y, numbers) for part, x, y, numbers in zip(PARTS, *pieces, strict=True) if len(y)}
+
+    @property
+    def train_x(self) -> Array:
+        return self.x[: self.counts[0]]
+
+    @property
+    def train_y(self) -> Array:
+        return self.y[: self.counts[0]]
+
+    @property
+    def watched(self) -> Part:
+        """The part to look at while a model is being made. It is the test rows only if there is nothing else."""
+        return next((part for part in PARTS[1:] if part in self.parts), "train")
+
+    def row_name(self, number: int) -> str:
+        if self.names:
+            return quote(self.names[number - 1])
+        return f"{'window' if self.preprocessing.is_text else 'row'} {number:,}"
 
     @property
     def classes(self) -> tuple[str, ...] | None:
@@ -113,7 +164,7 @@ class Dataset:
     @property
     def is_sequence(self) -> bool:
         """Whether x and y both hold a token number for each position."""
-        return self.train_y.ndim > 1
+        return self.y.ndim > 1
 
     @cached_property
     def fitted(self) -> dict[str, Any]:
@@ -122,14 +173,17 @@ class Dataset:
 
     @property
     def steps_per_epoch(self) -> int:
-        return -(-len(self.train_y) // self.batch_size)
+        return -(-self.counts[0] // self.batch_size)
 
     def batch(self, step: int) -> tuple[Array, Array]:
         """The rows for the update that follows `step` others. It depends on nothing else, so a run can resume."""
-        epoch, number = divmod(step, self.steps_per_epoch)
-        span = slice(number * self.batch_size, (number + 1) * self.batch_size)
-        x, y = self.train_x[span], self.train_y[span]
-        if self.shuffle and epoch:
-            rows = permutation(len(self.train_y), self.seed, epoch)[span]
-            x, y = self.train_x.take(rows, 0), self.train_y.take(rows, 0)
+        rows = self.places_in_batch(step)
+        x, y = self.x.take(rows, 0), self.y.take(rows, 0)
         return varied(x, self.image_shape, self.flip, self.shift, (self.seed, step)) if self.is_varied else x, y
+
+    def places_in_batch(self, step: int) -> Array:
+        epoch, number = divmod(step, self.steps_per_epoch)
+        start, end = number * self.batch_size, min((number + 1) * self.batch_size, self.counts[0])
+        if self.shuffle and epoch:
+            return permutation(self.counts[0], self.seed, epoch)[start:end]
+        return np.arange(start, end)

@@ -18,7 +18,7 @@ from wiregrad.engine.data.bundled import bundled_file, bundled_samples
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.problems import DataProblem
-from wiregrad.engine.data.settings import BATCHING, FITTED, SETTINGS, VARIATION
+from wiregrad.engine.data.settings import BATCHING, FITTED, LEAVE_OUT, SETTINGS, VARIATION
 from wiregrad.engine.data.targets import USE, use_of
 from wiregrad.engine.data.user_files import DataFile, FileReader
 from wiregrad.engine.ir.settings import check_settings
@@ -61,7 +61,7 @@ class Load:
             )
             if saved:
                 samples = conformed(samples, saved, settings["source"])
-            batching = {each.name: settings[each.name] for each in BATCHING}
+            batching = {each.name: settings[each.name] for each in (*BATCHING, LEAVE_OUT)}
             # A graph that reads y as a number gets its rows in the same order whatever their values are.
             self.outcome = Dataset.prepare(samples, saved=saved, by_class=settings[USE] != "number", **batching)
         except MemoryError:
@@ -81,7 +81,7 @@ class Load:
 
     @property
     def size(self) -> int:
-        return self.outcome.train_x.nbytes + self.outcome.test_x.nbytes if isinstance(self.outcome, Dataset) else 0
+        return self.outcome.x.nbytes if isinstance(self.outcome, Dataset) else 0
 
 
 def load(document: Document, path: str) -> Dataset:
@@ -132,7 +132,7 @@ def _record(document: Document, path: str) -> object:
 def _rows_key(node: Node, folder: Path | None) -> dict[str, Any]:
     settings = settings_of(node)
     source = data_file(settings["source"], folder) or settings["source"]
-    return settings | {"source": source} | {setting.name: None for setting in (*BATCHING, *VARIATION)}
+    return settings | {"source": source} | {setting.name: None for setting in (*BATCHING, LEAVE_OUT, *VARIATION)}
 
 
 def _begin(settings: dict[str, Any], file: DataFile | None, saved: object) -> Load:

@@ -47,6 +47,7 @@ def picture_samples(folder: Path, settings: Mapping[str, Any], trained: Sequence
         y=y,
         columns=tuple(f"pixel {number + 1}" for number in range(pixels[0].size)),
         target="folder",
+        names=tuple(file.relative_to(folder).as_posix() for file in files),
         classes=tuple(names.tolist()),
         recipe=Recipe(image_shape=pixels.shape[1:]),
         notes=tuple(notes),

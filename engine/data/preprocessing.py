@@ -34,6 +34,7 @@ class Preprocessing:
     scale: Array
     recipe: Recipe = field(default_factory=Recipe)
     split: Split | None = None
+    validation_split: Split | None = None
     rows: int | None = None
     """In a record that has no `split`: how many there were, training and test rows together."""
     checksum: int | None = None
@@ -118,6 +119,7 @@ class Preprocessing:
             **{name: getattr(self, name).tolist() for name in ("fill", "shift", "scale")},
             **({"recipe": recipe} if (recipe := self.recipe.as_json()) else {}),
             **({"split": self.split.as_json()} if self.split else {"rows": self.rows, "checksum": self.checksum}),
+            **({"validation_split": self.validation_split.as_json()} if self.validation_split else {}),
         }
 
     @classmethod
@@ -135,6 +137,7 @@ class Preprocessing:
                 scale=scale,
                 recipe=Recipe.from_json(saved.get("recipe", {})),
                 split=Split.from_json(saved["split"]) if "split" in saved else None,
+                validation_split=Split.from_json(saved["validation_split"]) if "validation_split" in saved else None,
                 rows=rows and max(1, rows),
                 checksum=checksum,
             )

@@ -32,6 +32,10 @@ class Samples:
     """For a split by time: when each row is."""
     groups: Array | None = None
     """For a split that keeps groups together: a number for each row's."""
+    numbers: Array | None = None
+    """Of a table's rows, as a spreadsheet counts them."""
+    names: tuple[str, ...] = ()
+    """Of rows that are files."""
     is_text: bool = False
     """Whether `classes` is an alphabet."""
     notes: tuple[str, ...] = ()

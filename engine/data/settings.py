@@ -9,10 +9,13 @@ FITTED = "fitted"
 BATCHING = (
     Setting("batch", "int", 32, "How many rows one training step sees.", least=1),
     Setting("test", "float", 0.2, "The share of the rows that is kept out of training, to test on.", least=0, below=1),
+    Setting("validation", "float", 0.0, "The share that says when to stop, and which run is best.", least=0, below=1),
+    Setting("fold", "int", 0, "Each takes other rows to validate on, and the same to test on.", least=0, below=1000),
     Setting("seed", "int", 0, "The same seed gives the same split and the same batches.", least=0),
     Setting("shuffle", "bool", True, "Mix the rows. Otherwise they keep their order, and the last are the test rows."),
     Setting("standardize", "bool", True, "Shift and scale each feature to mean 0 and spread 1 over the training rows."),
 )
+LEAVE_OUT = Setting("leave_out", "ints", None, "Rows that are not to be used, by their numbers in the source.", least=1)
 PROBLEMS = Setting(
     "problems",
     "choice",
@@ -89,5 +92,5 @@ VARIATION = (
 )
 
 SOURCE = Setting("source", "text", "moons", "A bundled name, or a path from the graph file.", required=True)
-SETTINGS: tuple[Setting, ...] = (SOURCE, *BATCHING, *COLUMNS, TIME, GROUPS, WINDOW, HORIZON, *READING, FORMAT)
-SETTINGS += (*TOKENS, *PICTURES, *VARIATION, ROWS, NOISE, LENGTH)
+SETTINGS: tuple[Setting, ...] = (SOURCE, *BATCHING, LEAVE_OUT, *COLUMNS, TIME, GROUPS, WINDOW, HORIZON)
+SETTINGS += (*READING, FORMAT, *TOKENS, *PICTURES, *VARIATION, ROWS, NOISE, LENGTH)

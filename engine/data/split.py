@@ -1,4 +1,4 @@
-"""Which rows are test rows. Once weights have learned from a row, it never becomes one."""
+"""Which rows are kept out of training. Once weights have learned from a row, it never becomes one of those."""
 
 from __future__ import annotations
 
@@ -29,11 +29,15 @@ class Dealing:
     standardize: bool
     by: str = ""
     """The column of times or of groups that decides the split."""
+    fold: int = 0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Split:
-    """It holds places and a checksum for each column, from which no row can be worked out."""
+    """It holds places and a checksum for each column, from which no row can be worked out.
+
+    Validation rows come from a second split of the same rows, whose `is_test` takes in the test rows too.
+    """
 
     is_test: Array
     """For each row, in the order of the source."""
@@ -46,15 +50,24 @@ class Split:
     """Whether the weights have learned from rows that cannot be found any more, so that any row may be one."""
 
     @classmethod
-    def draw(cls, samples: Samples, dealing: Dealing, first: int, by_class: bool = False) -> Split:
+    def draw(
+        cls, samples: Samples, dealing: Dealing, first: int, by_class: bool = False, around: Split | None = None
+    ) -> Split:
+        """The test rows of a split that this one is drawn `around` are among its own."""
         is_test = np.concatenate([np.zeros(first, bool), _every_nth(len(samples.y) - first, dealing.test)])
         order, count = _order(first, first, dealing), _test_count(first, dealing.test)
+        if around:
+            (others, tests), more = around.sides(first, dealing), _test_count(first, dealing.test - around.dealing.test)
+            order = np.concatenate([np.roll(others, dealing.fold * more), tests])
+            count = min(len(tests) + more, first - 1)
         if samples.times is not None:
             is_test[:first] = _latest(samples.times[:first], count)
         elif samples.groups is not None:
             is_test[:first] = _whole_groups(samples.groups[:first], order, count)
         else:
             is_test[_of_each_class(samples.y, order, count) if by_class else order[first - count :]] = True
+        if around:
+            is_test |= around.is_test
         return cls(is_test=is_test, first=first, dealing=dealing, checksums=_checksums(samples, ~is_test))
 
     @classmethod
@@ -120,7 +133,7 @@ class Split:
         return {
             "rows": len(self.is_test),
             "first": self.first,
-            **{name: value for name, value in asdict(self.dealing).items() if value != ""},
+            **{name: value for name, value in asdict(self.dealing).items() if value or name not in ("by", "fold")},
             "is_test": base64.b64encode(np.packbits(self.is_test).tobytes()).decode(),
             "checksums": self.checksums and list(self.checksums),
             "is_lost": self.is_lost,
@@ -136,7 +149,12 @@ class Split:
             is_test=bits[:rows].astype(bool),
             first=first,
             dealing=Dealing(
-                saved["test"], seed, bool(saved["shuffle"]), bool(saved["standardize"]), str(saved.get("by", ""))
+                saved["test"],
+                seed,
+                bool(saved["shuffle"]),
+                bool(saved["standardize"]),
+                str(saved.get("by", "")),
+                operator.index(saved.get("fold", 0)),
             ),
             checksums=None if saved["checksums"] is None else tuple(map(operator.index, saved["checksums"])),
             is_lost=bool(saved["is_lost"]),

@@ -61,6 +61,7 @@ class TableSamples:
             labels=target.labels,
             recipe=replace(recipe, image_shape=() if self._window else _picture_shape(parts)),
             times=times,
+            numbers=self._table.row_numbers[ends],
             groups=series.group_numbers(choice.groups)[ends] if choice.groups and not self._window else None,
             notes=tuple(self._notes),
             remedies=tuple(self._advice),

@@ -1,4 +1,4 @@
-"""Categories and classes that occur only in test rows. They keep their places, but lose their names."""
+"""Categories and classes that occur only outside the training rows. They keep their places, but lose their names."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -45,12 +45,12 @@ def without_unseen(samples: Samples, train: Array, learned: Preprocessing | None
             samples.is_text and not samples.recipe.has_words,
         )
     notes = [
-        f"Only test rows have {counted(number, 'category', 'categories')} of {quote(column)}, which cannot be learned."
+        f"No training row has {counted(number, 'category', 'categories')} of {quote(column)}, which cannot be learned."
         for column, names in categories.items()
         if (number := sum(map(is_stand_in, names)))
     ]
     if not samples.is_text and (number := sum(map(is_stand_in, classes or ()))):
-        notes.append(f"Only test rows have {counted(number, 'class', 'classes')}, which cannot be learned.")
+        notes.append(f"No training row has {counted(number, 'class', 'classes')}, which cannot be learned.")
     return replace(samples, categories=categories, classes=classes, notes=(*samples.notes, *notes))
 
 

@@ -1,5 +1,6 @@
 """What a script does when it is run: it trains, saves, and only then scores."""
 
+import json
 from dataclasses import dataclass
 
 from wiregrad.engine.export.code import quoted
@@ -166,7 +167,7 @@ def _report(model: Model, dialect: Dialect) -> str:
         counting=counting,
         accuracy=accuracy,
         before=f"    {dialect.before_scoring}\n" * bool(dialect.before_scoring),
-        splits='["train", "test"]' if len(data.test_y) else '["train"]',
+        splits=json.dumps([*data.parts]),
         inputs=dialect.as_inputs.format(f"INPUTS | {{{x}: x[start:][:{size}], {y}: (truth := y[start:][:{size}])}}"),
         size=size,
         loss=dialect.loss,

@@ -27,7 +27,7 @@ def companion(suffix, kind):
 
 
 def from_data_file(kind: str) -> str:
-    """`kind` is an expression: for the rows of "train", of "test" or of the "first" batch, or for the records."""
+    """`kind` is an expression: for the rows of a part such as "train" or of the "first" batch, or for the records."""
     return f'companion("{DATA_SUFFIX}", {kind})'
 
 
@@ -45,8 +45,7 @@ def checksums_line(companions: Mapping[str, Mapping[str, Array]]) -> str:
 def _data(model: Model) -> dict[str, Array]:
     entries = {}
     for path, data in model.datasets.items():
-        parts = {"first": data.batch(0), "train": (data.train_x, data.train_y), "test": (data.test_x, data.test_y)}
-        for part, (x, y) in parts.items():
+        for part, x, y in [("first", *data.batch(0)), *((part, x, y) for part, (x, y, _) in data.parts.items())]:
             with np.errstate(over="ignore"):
                 entries[f"{part} {path}.x"] = np.asarray(x, model.lowered.dtype)
                 entries[f"{part} {path}.y"] = np.asarray(y, model.lowered.dtype)

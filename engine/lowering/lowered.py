@@ -91,13 +91,13 @@ class Lowered:
         steps = self.applications
         return doubts | shared_draws(steps) | spare_scores(steps, counts) | suspicious_broadcasts(steps)
 
-    def arguments(self, document: Document, training: bool = False) -> dict[Var, Any]:
-        """With each dataset's first batch. In training, the random numbers are those of the next step."""
+    def arguments(self, document: Document, training: bool = False, batch: int = 0) -> dict[Var, Any]:
+        """With each dataset's `batch` of that step. In training, the random numbers are those of the next step."""
         # Indexing by () turns a 0-d array into a NumPy scalar, whose arithmetic is many times quicker.
         with np.errstate(over="ignore"):
             values = {var: np.asarray(document.nodes[path].value, self.dtype)[()] for path, var in self.feeds.items()}
             for feed in self.datasets.values():
-                values |= self.rows(feed, *feed.dataset.batch(0))
+                values |= self.rows(feed, *feed.dataset.batch(batch))
         key = (document.header.step + 1,) if training else EVALUATING
         return {**values, self.program.key: key, self.program.training: training}
 

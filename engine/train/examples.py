@@ -9,6 +9,7 @@ from PIL import Image
 
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.new_rows import read_new_rows
+from wiregrad.engine.data.parts import Part
 from wiregrad.engine.data.tokens import tokens_of
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.lowering import Lowered
@@ -17,7 +18,7 @@ from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote
 
-Origin: TypeAlias = Literal["batch", "train", "test", "file", "drawing", "text"]
+Origin: TypeAlias = Part | Literal["batch", "file", "drawing", "text"]
 _SAMPLED_ROWS = 200
 _PLAIN_FROM = 0.4
 """The share of pixels that must be of one extreme shade, for pictures to count as ink on a background."""
@@ -46,7 +47,7 @@ class Example:
 
     @property
     def title(self) -> str:
-        nouns = {"batch": "row", "train": "training row", "test": "test row"}
+        nouns = {"batch": "batch row", "train": "training row", "validation": "validation row", "test": "test row"}
         return self.name or f"{nouns[self.origin]} {self.number:,}"
 
     def suits(self, lowered: Lowered) -> bool:
@@ -70,9 +71,9 @@ def of_row(dataset: Dataset, origin: Origin, number: int) -> Example:
     """Past the last row comes the first."""
     if origin == "batch":
         return Example(number=number % len(dataset.batch(0)[1]))
-    x, y = (dataset.test_x, dataset.test_y) if origin == "test" else (dataset.train_x, dataset.train_y)
-    if not len(y):
-        raise WiregradError("this dataset has no test rows")
+    if origin not in dataset.parts:
+        raise WiregradError(f"this dataset has no {origin} rows")
+    x, y, _ = dataset.parts[origin]
     number %= len(y)
     return Example(origin, number, "", dataset, x[number], y[number])
 

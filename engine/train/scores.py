@@ -1,8 +1,7 @@
-"""How well a network does on its dataset's training rows and on its test rows."""
+"""How well a network does on each part of its dataset."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,43 +9,43 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wiregrad.engine.autodiff.prune import prune
+from wiregrad.engine.data.parts import PARTS, Part
+from wiregrad.engine.ir.program import Apply, Var
+from wiregrad.engine.ir.rows import Rows
 from wiregrad.engine.lowering import Lowered, lower
+from wiregrad.engine.run.footprint import times_that_fit
 from wiregrad.engine.run.interpret import Run
-from wiregrad.engine.run.norms import norm
+from wiregrad.engine.train.measures import Answers
 from wiregrad.engine.train.objectives import followers
-from wiregrad.engine.train.predictor import Predictor, find_head
+from wiregrad.engine.train.predictor import CHUNK_ROWS, Predictor, find_head
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 
-_MOST_CLASSES_IN_A_MATRIX = 256
+_CACHED_BYTES = 2 * 10**6
 
 
-@dataclass(frozen=True)
-class Split:
+@dataclass(frozen=True, eq=False)
+class Score:
     loss: float
     """The mean over batches of the dataset's own size, each counting for its rows."""
-    accuracy: float | None = None
-    confusion: Array | None = None
-    """How often each true class (the row) was predicted as each class (the column)."""
-    error: float | None = None
-    """For a quantity: the root of the mean squared miss, in the target's own units."""
+    rows: NDArray[np.intp]
+    """Those that were scored, by their places in their part."""
+    answers: Answers | None = None
     other_losses: Mapping[str, float] = field(default_factory=dict)
     """Those that only some weights follow, by source."""
-    rows: NDArray[np.intp] | None = None
-    guesses: Array | None = None
-    """The rows that were scored, by their numbers in the split, and the class that was predicted for each target."""
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return {"loss": self.loss, **(self.answers.figures if self.answers else {})}
 
 
-@dataclass(frozen=True)
-class Scores:
-    train: Split
-    test: Split | None
+Scores = Mapping[Part, Score]
 
-    def by_name(self, measures: Sequence[str] = ("loss", "accuracy")) -> dict[str, float]:
-        splits = {"train": self.train, "test": self.test}
-        figures = {f"{n}_{what}": getattr(split, what, None) for n, split in splits.items() for what in measures}
-        return {name: figure for name, figure in figures.items() if figure is not None}
+
+def by_name(scores: Scores) -> dict[str, float]:
+    """By names such as "test_accuracy"."""
+    return {f"{part}_{name}": figure for part, score in scores.items() for name, figure in score.figures.items()}
 
 
 class CalledOff(Exception):
@@ -54,7 +53,7 @@ class CalledOff(Exception):
 
 
 class Scorer:
-    """It goes through the rows a batch at a time, so it takes no more memory than a training step."""
+    """In evaluation mode, so with dropout off. It takes the rows a few at a time, to need little memory."""
 
     def __init__(
         self, document: Document, lowered: Lowered | None = None, is_wanted: Callable[[], bool] = lambda: True
@@ -71,7 +70,12 @@ class Scorer:
         self.dataset = self._feed.dataset
         answer = [self.head.source] if self.head and self.head.source in lowered.program.outputs else []
         self._losses = [*followers(document, lowered, lowered.weights(document))]
-        self._block, self._arguments = prune(lowered.program.block(*self._losses, *answer)), lowered.arguments(document)
+        self.block = prune(lowered.program.block(*self._losses, *answer))
+        self._arguments = lowered.arguments(document)
+
+    def follow(self, weights: Mapping[Var, Any]) -> None:
+        """From now on it reads those arrays, which a trainer changes in place."""
+        self._arguments |= weights
 
     @cached_property
     def predictor(self) -> Predictor | None:
@@ -81,57 +85,54 @@ class Scorer:
         except WiregradError:
             return None
 
-    def scores(self, most_rows: int | None = None) -> Scores:
-        """In evaluation mode, so with dropout off."""
-        data = self.dataset
-        train = self._split(data.train_x, data.train_y, most_rows)
-        test = self._split(data.test_x, data.test_y, most_rows) if len(data.test_y) else None
-        return Scores(train, test)
+    @property
+    def other_losses(self) -> list[str]:
+        return self._losses[1:]
 
-    def _split(self, x: Array, y: Array, most_rows: int | None) -> Split:
-        scored = _sample(len(y), most_rows)
-        x, y = (x, y) if len(scored) == len(y) else (x[scored], y[scored])
-        losses, answers, classes = np.zeros(len(self._losses)), [], 2
-        for rows, results in self._batches(x, y):
-            losses += [float(np.sum(loss)) * rows / len(y) for loss in results[: len(losses)]]
-            outputs = results[len(losses) :]
-            if outputs and outputs[0] is not None and self.head:
-                classes = outputs[0].shape[-1] if self.head.kind == "classes" else 2
-                answers.append(np.ravel(outputs[0].argmax(-1) if self.head.kind == "classes" else outputs[0]))
-        loss, *others = losses.tolist()
-        other_losses = dict(zip(self._losses[1:], others, strict=True))
-        return replace(self._judged(loss, answers, classes, y), other_losses=other_losses, rows=scored)
+    @cached_property
+    def rows_at_once(self) -> int:
+        """Small batches are taken together, where that cannot change the loss."""
+        size, steps = self.dataset.batch_size, self.block.steps
+        means = {step for step in steps if isinstance(step, Apply) and step.averages == "mean"}
+        means = {step for step in means if step.output in self.block.results}
+        takes_any_count = self._feed.x.shape[0] > 1 and any(count % size for count in self.dataset.counts)
+        if self.other_losses or not (takes_any_count and self.head and means):
+            return size
+        if Rows(steps, {self._feed.x: 0, self._feed.y: 0}).mixing.keys() != means:
+            return size
+        fitting = times_that_fit(self.block, self._lowered.dtype.itemsize, _CACHED_BYTES)
+        return size * max(1, min(fitting, CHUNK_ROWS // size))
 
-    def _judged(self, loss: float, answers: list[Array], classes: int, y: Array) -> Split:
-        # A prediction that lies in an arm of an `if` may be missing for some rows.
-        if self.head is None or sum(map(len, answers)) != y.size:
-            return Split(loss)
-        answer = np.concatenate(answers)
-        if self.head.kind == "number":
-            return Split(loss, error=norm(answer - y.ravel()) / math.sqrt(y.size))
-        guesses = answer if self.head.kind == "classes" else (answer > 0).astype(int)
-        truths, every_guess = np.rint(y).astype(int).ravel(), guesses.reshape(y.shape)
-        if self.head.padding is not None and (is_kept := truths != self.head.padding).any():
-            guesses, truths = guesses[is_kept], truths[is_kept]
-        accuracy = float(np.mean(guesses == truths))
-        if classes > _MOST_CLASSES_IN_A_MATRIX or not 0 <= truths.min() <= truths.max() < classes:
-            return Split(loss, accuracy)
-        confusion = np.bincount(truths * classes + guesses, minlength=classes**2).reshape(classes, -1)
-        return Split(loss, accuracy, confusion, guesses=every_guess)
+    def scores(self, most_rows: int | None = None, parts: Iterable[Part] = PARTS) -> Scores:
+        return {part: self.score(part, most_rows) for part in dict.fromkeys(parts) if part in self.dataset.parts}
 
-    def _batches(self, x: Array, y: Array) -> Iterator[tuple[int, list[Any]]]:
-        """How many rows each has, and its losses and prediction."""
-        size = self.dataset.batch_size
-        for start in range(0, len(y), size):
+    def score(self, part: Part, most_rows: int | None = None) -> Score:
+        x, y, _ = self.dataset.parts[part]
+        rows = sample(len(y), most_rows)
+        return self.score_of(*((x, y) if len(rows) == len(y) else (x[rows], y[rows])), rows)
+
+    def score_of(self, x: Array, y: Array, rows: NDArray[np.intp]) -> Score:
+        losses, pieces = np.zeros(len(self._losses)), list[Answers | None]()
+        for start in range(0, len(y), self.rows_at_once):
             if not self._is_wanted():
                 raise CalledOff
-            rows = self._lowered.rows(self._feed, x[start : start + size], y[start : start + size])
-            run = Run(self._block, self._arguments | rows)
+            some = slice(start, start + self.rows_at_once)
+            run = Run(self.block, self._arguments | self._lowered.rows(self._feed, x[some], y[some]))
             run.require_success()
-            yield len(rows[self._feed.y]), run.results
+            losses += [float(np.sum(loss)) * len(y[some]) / len(y) for loss in run.results[: len(losses)]]
+            pieces.append(self._answers(run.results[len(losses) :], y[some]))
+        loss, *others = losses.tolist()
+        answers = Answers.joined([*filter(None, pieces)]) if all(pieces) else None
+        return Score(loss, rows, answers, dict(zip(self.other_losses, others, strict=True)))
+
+    def _answers(self, outputs: Sequence[Array | None], y: Array) -> Answers | None:
+        # A prediction that lies in an arm of an `if` may be missing for some rows.
+        if not (self.head and outputs) or outputs[0] is None:
+            return None
+        return Answers.of(self.head.kind, outputs[0], y, self.head.padding)
 
 
-def _sample(count: int, most: int | None) -> NDArray[np.intp]:
+def sample(count: int, most: int | None) -> NDArray[np.intp]:
     """The same rows each time, from all over: the first ones of a sorted table may all be of one class."""
     if most is None or count <= most:
         return np.arange(count)

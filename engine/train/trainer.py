@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from wiregrad.engine.ir.program import Var
 from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.lowering.lowered import fault_text
 from wiregrad.engine.ops import optimizers
+from wiregrad.engine.run import blas
 from wiregrad.engine.run.footprint import require_room
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.run.trace import Plan, Trace
@@ -22,6 +24,7 @@ from wiregrad.engine.train.objectives import training_block
 from wiregrad.engine.train.updating import NotFinite, Updater
 from wiregrad.graph.arrays import Array, frozen_array
 from wiregrad.graph.bulk import in_bulk
+from wiregrad.graph.curves import Curves
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Node, node_of
@@ -48,6 +51,14 @@ class Snapshot:
     states: Mapping[str, Mapping[str, Array]]
     fitted: Mapping[str, Any]
     """For each dataset, the preprocessing that the weights have learned to expect."""
+    curves: Curves | None = None
+    """With None, the document keeps its own."""
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        memories = (array for state in self.states.values() for name, array in state.items() if name != sources.START)
+        return sum(array.nbytes for array in (*self.weights.values(), *memories))
 
     def edit(self, document: Document) -> Edit:
         nodes = {
@@ -58,7 +69,12 @@ class Snapshot:
             node = document.nodes[path]
             if node.settings.get(FITTED) != fitted:
                 nodes[path] = replace(node, settings={**node.settings, FITTED: fitted})
-        return Edit(nodes, replace(document.header, step=self.step))
+        curves = document.header.curves if self.curves is None else self.curves
+        return Edit(nodes, replace(document.header, step=self.step, curves=curves))
+
+    def applied_to(self, document: Document) -> Document:
+        (twin := document.copy()).apply(self.edit(document))
+        return twin
 
 
 class Trainer:
@@ -74,6 +90,7 @@ class Trainer:
         """Off for steps that are only tried, and never reach the user's graph."""
         self._lowered = lowered = lowered or lower(document)
         lowered.require_loss(document)
+        blas.suit(lowered.block)
         nodes = document.nodes
         optimizers.check_chain(document.header.optimizer)  # A fault even if no weight uses it.
         chains = optimizers.trained_chains(document, lowered.weights(document))
@@ -116,20 +133,33 @@ class Trainer:
     def steps_per_epoch(self) -> int | None:
         return next((feed.dataset.steps_per_epoch for feed in self._lowered.datasets.values()), None)
 
+    @property
+    def arrays(self) -> dict[Var, Array]:
+        """The weights and states, which each step changes in place."""
+        return {self._lowered.feeds[path]: array for path, array in (self._updater.weights | self._states).items()}
+
+    @np.errstate(all="ignore")
+    def gradients_on_first_batch(self) -> dict[str, Array]:
+        """With the same random numbers each time, so that only the weights matter. The next step overwrites them."""
+        self._compute(0)
+        return dict(zip(self._weights, self._updater.gradients, strict=True))
+
+    def _compute(self, step: int) -> float:
+        """Fills the buffers, from that step's batch and random numbers. Returns the loss."""
+        given: list[Any] = [(step + 1,)]
+        for feed in self._feeds:
+            given += self._lowered.rows(feed, *feed.dataset.batch(step)).values()
+        self._given = given
+        if self._compiled:
+            # Python's floats raise where NumPy gives inf. And for a real fault, the interpreter knows the node.
+            with suppress(Exception):
+                return float(self._compiled(*given))
+        return self._interpret()
+
     @np.errstate(all="ignore")
     def step(self) -> float:
         """Update every weight and state once, or none. Returns the loss from before."""
-        given: list[Any] = [(self.steps_done + 1,)]
-        for feed in self._feeds:
-            given += self._lowered.rows(feed, *feed.dataset.batch(self.steps_done)).values()
-        self._given = given
-        try:
-            loss = float(self._compiled(*given)) if self._compiled else None
-        except Exception:
-            # Python's floats raise where NumPy gives inf. And for a real fault, the interpreter knows the node.
-            loss = None
-        if loss is None:
-            loss = self._interpret()
+        loss = self._compute(self.steps_done)
         if not math.isfinite(loss):
             raise self._not_finite(f"the loss is {loss}", str(self._document.header.loss))
         for path, value in self._next_states.items():

@@ -112,7 +112,8 @@ class _Contents:
             nodes[path] = replace(node, value=value, state=state | self._memories.get(path, {}))
         for path, fitted in (self._present_fitted() | self._fitted).items():
             nodes[path] = replace(document.nodes[path], settings={**document.nodes[path].settings, FITTED: fitted})
-        return Edit(nodes, None if self._step is None else replace(document.header, step=self._step))
+        step = document.header.step if self._step is None else self._step
+        return Edit(nodes, replace(document.header, step=step, curves={}))
 
     def _present_fitted(self) -> dict[str, Any]:
         """Where the file has no record, the data as it is today is the best guess, and must not drift from here on."""

@@ -33,7 +33,7 @@ def test_the_public_functions_keep_their_arguments():
         "load": ["file"],
         "run": ["graph"],
         "save": ["graph", "file"],
-        "train": ["graph", "steps"],
+        "train": ["graph", "steps", "until_best"],
         "variable": ["name", "value", "trainable"],
     }
 

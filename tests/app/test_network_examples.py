@@ -1,6 +1,5 @@
 import pytest
 
-from wiregrad import api
 from wiregrad.api import opened
 from wiregrad.engine.train.scores import Scorer
 from wiregrad.engine.train.trainer import Trainer
@@ -20,7 +19,7 @@ def test_a_network_starts_untrained_and_learns(name, steps, least):
     document = opened(name)
     scorer, trainer = Scorer(document), Trainer(document)
     assert document.header.step == 0
-    assert scorer.scores().test.accuracy < 0.7
+    assert scorer.score("test").figures["accuracy"] < 0.7
     for _ in range(steps):
         trainer.step()
-    assert Scorer(api.trained(document, trainer)).scores().test.accuracy >= least
+    assert Scorer(trainer.snapshot().applied_to(document)).score("test").figures["accuracy"] >= least

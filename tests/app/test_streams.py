@@ -41,7 +41,7 @@ def test_an_open_log_is_appended_to(words, start):
 def test_a_graph_on_standard_output_has_it_to_itself(capfd):
     assert main([*WRITERS["train"][0], "/dev/stdout"]) == 0
     printed, said = capfd.readouterr()
-    assert (json.loads(printed)["step"], "test accuracy" in said) == (1, True)
+    assert (json.loads(printed)["step"], "Accuracy" in said) == (1, True)
 
 
 @pytest.mark.parametrize("words", [["run", "circuit"], ["explain", "circuit"], ["examples"], ["--help"], ["--version"]])

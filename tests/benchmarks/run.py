@@ -11,6 +11,7 @@ from pathlib import Path
 SECTIONS = {"steps": "sections", "memory": "sections", "branches": "sections", "live": "sections", "growth": "sections"}
 SECTIONS |= dict.fromkeys(["large_model", "fitting"], "large")
 SECTIONS |= dict.fromkeys(["canvas", "with_pictures", "waiting"], "window")
+SECTIONS |= dict.fromkeys(["checkpoints", "sweeping", "threads"], "runs")
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 if __name__ == "__main__":

@@ -69,5 +69,5 @@ def test_training_prints_its_progress_and_keeps_a_state_dict(tmp_path, capsys):
     model.load_state_dict(torch.load(tmp_path / "run.pt"))
     dataset, graph = loading.load(opened("gpt"), "data"), opened("gpt")
     train(graph, 10)
-    scores = model(torch.as_tensor(dataset.test_x[:2]).long()).detach()
-    np.testing.assert_allclose(scores, Predictor(graph).outputs(dataset.test_x[:2]), atol=1e-3)
+    scores = model(torch.as_tensor(dataset.parts["test"].x[:2]).long()).detach()
+    np.testing.assert_allclose(scores, Predictor(graph).outputs(dataset.parts["test"].x[:2]), atol=1e-3)

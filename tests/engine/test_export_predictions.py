@@ -11,7 +11,7 @@ from support.scripts import classifier, line, load, run_main, trained
 from support.structures import PORT, group, normal
 from wiregrad.engine.export import TARGETS
 from wiregrad.engine.train.predictor import Predictor
-from wiregrad.engine.train.scores import Scorer
+from wiregrad.engine.train.scores import Scorer, by_name
 
 pytestmark = pytest.mark.parametrize("target", TARGETS)
 
@@ -62,7 +62,7 @@ def test_predictions_and_scores_are_wiregrad_s(name, target, tmp_path, capsys):
     expected = predictor.outputs(predictor.preprocessing.apply_in_place(raw.copy()))
     np.testing.assert_allclose(module["predict"](module["WEIGHTS"], module["preprocess"](raw)), expected, rtol=1e-9)
     assert run_main(module, "--steps", 0) == 0
-    figures, scores = figures_in(capsys.readouterr().out), Scorer(graph).scores().by_name()
+    figures, scores = figures_in(capsys.readouterr().out), by_name(Scorer(graph).scores())
     assert {name: figures[name] for name in scores} == pytest.approx(scores, rel=1e-9)
     subprocess.run([sys.executable, "-m", "ruff", "check", "-q", "--isolated", "--no-cache", tmp_path], check=True)
 

@@ -75,7 +75,7 @@ def test_a_backward_node_repeats_the_mask_of_the_dropout_that_it_undoes():
 def test_a_network_that_reads_its_targets_is_scored_but_does_not_predict():
     result = wiregrad.train(wiregrad.load(file_of("teacher_forcing")), 5)
     data = trace_of(reading.read(file_of("teacher_forcing"))).dataset("d")
-    misses = (data.test_x[:, 0] + data.test_y) * result.weights["w"] - data.test_y
+    misses = (data.parts["test"].x[:, 0] + data.parts["test"].y) * result.weights["w"] - data.parts["test"].y
     assert result.metrics["test_loss"] == pytest.approx(np.mean(misses**2))
     with pytest.raises(wiregrad.WiregradError, match=r"node 'both': it reads 'd\.y', which new rows do not have"):
         Predictor(reading.read(file_of("teacher_forcing")))

@@ -65,16 +65,16 @@ def test_a_text_network_cannot_see_what_follows():
 
 def test_the_test_rows_of_a_text_are_its_end(tmp_path):
     dataset = load(graph_of(table(tmp_path, "ab" * 350 + "a" * 301, "text.txt"), length=10, test=0.2), "data")
-    assert (len(dataset.train_x), len(dataset.test_x)) == (80, 20)
-    assert {dataset.classes[int(n)] for n in dataset.test_x.ravel()} == {"a"}
+    assert (len(dataset.train_x), len(dataset.parts["test"].x)) == (80, 20)
+    assert {dataset.classes[int(n)] for n in dataset.parts["test"].x.ravel()} == {"a"}
 
 
 def test_the_forecaster_beats_the_last_value():
     graph = built("ocean", time="month", window=12, horizon=3)
     dataset = load(graph, "data")
     train(graph, 300)
-    same_as_last = np.mean((dataset.test_y[3:] - dataset.test_y[:-3]) ** 2)
-    assert Scorer(graph).scores().test.loss < same_as_last / 4
+    same_as_last = np.mean((dataset.parts["test"].y[3:] - dataset.parts["test"].y[:-3]) ** 2)
+    assert Scorer(graph).score("test").loss < same_as_last / 4
 
 
 def test_weights_are_drawn_again_as_they_were():
@@ -90,4 +90,4 @@ def test_a_quantity_with_only_a_date_is_forecast(tmp_path):
     graph = built(table(tmp_path, "date,sales\n" + "\n".join(months)))
     dataset = load(graph, "data")
     assert layer_names(graph) == ["as_sequence", "gru", "dense"]
-    assert dataset.places[: len(dataset.train_y)].max() < dataset.places[len(dataset.train_y) :].min()
+    assert dataset.numbers[: len(dataset.train_y)].max() < dataset.numbers[len(dataset.train_y) :].min()

@@ -45,7 +45,9 @@ def test_the_classes_and_the_split_come_along_and_reset_goes_back(tmp_path):
     graph.apply(edits.configure(graph, "data", seed=5))
     graph.apply(load_weights(graph, tmp_path / "w.npz").edit)
     assert (graph.header.step, graph.nodes["data"].settings["fitted"]) == (5, expected.nodes["data"].settings["fitted"])
-    assert sorted(loading.load(graph, "data").test_x.tolist()) == sorted(loading.load(expected, "data").test_x.tolist())
+    assert sorted(loading.load(graph, "data").parts["test"].x.tolist()) == sorted(
+        loading.load(expected, "data").parts["test"].x.tolist()
+    )
     graph.apply(sources.reset(graph))
     assert np.array_equal(graph.nodes["h1/W"].value, start)
 

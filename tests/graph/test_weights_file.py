@@ -12,7 +12,6 @@ from safetensors.numpy import load_file, save_file
 import wiregrad
 from support.graphs import document, op, trace_of, weight
 from support.large import same_numbers, stack, without_initialisers
-from wiregrad import api
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import disk, edits, history, reading, saving, weights_file, writing
@@ -25,7 +24,7 @@ def trained(graph, steps):
     trainer = Trainer(graph)
     for _ in range(steps):
         trainer.step()
-    return api.trained(graph, trainer)
+    return trainer.snapshot().applied_to(graph)
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import csv
 import io
 
 from support.graphs import document
-from wiregrad import api
 from wiregrad.engine.authoring.starter import starter_network
 from wiregrad.engine.data.loading import load
 from wiregrad.engine.train.predictions import predict_file
@@ -34,7 +33,7 @@ def trained(file, steps=200, **settings):
     trainer = Trainer(graph)
     for _ in range(steps):
         trainer.step()
-    return reading.loads(writing.dumps(api.trained(graph, trainer)))
+    return reading.loads(writing.dumps(trainer.snapshot().applied_to(graph)))
 
 
 def predicted(graph, file, **options):

@@ -9,6 +9,7 @@ from wiregrad.editor.draw.shapes import Text
 from wiregrad.editor.features.code.view import rows
 from wiregrad.editor.kit import scaled
 from wiregrad.editor.shell.file_browser import FileBrowser
+from wiregrad.engine.train.scores import by_name
 
 
 def probe(window):
@@ -22,6 +23,8 @@ def probe(window):
         "lesson": lesson(features["lessons"]),
         "side": {"front": bench.side.front},
         "training": training(features["training"]) | tabs(bench.tabs),
+        "runs": runs(bench),
+        "scores": scores(features["scores"]),
         "status": {"problems": bench.panels["status"]._problems()},
         "inspector": inspector(features["inspector"]),
         "explain": {"lines": bench.side.pages["Explain"]._lines},
@@ -136,7 +139,8 @@ def lesson(course):
 
 
 def training(panel):
-    session, trainer, runs, picture = panel.session, panel.trainer, panel.monitor.runs, panel._view._picture
+    session, trainer, runs, picture = panel.session, panel.trainer, panel.trainer.runs, panel._view._picture
+    monitor, rewinder = panel.monitor, panel.monitor.rewinder
     left, top = scaled.get_item_rect_min("training.view")
     return {
         "running": trainer.is_running,
@@ -144,14 +148,45 @@ def training(panel):
         "step": session.document.header.step,
         "loss": session.trace.loss,
         "fault": trainer.fault,
-        "points": len(trainer.curve.steps),
+        "points": len(monitor.batch_losses.steps),
         "speed": dpg.get_value("training.speed.words"),
         "chain": list(session.document.header.optimizer),
         "scored": panel.monitor.is_current,
-        "scores": {name: curve.losses[-1] for name, curve in runs.current.scores.items() if len(curve.steps)},
-        "earlier": [run.label for run in runs.earlier],
+        "scores": by_name(monitor.assessment.scores) if monitor.assessment else {},
+        "earlier": [runs.names[run] for run in monitor.earlier],
         "cards": {name: (left + at.left, top + at.top, at.width, at.height) for name, at in picture.places.items()},
-        "texts": [shape.text for shape in picture.under if isinstance(shape, Text)],
+        "texts": [shape.text for shape in (*picture.under, *picture.over) if isinstance(shape, Text)],
+        "buttons": {title: (left + at.centre[0], top + at.centre[1]) for title, at in picture.buttons.items()},
+        "late_spikes": picture.loss
+        and [
+            (step, loss, left + picture.loss.x_of(step), top + picture.loss.plot.centre[1])
+            for step, loss in zip(
+                monitor.batch_losses.steps.tolist(), monitor.batch_losses.values.tolist(), strict=True
+            )
+            if loss == monitor.batch_losses.values[len(monitor.batch_losses.steps) // 2 :].max()
+        ],
+        "rewinding": rewinder.wanted is not None or session.replays.is_busy,
+    }
+
+
+def runs(bench):
+    studies, lines = bench.features["runs"], bench.tabs.pages["runs"].table.lines
+    return {
+        "running": studies.is_running,
+        "ended": len(studies.study.ended) if studies.study else 0,
+        "lines": [(line.run.number, line.name, line.steps, *line.figures) for line in lines],
+    }
+
+
+def scores(page):
+    if not page.sheet:
+        return None
+    left, top = scaled.get_item_rect_min("scores.sheet")
+    plot = page.sheet.plot
+    return {
+        "texts": [shape.text for shape in page.sheet.shapes(None) if isinstance(shape, Text)],
+        "buttons": {part: (left + at.centre[0], top + at.centre[1]) for part, at in page.sheet.buttons.items()},
+        "roc": (left + plot.left, top + plot.top, plot.width, plot.height),
     }
 
 

@@ -13,6 +13,7 @@ from wiregrad.engine.data.column_choice import Outline
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.problems import DataProblem, Remedy
 from wiregrad.engine.data.user_files import Cancelled, FileReader, MissingFile
+from wiregrad.engine.train.predictor import find_head
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
 
@@ -100,8 +101,13 @@ def weight_count(document: Document) -> int:
     return sum(node.value.size for node in document.nodes.values() if node.traits.trains and node.value is not None)
 
 
+@kept_until_rewired
+def makes_predictions(document: Document) -> bool:
+    return find_head(document) is not None
+
+
 def summary(dataset: Dataset) -> str:
-    rows, features = len(dataset.train_y) + len(dataset.test_y), dataset.train_x.shape[1]
+    rows, features = len(dataset.y), dataset.x.shape[1]
     if dataset.is_sequence:
         return f"{counted(rows, 'row')}  ·  {counted(len(dataset.classes or ()), 'token')}"
     kind = counted(len(dataset.classes), "class", "classes") if dataset.classes else counted(features, "feature")
@@ -149,7 +155,7 @@ class Watch:
         trace = self._session.trace
         if status.dataset:
             shown = trace.dataset(path)
-            return shown is not None and shown.train_x is status.dataset.train_x
+            return shown is not None and shown.x is status.dataset.x
         return trace.faults.get(path) == (status.problem or loading.STILL_LOADING)
 
     def _announce(self, statuses: dict[str, Status], was_loading: dict[str, Status]) -> None:

@@ -10,6 +10,7 @@ from wiregrad.editor.core.background import Job, Lane
 from wiregrad.editor.core.provisional import Outline, Provisional, outline_of
 from wiregrad.engine.authoring.layers import Refit, fit_and_lower
 from wiregrad.engine.ir.program import Var
+from wiregrad.engine.run import blas
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.examples import FIRST, Example
 from wiregrad.graph import limits
@@ -44,9 +45,15 @@ def whole_pass(draft: Document, fits: bool = False, training: bool = False, exam
     refit, lowered = fit_and_lower(draft) if fits else (Refit(Edit()), None)
     plan, outline = Plan(draft, lowered), outline_of(draft)
     planning = time.thread_time() - began
-    arguments = example.put_in(plan.lowered, plan.lowered.arguments(draft, training))
+    blas.suit(plan.lowered.block)
+    arguments = _arguments(plan, draft, training, example)
     trace, seconds = _timed_trace(plan, draft, arguments)
     return Pass(plan, outline, trace, planning, seconds, refit if refit.edit else None)
+
+
+def _arguments(plan: Plan, document: Document, training: bool, example: Example) -> dict[Var, Any]:
+    batch = document.header.step if training else 0
+    return example.put_in(plan.lowered, plan.lowered.arguments(document, training, batch))
 
 
 def _pass_with(earlier: Pass, document: Document, arguments: dict[Var, Any]) -> Pass:
@@ -69,7 +76,7 @@ class LivePass:
         self.wants_fit = False
         """Whether the next whole pass is to size the layers to their wires."""
         self.training = False
-        """The mode. In training, dropout drops and a Training node gives 1."""
+        """The mode. In training, the batch is that of the next step, dropout drops and a Training node gives 1."""
         self.example = FIRST
         self._outside = object()
         self._asked: _Basis | None = None
@@ -141,8 +148,7 @@ class LivePass:
         document, (shown, latest) = self._document, self._shown
         if shown.structure == basis.structure and not isinstance(latest.trace, Provisional):
             # The values are read here, so the thread never looks at the document.
-            lowered = latest.plan.lowered
-            arguments = self.example.put_in(lowered, lowered.arguments(document, self.training))
+            arguments = _arguments(latest.plan, document, self.training, self.example)
             work, given = partial(_pass_with, latest, document, arguments), document
             self._was_slow = is_slow = latest.seconds > self._lane.patience / (2 if self._was_slow else 1)
             inline = not (is_slow or self._lane.is_busy)

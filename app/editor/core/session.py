@@ -1,8 +1,9 @@
 """The editing state that the canvas and the panels share."""
 
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from wiregrad.editor.core.background import Lane
@@ -14,7 +15,7 @@ from wiregrad.engine.data.loading import STILL_LOADING
 from wiregrad.engine.run.trace import Trace
 from wiregrad.engine.train.diagnosis import Finding
 from wiregrad.engine.train.examples import Example
-from wiregrad.graph import reading
+from wiregrad.graph import edits, reading
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
@@ -34,7 +35,8 @@ class Session:
     def __init__(self) -> None:
         self.revision = 0
         self.notice: Notice | None = None
-        self.passes, self.lenses, self.disk = self._lanes = Lane("live pass"), Lane("lens"), Lane("disk")
+        self._lanes = Lane("live pass"), Lane("lens"), Lane("disk"), Lane("replay")
+        self.passes, self.lenses, self.disk, self.replays = self._lanes
         self.is_training = False
         self.open(Document())
 
@@ -181,7 +183,11 @@ class Session:
     def switch_mode(self) -> None:
         live = self.live
         live.training = not live.training
-        mode = "as the next training step does, with dropout on" if live.training else "as in use, with dropout off"
+        mode = (
+            "as the next training step does, on its batch and with dropout on"
+            if live.training
+            else "as in use, with dropout off"
+        )
         self.tell(f"The canvas computes {mode}")
         self.revision += 1
 
@@ -227,11 +233,18 @@ class Session:
 
     def apply(self, edit: Edit, gesture: Hashable | None = None) -> bool:
         """Make an edit; or, if it is refused, say why and return False."""
+        return self._apply(partial(linked, self.document, edit), gesture)
+
+    def become(self, other: Document, gesture: Hashable | None = None) -> bool:
+        """As an edit, take on another state of this graph, such as that of an earlier step or run."""
+        return self._apply(partial(edits.becoming, self.document, other), gesture)
+
+    def _apply(self, make: Callable[[], Edit], gesture: Hashable | None) -> bool:
         history = self.history
         position, continues = history.position, gesture is not None and gesture == history.gesture
         structure = self.document.structure_version
         try:
-            history.apply(linked(self.document, edit), gesture)
+            history.apply(edit := make(), gesture)
         except WiregradError as error:
             self.complain(error)
             return False

@@ -7,6 +7,7 @@ from wiregrad.editor.draw.shapes import CENTRE, Box, Disc, Shape, Text
 from wiregrad.editor.draw.text import clipped, text_width, wrapped
 from wiregrad.editor.draw.theme import THEME as THEME
 from wiregrad.editor.draw.theme import Colour, themed
+from wiregrad.graph.node import Point
 
 TYPE = 14
 SMALL_TYPE = 13
@@ -68,3 +69,24 @@ def message(rect: Rect, text: str) -> Iterator[Shape]:
     x, y = rect.centre
     for number, line in enumerate(lines):
         yield Text((x, y + (number - (len(lines) - 1) / 2) * (TYPE + 3)), line, TYPE, THEME.muted, CENTRE)
+
+
+def buttons(right: float, middle: float, titles: Iterable[str]) -> dict[str, Rect]:
+    """The places of a row of buttons that ends at `right`."""
+    places = {}
+    for title in reversed([*titles]):
+        width = text_width(title, SMALL_TYPE) + 2 * _PADDING
+        places[title], right = Rect(right - width, middle - 11, right, middle + 11), right - width - 4
+    return places
+
+
+def button(rect: Rect, title: str, pointer: Point | None, is_chosen: bool = False) -> Iterator[Shape]:
+    is_pointed = pointer and rect.holds(pointer)
+    yield Box(rect, THEME.accent if is_chosen else THEME.hovered if is_pointed else THEME.control, 5)
+    yield Text(rect.centre, title, SMALL_TYPE, THEME.on_accent if is_chosen else THEME.text, CENTRE)
+
+
+def paragraph(rect: Rect, text: str, colour: Colour = THEME.text, size: float = TYPE) -> Iterator[Shape]:
+    """From the top left, for as many lines as fit."""
+    for number, line in enumerate(wrapped(text, size, rect.width, max(1, int(rect.height // (size + 3))))):
+        yield Text((rect.left, rect.top + (number + 0.5) * (size + 3)), line, size, colour)

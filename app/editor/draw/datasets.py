@@ -151,7 +151,7 @@ def _feature_columns(dataset: Dataset) -> list[list[str]]:
 
 
 def _class_counts(dataset: Dataset, classes: Sequence[str], top: float, width: float) -> Iterator[Shape]:
-    counts = np.bincount(np.concatenate([dataset.train_y, dataset.test_y]).astype(int), minlength=len(classes))
+    counts = np.bincount(dataset.y.astype(int), minlength=len(classes))
     left = 24 if max(map(len, classes)) < 3 else width * 0.33
     for number, (name, count) in enumerate(zip(classes[:_MOST_CLASSES], counts.tolist(), strict=False)):
         y = top + _LINE * (number + 0.5)

@@ -32,9 +32,14 @@ class Easel:
         return Rect(0, 0, *self.size)
 
     @property
-    def pointer(self) -> Point | None:
+    def mouse(self) -> Point:
+        """Wherever it is, for a drag."""
         (x, y), (left, top) = scaled.get_mouse_pos(), scaled.get_item_rect_min(self._tag)
-        return (x - left, y - top) if dpg.is_item_hovered(self._tag) else None
+        return x - left, y - top
+
+    @property
+    def pointer(self) -> Point | None:
+        return self.mouse if dpg.is_item_hovered(self._tag) else None
 
     @property
     def is_clicked(self) -> bool:

@@ -6,6 +6,7 @@ from typing import TypeVar
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Command
+from wiregrad.editor.core.run.rewinder import Rewinder
 from wiregrad.editor.core.run.trainer import BackgroundTrainer
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.files import Files, Prompts
@@ -32,6 +33,7 @@ class Workbench:
     ) -> None:
         self.session, self.preferences, self.files, self.prompts = session, preferences, files, prompts
         self.appearance, self.sizes, self.trainer = appearance, PanelSizes(preferences), BackgroundTrainer(session)
+        self.rewinder = Rewinder(self.trainer)
         self.arrangements = Arrangements(session, preferences)
         self.features: dict[str, object] = {}
         """What each feature's `install` returned."""

@@ -11,6 +11,8 @@ FEATURES = (
     "loops",
     "palette",
     "training",
+    "scores",
+    "runs",
     "health",
     "neurons",
     "log",

@@ -11,6 +11,7 @@ from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.files import first_example
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.engine.authoring.opening import settle
+from wiregrad.engine.run import blas
 from wiregrad.graph import limits, reading
 from wiregrad.graph.errors import WiregradError
 
@@ -32,7 +33,8 @@ def open_editor(path: Path | None) -> None:
     # Imported late, since the import itself fails where OpenGL is missing.
     from wiregrad.editor.shell.main import MainWindow
 
-    with loading_in_background(_SECONDS_FOR_DATA):
+    # A matrix product waits for its slowest thread, so it must keep off the cores that the window needs.
+    with blas.managed(most=max(1, blas.cores() // 2)), loading_in_background(_SECONDS_FOR_DATA):
         settle(session.document)
         MainWindow(session, preferences).run()
 

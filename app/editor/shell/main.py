@@ -1,10 +1,8 @@
 """The main window: installs the features, and gives each its turn in every frame."""
 
-import os
 from importlib import import_module
 
 import dearpygui.dearpygui as dpg
-from threadpoolctl import threadpool_limits
 
 from wiregrad.editor.core import pacing
 from wiregrad.editor.core.commands import Command
@@ -59,8 +57,6 @@ class MainWindow:
             dpg.render_dearpygui_frame()
 
     def run(self) -> None:
-        # A matrix product waits for its slowest thread, so it must keep off the cores that the window needs.
-        threadpool_limits(max(1, (os.cpu_count() or 1) // 2), user_api="blas")
         self._autosave.start()
         keep_work_on_signals(self._autosave)
         self._guard.run(self._recovery.offer)

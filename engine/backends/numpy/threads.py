@@ -1,6 +1,5 @@
 """Finds heavy steps that do not depend on each other. NumPy lets go of the GIL in them, so threads run them at once."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.ir.program import Apply, Step, Var
+from wiregrad.engine.run import blas
 
 # Handing a step to a thread costs about 50 µs. So many multiply-adds take several times that.
 _HEAVY = 1 << 23
@@ -41,19 +41,12 @@ def in_waves(steps: Sequence[Step], has_spare_cores: Callable[[], bool]) -> list
 
 def spare_cores() -> bool:
     """Whether BLAS leaves cores idle. If it uses them all, more threads would only get in its way."""
-    from threadpoolctl import threadpool_info
-
-    used = max((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1)
-    return bool(2 * used <= _cores())
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return 2 * blas.in_force() <= blas.cores()
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(_cores() - 1, 1), "wiregrad-step")
+    return ThreadPoolExecutor(max(blas.cores() - 1, 1), "wiregrad-step")
 
 
 def together(*tasks: Callable[[], Any]) -> list[Any]:

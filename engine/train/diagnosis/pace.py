@@ -7,24 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wiregrad.engine.authoring.knobs import RATE_RULE, without_schedules
 from wiregrad.engine.ir.program import LOSS
-from wiregrad.engine.ops.optimizers import RULES
 from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.train.diagnosis import remedies
 from wiregrad.engine.train.diagnosis.examination import Examination
 from wiregrad.engine.train.diagnosis.finding import Finding, Remedy, figure
-from wiregrad.engine.train.diagnosis.remedies import RATE_RULE
 from wiregrad.engine.train.predictor import find_head
 from wiregrad.engine.train.scores import Scores
 from wiregrad.engine.train.trainer import Trainer, TrainingStopped
-from wiregrad.graph import edits
 from wiregrad.graph.node import node_of
 
 _TRIAL_STEPS = 8
 _LARGE_UPDATE, _SMALL_UPDATE = 0.1, 3e-5
 """As shares of all the weights. Between them, no trial is made."""
 _USUAL_RATES = (0.1, 0.01, 0.001)
-_FEWEST_TEST_ROWS = 20
+_FEWEST_HELD_ROWS = 20
 _ACCURACY_GAP, _VARIANCE_GAP = 0.2, 0.3
 
 
@@ -73,8 +71,7 @@ def _trial(examination: Examination, rate: float) -> _Trial:
     """Without schedules, since a warm-up is slow on purpose."""
     twin, lowered = examination.document.copy(), examination.lowered
     twin.apply(remedies.at_rate(rate, twin))
-    steady = tuple(rule for rule in twin.header.optimizer if "step" not in RULES[rule["rule"]].asks_for)
-    twin.apply(edits.update_header(twin, optimizer=steady))
+    twin.apply(without_schedules(twin))
     trainer = Trainer(twin, compiled=False, lowered=lowered)
     trainer.is_logged = False
     try:
@@ -87,17 +84,20 @@ def _trial(examination: Examination, rate: float) -> _Trial:
 
 
 def overfitting(examination: Examination, scores: Scores) -> Iterator[Finding]:
-    document, train, test = examination.document, scores.train, scores.test
-    head = find_head(document)
+    document, head = examination.document, find_head(examination.document)
     dataset = head and examination.trace.dataset(head.dataset)
-    if not (head and dataset and test and document.header.step and len(dataset.test_y) >= _FEWEST_TEST_ROWS):
+    if not (head and dataset and document.header.step and dataset.watched != "train" and dataset.watched in scores):
         return
-    if train.accuracy is not None and test.accuracy is not None and train.accuracy - test.accuracy > _ACCURACY_GAP:
-        gap = f"it gets {train.accuracy:.0%} of the training rows right, and {test.accuracy:.0%} of the test rows"
-    elif train.error is not None and test.error and test.error > 2 * train.error:
-        if test.error**2 - train.error**2 < _VARIANCE_GAP * dataset.train_y.var():
+    train, held, rows = scores["train"].figures, scores[dataset.watched].figures, f"the {dataset.watched} rows"
+    if len(dataset.parts[dataset.watched].y) < _FEWEST_HELD_ROWS:
+        return
+    if train.get("accuracy", 0) - held.get("accuracy", 1) > _ACCURACY_GAP:
+        gap = f"it gets {train['accuracy']:.0%} of the training rows right, and {held['accuracy']:.0%} of {rows}"
+    # One stray row can double the RMSE, and not the MAE.
+    elif all(held.get(measure, 0) > 2 * train.get(measure, math.inf) for measure in ("rmse", "mae")):
+        if np.square(held["rmse"]) - np.square(train["rmse"]) < _VARIANCE_GAP * dataset.train_y.var():
             return
-        gap = f"its RMSE is {figure(train.error)} on the training rows, and {figure(test.error)} on the test rows"
+        gap = f"its RMSE is {figure(train['rmse'])} on the training rows, and {figure(held['rmse'])} on {rows}"
     else:
         return
     text = f"{gap}: it has learned them by heart. Train it again with weight decay, dropout, fewer units or more rows."

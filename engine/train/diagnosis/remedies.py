@@ -1,30 +1,21 @@
 """The edits that mend what a diagnosis finds."""
 
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from wiregrad.engine.authoring import layers, sources
-from wiregrad.engine.authoring.linking import linked
+from wiregrad.engine.authoring.knobs import RATE_RULE
+from wiregrad.engine.authoring.linking import in_turn
 from wiregrad.engine.train.diagnosis.stages import RECTIFIERS, Stage
 from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.node import enclosing, id_of, node_of, scope_of
 
 Change = Callable[[Document], Edit]
-RATE_RULE = "learning_rate"
-
-
-def in_turn(document: Document, changes: Iterable[Change]) -> Edit:
-    """Each sees what those before have done, to every copy of a repeat."""
-    draft, edit = document.copy(), Edit()
-    for change in changes:
-        draft.apply(step := linked(draft, change(draft)))
-        edit = edit.then(step)
-    return edit
 
 
 def with_settings(path: str, otherwise: Change, **settings: Any) -> Change:

@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 
 from wiregrad.engine.authoring import sources
+from wiregrad.engine.authoring.linking import in_turn
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.engine.run.interpret import Run
@@ -110,7 +111,7 @@ def sees_future(examination: Examination) -> Iterator[Finding]:
         remedy = None
         if (op := document.nodes[leak].op) in _SOFTMAXES:
             every = [p for p in wiring.order if document.nodes[p].op == op and _is_attention(examination, p, tokens)]
-            remedy = Remedy("Make it causal", partial(remedies.in_turn, changes=[*map(_causal, every)]))
+            remedy = Remedy("Make it causal", partial(in_turn, changes=[*map(_causal, every)]))
             placed = as_placed(document, [leak, *every])
         yield Finding("sees_future", placed, text, remedy)
 
@@ -178,7 +179,7 @@ def unscaled(examination: Examination) -> Iterator[Finding]:
         )
         can_mend = dataset and not dataset.is_sequence and node.settings.get("standardize") is False
         title = "Reset, and standardize" if sources.is_trained(document) else "Standardize"
-        remedy = Remedy(title, partial(remedies.in_turn, changes=[sources.reset, partial(_standardized, path)]))
+        remedy = Remedy(title, partial(in_turn, changes=[sources.reset, partial(_standardized, path)]))
         yield Finding("unscaled", (path,), text, remedy if can_mend else None)
 
 

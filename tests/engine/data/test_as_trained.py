@@ -44,8 +44,8 @@ def test_appended_rows_move_no_row_across_the_split_and_change_no_scaling(traine
         table.write_text(TEXT + "".join(f"{100 + n},Acme,ok\n" for n in range(count)))
         after = load(trained, "data")
         assert np.array_equal(after.train_x[: len(before.train_x)], before.train_x)
-        assert np.array_equal(after.test_x[: len(before.test_x)], before.test_x)
-        assert (len(after.test_x), after.notes) == (8 + count // 5, ())
+        assert np.array_equal(after.parts["test"].x[: len(before.parts["test"].x)], before.parts["test"].x)
+        assert (len(after.parts["test"].x), after.notes) == (8 + count // 5, ())
         train(trained)
 
 

@@ -289,7 +289,7 @@ def test_the_margin_of_a_pandas_table_is_a_question(tmp_path):
 
 def test_a_row_that_stands_twice_is_on_one_side(tmp_path):
     data = loaded(table(tmp_path, "\n".join(["x,y", *[f"{n}.5,{n % 3}" for n in range(100)] * 2])))
-    assert (len(data.test_y), {*data.test_x.ravel()} & {*data.train_x.ravel()}) == (40, set())
+    assert (len(data.parts["test"].y), {*data.parts["test"].x.ravel()} & {*data.train_x.ravel()}) == (40, set())
 
 
 def test_new_rows_have_the_training_files_encoding_and_mark_whatever_their_other_columns_show(tmp_path):

@@ -32,7 +32,7 @@ def classifier(source, features, classes, **settings):
 @pytest.mark.parametrize("name", BUNDLED)
 def test_a_seed_decides_everything(name):
     first, again, other = data(name, seed=1), data(name, seed=1, header="yes"), data(name, seed=2)
-    assert first.train_x is not again.train_x
+    assert first.x is not again.x
     assert np.array_equal(first.train_x, again.train_x)
     assert not np.array_equal(first.train_x, other.train_x)
 
@@ -59,7 +59,7 @@ def test_each_epoch_deals_every_training_row_once_in_a_new_order(tmp_path):
     assert all(np.array_equal(x[:, 0], y) for epoch in epochs for x, y in epoch)
     orders = {tuple(np.concatenate([y for _, y in epoch])) for epoch in epochs}
     assert len(orders) == 3
-    assert all(sorted([*order, *numbers.test_y]) == list(range(50)) for order in orders)
+    assert all(sorted([*order, *numbers.parts["test"].y]) == list(range(50)) for order in orders)
 
 
 def test_scaling_never_sees_the_test_rows_and_leaves_constants_and_one_hots_alone(tmp_path):
@@ -67,7 +67,7 @@ def test_scaling_never_sees_the_test_rows_and_leaves_constants_and_one_hots_alon
     found = data(file, shuffle=False, test=0.25)
     spread = np.std([1, 3, 2])
     assert found.train_x == pytest.approx(np.array([[-1 / spread, 0, 1, 0], [1 / spread, 0, 0, 1], [0, 0, 1, 0]]))
-    assert found.test_x[0] == pytest.approx([998 / spread, 0.5, 0, 1])
+    assert found.parts["test"].x[0] == pytest.approx([998 / spread, 0.5, 0, 1])
     assert found.feature_names == ("a", "same", "c = u", "c = v")
     assert (found.train_y.tolist(), found.classes) == ([7.5, 8, 9], None)
 
@@ -117,7 +117,7 @@ def test_arrays_and_text_become_rows(tmp_path):
 
 def test_a_load_is_kept_until_its_file_changes(tmp_path):
     file = table(tmp_path, "x,y\n1,2\n3,4\n")
-    assert data(file, batch=1, **IN_ORDER).train_x is data(file, batch=2, **IN_ORDER).train_x
+    assert data(file, batch=1, **IN_ORDER).x is data(file, batch=2, **IN_ORDER).x
     file.write_text("x,y\n1,2\n3,4\n5,6\n")
     assert data(file, **IN_ORDER).train_y.tolist() == [2, 4, 6]
 

@@ -100,7 +100,11 @@ def image_arrays(tmp_path):
 def test_image_arrays_share_one_scale_and_keep_their_height_and_width(tmp_path):
     graph = graph_of(image_arrays(tmp_path), shuffle=False)
     data = loading.load(graph, "data")
-    assert (len({*data.preprocessing.scale}), data.train_x.std(), data.test_x.max() < 6) == (1, pytest.approx(1), True)
+    assert (len({*data.preprocessing.scale}), data.train_x.std(), data.parts["test"].x.max() < 6) == (
+        1,
+        pytest.approx(1),
+        True,
+    )
     graph.apply(Edit(layers.new_layer("as_images", "fold")))
     graph.apply(edits.connect(graph, "fold", "x", "data.x"))
     graph.apply(layers.fit_layers(graph).edit)
@@ -118,7 +122,7 @@ def test_flips_and_shifts_follow_the_seed_and_leave_the_test_rows_alone(folder):
     matches = [(shifted == padded[..., y : y + 8, x : x + 8]).all(axis=(1, 2, 3)) for y in range(3) for x in range(3)]
     assert (np.any(matches, axis=0).all(), matches[4].all()) == (True, False)
     np.testing.assert_array_equal(moved.batch(3)[0], moved.batch(3)[0])
-    np.testing.assert_array_equal(moved.test_x, plain.test_x)
+    np.testing.assert_array_equal(moved.parts["test"].x, plain.parts["test"].x)
 
 
 @pytest.mark.parametrize("target", ["numpy", "torch", "jax"])
@@ -143,9 +147,9 @@ def test_a_text_is_learned_word_by_word(tmp_path):
 def test_a_picture_that_changes_in_place_or_comes_deep_down_is_read(tmp_path):
     folder = striped_folder(tmp_path / "all" / "train", 3)
     graph = document({"d": op("dataset", source=str(folder.parent), test=0, standardize=False)}, loss=None)
-    first = loading.load(graph, "d").train_x
+    first = loading.load(graph, "d").x
     (folder / "down" / "notes.txt").touch()
-    assert loading.load(graph, "d").train_x is first
+    assert loading.load(graph, "d").x is first
     Image.new("RGB", (9, 9), "white").save(folder / "down" / "0.png")
     assert [(rows == 255).all(axis=1).sum() for rows in (first, loading.load(graph, "d").train_x)] == [0, 1]
     Image.new("RGB", (9, 9), "black").save(folder / "down" / "new.png")

@@ -16,13 +16,13 @@ RAW = {"standardize": False}
 def test_the_split_keeps_each_class_share(tmp_path):
     file = table(tmp_path, "\n".join(["x,kind", *(f"{n % 7},{'abbccccccc'[n % 10]}" for n in range(200))]))
     for seed in range(5):
-        assert np.bincount(loaded(file, seed=seed).test_y.astype(int)).tolist() == [4, 8, 28]
+        assert np.bincount(loaded(file, seed=seed).parts["test"].y.astype(int)).tolist() == [4, 8, 28]
 
 
 def test_the_latest_rows_are_the_test_rows_in_whatever_order_they_stand(tmp_path):
     rows = [f"{2000 + n * 7 % 20},{n % 3}.5" for n in range(40)]
     data = loaded(table(tmp_path, "\n".join(["year,y", *rows])), time="year", **RAW)
-    assert (data.train_x.max(), sorted({*data.test_x.ravel()})) == (2015, [2016, 2017, 2018, 2019])
+    assert (data.train_x.max(), sorted({*data.parts["test"].x.ravel()})) == (2015, [2016, 2017, 2018, 2019])
 
 
 def patients(count):
@@ -32,12 +32,12 @@ def patients(count):
 def test_a_group_is_on_one_side_also_after_rows_are_added(tmp_path):
     graph = trained(file := table(tmp_path, patients(10)), 2, groups="patient", **RAW)
     data = load(graph, "data")
-    tested = {*data.test_x.ravel()}
+    tested = {*data.parts["test"].x.ravel()}
     assert (data.feature_names, len(tested), tested & {*data.train_x.ravel()}) == (("x",), 2, set())
     file.write_text(patients(10) + "".join(f"\np{n},{n},{n % 2 + 0 * k}" for n in range(20) for k in range(2)))
     grown = load(graph, "data")
-    assert not {*grown.test_x.ravel()} & {*grown.train_x.ravel()}
-    assert len({*grown.test_x.ravel()}) > 2
+    assert not {*grown.parts["test"].x.ravel()} & {*grown.train_x.ravel()}
+    assert len({*grown.parts["test"].x.ravel()}) > 2
 
 
 def test_windows_hold_the_past_and_the_target_lies_a_horizon_ahead(tmp_path):
@@ -51,7 +51,7 @@ def test_windows_hold_the_past_and_the_target_lies_a_horizon_ahead(tmp_path):
 
 def test_a_series_is_split_by_time_and_all_its_lags_share_one_scale(tmp_path):
     data = loaded(table(tmp_path, "\n".join(["level", *(f"{n}.5" for n in range(53))])), window=3)
-    assert (data.train_y.max(), sorted(data.test_y)[0]) == (42.5, 43.5)
+    assert (data.train_y.max(), sorted(data.parts["test"].y)[0]) == (42.5, 43.5)
     assert (len({*data.preprocessing.scale}), len({*data.preprocessing.shift})) == (1, 1)
 
 
@@ -77,4 +77,4 @@ def test_a_wave_is_forecast_and_later_rows_never_join_the_training_rows(tmp_path
     before = load(graph, "data")
     file.write_text(wave(range(320)))
     after = load(graph, "data")
-    assert (len(after.train_y), len(after.test_y)) == (len(before.train_y), len(before.test_y) + 20)
+    assert (len(after.train_y), len(after.parts["test"].y)) == (len(before.train_y), len(before.parts["test"].y) + 20)

@@ -49,10 +49,10 @@ def change(graph, path="d", **settings):
     graph.apply(edits.configure(graph, path, **settings))
 
 
-def ids(graph, path="d"):
-    """Of the training rows, and of the test rows."""
+def ids(graph, path="d", parts=("train", "test")):
     data = load(graph, path)
-    return [{round(row[0]) for row in data.preprocessing.original(x)} for x in (data.train_x, data.test_x)]
+    rows = (data.parts[part].x if part in data.parts else data.x[:0] for part in parts)
+    return [{round(row[0]) for row in data.preprocessing.original(x)} for x in rows]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,9 @@ def test_the_split_holds_until_a_reset(table, settings, said):
     assert ids(graph) == ids(train(graph)) == before
     assert f"trained with {said}." in load(graph, "d").notes[-1]
     graph.apply(sources.reset(graph))
-    assert np.array_equal(load(graph, "d").test_x, load(classifier(table(ROWS), **settings), "d").test_x)
+    assert np.array_equal(
+        load(graph, "d").parts["test"].x, load(classifier(table(ROWS), **settings), "d").parts["test"].x
+    )
 
 
 def test_another_seed_does_not_flatter_a_model_of_noise(tmp_path):
@@ -82,7 +84,7 @@ def test_another_seed_does_not_flatter_a_model_of_noise(tmp_path):
 
 def test_a_score_of_some_rows_stands_for_the_whole_of_a_sorted_table(table):
     graph = classifier(table([f"1,0,{'ab'[n >= 500]}" for n in range(1000)]), shuffle=False, standardize=False, test=0)
-    assert Scorer(graph).scores(most_rows=200).train.accuracy == pytest.approx(0.5, abs=0.1)
+    assert Scorer(graph).score("train", most_rows=200).figures["accuracy"] == pytest.approx(0.5, abs=0.1)
 
 
 def test_test_rows_can_be_given_up_for_training_but_not_taken_back(table):
@@ -119,19 +121,23 @@ def test_rows_that_cannot_be_told_apart_are_all_training_rows(table, rows):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_no_history_of_edits_and_settings_tests_a_row_that_was_learned(table, seed):
-    chance, rows, learned = random.Random(seed), list(ROWS), set()
-    graph = classifier(table(rows), problems="drop")
+@pytest.mark.parametrize("validation", [0, 0.2])
+def test_no_history_of_edits_and_settings_tests_a_row_that_was_learned(table, seed, validation):
+    chance, rows, learned, chosen_by = random.Random(seed), list(ROWS), set(), set()
+    graph = classifier(table(rows), problems="drop", validation=validation)
     for turn in range(10):
-        learned |= ids(train(graph))[0]
+        for known, found in zip((learned, chosen_by), ids(train(graph), parts=("train", "validation")), strict=True):
+            known |= found
         at, new = chance.randrange(len(rows)), [f"{100 + 10 * turn + n},1,a" for n in range(6)]
         edited = [*rows[:at], f"{rows[at].split(',')[0]},{chance.choice(['', 50])},b", *rows[at + 1 :]]
         rows = chance.choice([rows, rows, rows + new, rows + new, edited, edited, rows[:-3], ROWS, sorted(rows)])
         table(rows)
         name, values = chance.choice([("seed", [0, 1]), ("test", [0.1, 0.2, 0.5]), ("shuffle", [True, False]),
-                                      ("problems", ["drop", "fill"])])  # fmt: skip
+                                      ("problems", ["drop", "fill"]), ("validation", [0, 0.1, 0.3]),
+                                      ("fold", [0, 1])])  # fmt: skip
         change(graph, **{name: chance.choice(values)})
-        assert not ids(graph)[1] & learned
+        validating, testing = ids(graph, parts=("validation", "test"))
+        assert (validating & learned, testing & (learned | chosen_by)) == (set(), set())
 
 
 def test_an_added_copy_of_a_training_row_is_no_test_row(table):
@@ -139,7 +145,7 @@ def test_an_added_copy_of_a_training_row_is_no_test_row(table):
     learned = {tuple(row) for row in load(graph, "d").train_x}
     table(ROWS * 2)
     data = load(graph, "d")
-    assert (len(data.train_x) + len(data.test_x), learned & {tuple(row) for row in data.test_x}) == (80, set())
+    assert (len(data.x), learned & {*map(tuple, data.x[len(data.train_x) :])}) == (80, set())
 
 
 def test_another_number_of_generated_rows_tests_none_that_was_learned():
@@ -148,8 +154,8 @@ def test_another_number_of_generated_rows_tests_none_that_was_learned():
     for rows in (150, 60, 150):
         change(graph, rows=rows)
         data = load(train(graph), "d")
-        assert len(data.test_x) > 5
-        assert not learned & {*map(tuple, data.test_x)}
+        assert len(data.parts["test"].x) > 5
+        assert not learned & {*map(tuple, data.parts["test"].x)}
         learned |= {*map(tuple, data.train_x)}
 
 
@@ -157,12 +163,12 @@ def test_each_dataset_keeps_its_own_split_and_a_new_one_on_the_same_rows_takes_i
     graph = classifier(table(ROWS))
     plain = graph.nodes["d"]
     graph.apply(Edit({"other": replace(plain, settings={"source": "iris"})}))
-    before, flowers = ids(train(graph)), load(graph, "other").test_x
+    before, flowers = ids(train(graph)), load(graph, "other").parts["test"].x
     graph.apply(Edit({"twin": plain}))
     for path in ("d", "other", "twin"):
         change(graph, path, seed=5)
     assert ids(graph) == ids(graph, "twin") == before
-    assert sorted(load(graph, "other").test_x.flat) == sorted(flowers.flat)
+    assert sorted(load(graph, "other").parts["test"].x.flat) == sorted(flowers.flat)
 
 
 def test_a_record_without_a_split_goes_on_with_its_split_unless_the_settings_were_changed(table, monkeypatch):
@@ -204,7 +210,7 @@ def test_a_trained_graph_is_the_same_whatever_its_test_rows_hold(table):
 def test_rows_with_such_names_are_scored_and_predicted_but_not_exported(table, tmp_path):
     graph = with_secrets(table, "Hush", "mum")
     data = load(graph, "d")
-    assert (data.test_x[:, 1:].tolist(), data.test_y.tolist()) == ([[1, 0, 0], [0, 0, 0]], [0, 1])
+    assert (data.parts["test"].x[:, 1:].tolist(), data.parts["test"].y.tolist()) == ([[1, 0, 0], [0, 0, 0]], [0, 1])
     found = predict_file(graph, tmp_path / "t.csv")
     assert (found.rows, "a category that training never saw in 1 row" in found.notes[-1]) == (10, True)
     wiregrad.export(wiregrad.Graph(graph), tmp_path / "m.py")

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from wiregrad.engine.authoring.knobs import RATE_RULE
 from wiregrad.engine.ops.optimizers import PRESETS, RULES, Rule, new_rule
 from wiregrad.graph import edits
 from wiregrad.graph.document import Chain, Document, Edit
 
-_RATE = "learning_rate"
 _FIRST = ("l1", "l2", "clip", "clip_global")
 
 
@@ -44,16 +44,16 @@ def summary(chain: Chain) -> str:
         return f" {number:g}" if isinstance(number, int | float) else ""
 
     if preset := preset_of(chain):
-        return preset + "".join(size(spelling) for spelling in chain if spelling.get("rule") == _RATE)
+        return preset + "".join(size(spelling) for spelling in chain if spelling.get("rule") == RATE_RULE)
     rules = ((rule, size(spelling)) for spelling in chain if (rule := rule_of(spelling)))
-    return ", ".join(("rate" if rule.name == _RATE else rule.title) + number for rule, number in rules)
+    return ", ".join(("rate" if rule.name == RATE_RULE else rule.title) + number for rule, number in rules)
 
 
 def with_rule(chain: Chain, name: str) -> Chain:
     """Add a rule where textbooks have it: a penalty or clipping first, a schedule last, the rest before the rate."""
     names = [rule.get("rule") for rule in chain]
-    is_last = name == _RATE or _RATE not in names or "step" in RULES[name].asks_for
-    place = 0 if name in _FIRST else len(chain) if is_last else names.index(_RATE)
+    is_last = name == RATE_RULE or RATE_RULE not in names or "step" in RULES[name].asks_for
+    place = 0 if name in _FIRST else len(chain) if is_last else names.index(RATE_RULE)
     return (*chain[:place], new_rule(name), *chain[place:])
 
 

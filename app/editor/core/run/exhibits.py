@@ -13,7 +13,7 @@ from wiregrad.graph.arrays import Array
 
 Kind: TypeAlias = Literal["boundary", "curve", "images", "sequences", "projection", "parity", "forecast"]
 
-_TRAIN_ROWS, _TEST_ROWS, _SEQUENCES = 500, 250, 48
+_TRAIN_ROWS, _HELD_ROWS, _SEQUENCES = 500, 250, 48
 _FORECAST_ROWS = 150
 _GRID, _PIXELS, _CURVE_POINTS = 48, 144, 200
 _MOST_PROJECTED_FEATURES = 1000
@@ -21,7 +21,7 @@ _MOST_PROJECTED_FEATURES = 1000
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Some training rows, then some test rows."""
+    """Some training rows, then some of the part that is watched."""
 
     x: Array
     y: Array
@@ -31,7 +31,7 @@ class Rows:
 
     @property
     def tested(self) -> slice:
-        """The test rows; all rows if there are none."""
+        """Those of the part that is watched."""
         return slice(self.train_count if self.train_count < len(self.y) else 0, None)
 
     @property
@@ -96,18 +96,15 @@ def _kind(dataset: Dataset, is_classes: bool) -> Kind:
 
 @lru_cache(maxsize=1)
 def _rows(dataset: Dataset, kind: Kind) -> Rows:
-    train, test = (_SEQUENCES, _SEQUENCES) if kind == "sequences" else (_TRAIN_ROWS, _TEST_ROWS)
-    if kind in ("images", "sequences") and len(dataset.test_y):
-        train = 0
-    train_rows = sampled_rows(dataset.train_x, dataset.train_y, train, bool(dataset.classes))
-    test_rows = sampled_rows(dataset.test_x, dataset.test_y, test, bool(dataset.classes))
+    watched, is_one_part = dataset.parts[dataset.watched], kind in ("images", "sequences", "forecast")
+    most = _SEQUENCES if kind == "sequences" else _TRAIN_ROWS if dataset.watched == "train" else _HELD_ROWS
+    rows = sampled_rows(watched.x, watched.y, most, bool(dataset.classes))
     if kind == "forecast":
-        train_rows, test_rows = (
-            np.argsort(each)[-_FORECAST_ROWS:] for each in np.split(dataset.places, [len(dataset.train_y)])
-        )
-        train_rows = train_rows[: 0 if len(test_rows) else None]
-    x = np.concatenate([dataset.train_x[train_rows], dataset.test_x[test_rows]])
-    y = np.concatenate([dataset.train_y[train_rows], dataset.test_y[test_rows]])
+        rows = np.argsort(watched.numbers)[-_FORECAST_ROWS:]
+    x, y, train_count = watched.x[rows], watched.y[rows], len(rows) if dataset.watched == "train" else 0
+    if not (train_count or is_one_part):
+        rows = sampled_rows(dataset.train_x, dataset.train_y, _TRAIN_ROWS, bool(dataset.classes))
+        x, y, train_count = np.concatenate([dataset.x[rows], x]), np.concatenate([dataset.y[rows], y]), len(rows)
     if kind == "boundary":
         places = x
     elif kind == "projection":
@@ -115,7 +112,7 @@ def _rows(dataset: Dataset, kind: Kind) -> Rows:
         places = centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
     else:
         places = np.column_stack([y if kind == "parity" else x[:, 0], y.reshape(len(y), -1)[:, 0]])
-    return Rows(x, y, len(train_rows), places)
+    return Rows(x, y, train_count, places)
 
 
 def _enlarged(grid: Array) -> Array:

@@ -20,7 +20,7 @@ _TEMPERATURE = 0.7
 class Gallery:
     x: Array
     y: Array
-    """Test rows, if there are any."""
+    """Rows that were kept out of training, if there are any."""
     reconstructions: Array | None = None
     """Of the first of them."""
     latent: Array | None = None
@@ -34,7 +34,7 @@ class Gallery:
 
 
 def gallery_of(dataset: Dataset, network: Generative, predictor: Predictor | None) -> Gallery:
-    x, y = (dataset.test_x, dataset.test_y) if len(dataset.test_y) else (dataset.train_x, dataset.train_y)
+    x, y, _ = dataset.parts[dataset.watched]
     if dataset.is_sequence:
         is_writer = predictor and dataset.preprocessing.is_text and predictor.head.kind == "classes"
         return Gallery(x[:0], y[:0], text=_written(Writer(predictor)) if predictor and is_writer else "")

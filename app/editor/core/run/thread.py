@@ -16,7 +16,7 @@ from wiregrad.editor.core.run.assessment import (
     Assessor,
     affordable_rows,
 )
-from wiregrad.editor.core.run.loss_curve import LossCurve
+from wiregrad.engine.train.runs.training import Best, Training
 from wiregrad.engine.train.scores import CalledOff
 from wiregrad.engine.train.trainer import Snapshot, Trainer, TrainingStopped
 from wiregrad.graph.document import Document
@@ -25,11 +25,8 @@ from wiregrad.graph.errors import WiregradError
 _REPORT_SECONDS = 1 / 30
 _SHOWING_SHARE = 0.25
 """Each report costs a copy of the weights and a pass for the canvas. The passes get at most this share of the time."""
-_SCORING_SHARE = 0.1
-"""The most of a run's time that goes on scoring."""
-# Most is learned in the first steps, which would be over before the second score. So these have time of their own.
-_EARLY_STEPS = frozenset(round(1.3**power) for power in range(28))
-_EARLY_SECONDS = 1.0
+_SCORING_SHARE = 0.07
+"""The most of a run's time that goes on the cards' figures and pictures. The curves have time of their own."""
 _SECONDS_TO_A_SLOW_SCORE = 5.0
 MOST_WAITING = 200
 
@@ -41,35 +38,30 @@ class Pace:
     steps_per_second: float = 30
     last_step_at: float = -math.inf
     score_at: float = -math.inf
-    early_seconds: float = 0
     first_step: int = 0
     stop_after: int | None = None
     in_epochs: bool = False
 
-    def is_over(self, trainer: Trainer) -> bool:
-        unit = (self.in_epochs and trainer.steps_per_epoch) or 1
-        count = self.stop_after
-        return count is not None and trainer.steps_done >= self.first_step + count * unit
+    def is_over(self, training: Training) -> bool:
+        """A run that was given no length goes on until it has stalled."""
+        if self.stop_after is None:
+            return training.has_stalled
+        unit = (self.in_epochs and training.trainer.steps_per_epoch) or 1
+        return training.steps_done >= self.first_step + self.stop_after * unit
 
     def seconds_to_wait(self) -> float:
         return self.last_step_at + 1 / self.steps_per_second - time.monotonic()
 
     def begin(self, step: int) -> None:
-        self.first_step, self.score_at, self.early_seconds = step, -math.inf, _EARLY_SECONDS
+        self.first_step, self.score_at = step, -math.inf
 
     def put_off_first_score(self) -> None:
         """For a network whose scores take seconds: the user first sees that it trains."""
         if self.score_at == -math.inf:
-            self.score_at, self.early_seconds = time.monotonic() + _SECONDS_TO_A_SLOW_SCORE, 0
-
-    def wants_score(self, step: int, now: float) -> bool:
-        return now >= self.score_at or (step in _EARLY_STEPS and self.early_seconds > 0)
+            self.score_at = time.monotonic() + _SECONDS_TO_A_SLOW_SCORE
 
     def note_scoring(self, began: float, ended: float) -> None:
-        if began < self.score_at:
-            self.early_seconds -= ended - began
-        else:
-            self.score_at = began + (ended - began) / _SCORING_SHARE
+        self.score_at = began + (ended - began) / _SCORING_SHARE
 
     def note_step(self) -> None:
         # Oversleeping a little is made up for; a long delay is not.
@@ -79,8 +71,9 @@ class Pace:
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    curve: LossCurve
     snapshot: Snapshot | None = None
+    best: Best | None = None
+    has_stalled: bool = False
     is_last: bool = False
     fault: str = ""
     culprit: str = ""
@@ -91,18 +84,17 @@ class TrainingThread(threading.Thread):
     """Each `report` is complete in itself, so the reader may miss any number of them."""
 
     def __init__(
-        self, document: Document, latest: Pass, curve: LossCurve, pace: Pace | None, after: TrainingThread | None
+        self, document: Document, latest: Pass, best: Best | None, pace: Pace | None, after: TrainingThread | None
     ) -> None:
         """With no `pace` it takes a single step. It waits for `after` to end, so that threads cannot pile up."""
         super().__init__(name="training", daemon=True)
-        self.report = Report(curve)
+        self.report = Report(best=best)
         self.assessments: deque[tuple[int, Assessment | str]] = deque(maxlen=MOST_WAITING)
         """By step, for the reader to take. A graph with no dataset has none."""
         self._document = document.copy()
         self._plan = latest.plan
         self._rows = affordable_rows(latest.plan, latest.seconds, SECONDS_WHILE_TRAINING, ROWS_WHILE_TRAINING)
         self._report_seconds = max(_REPORT_SECONDS, latest.seconds / _SHOWING_SHARE)
-        self._step = document.header.step
         self._pace = pace
         if pace and self._rows < ROWS_WHILE_TRAINING:
             pace.put_off_first_score()
@@ -119,9 +111,11 @@ class TrainingThread(threading.Thread):
         fault, culprit = "training stopped on an error inside Wiregrad", ""
         try:
             if not self._cancelled.is_set():
-                trainer = Trainer(self._document, lowered=self._plan.lowered)
-                self._document.apply(trainer.letting_go)
-                self._train(trainer)
+                training = Training(
+                    self._document, self._plan.lowered, best=self.report.best, is_wanted=self._is_wanted
+                )
+                self._document.apply(training.trainer.letting_go)
+                self._train(training)
             fault = ""
         except CalledOff:
             fault = ""
@@ -134,38 +128,40 @@ class TrainingThread(threading.Thread):
         finally:
             self.report = replace(self.report, is_last=True, fault=fault, culprit=culprit)
 
-    def _train(self, trainer: Trainer) -> None:
-        if not trainer.has_weights:
+    def _is_wanted(self) -> bool:
+        return not self._cancelled.is_set()
+
+    def _train(self, training: Training) -> None:
+        if not training.trainer.has_weights:
             raise WiregradError("there is nothing to train: add a Weight node, or unfreeze one")
-        while not self._cancelled.is_set():
-            losses: list[float] = []
+        while self._is_wanted():
+            before = training.steps_done
             try:
-                self._take_steps(trainer, losses)
+                self._take_steps(training)
             finally:
-                if losses:
-                    self.report = Report(self.report.curve.extended(self._step, losses), trainer.snapshot())
-                    self._step += len(losses)
-            if self._pace is None or self._pace.is_over(trainer):
+                if training.steps_done > before:
+                    self.report = Report(training.snapshot(), training.best)
+            if self._pace is None or self._pace.is_over(training):
+                self.report = replace(self.report, has_stalled=bool(self._pace and self._pace.stop_after is None))
                 return
 
-    def _take_steps(self, trainer: Trainer, losses: list[float]) -> None:
+    def _take_steps(self, training: Training) -> None:
         """Train until the next report is due."""
         if self._pace is None:
-            losses.append(trainer.step())
+            training.step()
             return
         end = time.monotonic() + self._report_seconds
-        while not (self._cancelled.is_set() or self._pace.is_over(trainer)) and (left := end - time.monotonic()) > 0:
+        while self._is_wanted() and not self._pace.is_over(training) and (left := end - time.monotonic()) > 0:
             if (wait := self._pace.seconds_to_wait()) > 0:
                 self._cancelled.wait(min(wait, left))
             else:
                 self._pace.note_step()
-                losses.append(trainer.step())
-                self._assess(trainer, self._pace)
+                training.step()
+                self._assess(training.trainer, self._pace)
 
     def _assess(self, trainer: Trainer, pace: Pace) -> None:
         """On this thread, because two threads that compute at once slow each other down far more than by half."""
-        if trainer.steps_per_epoch and pace.wants_score(trainer.steps_done, began := time.monotonic()):
-            assessor = Assessor(self._document, self._plan, lambda: not self._cancelled.is_set())
-            outcome = assessor.assess(self._rows, trainer.snapshot())
+        if trainer.steps_per_epoch and (began := time.monotonic()) >= pace.score_at:
+            outcome = Assessor(self._document, self._plan, self._is_wanted).assess(self._rows, trainer.snapshot())
             self.assessments.append((trainer.steps_done, outcome))
             pace.note_scoring(began, time.monotonic())

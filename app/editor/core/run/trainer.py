@@ -2,14 +2,17 @@
 
 import math
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import replace
 
 from wiregrad.editor.core.run.assessment import Assessment
-from wiregrad.editor.core.run.loss_curve import LossCurve
+from wiregrad.editor.core.run.runs import Run, Runs
 from wiregrad.editor.core.run.thread import MOST_WAITING, Pace, Report, TrainingThread
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.authoring import sources
+from wiregrad.engine.train.trainer import Snapshot
 from wiregrad.graph.errors import WiregradError, capitalised
+from wiregrad.graph.node import Node
 
 
 class BackgroundTrainer:
@@ -20,7 +23,9 @@ class BackgroundTrainer:
         self.pace = Pace()
         self.fault = ""
         """Why training last stopped by itself. The next edit clears it."""
-        self.curve = LossCurve()
+        self.runs = Runs()
+        self._run: Run | None = None
+        self._is_pressed = False
         self._assessments: deque[Assessment | str] = deque(maxlen=MOST_WAITING)
         self._steps_owed = 0
         self._thread: TrainingThread | None = None
@@ -34,8 +39,6 @@ class BackgroundTrainer:
         self._basis = self._current_basis()
         self._given = dict(session.document.nodes)
         """The nodes as the thread last gave or got them."""
-        self._curves = {self._position: self.curve}
-        """The curve at each place in the history, for undo and redo."""
 
     @property
     def is_running(self) -> bool:
@@ -56,10 +59,10 @@ class BackgroundTrainer:
         return self._thread if is_current else None
 
     def start(self) -> None:
+        """After a run has stopped by itself, it goes on from its last weights."""
         self.pause()
         self.session.is_training = True
-        self.pace.begin(self.session.document.header.step)
-        self._begin_entry()
+        self._begin_entry(from_last=True)
 
     def step(self) -> None:
         self.poll()
@@ -95,18 +98,26 @@ class BackgroundTrainer:
         self._follow_user()
         if self.is_busy and (self._is_due or self.session.data_version != self._data):
             self._launch()
-        if self._is_due or not (self.is_busy and self._thread):
+        if self._is_due or not (self.is_busy and self._thread and self._run):
             return
         report = self._thread.report
         if report.snapshot and not (self._applied and self._applied.snapshot is report.snapshot):
             self._apply(report)
         if report.fault:
             self._halt()
-            self.fault = capitalised(report.fault)
+            self.fault = self._run.fault = capitalised(report.fault)
             self.session.complain(self.fault)
             if report.culprit in self.session.document.nodes:
                 self.session.reveal(report.culprit)
-        elif report.is_last:
+        elif report.is_last and report is self._thread.report:
+            if report.has_stalled and report.best and report.snapshot:
+                self._take(report.best.snapshot, self._run)
+                step = report.best.snapshot.step
+                self.session.tell(
+                    f"Training has stopped by itself, and gone back to its best weights, of step {step:,}."
+                )
+            if report.snapshot:
+                self._run.timeline[-1].keep(report.snapshot, is_wanted=True)
             self._steps_owed -= 1
             if self._steps_owed > 0:
                 self._begin_entry()
@@ -119,13 +130,12 @@ class BackgroundTrainer:
         if history.position is self._position:
             return
         if history is not self._history:
-            self._history, self._curves, self.curve = history, {}, LossCurve()
+            self._history, self.runs = history, Runs()
             self._halt()
         elif history.can_redo:  # An edit leaves nothing to redo, so this was an undo.
             self._halt()
         self._assessments.clear()
         self._position, self.fault = history.position, ""
-        self.curve = self._curves.setdefault(self._position, self.curve.before(self.session.document.header.step))
         basis = self._current_basis()
         # A drag changes a number in every frame. Starting again each time, the thread would never get to report.
         is_dragged = self.is_running and history.gesture is not None and basis[1:] == self._basis[1:]
@@ -137,9 +147,13 @@ class BackgroundTrainer:
         document = self.session.document
         return document.value_version, document.structure_version, document.header.optimizer
 
-    def _begin_entry(self) -> None:
-        self.session.history.end_gesture()
-        self._gesture, self.fault = object(), ""
+    def _begin_entry(self, from_last: bool = False) -> None:
+        session = self.session
+        session.history.end_gesture()
+        self._gesture, self.fault, self._is_pressed = object(), "", True
+        if from_last and (run := self.runs.of(session.document)) and (last := run.last_weights(session.document)):
+            self._take(last, run)
+        self.pace.begin(session.document.header.step)
         self._launch()
 
     def _launch(self) -> None:
@@ -152,7 +166,9 @@ class BackgroundTrainer:
         self._basis, self._given = self._current_basis(), dict(self.session.document.nodes)
         self._data = self.session.data_version
         pace = self.pace if self.is_running else None
-        self._thread = TrainingThread(self.session.document, self.session.live.latest, self.curve, pace, self._thread)
+        self._run = self.runs.begin(self.session.document, self._data, self._is_pressed)
+        best = self._run.timeline[-1].best
+        self._thread = TrainingThread(self.session.document, self.session.live.latest, best, pace, self._thread)
         self._thread.start()
 
     def _halt(self) -> None:
@@ -163,24 +179,29 @@ class BackgroundTrainer:
     def _apply(self, report: Report) -> None:
         assert report.snapshot
         assert self._thread
+        assert self._run
         waiting = self._thread.assessments
         while waiting and waiting[0][0] <= report.snapshot.step:
             self._assessments.append(waiting.popleft()[1])
-        history = self.session.history
-        # Steps that fall within a drag join its entry. Taking turns with it would leave an entry for every frame.
-        gesture = history.gesture
-        if gesture is None:
-            gesture = self._gesture
-        else:
-            del self._curves[self._position]
-        document, is_behind = self.session.document, self._basis != self._current_basis()
-        edit = report.snapshot.edit(document)
-        untouched = {
-            path: node for path, node in edit.nodes.items() if document.nodes[path].value is self._given[path].value
-        }
-        self.session.apply(replace(edit, nodes=untouched), gesture)
-        self._given = dict(document.nodes)
-        self._applied, self._position, self._basis = report, history.position, self._current_basis()
-        self.curve = self._curves[self._position] = report.curve
+        stretch, is_behind = self._run.timeline[-1], self._basis != self._current_basis()
+        stretch.end, stretch.best = report.snapshot.step, report.best
+        stretch.keep(report.snapshot)
+        self._take(report.snapshot, self._run, self._given)
+        self._applied, self._is_pressed = report, False
         if is_behind:
+            self._run.data = None  # What the user has changed meanwhile begins a new stretch.
             self._launch()
+
+    def _take(self, snapshot: Snapshot, run: Run, given: Mapping[str, Node] | None = None) -> None:
+        """A weight that the user has changed since it was `given` to the thread keeps its value."""
+        history, document = self.session.history, self.session.document
+        edit = snapshot.edit(document)
+        untouched = {
+            path: node
+            for path, node in edit.nodes.items()
+            if not given or document.nodes[path].value is given[path].value
+        }
+        # Steps that fall within a drag join its entry. Taking turns with it would leave an entry for every frame.
+        self.session.apply(replace(edit, nodes=untouched), history.gesture or self._gesture)
+        self._given, self._position, self._basis = dict(document.nodes), history.position, self._current_basis()
+        self.runs.note(run, document)

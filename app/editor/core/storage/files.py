@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -156,6 +157,15 @@ class Files:
     def save_as(self, then: Action | None = None) -> None:
         request = FileRequest("Save the graph", "Save", self.folder(), SUFFIXES, self.stem + SUFFIXES[0])
         self.choose_destination(request, lambda path: self._write(path, then))
+
+    def save_beside(self, table: Path | None, news: str) -> None:
+        """Under a name that is free, so that nothing need be asked. A bundled table has no folder to save in."""
+        if table is None or _is_bundled(table):
+            self._session.tell(news)
+            return
+        stems = (f"{table.name.partition('.')[0]}{number if number > 1 else ''}" for number in count(1))
+        path = next(path for stem in stems if not os.path.lexists(path := table.with_name(stem + SUFFIXES[0])))
+        self._write(path, lambda: self._session.tell(f"{news} Saved {path}"))
 
     def leave(self, then: Action) -> None:
         """Go on to something that drops the document, once it is saved or the user has given it up."""

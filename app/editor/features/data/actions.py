@@ -9,7 +9,7 @@ from typing import Any
 
 from wiregrad.editor.core.background import in_background
 from wiregrad.editor.core.commands import Command
-from wiregrad.editor.core.data_status import dataset_paths, kept_until_rewired, status_of
+from wiregrad.editor.core.data_status import dataset_paths, makes_predictions, status_of
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.files import Action, Files, Prompts
@@ -27,16 +27,11 @@ from wiregrad.engine.train.predictions import Predictions, predict_file
 from wiregrad.engine.train.predictor import find_head
 from wiregrad.graph import edits
 from wiregrad.graph.data_paths import data_file
-from wiregrad.graph.document import Document, Edit
+from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import WiregradError, counted
 from wiregrad.graph.overwriting import refuse_to_overwrite
 
 BUILD = "Build a network for this data"
-
-
-@kept_until_rewired
-def _makes_predictions(document: Document) -> bool:
-    return find_head(document) is not None
 
 
 def _takes_pictures(session: Session, path: str) -> bool:
@@ -57,7 +52,7 @@ class DataActions:
         own_data, folder = entries[catalog.OWN_DATA], entries[catalog.OWN_PICTURES]
 
         def can_predict() -> bool:
-            return not self._predicting and _makes_predictions(self._session.document)
+            return not self._predicting and makes_predictions(self._session.document)
 
         return [
             Command("Add", "Table or file…", ("Ctrl+T",), partial(add, own_data), help=own_data.help),

@@ -13,6 +13,7 @@ from wiregrad.editor.core.refreshing import Refreshed
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.engine.authoring import sources
+from wiregrad.engine.authoring.linking import in_turn
 from wiregrad.engine.run.trace import Plan
 from wiregrad.engine.train.diagnosis import Examination, Finding, diagnose, remedies
 from wiregrad.engine.train.diagnosis.examination import Health
@@ -114,4 +115,4 @@ def with_gain(document: Document, weights: list[str], gain: float) -> Edit:
         )
 
     changes = (remedies.with_settings(path, partial(of_the_weight, path), gain=gain) for path in weights)
-    return remedies.in_turn(document, changes)
+    return in_turn(document, changes)

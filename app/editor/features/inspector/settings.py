@@ -1,14 +1,14 @@
 """The settings of one node or of several, whether they are a layer's or an op's."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
-from wiregrad.engine.authoring import catalog, layers, repeating
+from wiregrad.engine.authoring import knobs
 from wiregrad.engine.authoring.layers import Refit
 from wiregrad.engine.authoring.layers.dense import LENDS, TIED
-from wiregrad.engine.authoring.linking import linked
+from wiregrad.engine.authoring.linking import in_turn
 from wiregrad.engine.ir.settings import Setting
-from wiregrad.graph import edits
 from wiregrad.graph.document import Document, Edit
 
 MIXED = "mixed"
@@ -41,27 +41,22 @@ def shared_values(document: Document, paths: Collection[str]) -> dict[str, Any]:
 
 
 def change(document: Document, paths: Collection[str], name: str, value: Any) -> Refit:
-    draft, edit, notes = document.copy(), Edit(), list[str]()
-    for path in (repeating.block_of(document, path) for path in paths):
-        if layers.layer_of(draft.nodes[path]):
-            refit = layers.reconfigure(draft, path, **{name: value})
-        else:
-            refit = Refit(edits.configure(draft, path, **{name: value}))
-        draft.apply(step := linked(draft, refit.edit))
-        edit, notes = edit.then(step), [*notes, refit.note]
+    def of_one(path: str, draft: Document) -> Edit:
+        refit = knobs.with_value(draft, path, name, value)
+        notes.append(refit.note)
+        return refit.edit
+
+    notes: list[str] = []
+    edit = in_turn(document, (partial(of_one, path) for path in paths))
     notes = [*filter(None, notes)]
     many = f"{len(notes)} layers drew weights afresh; undo brings back the trained values."
     return Refit(edit, many if len(notes) > 1 else "".join(notes))
 
 
 def _declared(document: Document, path: str) -> tuple[Setting, ...]:
-    node = document.nodes[repeating.block_of(document, path)]
-    if layer := layers.layer_of(node):
-        return layer.settings
-    return () if node.traits.gives_rows or node.traits.is_note else catalog.op_of(node).settings
+    traits = document.nodes[path].traits
+    return () if traits.gives_rows or traits.is_note else knobs.declared(document, path)
 
 
 def _value(document: Document, path: str, setting: Setting) -> Any:
-    node = document.nodes[repeating.block_of(document, path)]
-    own = next(each for each in _declared(document, path) if each.name == setting.name)
-    return layers.layer_settings(node)[own.name] if layers.layer_of(node) else node.settings.get(own.name, own.default)
+    return knobs.value_of(document, path, next(each for each in _declared(document, path) if each.name == setting.name))

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wiregrad.editor.core.numbers import MINUS, format_number
-from wiregrad.editor.core.run.loss_curve import LossCurve
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.run.interpret import Times
+from wiregrad.graph import curves
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import display_name, join
@@ -65,8 +65,8 @@ class MemoryCurve:
     def points(self) -> tuple[list[float], list[float]]:
         """Steps, and the norms as powers of ten, thinned to a bounded number."""
         steps = np.flatnonzero(self.is_drawable)
-        kept = LossCurve(steps, self.norms[steps]).thinned()
-        return kept.steps.astype(float).tolist(), np.log10(kept.losses).tolist()
+        kept = curves.Curve(steps, self.norms[steps]).thinned()
+        return kept.steps.astype(float).tolist(), np.log10(kept.values).tolist()
 
     def gaps(self) -> str:
         """What `points` had to leave out."""

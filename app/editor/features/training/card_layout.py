@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 
 from wiregrad.editor.core.run.assessment import Assessment
 from wiregrad.editor.draw import card
+from wiregrad.editor.draw.chart import Chart
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import Shape, Text
 from wiregrad.editor.draw.text import clipped
-from wiregrad.editor.draw.theme import THEME, Colour
-from wiregrad.editor.features.training import curve_cards, gallery_cards, point_cards, sample_cards
+from wiregrad.editor.features.training import curve_cards, footer, gallery_cards, point_cards, sample_cards
 from wiregrad.editor.features.training.confusion_card import cell_at, confusion_card
 from wiregrad.editor.features.training.mistakes_card import Mistakes
 from wiregrad.editor.features.training.monitor import Monitor
+from wiregrad.engine.data.parts import ADJECTIVES
+from wiregrad.graph.arrays import Array
 from wiregrad.graph.node import Point
 
 _GAP = 6
-_DATELINE = 16
-_NEARLY = 0.9
 _PLACE_IN_A_ROW = {"loss": 0, "accuracy": 2, "error": 2, "confusion": 3, "gradients": 3}
 """The picture of the predictions comes second."""
 _TWO_ROWS_FROM = 214
@@ -34,15 +34,21 @@ class Picture:
     points: Sequence[Shape] = ()
     over: list[Shape] = field(default_factory=list)
     mistakes: Mistakes | None = None
+    loss: Chart | None = None
+    buttons: dict[str, Rect] = field(default_factory=dict)
 
 
 def picture_of(monitor: Monitor, size: Point, pointer: Point | None = None, logarithmic: bool = False) -> Picture:
-    width, height = size[0], size[1] - (_DATELINE if monitor.has_dataset else 0)
+    has_footer = monitor.has_dataset or monitor.rewinder.run
+    width, height = size[0], size[1] - (footer.HEIGHT if has_footer else 0)
     picture = Picture(_places(_columns(monitor), width, height))
-    if picture.places and monitor.assessment:
-        words, colour = _dateline(monitor, monitor.assessment)
-        words = clipped(words, card.SMALL_TYPE, width - 4)
-        picture.under.append(Text((2, height + _DATELINE / 2 + 1), words, card.SMALL_TYPE, colour))
+    if picture.places and has_footer:
+        middle, (words, colour) = size[1] - footer.HEIGHT / 2 + 2, footer.words(monitor)
+        picture.buttons = card.buttons(width, middle, footer.actions(monitor))
+        end = min((place.left for place in picture.buttons.values()), default=width) - 8
+        picture.under.append(Text((2, middle), clipped(words, card.SMALL_TYPE, end), card.SMALL_TYPE, colour))
+        for title, place in picture.buttons.items():
+            picture.under += card.button(place, title, pointer)
     if monitor.opened_cell and monitor.assessment and (matrix := picture.places.get("confusion")) and matrix.left:
         room = Rect(0, 0, matrix.left - _GAP, height)
         picture.mistakes = Mistakes(room, monitor.assessment, *monitor.opened_cell)
@@ -50,7 +56,10 @@ def picture_of(monitor: Monitor, size: Point, pointer: Point | None = None, loga
         picture.under += picture.mistakes.shapes(pointer, monitor.session.live.example)
     for name, rect in picture.places.items():
         if name == "loss":
-            picture.under += curve_cards.loss_card(rect, monitor, pointer, logarithmic)
+            picture.loss = curve_cards.loss_chart(rect, monitor, logarithmic)
+            picture.under += curve_cards.loss_card(
+                rect, monitor, picture.loss, None if monitor.rewinder.is_on else pointer
+            )
         elif name == "accuracy":
             picture.under += curve_cards.accuracy_card(rect, monitor, pointer)
         elif name == "error":
@@ -62,18 +71,24 @@ def picture_of(monitor: Monitor, size: Point, pointer: Point | None = None, loga
         else:
             words = f"Mend this first: {monitor.problem}" if monitor.problem else "Scoring…"
             picture.under += [*card.frame(rect, "Predictions"), *card.message(card.body_of(rect), words)]
+    if picture.loss:
+        picture.over += footer.marks(monitor, picture.loss, Rect(0, 0, width, height))
     return picture
 
 
 def click(monitor: Monitor, picture: Picture, point: Point) -> None:
     """A cell of the confusion matrix opens its rows, and any other place shuts them again."""
+    for title, act in footer.actions(monitor).items():
+        if title in picture.buttons and picture.buttons[title].holds(point):
+            act()
+            return
     if picture.mistakes and (example := picture.mistakes.example_at(point)):
         monitor.session.follow_example(example)
         monitor.session.tell(f"The pictures follow {example.title}. Select a node and press V for a closer look.")
         return
     cell, assessment = None, monitor.assessment
     if assessment and "confusion" in picture.places:
-        counts = (assessment.scores.test or assessment.scores.train).confusion
+        counts = _confusion(assessment)
         cell = (
             None
             if counts is None
@@ -82,26 +97,17 @@ def click(monitor: Monitor, picture: Picture, point: Point) -> None:
     monitor.opened_cell = None if cell == monitor.opened_cell else cell
 
 
-def _dateline(monitor: Monitor, assessment: Assessment) -> tuple[str, Colour]:
-    """Which weights the cards speak of. Scoring a slow network falls far behind training it."""
-    step, is_running = monitor.session.document.header.step, monitor.trainer.is_running
-    words, is_old = f"Scored at step {assessment.step:,}", not monitor.is_current
-    if assessment.step != step:
-        words += f", not at step {step:,}"
-        is_old = not is_running or assessment.step < _NEARLY * step
-    if max(len(assessment.dataset.train_y), len(assessment.dataset.test_y)) > assessment.most_rows:
-        words += f" · on the first {assessment.most_rows:,} rows"
-    if not monitor.is_current:
-        words += " · scoring afresh…"
-    return words, THEME.warning if is_old else THEME.muted
+def _confusion(assessment: Assessment) -> Array | None:
+    answers = assessment.watched.answers
+    return answers.confusion if answers and answers.classes else None
 
 
 def _add_predictions(picture: Picture, name: str, assessment: Assessment, pointer: Point | None) -> None:
-    rect, dataset, exhibit, scores = picture.places[name], assessment.dataset, assessment.exhibit, assessment.scores
+    rect, dataset, exhibit = picture.places[name], assessment.dataset, assessment.exhibit
     if name == "confusion":
-        counts = (scores.test or scores.train).confusion
+        counts = _confusion(assessment)
         assert counts is not None
-        picture.under += confusion_card(rect, counts, dataset.classes, "test" if scores.test else "training", pointer)
+        picture.under += confusion_card(rect, counts, dataset.classes, ADJECTIVES[dataset.watched], pointer)
         return
     if name in assessment.gallery.cards:
         picture.under += gallery_cards.gallery_card(name, rect, dataset, assessment.gallery)
@@ -125,14 +131,16 @@ def _columns(monitor: Monitor) -> list[list[str]]:
         return [["loss"]]
     if not (assessment := monitor.assessment):
         return [["loss", "gradients"], ["waiting"]]
-    train, exhibit = assessment.scores.train, assessment.exhibit
-    small = ["loss", *["accuracy"] * (train.accuracy is not None), *["error"] * (train.error is not None), "gradients"]
+    figures, exhibit, confusion = assessment.watched.figures, assessment.exhibit, _confusion(assessment)
+    small = ["loss", *["accuracy"] * ("accuracy" in figures), *["error"] * ("rmse" in figures), "gradients"]
     tall = assessment.gallery.cards
     if exhibit:
         (small if exhibit.kind in ("images", "sequences") else tall).append(exhibit.kind)
-    if train.confusion is not None and not assessment.gallery.text:
-        (tall if len(train.confusion) >= _TALL_CONFUSION_FROM or not tall else small).append("confusion")
-    return [*(small[start : start + 2] for start in range(0, len(small), 2)), *([name] for name in tall)]
+    if confusion is not None and not assessment.gallery.text:
+        (tall if len(confusion) >= _TALL_CONFUSION_FROM or not tall else small).append("confusion")
+    odd = len(small) % 2  # The loss is the one to drag along, so it gets any room that is left.
+    pairs = (small[start : start + 2] for start in range(odd, len(small), 2))
+    return [*[small[:1]] * odd, *pairs, *([name] for name in tall)]
 
 
 def _places(columns: list[list[str]], width: float, height: float) -> dict[str, Rect]:

@@ -3,25 +3,21 @@
 from collections.abc import Callable, Iterator
 
 from wiregrad.editor.core.lens import HIDDEN, hides_gradients
-from wiregrad.editor.core.run.loss_curve import LossCurve
 from wiregrad.editor.draw import card
 from wiregrad.editor.draw.card import GRID, SMALL_TYPE, TEST, THEME, TRAIN
-from wiregrad.editor.draw.chart import Series, chart, short
+from wiregrad.editor.draw.chart import Chart, Series, short
 from wiregrad.editor.draw.colours import faded
 from wiregrad.editor.draw.geometry import Rect
+from wiregrad.editor.draw.runs import colours_of, series_of
 from wiregrad.editor.draw.shapes import RIGHT, Box, Shape, Text
 from wiregrad.editor.draw.text import clipped, text_width
-from wiregrad.editor.draw.theme import Colour, themed
-from wiregrad.editor.features.training.monitor import OTHER_LOSS, Monitor
+from wiregrad.editor.draw.theme import Colour
+from wiregrad.editor.features.training.monitor import Monitor
+from wiregrad.engine.data.parts import PARTS
+from wiregrad.engine.train.runs.training import GRADIENT, OTHER_LOSS
+from wiregrad.graph.curves import Curve
 from wiregrad.graph.node import Point
 
-_EARLIER: tuple[Colour, ...] = (
-    themed((190, 196, 210, 130), (80, 88, 106, 130)),
-    themed((104, 204, 164, 130), (12, 128, 84, 130)),
-    themed((214, 126, 226, 130), (164, 58, 184, 130)),
-    themed((236, 120, 130, 130), (200, 44, 62, 130)),
-    themed((150, 222, 250, 130), (20, 140, 190, 130)),
-)
 _ROW = 21
 _AXIS_WIDTH = 30
 _CURVES_AND_BARS_FROM = 180
@@ -31,25 +27,24 @@ def percent(share: float) -> str:
     return f"{share * 100:.1f}".removesuffix(".0") + "%"
 
 
-def loss_card(rect: Rect, monitor: Monitor, pointer: Point | None, logarithmic: bool) -> Iterator[Shape]:
-    batch, loss = monitor.runs.current.batch, None if monitor.session.is_stale else monitor.session.trace.loss
-    scored = _scored(monitor, "loss")
+def loss_chart(rect: Rect, monitor: Monitor, logarithmic: bool) -> Chart:
+    header, batch, scored = monitor.session.document.header, monitor.batch_losses, _scored(monitor, "loss")
+    loss = None if monitor.session.is_stale else monitor.session.trace.loss
     if scored:
-        own = Series("batch", batch, faded(TRAIN, 60), 1, is_current=False)
+        own = Series("batch", batch, faded(TRAIN, 110 if monitor.rewinder.is_on else 60), 1, is_current=False)
     else:
-        own = Series(
-            "loss", batch if loss is None else batch.extended(monitor.session.document.header.step, [loss]), TRAIN
-        )
-    earlier = _earlier(monitor, "loss")
+        own = Series("loss", batch if loss is None else _with_end(batch, header.step, loss), TRAIN)
     others = [
-        (name.removeprefix(OTHER_LOSS), curve)
-        for name, curve in monitor.runs.current.scores.items()
-        if name.startswith(OTHER_LOSS)
+        (name.removeprefix(OTHER_LOSS), curve) for name, curve in header.curves.items() if name.startswith(OTHER_LOSS)
     ]
     scored += [Series(*other, card.series_colour(number), in_key=True) for number, other in enumerate(others, start=2)]
+    return Chart(card.body_of(rect), [*_earlier(monitor, "loss"), own, *scored], logarithmic)
+
+
+def loss_card(rect: Rect, monitor: Monitor, chart: Chart, pointer: Point | None) -> Iterator[Shape]:
     yield from card.frame(rect, "Loss", _latest(monitor, "loss", short))
-    yield from chart(card.body_of(rect), [*earlier, own, *scored], pointer, logarithmic)
-    if not earlier and not len(batch.steps) and all(len(series.curve.steps) < 2 for series in scored):
+    yield from chart.shapes(pointer)
+    if not (monitor.earlier or len(monitor.batch_losses.steps)):
         body = card.body_of(rect)
         has_weights = any(node.traits.trains for node in monitor.session.document.nodes.values())
         advice = "Press Train to draw the loss" if has_weights else "Training needs a Weight node"
@@ -57,23 +52,25 @@ def loss_card(rect: Rect, monitor: Monitor, pointer: Point | None, logarithmic: 
 
 
 def accuracy_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterator[Shape]:
-    scored = _scored(monitor, "accuracy")
     yield from card.frame(rect, "Accuracy", _latest(monitor, "accuracy", percent))
-    series = [*_earlier(monitor, "accuracy"), *scored]
-    yield from chart(card.body_of(rect), series, pointer, spell=percent, at_least=(0, 1))
+    series = [*_earlier(monitor, "accuracy"), *_scored(monitor, "accuracy")]
+    yield from Chart(card.body_of(rect), series, spell=percent, at_least=(0, 1)).shapes(pointer)
 
 
 def error_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterator[Shape]:
-    scored = _scored(monitor, "error")
-    yield from card.frame(rect, "RMSE", _latest(monitor, "error", short))
-    yield from chart(card.body_of(rect), [*_earlier(monitor, "error"), *scored], pointer, logarithmic=True)
+    yield from card.frame(rect, "RMSE", _latest(monitor, "rmse", short))
+    series = [*_earlier(monitor, "rmse"), *_scored(monitor, "rmse")]
+    yield from Chart(card.body_of(rect), series, logarithmic=True).shapes(pointer)
 
 
 def gradient_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterator[Shape]:
     """Each layer's norm over time; beside that, as bars that also serve as the key, its norm now."""
-    curves, norms = monitor.runs.current.gradients, monitor.assessment.gradients if monitor.assessment else {}
+    curves, norms = monitor.session.document.header.curves, monitor.assessment.gradients if monitor.assessment else {}
     bars = [
-        (Series(monitor.layer_name(path), curves.get(path, LossCurve()), card.series_colour(number + 2), 1.5), norm)
+        (
+            Series(monitor.layer_name(path), curves.get(GRADIENT + path, Curve()), card.series_colour(number + 2), 1.5),
+            norm,
+        )
         for number, (path, norm) in enumerate(norms.items())
     ]
     body = card.body_of(rect)
@@ -91,7 +88,7 @@ def gradient_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterat
         return
     left = body.left if is_narrow else body.right - min(body.width * 0.46, 190)
     if not is_narrow:
-        yield from chart(body._replace(right=left - 6), [line for line, _ in bars], pointer, logarithmic=True)
+        yield from Chart(body._replace(right=left - 6), [line for line, _ in bars], logarithmic=True).shapes(pointer)
     room = max(int(body.height // _ROW), 2)
     shown = bars if len(bars) <= room else [*bars[: room - 2], bars[-1]]
     largest = max(norms.values())
@@ -113,25 +110,35 @@ def _two_digits(number: float) -> str:
     return short(float(f"{number:.2g}"))
 
 
+def _with_end(curve: Curve, step: int, value: float) -> Curve:
+    return curve if len(curve.steps) and curve.steps[-1] >= step else curve.extended(step, [value])
+
+
 def _scored(monitor: Monitor, measure: str) -> list[Series]:
-    scores = monitor.runs.current.scores
-    curves = ((split, scores.get(f"{split}_{measure}"), colour) for split, colour in (("train", TRAIN), ("test", TEST)))
-    return [Series(split, curve, colour) for split, curve, colour in curves if curve and len(curve.steps)]
+    """A run at rest also has a point for the weights that it ended with."""
+    header, assessment, series = monitor.session.document.header, monitor.assessment, []
+    is_at_rest = assessment and assessment.step == header.step and not monitor.trainer.is_running
+    for part in dict.fromkeys(("train", assessment.dataset.watched)) if assessment else PARTS:
+        curve = header.curves.get(f"{part}_{measure}", Curve())
+        if assessment and is_at_rest and measure in (figures := assessment.scores[part].figures):
+            curve = _with_end(curve, header.step, figures[measure])
+        series += [Series(part, curve, TRAIN if part == "train" else TEST)] * bool(len(curve.steps))
+    return series
 
 
 def _latest(monitor: Monitor, measure: str, spell: Callable[[float], str]) -> list[tuple[str, Colour]]:
     """From the assessment, like every figure of the view, so that all belong to one step."""
-    scores = monitor.assessment.scores.by_name([measure]) if monitor.assessment else {}
-    found = ((split, scores.get(f"{split}_{measure}"), colour) for split, colour in (("train", TRAIN), ("test", TEST)))
-    return [(f"{split} {spell(score)}", colour) for split, score, colour in found if score is not None]
+    scores = monitor.assessment.scores if monitor.assessment else {}
+    return [
+        (f"{part} {spell(score.figures[measure])}", TRAIN if part == "train" else TEST)
+        for part, score in scores.items()
+        if measure in score.figures
+    ]
 
 
 def _earlier(monitor: Monitor, measure: str) -> list[Series]:
-    """One curve for each earlier run: on the test rows, if it had any."""
-    series = []
-    for run in monitor.runs.earlier:
-        curve = run.scores.get(f"test_{measure}") or run.scores.get(f"train_{measure}")
-        if curve := curve or (run.batch if measure == "loss" else None):
-            colour = _EARLIER[(run.number - 1) % len(_EARLIER)]
-            series.append(Series(f"#{run.number} {run.label}", curve, colour, 1.5, is_current=False, in_key=True))
-    return series
+    if not (earlier := monitor.earlier):
+        return []
+    runs = monitor.trainer.runs
+    colours = colours_of(runs.all)
+    return [series_of(run, runs.names[run], measure, colours[run]) for run in earlier]

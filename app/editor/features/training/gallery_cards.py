@@ -6,10 +6,9 @@ import numpy as np
 
 from wiregrad.editor.core.run.exhibits import Exhibit
 from wiregrad.editor.core.run.gallery import Gallery, on_a_plane
-from wiregrad.editor.core.run.loss_curve import LossCurve
 from wiregrad.editor.draw import card
 from wiregrad.editor.draw.card import TEST, THEME, TYPE
-from wiregrad.editor.draw.chart import Series, chart
+from wiregrad.editor.draw.chart import Chart, Series
 from wiregrad.editor.draw.colours import faded
 from wiregrad.editor.draw.datasets import image_pixels
 from wiregrad.editor.draw.geometry import Rect
@@ -18,7 +17,9 @@ from wiregrad.editor.draw.text import clipped, text_width, wrapped
 from wiregrad.editor.draw.theme import Colour
 from wiregrad.editor.features.training.confusion_card import class_name
 from wiregrad.engine.data.dataset import Dataset
+from wiregrad.engine.data.parts import ADJECTIVES
 from wiregrad.graph.arrays import Array
+from wiregrad.graph.curves import Curve
 from wiregrad.graph.node import Point
 
 _GAP, _LEAST_SIDE = 4, 40
@@ -40,17 +41,18 @@ def gallery_card(name: str, rect: Rect, dataset: Dataset, gallery: Gallery) -> I
 
 
 def forecast_card(rect: Rect, dataset: Dataset, exhibit: Exhibit, pointer: Point | None) -> Iterator[Shape]:
-    split = "test" if len(dataset.test_y) else "training"
-    yield from card.frame(rect, f"Forecast, {split} rows", [("true", THEME.faint), ("forecast", THEME.link)])
+    yield from card.frame(
+        rect, f"Forecast, {ADJECTIVES[dataset.watched]} rows", [("true", THEME.faint), ("forecast", THEME.link)]
+    )
     places = np.arange(len(exhibit.answers))
     lines = [
-        Series(name, LossCurve(places, numbers), colour, width, is_current=False)
+        Series(name, Curve(places, numbers), colour, width, is_current=False)
         for name, numbers, colour, width in (
             ("true", exhibit.rows.y, faded(THEME.faint, 150), 4),
             ("forecast", exhibit.answers, THEME.link, 1.5),
         )
     ]
-    yield from chart(card.body_of(rect), lines, pointer, at_least=(), counting="row")
+    yield from Chart(card.body_of(rect), lines, at_least=()).shapes(pointer, "row")
 
 
 def _pictures_card(rect: Rect, title: str, dataset: Dataset, kinds: Sequence[Array]) -> Iterator[Shape]:

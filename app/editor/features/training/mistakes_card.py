@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.core.run.assessment import Assessment
 from wiregrad.editor.draw import card
@@ -15,7 +13,8 @@ from wiregrad.editor.draw.shapes import Box, Cells, Shape, Text
 from wiregrad.editor.draw.text import clipped
 from wiregrad.editor.draw.theme import CLEAR, THEME
 from wiregrad.editor.features.training.confusion_card import class_name
-from wiregrad.engine.train.examples import Example, Origin, of_row
+from wiregrad.engine.data.parts import Part
+from wiregrad.engine.train.examples import Example, of_row
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import counted
 from wiregrad.graph.node import Point
@@ -32,18 +31,17 @@ class Mistakes:
     guess: int
 
     @property
-    def origin(self) -> Origin:
-        return "test" if self.assessment.scores.test else "train"
+    def origin(self) -> Part:
+        return self.assessment.dataset.watched
 
     @cached_property
     def rows(self) -> list[int]:
-        """By their numbers in their split. A sequence counts if any of its tokens does."""
-        dataset, split = self.assessment.dataset, self.assessment.scores.test or self.assessment.scores.train
-        if split.rows is None or split.guesses is None:
+        """By their numbers in their part. A sequence counts if any of its tokens does."""
+        score = self.assessment.watched
+        if score.answers is None:
             return []
-        truths = (dataset.test_y if self.origin == "test" else dataset.train_y)[split.rows]
-        is_here = (np.rint(truths) == self.truth) & (split.guesses == self.guess)
-        return [*map(int, split.rows[is_here.reshape(len(truths), -1).any(axis=1)])]
+        is_here = (score.answers.truths == self.truth) & (score.answers.guesses == self.guess)
+        return [*map(int, score.rows[is_here.reshape(len(is_here), -1).any(axis=1)])]
 
     @cached_property
     def places(self) -> dict[int, Rect]:
@@ -70,7 +68,7 @@ class Mistakes:
         title = f"True {truth}, predicted {guess}: {counted(len(self.rows), 'row')}"
         notes = [(f"first {len(self.places)}", THEME.muted)] * (len(self.places) < len(self.rows))
         yield from card.frame(self.rect, title, [("click one to send it through the graph", THEME.muted), *notes])
-        x = dataset.test_x if self.origin == "test" else dataset.train_x
+        x = dataset.parts[self.origin].x
         for row, place in self.places.items():
             if dataset.image_shape:
                 yield Cells(place, image_pixels(dataset, x[row], place))

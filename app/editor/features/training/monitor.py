@@ -1,20 +1,18 @@
 """Follows a session and its trainer, and keeps all that the training view shows."""
 
 from wiregrad.editor.core.data_status import dataset_paths
-from wiregrad.editor.core.run import chains
 from wiregrad.editor.core.run.assessment import Assessment, RestingScorer
+from wiregrad.editor.core.run.rewinder import Rewinder
+from wiregrad.editor.core.run.runs import Run
 from wiregrad.editor.core.run.trainer import BackgroundTrainer
-from wiregrad.editor.features.training.runs import Runs, noted
 from wiregrad.engine.teaching.names import unique_name
-
-OTHER_LOSS = "loss "
-"""Begins the name of the curve of each loss that only some weights follow."""
+from wiregrad.engine.train.scores import by_name
+from wiregrad.graph.curves import BATCH_LOSS, Curve
 
 
 class Monitor:
-    def __init__(self, trainer: BackgroundTrainer) -> None:
-        self.trainer, self.session = trainer, trainer.session
-        self.runs = Runs()
+    def __init__(self, trainer: BackgroundTrainer, rewinder: Rewinder) -> None:
+        self.trainer, self.rewinder, self.session = trainer, rewinder, trainer.session
         self.assessment: Assessment | None = None
         self.problem = ""
         """Why there is no assessment."""
@@ -33,11 +31,21 @@ class Monitor:
         """While a graph is being wired, this waits for its first loss, so that the view does not open empty."""
         document = self.session.document
         if document is not self._document:
-            self._document, self.runs, self.assessment, self.problem = document, Runs(), None, ""
+            self._document, self.assessment, self.problem = document, None, ""
             self._has_dataset, self.opened_cell = False, None
         has_node = bool(dataset_paths(document))
         self._has_dataset = has_node and (self._has_dataset or self.session.trace.loss is not None)
         return self._has_dataset
+
+    @property
+    def batch_losses(self) -> Curve:
+        return self.session.document.header.curves.get(BATCH_LOSS, Curve())
+
+    @property
+    def earlier(self) -> list[Run]:
+        """The other runs whose curves are drawn beside this one's."""
+        current = self.rewinder.run
+        return [run for run in self.trainer.runs.all if run.is_compared and run is not current and run.curves]
 
     def layer_name(self, path: str) -> str:
         document = self.session.document
@@ -46,23 +54,20 @@ class Monitor:
     @property
     def latest_loss(self) -> tuple[int, float] | None:
         """With the step that it belongs to, which in a slow network lies behind the document's."""
-        batch = self.runs.current.batch
+        batch = self.batch_losses.before(self.session.document.header.step + 1)
         if self.assessment:
-            return self.assessment.step, self.assessment.scores.train.loss
+            return self.assessment.step, self.assessment.scores["train"].loss
         if self.session.is_stale and len(batch.steps):
-            return int(batch.steps[-1]), float(batch.losses[-1])
+            return int(batch.steps[-1]), float(batch.values[-1])
         loss = None if self.session.is_stale else self.session.trace.loss
         return None if loss is None else (self.session.document.header.step, loss)
 
     def clear_earlier(self) -> None:
-        self.runs.earlier = []
+        self.trainer.runs.clear(but=self.rewinder.run)
 
     def poll(self) -> bool:
         """Call once a frame, after the trainer's own. True if a score has arrived."""
-        document, has_dataset, curve = self.session.document, self.has_dataset, self.trainer.curve
-        if curve is not self.runs.current.batch:
-            self.runs.follow(curve, document.header.step, chains.summary(document.header.optimizer))
-        run, outcomes = self.runs.current, self.trainer.take_assessments()
+        document, has_dataset, outcomes = self.session.document, self.has_dataset, self.trainer.take_assessments()
         if outcome := self._scorer.poll(has_dataset and not self.trainer.is_running):
             outcomes.append(outcome)
         for outcome in outcomes:
@@ -70,10 +75,8 @@ class Monitor:
                 self.assessment, self.problem = None, outcome
             elif outcome.step <= document.header.step:
                 self.assessment, self.problem = outcome, ""
-                others = {f"{OTHER_LOSS}{name}": loss for name, loss in outcome.scores.train.other_losses.items()}
-                figures = outcome.scores.by_name(("loss", "accuracy", "error")) | others
-                run.scores = noted(run.scores, outcome.step, figures)
-                run.gradients = noted(run.gradients, outcome.step, outcome.gradients)
+                if outcome.step == document.header.step:
+                    self.trainer.runs.note_scores(document, by_name(outcome.scores), outcome.watched.answers)
         if not has_dataset:
-            self.assessment, run.scores, run.gradients = None, {}, {}
+            self.assessment = None
         return bool(outcomes)

@@ -31,15 +31,17 @@ _WASH = 0.42
 def backdrop(rect: Rect, dataset: Dataset, exhibit: Exhibit) -> Iterator[Shape]:
     """All that lies under the points."""
     title = _TITLES.get(exhibit.kind, "Decision boundary" if exhibit.is_classes else "Fitted surface")
-    has_test, is_coloured = len(dataset.test_y) > 0, _is_coloured(exhibit)
-    notes = [("○ test", THEME.text)] * (has_test and is_coloured) + [("× wrong", THEME.text)] * exhibit.is_classes
+    has_test, is_coloured = dataset.watched != "train", _is_coloured(exhibit)
+    notes = [(f"○ {dataset.watched}", THEME.text)] * (has_test and is_coloured) + [
+        ("× wrong", THEME.text)
+    ] * exhibit.is_classes
     yield from card.frame(rect, title, notes)
     plot, y = _plot(rect), exhibit.rows.y
     if exhibit.kind == "boundary":
         yield Cells(plot, _field_pixels(exhibit))
     yield from _axes(rect, dataset, exhibit)
     if not is_coloured:
-        entries = [("train", TRAIN), *[("test", TEST)] * has_test]
+        entries: list[tuple[str, Colour]] = [("train", TRAIN), *[(dataset.watched, TEST)] * has_test]
     elif exhibit.is_classes:
         entries = [(class_name(dataset.classes, number), card.series_colour(number)) for number in np.unique(y)]
     else:

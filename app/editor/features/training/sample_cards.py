@@ -15,6 +15,7 @@ from wiregrad.editor.draw.text import clipped, text_width
 from wiregrad.editor.draw.theme import CLEAR
 from wiregrad.editor.features.training.confusion_card import class_name
 from wiregrad.engine.data.dataset import Dataset
+from wiregrad.engine.data.parts import ADJECTIVES
 
 _CAPTION, _GAP, _LEAST_SIDE = 18, 6, 34
 _LINE = 20
@@ -62,7 +63,7 @@ def sequences_card(rect: Rect, dataset: Dataset, exhibit: Exhibit) -> Iterator[S
 
 
 def _split(dataset: Dataset) -> str:
-    return "Test" if len(dataset.test_y) else "Training"
+    return ADJECTIVES[dataset.watched].capitalize()
 
 
 def _chosen(exhibit: Exhibit, count: int) -> list[int]:

@@ -17,7 +17,7 @@ PAD = 112
 _PEN = 0.065
 """Its radius, as a share of the pad."""
 TITLES: dict[Origin, str] = {
-    "batch": "A row of the batch", "test": "A test row", "train": "A training row",
+    "batch": "A row of the batch", "validation": "A validation row", "test": "A test row", "train": "A training row",
     "file": "An image file…", "drawing": "A drawing", "text": "Typed text",
 }  # fmt: skip
 
@@ -41,7 +41,7 @@ class Chooser:
         if not (dataset := self.dataset):
             return []
         suits: dict[Origin, object] = {
-            "batch": True, "test": len(dataset.test_y), "train": True, "file": dataset.image_shape,
+            "batch": True, **dict.fromkeys(reversed(dataset.parts), True), "file": dataset.image_shape,
             "drawing": dataset.image_shape and examples.can_be_drawn(dataset), "text": dataset.is_sequence,
         }  # fmt: skip
         return [origin for origin, does in suits.items() if does]

@@ -99,7 +99,7 @@ def test_a_planted_edge_filter_looks_like_one_and_so_does_its_feature_map():
     assert all((tile == ZERO).all() for number, tile in enumerate(filters) if number != 5)
 
     session.follow_example(examples.of_row(dataset := session.trace.dataset("data"), "test", 7))
-    padded = np.pad(dataset.test_x[7].reshape(8, 8), 1)
+    padded = np.pad(dataset.parts["test"].x[7].reshape(8, 8), 1)
     edges = np.maximum(0, sum(padded[row : row + 8, :-2] - padded[row : row + 8, 2:] for row in range(3)))
     np.testing.assert_allclose(tiles(drawn(tensor_at(session, "conv.y")))[5], heat_colours(edges), atol=1)
 

@@ -9,6 +9,7 @@ from wiregrad.api import opened
 from wiregrad.editor.canvas import cards, pictures, spotlight, wire_art
 from wiregrad.editor.core import pooling
 from wiregrad.editor.core.run.assessment import Assessor
+from wiregrad.editor.core.run.rewinder import Rewinder
 from wiregrad.editor.core.run.trainer import BackgroundTrainer
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.stepper import Stepper
@@ -139,13 +140,16 @@ def test_a_bias_does_not_hide_that_the_weights_gradients_have_vanished():
 def test_scores_that_lag_behind_training_say_whose_they_are():
     session = Session()
     session.open(opened("iris"))
-    monitor, trainer = Monitor(BackgroundTrainer(session)), Trainer(session.document)
+    monitor, trainer = (
+        Monitor(background := BackgroundTrainer(session), Rewinder(background)),
+        Trainer(session.document),
+    )
     monitor.assessment = Assessor(session.document, session.live.latest.plan).assess(100)
     for _ in range(5):
         trainer.step()
     session.apply(trainer.snapshot().edit(session.document))
-    assert monitor.latest_loss == (0, monitor.assessment.scores.train.loss)
-    assert picture_of(monitor, (800, 340)).under[0].text == "Scored at step 0, not at step 5 · on the first 100 rows"
+    assert monitor.latest_loss == (0, monitor.assessment.scores["train"].loss)
+    assert picture_of(monitor, (800, 340)).under[0].text == "Scored at step 0, not at step 5 · on a sample of 100 rows"
 
 
 def test_the_explain_page_breaks_a_long_rule_and_loses_none_of_it():

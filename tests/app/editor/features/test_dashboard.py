@@ -1,67 +1,33 @@
 import math
-import time
 from itertools import combinations
 
 import numpy as np
 import pytest
 
+from support.monitoring import SIZE, settle, texts, train, watch
 from support.networks import regression
 from wiregrad.api import opened
 from wiregrad.editor.core.data_status import status_of
 from wiregrad.editor.core.lens import HIDDEN
 from wiregrad.editor.core.run import chains
-from wiregrad.editor.core.run.loss_curve import LossCurve
 from wiregrad.editor.core.run.thread import Pace
-from wiregrad.editor.core.run.trainer import BackgroundTrainer
-from wiregrad.editor.core.session import Session
-from wiregrad.editor.draw.chart import Series, chart
+from wiregrad.editor.draw.chart import Chart, Series
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import Text
 from wiregrad.editor.draw.text import text_width
 from wiregrad.editor.features.stepping.practice import Practice
 from wiregrad.editor.features.training.card_layout import picture_of
-from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.authoring.starter import starter_network
 from wiregrad.engine.ops.optimizers import PRESETS
-from wiregrad.engine.train.scores import Scorer
+from wiregrad.engine.train.scores import Scorer, by_name
 from wiregrad.graph import edits
+from wiregrad.graph.curves import Curve
 from wiregrad.graph.document import Document
-
-SIZE = (800, 340)
 
 
 def example(name):
     return opened(name)
-
-
-def watch(document):
-    session = Session()
-    session.open(document)
-    monitor = Monitor(BackgroundTrainer(session))
-    monitor.trainer.pace.steps_per_second = math.inf
-    return settle(monitor)
-
-
-def settle(monitor):
-    deadline = time.monotonic() + 60
-    while True:
-        monitor.trainer.poll()
-        monitor.poll()
-        if not monitor.trainer.is_busy and monitor.is_current:
-            return monitor
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-
-
-def train(monitor, count, in_epochs=False):
-    monitor.trainer.pace.stop_after, monitor.trainer.pace.in_epochs = count, in_epochs
-    monitor.trainer.start()
-    return settle(monitor)
-
-
-def texts(monitor, pointer=None):
-    return [shape.text for shape in picture_of(monitor, SIZE, pointer).under if isinstance(shape, Text)]
 
 
 def extent(text):
@@ -91,23 +57,24 @@ def test_the_cards_that_apply_show_together_and_no_text_is_cut_or_covered(docume
     picture = picture_of(monitor, SIZE)
     assert set(picture.places) == {"loss", "gradients", *cards.split()}
     written = [shape for shape in picture.under if isinstance(shape, Text)]
-    assert written[0].text.split(" · on the first")[0] == "Scored at step 20"
+    assert written[0].text.split(" · ")[0] == "Scored at step 20"
     assert Rect(0, max(place.bottom for place in picture.places.values()), *SIZE).holds(extent(written[0])[2:])
     for text in written[1:]:
         box = extent(text)
         assert any(place.holds(box[:2]) and place.holds(box[2:]) for place in picture.places.values()), text
     assert [(a, b) for a, b in combinations(written, 2) if extent(a).grown(-1).meets(extent(b).grown(-1))] == []
-    for size in ((0, 0), (140, 80), (400, 120), (400, 230), (1800, 900)):
+    for size in ((0, 0), (140, 90), (400, 120), (400, 230), (1800, 900)):
         assert bool(picture_of(monitor, size, (70, 50), logarithmic=True).under) == (size != (0, 0))
 
 
 def test_a_run_stops_after_its_epochs_and_its_last_scores_are_those_of_its_weights():
     monitor = train(train(watch(example("iris")), 3), 2, in_epochs=True)
-    document, run = monitor.session.document, monitor.runs.current
+    document = monitor.session.document
     assert document.header.step == 3 + 2 * 8
-    assert {name: curve.losses[-1] for name, curve in run.scores.items()} == Scorer(document).scores().by_name()
-    assert run.scores["test_loss"].steps[[0, 1, -1]].tolist() == [0, 1, 19]
-    assert run.gradients["h1"].losses[-1] == pytest.approx(
+    assert by_name(monitor.assessment.scores) == by_name(Scorer(document).scores())
+    assert document.header.curves["test_loss"].steps.tolist() == [*range(20)]
+    assert document.header.curves["test_loss"].values[-1] == Scorer(document).score("test").loss
+    assert monitor.assessment.gradients["h1"] == pytest.approx(
         np.linalg.norm(monitor.session.trace.weight_gradient("h1/W"))
     )
     assert texts(watch(document.copy())).count("versicolor") == 3
@@ -123,18 +90,19 @@ def test_the_boundary_puts_each_point_on_the_side_of_its_prediction():
 
 def test_earlier_runs_stay_under_their_optimizer_and_undo_brings_one_back():
     monitor = train(watch(example("iris")), 30)
-    session, first = monitor.session, monitor.runs.current
+    session, first = monitor.session, monitor.rewinder.run
     monitor.trainer.reset()
-    assert settle(monitor).runs.earlier == [first]
+    assert settle(monitor).earlier == [first]
     session.undo()
-    assert (settle(monitor).runs.current, monitor.runs.earlier) == (first, [])
+    assert (settle(monitor).rewinder.run, monitor.earlier) == (first, [])
     monitor.trainer.reset()
     session.apply(chains.replace_chain(session.document, None, PRESETS["SGD"]))
     train(settle(monitor), 10).trainer.reset()
-    assert [(run.label, run.end) for run in settle(monitor).runs.earlier] == [("Adam 0.01", 30), ("SGD 0.1", 10)]
+    names = monitor.trainer.runs.names
+    assert [(names[run], run.end) for run in settle(monitor).earlier] == [("Adam 0.01", 30), ("SGD 0.1", 10)]
     assert any(text.endswith("SGD 0.1") for text in texts(monitor))
     session.open(example("iris"))
-    assert settle(monitor).runs.earlier == []
+    assert settle(monitor).earlier == []
 
 
 def test_a_broken_graph_shows_the_cause_in_place_of_stale_predictions():
@@ -147,19 +115,19 @@ def test_a_broken_graph_shows_the_cause_in_place_of_stale_predictions():
 def test_scoring_takes_a_bounded_share_of_a_run():
     pace, now, spent = Pace(), 0.0, 0.0
     pace.begin(0)
-    for step in range(1, 10_000):
+    for _ in range(10_000):
         now += 0.01
-        if pace.wants_score(step, now):
+        if now >= pace.score_at:
             pace.note_scoring(now, now + 0.5)
             now, spent = now + 0.5, spent + 0.5
-    assert 0.08 < spent / now < 0.12
+    assert 0.06 < spent / now < 0.08
 
 
 @pytest.mark.parametrize("logarithmic", [False, True])
 @pytest.mark.parametrize("losses", [[], [0, 0], [5e-324, 1e-320], [-1e308, 1e308, math.inf, math.nan], [7, 7]])
 def test_a_chart_keeps_any_numbers_within_its_frame(losses, logarithmic):
     rect = Rect(0, 0, 300, 200)
-    shapes = list(chart(rect, [Series("loss", LossCurve().extended(0, losses), (1, 2, 3, 255))], None, logarithmic))
+    shapes = list(Chart(rect, [Series("loss", Curve().extended(0, losses), (1, 2, 3, 255))], logarithmic).shapes(None))
     points = [point for shape in shapes for point in getattr(shape, "points", ())]
     assert points
     assert all(map(rect.holds, points))
@@ -182,7 +150,7 @@ def test_gradient_norms_are_hidden_until_practice_is_over():
 
 def test_the_error_of_a_quantity_is_the_root_of_its_mean_squared_loss():
     scores = watch(regression("curve", 1)).assessment.scores
-    assert scores.test.error == pytest.approx(math.sqrt(scores.test.loss))
+    assert scores["test"].figures["rmse"] == pytest.approx(math.sqrt(scores["test"].loss))
 
 
 def on_table(table):

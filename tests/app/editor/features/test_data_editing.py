@@ -28,7 +28,7 @@ def build(session):
     dataset = loading.load(session.document, "data")
     assert session.apply(starter_network(session.document, "data", dataset))
     session.trace.require_sound()
-    return dataset
+    return loading.load(session.document, "data")
 
 
 def trained_outputs(session, dataset, steps):
@@ -36,21 +36,21 @@ def trained_outputs(session, dataset, steps):
     for _ in range(steps):
         trainer.step()
     session.apply(trainer.snapshot().edit(session.document))
-    return Predictor(session.document).outputs(dataset.test_x)
+    return Predictor(session.document).outputs(dataset.parts["test"].x)
 
 
 @pytest.mark.parametrize("name", ["moons", "circles", "xor", "blobs", "iris", "digits", "reverse"])
 def test_the_starter_network_learns_to_classify(name):
     session = session_with(name)
     dataset = build(session)
-    assert (trained_outputs(session, dataset, 300).argmax(axis=-1) == dataset.test_y).mean() >= 0.9
+    assert (trained_outputs(session, dataset, 300).argmax(axis=-1) == dataset.parts["test"].y).mean() >= 0.9
 
 
 def test_the_starter_network_learns_large_quantities(tmp_path):
     (tmp_path / "t.csv").write_text("area,price\n" + "".join(f"{a},{3000 * a + 50_000}\n" for a in range(40, 200)))
     session = session_with(tmp_path / "t.csv")
     dataset = build(session)
-    assert trained_outputs(session, dataset, 200) == pytest.approx(dataset.test_y, rel=0.05)
+    assert trained_outputs(session, dataset, 200) == pytest.approx(dataset.parts["test"].y, rel=0.05)
 
 
 @pytest.mark.parametrize("name", BUNDLED)
@@ -69,6 +69,8 @@ def test_trained_weights_keep_their_test_rows_through_a_change_of_settings(chang
     if not has_split:  # Such a split took no heed of the classes.
         monkeypatch.setattr(loading, "use_of", lambda *_: "number")
     session = session_with("iris")
+    if not has_split:  # Nor had it validation rows.
+        session.apply(edits.configure(session.document, "data", validation=0))
     before = build(session)
     outputs = trained_outputs(session, before, 1)
     if not has_split:
@@ -76,7 +78,9 @@ def test_trained_weights_keep_their_test_rows_through_a_change_of_settings(chang
         session.apply(edits.configure(session.document, "data", fitted=older))
     session.apply(choices.configure(session.document, "data", change))
     after = loading.load(session.document, "data")
-    assert sorted(Predictor(session.document).outputs(after.test_x).flat) == pytest.approx(sorted(outputs.flat))
+    assert sorted(Predictor(session.document).outputs(after.parts["test"].x).flat) == pytest.approx(
+        sorted(outputs.flat)
+    )
     assert [remedy.title for remedy in after.remedies] == ([] if "batch" in change else [RESET.title])
 
 

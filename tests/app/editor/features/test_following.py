@@ -113,8 +113,10 @@ def test_a_test_row_takes_the_first_place_of_the_batch(reader):
     graph, _, dataset = reader
     plan = Plan(graph)
     trace = Trace(plan, graph, examples.of_row(dataset, "test", 9).put_in(plan.lowered, plan.lowered.arguments(graph)))
-    np.testing.assert_allclose(trace.node("data.x").value[:2], [dataset.test_x[9], dataset.train_x[1]], rtol=1e-6)
-    assert trace.node("data.y").value[0] == dataset.test_y[9]
+    np.testing.assert_allclose(
+        trace.node("data.x").value[:2], [dataset.parts["test"].x[9], dataset.train_x[1]], rtol=1e-6
+    )
+    assert trace.node("data.y").value[0] == dataset.parts["test"].y[9]
 
 
 def test_typed_text_is_its_own_target_and_a_strange_letter_is_named():

@@ -86,7 +86,7 @@ def test_fifty_layers_stay_readable_and_show_what_the_gain_does():
 def test_a_cell_of_the_confusion_matrix_holds_just_its_rows():
     train(graph := opened("digits"), 20)
     assessment = Assessor(graph, Plan(graph)).assess(200)
-    counts = assessment.scores.test.confusion
+    counts = assessment.scores["test"].answers.confusion
     truth, guess = np.unravel_index(np.argmax(counts - np.diag(counts.diagonal())), counts.shape)
     card = Mistakes(Rect(0, 0, 600, 300), assessment, truth, guess)
     chosen = [card.example_at(place.centre) for place in card.places.values()]

@@ -3,9 +3,9 @@ import pytest
 
 from support.graphs import document, given, op
 from support.loops import decay, decaying
-from wiregrad.editor.core.run.loss_curve import MOST_POINTS
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.features.loops import timeline
+from wiregrad.graph.curves import MOST_POINTS
 
 
 def opened(nodes, loss):

@@ -4,14 +4,16 @@ from wiregrad.editor.features.data.actions import DataActions
 from wiregrad.editor.features.data.view.section import DataSection
 from wiregrad.editor.features.editing.view.canvas import CanvasView
 from wiregrad.editor.features.inspector.view.page import Inspector
+from wiregrad.editor.features.runs.studies import Studies
 from wiregrad.editor.kit.workbench import Workbench
 
 
 def install(bench: Workbench) -> DataActions:
     canvas = bench.find(CanvasView)
     actions = DataActions(bench.session, bench.files, bench.prompts, canvas.fit_all)
+    studies = bench.find(Studies)
     canvas.complete = actions.complete
     bench.add_commands(actions.commands(canvas.add))
     bench.each_frame.append(actions.update)
-    bench.find(Inspector).add("settings", lambda session: DataSection(session, actions))
+    bench.find(Inspector).add("settings", lambda session: DataSection(session, actions, studies))
     return actions

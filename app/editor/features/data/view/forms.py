@@ -11,6 +11,7 @@ from wiregrad.editor.core.session import Session
 from wiregrad.editor.features.data import choices
 from wiregrad.editor.features.data.actions import BUILD, DataActions
 from wiregrad.editor.features.data.misfit import Misfit, misfit
+from wiregrad.editor.features.runs.studies import FIT, Studies
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.form import NodeForm, section
 from wiregrad.editor.kit.settings_form import SettingRows
@@ -22,6 +23,7 @@ from wiregrad.engine.data.as_trained import RESET
 from wiregrad.engine.data.bundled import BUNDLED
 from wiregrad.engine.data.problems import Remedy
 from wiregrad.engine.ir.settings import Setting
+from wiregrad.engine.train.runs.fitting import is_table
 from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import counted
@@ -117,9 +119,24 @@ class Trouble(DataForm):
 class Ready(DataForm):
     """What the data amounts to, and the next thing to do with it."""
 
+    def __init__(self, session: Session, actions: DataActions, studies: Studies) -> None:
+        super().__init__(session, actions)
+        self._studies = studies
+
+    def update(self) -> None:
+        super().update()
+        if dpg.does_item_exist(tag := f"{TAG}.fit"):
+            dpg.set_item_label(tag, "Stop the runs" if self._studies.is_running else FIT)
+
+    def _fit_or_stop(self) -> None:
+        if self._studies.is_running:
+            self._studies.stop()
+        else:
+            self._studies.fit(self.node_path)
+
     def data_layout(self, path: str) -> object:
         dataset = self.status(path).dataset
-        return dataset is not None, dataset and dataset.remedies
+        return dataset and (dataset.remedies, is_table(dataset))
 
     def build(self) -> None:
         if dataset := self.status().dataset:
@@ -134,6 +151,11 @@ class Ready(DataForm):
             button = widgets.button(BUILD, build, tag=f"{TAG}.build", width=-1, height=30)
             widgets.tooltip(button, "Adds the layers and the loss that suit the data, and chooses Adam.")
             self.on_refresh(lambda: dpg.bind_item_theme(button, 0 if self.document.header.loss else style.PRIMARY))
+            if is_table(dataset):
+                fit = widgets.button(FIT, self._fit_or_stop, tag=f"{TAG}.fit", width=-1, height=30)
+                widgets.tooltip(
+                    fit, "Tries several networks, trains the best, and saves it as a new file beside the table."
+                )
             section("Preview")
             self.text(self._split, THEME.muted, style.SMALL, tag=f"{TAG}.split")
 
@@ -152,7 +174,8 @@ class Ready(DataForm):
         if (dataset := self.status().dataset) is None:
             return ""
         width = counted(dataset.train_x.shape[1], "position" if dataset.is_sequence else "feature")
-        return f"{len(dataset.train_y):,} to train, {len(dataset.test_y):,} to test; {width}"
+        train, validation, test = dataset.counts
+        return f"{train:,} to train, {f'{validation:,} to validate, ' if validation else ''}{test:,} to test; {width}"
 
 
 @cache

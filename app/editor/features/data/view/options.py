@@ -44,7 +44,7 @@ class Options(DataForm):
                 self._add_choice(setting, {"": "None"} | {name: widgets.safe_label(name) for name in self._names})
             self.add_rows([data.WINDOW, data.HORIZON])
         section("Batches")
-        self.add_rows([*data.BATCHING, *data.VARIATION * self._has_pictures])
+        self.add_rows([*data.BATCHING, data.LEAVE_OUT, *data.VARIATION * self._has_pictures])
         if own := self._own_settings(self.node_path):
             section("Generating" if own[0] is data.ROWS else "Reading")
         for setting in own:

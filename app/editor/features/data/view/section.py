@@ -8,14 +8,16 @@ from wiregrad.editor.features.data.actions import DataActions
 from wiregrad.editor.features.data.view.columns import Columns
 from wiregrad.editor.features.data.view.forms import DataForm, Ready, Source, Trouble
 from wiregrad.editor.features.data.view.options import Options
+from wiregrad.editor.features.runs.studies import Studies
 from wiregrad.editor.kit import scaled
 from wiregrad.editor.kit.painter import Painter
 
 
 class DataSection:
-    def __init__(self, session: Session, actions: DataActions) -> None:
+    def __init__(self, session: Session, actions: DataActions, studies: Studies) -> None:
         self._session = session
-        self._forms: list[DataForm] = [form(session, actions) for form in (Source, Trouble, Columns, Ready)]
+        self._forms: list[DataForm] = [form(session, actions) for form in (Source, Trouble, Columns)]
+        self._forms.append(Ready(session, actions, studies))
         self._drawlist = scaled.add_drawlist(width=1, height=1, show=False, tag="data.preview")
         self._painter = Painter(self._drawlist)
         self._forms.append(Options(session, actions))

@@ -37,7 +37,7 @@ class TrainingControls:
             ("R",),
             self._trainer.reset,
             enabled=lambda: sources.is_trained(self._session.document),
-            help="Put the weights back to where training began, and keep the curves for comparison",
+            help="Put the weights back to where training began, and keep the run for comparison",
         )
         self.commands = [
             self._toggle,
@@ -51,7 +51,7 @@ class TrainingControls:
                 (),
                 self._session.switch_mode,
                 checked=lambda: self._session.live.training,
-                help="Have the canvas compute as a training step does, with dropout on",
+                help="Have the canvas compute as the next training step does: on its batch, with dropout on",
             ),
         ]
         self._add_buttons()
@@ -88,6 +88,8 @@ class TrainingControls:
         dpg.configure_item("training.schedule", default_value=note and sentence(note), show=bool(note))
         if not monitor.has_dataset:
             dpg.set_value("training.stop.unit", _STEPS)
+        is_validated = monitor.assessment and "validation" in monitor.assessment.dataset.parts
+        dpg.configure_item("training.stop", hint="by itself" if is_validated else "no limit")
         dpg.configure_item("training.stop.unit", items=[_STEPS, _EPOCHS] if monitor.has_dataset else [_STEPS])
         self._set_speed(self._notch)
         self._set_stop()
@@ -120,7 +122,9 @@ class TrainingControls:
             widgets.text("Stop after", THEME.muted)
             options = {"hint": "no limit", "auto_select_all": True, "callback": self._set_stop}
             scaled.add_input_text(tag="training.stop", indent=86, width=90, **options)
-            widgets.tooltip("training.stop", "Counted from each press of Train")
+            widgets.tooltip(
+                "training.stop", "Counted from each press of Train. With none, validation rows say when to stop."
+            )
             scaled.add_combo(
                 [_STEPS], default_value=_STEPS, tag="training.stop.unit", width=102, callback=self._set_stop
             )

@@ -1,14 +1,16 @@
-"""Draws the training view's cards."""
+"""Draws the training view's cards, and takes the pointer on them."""
 
 import time
 from collections.abc import Sequence
 
 import dearpygui.dearpygui as dpg
 
+from wiregrad.editor.draw.chart import Chart
 from wiregrad.editor.draw.shapes import Shape
 from wiregrad.editor.features.training.card_layout import Picture, click, picture_of
+from wiregrad.editor.features.training.footer import step_under
 from wiregrad.editor.features.training.monitor import Monitor
-from wiregrad.editor.kit import scaled
+from wiregrad.editor.kit.easel import Easel
 from wiregrad.editor.kit.painter import Painter
 
 _TAG = "training.view"
@@ -20,40 +22,44 @@ class DashboardView:
     def __init__(self, monitor: Monitor) -> None:
         self.is_logarithmic = False
         self._monitor = monitor
-        with dpg.child_window(border=False, no_scrollbar=True, no_scroll_with_mouse=True) as self._frame:
-            scaled.add_drawlist(width=10, height=10, tag=_TAG)
-        self._under, self._points, self._over = (Painter(_TAG) for _ in range(3))
+        self._easel, self._over = Easel(_TAG), Painter(_TAG)
         self._picture = Picture({})
         self._painted_points: Sequence[Shape] = ()
         self._seen: object = None
         self._drawn_at = 0.0
+        self._dragged: Chart | None = None
+        """The loss curve as it was when the pointer went down on it."""
+        self._asked: int | None = None
 
     def update(self) -> bool:
-        monitor = self._monitor
-        width, height = scaled.get_item_rect_size(self._frame)
-        (x, y), (left, top) = scaled.get_mouse_pos(), scaled.get_item_rect_min(_TAG)
-        pointer = (x - left, y - top) if dpg.is_item_hovered(_TAG) else None
-        if pointer and dpg.is_mouse_button_clicked(dpg.mvMouseButton_Left):
-            click(monitor, self._picture, pointer)
-        shown = (
-            monitor.opened_cell,
-            monitor.session.revision,
-            monitor.assessment,
-            monitor.problem,
-            monitor.is_current,
-            len(monitor.runs.earlier),
-        )
-        state = shown, width, height, pointer, self.is_logarithmic
+        monitor, easel = self._monitor, self._easel
+        trainer, rewinder = monitor.trainer, monitor.rewinder
+        self._follow_pointer()
+        scored = monitor.assessment, monitor.problem, monitor.is_current, monitor.opened_cell
+        run = trainer.runs.revision, trainer.is_busy, rewinder.wanted, rewinder.spike
+        state = monitor.session.revision, scored, run, easel.size, easel.pointer, self.is_logarithmic
         if state == self._seen:
             return False
-        if monitor.trainer.is_running and monitor.has_dataset and time.monotonic() < self._drawn_at + _REDRAW_SECONDS:
+        if trainer.is_running and monitor.has_dataset and time.monotonic() < self._drawn_at + _REDRAW_SECONDS:
             return True
         self._seen, self._drawn_at = state, time.monotonic()
-        scaled.configure_item(_TAG, width=max(width, 1), height=max(height, 1))
-        self._picture = picture = picture_of(monitor, (width, height), pointer, self.is_logarithmic)
-        self._under.paint(picture.under)
+        self._picture = picture = picture_of(monitor, easel.size, easel.pointer, self.is_logarithmic)
+        easel.show(state, lambda: picture.under)
         if picture.points is not self._painted_points:
             self._painted_points = picture.points
-            self._points.paint(picture.points)
+            easel.marks.paint(picture.points)
         self._over.paint(picture.over)
         return True
+
+    def _follow_pointer(self) -> None:
+        monitor, easel, chart = self._monitor, self._easel, self._picture.loss
+        if easel.is_clicked:
+            self._dragged = chart if chart and chart.plot.grown(6).holds(easel.mouse) and monitor.rewinder.run else None
+            click(monitor, self._picture, easel.mouse)
+        if self._dragged:
+            if (step := step_under(self._dragged, monitor.batch_losses, easel.mouse[0])) != self._asked:
+                monitor.rewinder.show(step, is_held=True)
+            self._asked = step
+            if not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
+                self._dragged = self._asked = None
+                monitor.rewinder.let_go()

@@ -1,8 +1,11 @@
 """The training panel: controls, the training view and the file's optimizer chain."""
 
+from collections.abc import Callable
+
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Command
+from wiregrad.editor.core.run.rewinder import Rewinder
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.editor.features.training.view.chain_editor import ChainEditor
 from wiregrad.editor.features.training.view.controls import WIDTH, TrainingControls
@@ -33,7 +36,7 @@ class TrainingPanel(Panel):
         )
         self._arrangements, self._side = bench.arrangements, bench.side
         self._has_trained_in_view = False
-        self.monitor = Monitor(self.trainer)
+        self.monitor = Monitor(self.trainer, bench.rewinder)
         self._is_chain_beside = True
         with scaled.group(horizontal=True, horizontal_spacing=_GAP):
             with scaled.child_window(width=WIDTH, border=False, no_scrollbar=True, no_scroll_with_mouse=True):
@@ -46,10 +49,11 @@ class TrainingPanel(Panel):
             with scaled.child_window(width=-1, border=False) as self._chain_column:
                 self._chain = ChainEditor(session, "training.chain")
         self._grip = Grip(bench.sizes, "training.grip", "taller or lower", height=_GRIP_HEIGHT - 2)
-        clear = Command(
-            "Train", "Clear earlier runs", (), self.monitor.clear_earlier, lambda: bool(self.monitor.runs.earlier)
-        )
-        self.commands = [*self._controls.commands, clear]
+        clear = Command("Train", "Clear earlier runs", (), self.monitor.clear_earlier, self._has_earlier)
+        self.commands = [*self._controls.commands, *_rewinding(bench.rewinder), clear]
+
+    def _has_earlier(self) -> bool:
+        return any(run is not self.monitor.rewinder.run for run in self.trainer.runs.all)
 
     @property
     def _wants_room(self) -> bool:
@@ -85,7 +89,7 @@ class TrainingPanel(Panel):
         if not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
             self.trainer.end_drag()
         self.trainer.poll()
-        changed = self.monitor.poll() | self._controls.update() | self.tabs.update()
+        changed = self.monitor.rewinder.poll() | self.monitor.poll() | self._controls.update() | self.tabs.update()
         self._note_use()
         bottom = scaled.get_viewport_client_height() - STATUS_HEIGHT + _GRIP_HEIGHT // 2
         self._grip.follow(self._size_name, bottom - scaled.get_mouse_pos()[1])
@@ -103,7 +107,7 @@ class TrainingPanel(Panel):
     def _note_use(self) -> None:
         """With the panels put away, training stays in view after a pause, until the lecturer turns elsewhere."""
         is_teaching = self.session.lens is not None or self.session.chosen_wire is not None
-        has_curves = bool(len(self.trainer.curve.steps) or self.monitor.runs.earlier)
+        has_curves = bool(self.trainer.runs.all)
         stays = self._has_trained_in_view and has_curves and not is_teaching
         self._has_trained_in_view = self._appearance.hides_panels and (self.trainer.is_running or stays)
 
@@ -118,14 +122,14 @@ class TrainingPanel(Panel):
         widgets.button("Clear runs", self.monitor.clear_earlier, width=_CLEAR_WIDTH, tag="training.clear")
         dpg.add_checkbox(label="log loss", tag="training.log")
         for tag, explanation in (
-            ("training.clear", "Remove the faded curves of earlier runs"),
+            ("training.clear", "Forget the other runs, with their faded curves and their weights"),
             ("training.log", "A logarithmic scale shows progress once the loss is small"),
         ):
             widgets.tooltip(tag, explanation)
             dpg.bind_item_theme(tag, low)
 
     def _update_view(self) -> bool:
-        is_in_front, has_earlier = self.tabs.front == HOME, bool(self.monitor.runs.earlier)
+        is_in_front, has_earlier = self.tabs.front == HOME, bool(self.monitor.earlier)
         width, taken = scaled.get_item_rect_size(self._middle)[0], self.tabs.width
         is_tight = width - taken < _LOG_WIDTH
         dpg.set_item_label("training.log", "log" if is_tight else "log loss")
@@ -137,3 +141,18 @@ class TrainingPanel(Panel):
         dpg.configure_item("training.fault", default_value=fault, show=bool(fault))
         self._view.is_logarithmic = dpg.get_value("training.log")
         return is_in_front and self._view.update()
+
+
+def _rewinding(rewinder: Rewinder) -> list[Command]:
+    def by(steps: int) -> Callable[[], object]:
+        return lambda: rewinder.show(rewinder.step + steps)
+
+    def has_best() -> bool:
+        return bool((run := rewinder.run) and rewinder.can_take(run.best_step))
+
+    return [
+        Command("Train/Rewind", "A step back", ("Alt+Left",), by(-1), lambda: bool(rewinder.run and rewinder.step)),
+        Command("Train/Rewind", "A step on", ("Alt+Right",), by(1), lambda: rewinder.step < rewinder.end),
+        Command("Train/Rewind", "Take the best weights", (), rewinder.take_best, has_best),
+        Command("Train/Rewind", "Take the last weights", (), rewinder.take_last, lambda: rewinder.step < rewinder.end),
+    ]

@@ -10,6 +10,7 @@ from wiregrad.editor.core.session import Session
 from wiregrad.engine.authoring import sources
 from wiregrad.graph import edits, reading
 from wiregrad.graph.arrays import frozen_array
+from wiregrad.graph.curves import BATCH_LOSS, Curve
 
 
 def bowl(rate=1e-4):
@@ -67,6 +68,10 @@ def step_of(session):
     return session.document.header.step
 
 
+def curve(session):
+    return session.document.header.curves.get(BATCH_LOSS, Curve())
+
+
 def weight(session):
     return float(session.document.nodes["w"].value)
 
@@ -77,7 +82,7 @@ def test_quick_steps_are_all_taken_and_undone_one_by_one(session, trainer):
         trainer.step()
     finish(trainer)
     assert (step_of(session), weight(session)) == (3, 0.125)
-    assert trainer.curve.losses.tolist() == [1, 0.25, 0.0625]
+    assert curve(session).values.tolist() == [1, 0.25, 0.0625]
     session.undo()
     assert (step_of(session), weight(session)) == (2, 0.25)
 
@@ -157,7 +162,7 @@ def test_undo_or_another_file_pauses(session, trainer, interrupt):
     let_a_report_wait(trainer)
     interrupt(session)
     trainer.poll()
-    assert (trainer.is_busy, step_of(session), weight(session), trainer.curve.steps.size) == (False, 0, 1, 0)
+    assert (trainer.is_busy, step_of(session), weight(session), curve(session).steps.size) == (False, 0, 1, 0)
 
 
 def test_divergence_stops_with_the_last_good_weights(session, trainer):
@@ -168,7 +173,7 @@ def test_divergence_stops_with_the_last_good_weights(session, trainer):
     assert session.notice.is_error
     assert session.selection == {"L"}
     assert session.notice.text == trainer.fault
-    assert len(trainer.curve.steps) == step_of(session)
+    assert len(curve(session).steps) == step_of(session)
 
 
 def test_a_fault_made_during_a_run_stops_it_and_mending_clears_the_message(session, trainer):
@@ -193,14 +198,14 @@ def test_the_curve_follows_reset_undo_and_redo(session, trainer):
     trainer.start()
     take_reports(trainer, 2)
     trainer.pause()
-    first = trainer.curve
+    first = curve(session)
     trainer.reset()
-    assert (weight(session), trainer.curve.steps.size) == (1, 0)
+    assert (weight(session), curve(session).steps.size) == (1, 0)
     trainer.step()
     finish(trainer)
-    second = trainer.curve
+    second = curve(session)
     for travel, expected in ((session.undo, first), (session.redo, second)):
         travel()
         travel()
         trainer.poll()
-        assert trainer.curve is expected
+        assert curve(session) is expected
