@@ -122,7 +122,7 @@ def test_the_rate_finder_stays_below_the_rate_at_which_a_bowl_diverges(answer):
     found = answer("find-rate", "b.wg.json")
     # Each step multiplies the loss by (1 − 50·rate)².
     assert found["runs"][4]["metrics"]["train_loss"] == pytest.approx(225 * 0.95**200)
-    assert found["rate"] == 0.0003
+    assert found["rate"] == 0.001
 
 
 def test_fit_finds_a_bend_that_a_linear_model_misses_and_saves_a_plain_graph(answer, capsys):

@@ -8,7 +8,7 @@ SLOW_PASS_SECONDS = 0.03
 # The window lets go of the GIL many times a frame, and by default would wait 5 ms each time to get it back.
 _BUSY_SWITCH_SECONDS = 0.0002
 _USUAL_SWITCH_SECONDS = sys.getswitchinterval()
-_DRAWING_SHARE = 0.18
+_DRAWING_SHARE = 0.16
 _LONGEST_REST_SECONDS = 0.4
 
 

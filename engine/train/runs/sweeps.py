@@ -25,7 +25,7 @@ from wiregrad.graph.errors import WiregradError, quote
 MOST_RUNS = 500
 RATES = tuple(float(f"{digit}e{power}") for power in range(-5, 1) for digit in (1, 3))
 RATE_STEPS = 100
-_NEARLY = 0.9
+_NEARLY, _SOLVED = 0.8, 1e-3
 _SPLITTING = ("test", "validation", "fold", "seed", "shuffle", "source", "target")
 
 
@@ -94,8 +94,11 @@ def suggested_rate(outcomes: Mapping[float, Outcome]) -> float | None:
     """The lowest that gains nearly as much as the best. A short run favours rates that a long one finds too high."""
     losses = {rate: each.metrics.get("train_loss", math.inf) for rate, each in sorted(outcomes.items())}
     losses = {rate: loss for rate, loss in losses.items() if math.isfinite(loss)}
-    start, best = next(iter(losses.values()), 0), min(losses.values(), default=0)
-    return next((rate for rate, loss in losses.items() if start - loss >= _NEARLY * (start - best) > 0), None)
+    start = next(iter(losses.values()), 0)
+    if start > 0 <= min(losses.values()):  # Then it is the factor by which it falls that counts.
+        losses, start = {rate: math.log(max(loss / start, _SOLVED)) for rate, loss in losses.items()}, 0
+    gain = start - min(losses.values(), default=0)
+    return next((rate for rate, loss in losses.items() if start - loss >= _NEARLY * gain > 0), None)
 
 
 def spelled(value: Any) -> str:

@@ -23,7 +23,7 @@ _MOST_POINTS, _MOST_OF_A_KIND = 48, 50
 _EARLY_POINTS, _EARLY_HASTE = 16, 8
 """Most is learned in the first steps. So a short run may be scored that many times as often, to have a curve at all."""
 _FEWEST_TARGETS, _MOST_ROWS, _SECONDS_A_SCORE = 256, 2000, 0.02
-_SCORING_SHARE, _UNNOTICED_SECONDS = 0.1, 3e-4
+_SCORING_SHARE, _UNNOTICED_SECONDS = 0.07, 3e-4
 """For each step, scoring may take this share of its time, or else this long. That halves as the run doubles."""
 _LEAST_GAIN = 0.001
 _PATIENT_EPOCHS, _PATIENT_STEPS = 10, (300, 3000)

@@ -25,8 +25,8 @@ from wiregrad.graph.errors import WiregradError
 _REPORT_SECONDS = 1 / 30
 _SHOWING_SHARE = 0.25
 """Each report costs a copy of the weights and a pass for the canvas. The passes get at most this share of the time."""
-_SCORING_SHARE = 0.07
-"""The most of a run's time that goes on the cards' figures and pictures. The curves have time of their own."""
+_SCORING_SHARES, _QUICK_SECONDS = (0.1, 0.035), 0.02
+"""Of a run's time, for the cards' figures and pictures: while those are quick enough to move, and beyond that."""
 _SECONDS_TO_A_SLOW_SCORE = 5.0
 MOST_WAITING = 200
 
@@ -61,7 +61,8 @@ class Pace:
             self.score_at = time.monotonic() + _SECONDS_TO_A_SLOW_SCORE
 
     def note_scoring(self, began: float, ended: float) -> None:
-        self.score_at = began + (ended - began) / _SCORING_SHARE
+        quick = min(ended - began, _QUICK_SECONDS)
+        self.score_at = began + quick / _SCORING_SHARES[0] + (ended - began - quick) / _SCORING_SHARES[1]
 
     def note_step(self) -> None:
         # Oversleeping a little is made up for; a long delay is not.

@@ -120,7 +120,7 @@ def test_scoring_takes_a_bounded_share_of_a_run():
         if now >= pace.score_at:
             pace.note_scoring(now, now + 0.5)
             now, spent = now + 0.5, spent + 0.5
-    assert 0.06 < spent / now < 0.08
+    assert 0.03 < spent / now < 0.045
 
 
 @pytest.mark.parametrize("logarithmic", [False, True])
