@@ -189,4 +189,4 @@ def becoming(document: Document, other: Document) -> Edit:
         wanted[path] = redirected(wanted[path], lambda source: source if node_of(source) in wanted else None)
     changes: dict[str, Node | None] = {path: None for path in document.nodes if path not in wanted}
     changes |= {path: node for path, node in wanted.items() if document.nodes.get(path) is not node}
-    return Edit(changes, replace(other.header, about=document.header.about))
+    return Edit(changes, replace(other.header, about=document.header.about or other.header.about))

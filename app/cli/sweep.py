@@ -75,6 +75,7 @@ def _find_rate(document: Document, options: argparse.Namespace) -> None:
     runs = dict(sorted(runs.items(), key=lambda run: run[0].values[RATE]))
     rate = sweeps.suggested_rate({trial.values[RATE]: outcome for trial, outcome in runs.items()})
     advice = f"try a rate of {rate:g}" if rate else "no rate lowers the loss; see `wiregrad diagnose`"
+    advice += ", the highest that was tried" * (rate == sweeps.RATES[-1])
     print(
         json.dumps({"rate": rate, "runs": _as_json(runs)}) if options.json else f"{_as_text(runs, 'train')}\n{advice}"
     )

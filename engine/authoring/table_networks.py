@@ -23,7 +23,7 @@ class Design(NamedTuple):
         units = f"a network of {' and '.join(map(str, self.widths))} {self.activation} units" + " with dropout" * bool(
             self.dropout
         )
-        return f"{units if self.widths else 'a linear model'}, penalty {self.penalty:.2g}, {self.steps:,} steps"
+        return f"{units if self.widths else 'a linear model'}, penalty {_rounded(self.penalty):g}, {self.steps:,} steps"
 
 
 def network(data: Document, path: str, dataset: Dataset, design: Design) -> Document:

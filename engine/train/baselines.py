@@ -9,6 +9,7 @@ import numpy as np
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.features import lagged
 from wiregrad.engine.ops.activations import log_softmax
+from wiregrad.engine.run.norms import norm
 from wiregrad.engine.train.measures import Answers
 from wiregrad.engine.train.predictor import Head
 from wiregrad.engine.train.scores import sample
@@ -19,6 +20,7 @@ MOST_FEATURES, MOST_CELLS = 4096, 4_000_000
 _MOST_TOKENS = 3000
 _PENALTY = 1.0
 """On the squared weights, against the sum of the rows' losses."""
+_RIDGE_PENALTIES = np.logspace(4, -4, 17).tolist()
 _MOST_ROUNDS, _MOST_WORK, _SETTLED = 1000, 10**10, 1e-5
 _TARGETS_AT_ONCE = 2048
 
@@ -83,21 +85,33 @@ def _pair_counts(x: Array, y: Array, tokens: int, classes: int) -> Callable[[Arr
 
 
 def _linear(x: Array, y: Array, classes: int) -> Callable[[Array], Array]:
-    """Ridge regression, or logistic regression with the same penalty."""
+    """Ridge regression, or logistic regression."""
     centre, spread = x.mean(axis=0), x.std(axis=0)
-    spread = np.where(
-        (spread > 0.1) & (spread < 10) | (spread == 0), 1, spread
-    )  # For a table that is not standardised.
+    is_standard = (spread > 0.1) & (spread < 10) | (spread == 0)
+    spread = np.where(is_standard, 1, spread)
 
     def features(rows: Array) -> Array:
         return np.column_stack([(rows - centre) / spread, np.ones(len(rows))])
 
-    design, penalty = features(x), np.append(np.full(x.shape[1], _PENALTY), 0)
+    design = features(x)
     if classes:
-        weights = _logistic(design, np.eye(classes)[y], penalty)
+        weights = _logistic(design, np.eye(classes)[y], np.append(np.full(x.shape[1], _PENALTY), 0))
     else:
-        weights = np.linalg.solve(design.T @ design + np.diag(penalty), design.T @ y)
+        weights = np.append(_ridge(design[:, :-1], y - y.mean()), y.mean())
     return lambda rows: features(rows) @ weights
+
+
+def _ridge(x: Array, y: Array) -> Array:
+    """For centred numbers, with the penalty that does best on each row when that is left out."""
+    by_row, sizes, by_feature = np.linalg.svd(x, full_matrices=False)
+    along, squares = by_row.T @ y, np.square(by_row)
+
+    def left_out_error(penalty: float) -> float:
+        kept = sizes**2 / (sizes**2 + penalty)
+        return norm((y - by_row @ (kept * along)) / np.maximum(1 - 1 / len(y) - squares @ kept, 1e-9))
+
+    penalty = min(_RIDGE_PENALTIES, key=left_out_error)
+    return np.asarray(by_feature.T @ (sizes / (sizes**2 + penalty) * along))
 
 
 def _logistic(design: Array, wanted: Array, penalty: Array) -> Array:

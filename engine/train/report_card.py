@@ -57,6 +57,7 @@ class ReportCard:
 def verdict(name: str, answers: Answers, other_name: str, other: Answers, rows: str) -> str:
     measure = MEASURES[answers.deciding].title
     measure = measure if measure.isupper() else measure.lower()
+    other_name = f"“{other_name}”" if other_name.startswith("same ") else other_name
     if not (ahead := lead(answers, other)):
         return (
             f"{rows} {'is' if rows.startswith('1 ') else 'are'} too few to tell {name} from {other_name} by {measure}."

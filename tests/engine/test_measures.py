@@ -65,7 +65,17 @@ def test_models_are_told_apart_by_the_rows_on_which_they_differ(only_one, only_o
 def test_the_baselines_of_a_quantity_are_the_training_mean_and_ridge_regression(tmp_path):
     card, data = card_of(mlp(noisy_table(tmp_path)))
     x, y, _ = data.parts["test"]
-    slopes = np.linalg.solve(data.train_x.T @ data.train_x + np.eye(8), data.train_x.T @ data.train_y)
+    design = np.column_stack([data.train_x, np.ones(len(data.train_y))])
+
+    def fitted(penalty, rows):
+        own, targets = design[rows], data.train_y[rows]
+        return np.linalg.solve(own.T @ own + penalty * np.diag([1] * 8 + [0]), own.T @ targets)
+
+    def left_out_error(penalty):
+        rows = np.arange(len(design))
+        return sum((design[row] @ fitted(penalty, rows != row) - data.train_y[row]) ** 2 for row in rows)
+
+    slopes = fitted(min(np.logspace(-4, 4, 17), key=left_out_error), slice(None))[:-1]
     assert card.models["a linear model"].guesses == pytest.approx(x @ slopes + data.train_y.mean())
     assert card.models["the mean"].figures["mae"] == pytest.approx(np.abs(y - data.train_y.mean()).mean())
     assert card.table[0] == ["24 test rows", "Network", "Linear model", "Mean"]

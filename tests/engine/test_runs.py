@@ -188,6 +188,13 @@ def test_a_spike_that_an_update_made_names_the_weight():
     )
 
 
+def test_the_one_row_of_a_last_batch_is_not_blamed(tmp_path):
+    found = spikes(mlp(noisy_table(tmp_path, 129), units=4, batch=32, test=0, validation=0), range(4, 200, 5))
+    assert {(spike.rows, spike.text[:40]) for spike in found.values() if spike} == {
+        ((), "this batch ends an epoch, with 1 row in ")
+    }
+
+
 def test_an_ordinary_run_has_hardly_a_spike(tmp_path):
     found = spikes(mlp(noisy_table(tmp_path, 400), units=4, batch=32), range(0, 120, 4))
     assert [*filter(None, found.values())] == []

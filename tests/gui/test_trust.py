@@ -76,3 +76,21 @@ def test_one_button_fits_and_saves_a_model_whose_threshold_can_be_dragged(open_e
     texts = editor.state()["scores"]["texts"]
     at = texts.index("Threshold (drag)")
     assert texts[at + 2 : at + 6] == ["Precision", f"{share:.1%}", "Recall", "100.0%"]
+
+
+def test_a_small_table_shows_the_scores_of_its_folds_and_undo_leaves_the_model_s_file(open_editor, tmp_path):
+    table = noisy_table(tmp_path, 40).rename(tmp_path / "few.v2.csv")
+    editor = open_editor(arrangement="auto")
+    editor.key("ctrl+n", "ctrl+t")
+    editor.choose_file("Choose your data", table)
+    editor.wait_for(lambda state: "data" in state["canvas"]["nodes"], "the table")
+    editor.click(on_canvas(editor, "data")["header"])
+    editor.click("inspector.data.fit")
+    state = editor.wait_for(lambda state: state["path"] and state["scores"], "the model and its scores")
+    texts, saved = state["scores"]["texts"], json.loads((tmp_path / "few.v2.wg.json").read_text())
+    assert "40 validation rows" in texts
+    assert saved["about"].endswith(f"RMSE, by cross-validation: {texts[texts.index('RMSE') + 1]}.")
+    editor.key("ctrl+z")
+    assert (editor.state()["path"], editor.state()["unsaved"]) == (None, True)
+    editor.key("ctrl+shift+z")
+    assert (editor.state()["path"], editor.state()["unsaved"]) == (str(tmp_path / "few.v2.wg.json"), False)

@@ -67,6 +67,8 @@ class Session:
         self._edited_in: dict[object, str] = {}
         """For each position of the history, the scope that was in view when its edit was made."""
         self._saved_position = self.history.position
+        self._other_files: dict[object, tuple[Path | None, object, str | None]] = {}
+        """For an edit after which the graph went to another file: the file on the other side of it."""
         self._unfitted: dict[object, bool] = {}
         """The positions of the history at which layers have yet to be sized, with whether an edit called for that."""
         self.live = LivePass(document, self.passes, first)
@@ -223,6 +225,15 @@ class Session:
         self.path, self._saved_position, self.fingerprint = path, position, fingerprint
         self.revision += 1
 
+    def let_undo_restore_the_file(self) -> None:
+        """Call after an edit, and before saving it under a name that the user did not choose."""
+        self._other_files[self.history.position] = self.path, self._saved_position, self.fingerprint
+
+    def _cross_to_other_file(self) -> None:
+        if other := self._other_files.get(self.history.position):
+            self.let_undo_restore_the_file()
+            self.path, self._saved_position, self.fingerprint = other
+
     def mark_kept(self) -> None:
         """For work that is safe somewhere other than in a file of its own."""
         self._saved_position = self.history.position
@@ -262,12 +273,14 @@ class Session:
     def undo(self) -> None:
         self.notice = None
         self.scope = self._edited_in.get(self.history.position, self.scope)
+        self._cross_to_other_file()
         self.history.undo()
         self._changed()
 
     def redo(self) -> None:
         if self.history.can_redo:
             self.history.redo()
+            self._cross_to_other_file()
             self.scope = self._edited_in.get(self.history.position, self.scope)
         self._changed()
 

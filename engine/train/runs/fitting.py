@@ -15,12 +15,13 @@ from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.parts import Part
 from wiregrad.engine.data.settings import FITTED
 from wiregrad.engine.train.baselines import baselines
-from wiregrad.engine.train.measures import Answers, lead
+from wiregrad.engine.train.measures import MEASURES, Answers, lead
 from wiregrad.engine.train.predictor import find_head
 from wiregrad.engine.train.report_card import NETWORK, ReportCard
 from wiregrad.engine.train.runs.trials import Outcome, Trial
 from wiregrad.engine.train.runs.workers import Workers
 from wiregrad.engine.train.scores import CalledOff, Scorer, by_name
+from wiregrad.graph import edits
 from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -163,6 +164,10 @@ class _Search:
         assert report
         if part == "train" and self._answers[design]:
             report = self._on_the_folds(document, self._answers[design])
+        own = report.models[NETWORK]
+        measure, where = MEASURES[own.deciding], "cross-validation" if report.part == "validation" else "the test rows"
+        score = f"{measure.title}, by {where}: {measure.spelled(own.figures[own.deciding])}."
+        document.apply(edits.update_header(document, about=f"Fitted as {design.in_words}. {score}"))
         table = data_file(self._settings["source"], self._folder)
         return Fitted(document, table, design.in_words, self.tried, by_name(scores), report)
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.authoring.layers import weight_bytes
-from wiregrad.engine.train.runs.training import Best
+from wiregrad.engine.train.runs.training import OTHER_LOSS, Best
 from wiregrad.engine.train.scores import CalledOff
 from wiregrad.engine.train.trainer import Snapshot, Trainer
 from wiregrad.graph.curves import BATCH_LOSS, Curve, Curves, end_of
@@ -32,6 +32,8 @@ class Stretch:
     """For a run from a file, which may have had other settings then. The curve tells."""
     checkpoints: list[Snapshot] = field(default_factory=list)
     best: Best | None = None
+    guessed_best: int | None = None
+    """The step of the best weights, where only the curves tell."""
     spacing: int = 1
 
     @property
@@ -70,7 +72,17 @@ def guessed_timeline(document: Document) -> Timeline:
     """For a graph that was trained elsewhere: from its start up to its weights, and from those on."""
     (start := document.copy()).apply(sources.reset(document))
     step, end = document.header.step, end_of(document.header.curves)
-    return [*[Stretch(start, step, is_guess=True)] * (step > 0), Stretch(document.copy(), max(step, end), end > step)]
+    last = Stretch(document.copy(), max(step, end), end > step, guessed_best=_best_by_the_curve(document))
+    return [*[Stretch(start, step, is_guess=True)] * (step > 0), last]
+
+
+def _best_by_the_curve(document: Document) -> int | None:
+    """A graph that has gone back to a step which the curve has since lost has most likely gone back to its best."""
+    step, curves = document.header.step, document.header.curves
+    curve = curves.get("validation_loss", Curve())
+    if not len(curve.steps) or any(name.startswith(OTHER_LOSS) for name in curves):
+        return None
+    return step if step < end_of(curves) and curve.at(step) is None else int(curve.steps[curve.values.argmin()])
 
 
 def until(timeline: Timeline, step: int) -> Timeline:
@@ -79,6 +91,7 @@ def until(timeline: Timeline, step: int) -> Timeline:
         replace(
             each,
             end=min(each.end, step),
+            guessed_best=None,
             checkpoints=[kept for kept in each.checkpoints if kept.step <= step],
             best=each.best if each.best and each.best.snapshot.step <= step else None,
         )
@@ -137,7 +150,8 @@ class Replayer:
                 if (loss := trainer.step()) != known.get(taken, loss):
                     raise WiregradError(
                         f"the run cannot be replayed: step {taken:,} no longer gives the loss that it gave. "
-                        "The graph or its data has changed since, or it was trained on another computer"
+                        "A run from a file replays only if its graph and data were never changed, during it or since, "
+                        "and on the same kind of computer"
                     )
                 if (is_sure or taken in known) and time.monotonic() >= due:
                     stretch.keep(trainer.snapshot())

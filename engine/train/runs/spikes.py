@@ -17,7 +17,7 @@ from wiregrad.engine.train.scores import Scorer, sample
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document, Edit
-from wiregrad.graph.errors import WiregradError, quote
+from wiregrad.graph.errors import WiregradError, counted, quote
 from wiregrad.graph.node import node_of
 
 _LEAP = 3
@@ -43,7 +43,7 @@ def spike_at(document: Document, document_at: Callable[[int], Document], earlies
     """`document_at` gives the graph as it was at any step from the `earliest` on."""
     lowered = lower(document)
     lowered.require_loss(document)
-    return _from_rows(document, lowered) or _from_update(document, lowered, document_at, earliest)
+    return _from_update(document, lowered, document_at, earliest) or _from_rows(document, lowered)
 
 
 def _loss(document: Document, lowered: Lowered, batch: int) -> float:
@@ -64,6 +64,9 @@ def _from_rows(document: Document, lowered: Lowered) -> Spike | None:
     whole, usual = scorer.score_of(x, y, np.arange(len(y))), _usual_loss(document, lowered, step)
     if not whole.loss > _LEAP * usual > 0:
         return None
+    if (full := min(data.batch_size, len(data.train_y))) * _LEAP * usual >= len(y) * whole.loss:
+        why = f"this batch ends an epoch, with {counted(len(y), 'row')} in place of {full:,}, so its loss varies more"
+        return Spike(why, scorer.path)
     if answers := whole.answers:
         each = answers.surprises if answers.classes else np.square(answers.guesses - answers.truths)
         losses = np.where(answers.is_counted, each, 0).reshape(len(y), -1).sum(axis=1)
@@ -133,26 +136,27 @@ def _from_update(
     document: Document, lowered: Lowered, document_at: Callable[[int], Document], earliest: int
 ) -> Spike | None:
     step = document.header.step
+    first = max(step - _STEPS_BACK, earliest)
     try:
-        before = document_at(max(step - _STEPS_BACK, earliest))
-        now, lowered = _usual_loss(document, lowered, step), lower(before)
-        if not now > _LEAP * (usual := _usual_loss(before, lowered, step)) > 0:
+        now, usual = _usual_loss(document, lowered, step), _usual_loss(start := document_at(first), lower(start), step)
+        if not now > _LEAP * usual > 0:
             return None
+        for old in map(document_at, range(first, step)):  # Each afresh, since a setting may have changed between.
+            trainer = Trainer(old, compiled=False, lowered=(lowered := lower(old)))
+            trainer.is_logged = False
+            trainer.step()
+            new = trainer.snapshot().applied_to(old)
+            if (low := _usual_loss(old, lowered, step)) < _LEAP * usual <= (high := _usual_loss(new, lowered, step)):
+                break
+        else:
+            return None  # It came of an edit.
     except WiregradError:
         return None
-    trainer, history = Trainer(before, compiled=False, lowered=lowered), [(before, usual)]
-    trainer.is_logged = False
-    while trainer.steps_done < step and history[-1][1] < _LEAP * usual:
-        trainer.step()
-        history.append((later := trainer.snapshot().applied_to(before), _usual_loss(later, lowered, step)))
-    if not history[-1][1] >= _LEAP * usual:
-        return None  # It came of an edit.
-    (old, low), (new, high) = history[-2:]
     layer = _most_harmful(old, new, lowered, step)
     text = (
         f"the update at step {old.header.step:,} raised the loss from {low:.3g} to {high:.3g}, most of all in '{layer}'"
     )
-    if cause := _from_rows(old, lowered):
+    if (cause := _from_rows(old, lowered)) and cause.rows:
         return Spike(f"{text}. In that step, {cause.text}", layer, cause.dataset, cause.rows)
     return Spike(f"{text}. No row stands out, so try a lower rate, or clipping", layer)
 

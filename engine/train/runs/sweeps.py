@@ -21,6 +21,7 @@ from wiregrad.engine.train.runs.trials import Outcome, Trial
 from wiregrad.engine.train.scores import CalledOff
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote
+from wiregrad.graph.training_settings import LOSS
 
 MOST_RUNS = 500
 RATES = tuple(float(f"{digit}e{power}") for power in range(-5, 1) for digit in (1, 3))
@@ -66,6 +67,8 @@ def plan(
         for name in choices
         if name.rpartition(".")[0] in datasets and name.rpartition(".")[2] in _SPLITTING
     ]
+    if any(node.settings.get(LOSS) for node in base.nodes.values()):
+        notes.append(f"of several losses, the runs are ranked by '{base.header.loss}', where lower may not be better")
     for path in datasets:
         if f"{path}.validation" not in choices and (edit := with_validation(base, path)):
             base.apply(edit)

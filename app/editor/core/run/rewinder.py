@@ -1,10 +1,12 @@
 """Brings the graph to any step of its run, as an edit, and looks into a spike there."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from wiregrad.editor.core.background import Job
 from wiregrad.editor.core.run.runs import Run
+from wiregrad.editor.core.run.runs import settings_of as settings_of_graph
 from wiregrad.editor.core.run.trainer import BackgroundTrainer
 from wiregrad.engine.data.loading import settings_of
 from wiregrad.engine.data.settings import LEAVE_OUT
@@ -75,7 +77,7 @@ class Rewinder:
             rows = sorted({*([before] if isinstance(before, int) else before), spike.rows[0]})
             self._session.apply(edits.configure(self._session.document, spike.dataset, leave_out=rows))
             self._session.tell("That row is left out from here on. Press Train to see the run without it.")
-            self.spike = None
+            self.spike = replace(spike, rows=())
 
     def poll(self) -> bool:
         """True while something is due."""
@@ -111,7 +113,10 @@ class Rewinder:
                 session.complain(sentence(error))
                 return
             if run and session.history.position is self._position and not self._trainer.is_busy:
+                own = settings_of_graph(session.document)
                 arrive(document, run)
+                if own != settings_of_graph(session.document):
+                    session.tell(f"The settings are those of step {step:,} too. Undo brings back the others.")
                 self._position = session.history.position
                 self._trainer.runs.keep_to_budget()
 

@@ -12,6 +12,7 @@ from wiregrad.editor.core.run import chains
 from wiregrad.engine.authoring import catalog, knobs
 from wiregrad.engine.authoring.layers import weight_bytes
 from wiregrad.engine.train.measures import Answers
+from wiregrad.engine.train.report_card import ReportCard
 from wiregrad.engine.train.runs import rewinding
 from wiregrad.engine.train.runs.rewinding import Stretch, Timeline
 from wiregrad.engine.train.runs.sweeps import spelled
@@ -40,6 +41,8 @@ class Run:
     answers: Answers | None = None
     """On the part that is watched. Both are of its weights, once those are scored."""
     data: object = None
+    folds: tuple[Document, ReportCard] | None = None
+    """The scores of the cross-validation that chose it, with the graph that they speak for."""
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -60,8 +63,8 @@ class Run:
     @property
     def best_step(self) -> int | None:
         """Since the graph was last changed."""
-        best = self.timeline[-1].best if self.timeline else None
-        return best and best.snapshot.step
+        last = self.timeline[-1] if self.timeline else None
+        return last.best.snapshot.step if last and last.best else last.guessed_best if last else None
 
     def is_in(self, document: Document) -> bool:
         """Whether the graph differs at most in places, labels and notes from how the run left it."""
@@ -165,15 +168,15 @@ class Runs:
 
     @property
     def names(self) -> dict[Run, str]:
-        """Each by the settings in which the runs differ."""
+        """Each by the settings in which it differs from runs with the same nodes, or else from any."""
         if self._names[0] != (key := [(run, id(run.settings)) for run in self.all]):
-            seen: dict[str, set[str]] = {}
+            shared = set.intersection(*({*run.settings} for run in self.all)) if self.all else set()
+            families: dict[frozenset[str], list[Run]] = {}
             for run in self.all:
-                for name, value in run.settings.items():
-                    seen.setdefault(name, set()).add(value)
-            shared = {name for name in seen if all(name in run.settings for run in self.all)}
-            differing = [name for name in seen if len(seen[name]) > 1]
-            self._names = key, {run: _name(run, differing, shared) for run in self.all}
+                families.setdefault(frozenset(run.settings), []).append(run)
+            overall = _differing(self.all)
+            within = [(family, _differing(family) or overall) for family in families.values()]
+            self._names = key, {run: _name(run, names, shared) for family, names in within for run in family}
         return self._names[1]
 
     def _add(self, run: Run) -> None:
@@ -183,6 +186,14 @@ class Runs:
         sizes = [weight_bytes(each.document.nodes.values()) for each in self.all]
         while len(self.all) > MOST_RUNS or (sum(sizes) > MOST_BYTES and len(self.all) > 2):
             del self.all[0], sizes[0]
+
+
+def _differing(runs: list[Run]) -> list[str]:
+    seen: dict[str, set[str]] = {}
+    for run in runs:
+        for name, value in run.settings.items():
+            seen.setdefault(name, set()).add(value)
+    return [name for name in seen if len(seen[name]) > 1]
 
 
 def _name(run: Run, differing: list[str], shared: set[str]) -> str:

@@ -163,7 +163,7 @@ class Files:
         if table is None or _is_bundled(table):
             self._session.tell(news)
             return
-        stems = (f"{table.name.partition('.')[0]}{number if number > 1 else ''}" for number in count(1))
+        stems = (f"{Path(table.name.removesuffix('.gz')).stem}{number if number > 1 else ''}" for number in count(1))
         path = next(path for stem in stems if not os.path.lexists(path := table.with_name(stem + SUFFIXES[0])))
         self._write(path, lambda: self._session.tell(f"{news} Saved {path}"))
 

@@ -13,9 +13,9 @@ from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import RIGHT, Box, Disc, Line, Shape, Text
 from wiregrad.editor.draw.text import clipped, text_width
 from wiregrad.editor.draw.theme import THEME
-from wiregrad.editor.features.scores.review import Review
+from wiregrad.editor.features.scores.review import Review, Rows
 from wiregrad.editor.features.training.confusion_card import class_name
-from wiregrad.engine.data.parts import ADJECTIVES, Part
+from wiregrad.engine.data.parts import ADJECTIVES
 from wiregrad.engine.train.importance import judged_on
 from wiregrad.engine.train.measures import MEASURES, Roc
 from wiregrad.engine.train.report_card import NETWORK
@@ -31,18 +31,18 @@ _MOST_DRAWN_POINTS = 400
 class Sheet:
     rect: Rect
     review: Review
-    chosen: Part
+    chosen: Rows
     threshold: float
     """The chance of the second class from which a row counts as one."""
 
     @property
-    def part(self) -> Part:
+    def part(self) -> Rows:
         return self.chosen if self.chosen in self.review.cards else [*self.review.cards][-1]
 
     @cached_property
     def roc(self) -> Roc | None:
         """A threshold is a choice, so it is not made on the test rows if there are others."""
-        found = self.review.cards.get(self.review.dataset.watched)
+        found = self.review.cards.get("folds") or self.review.cards.get(self.review.dataset.watched)
         return found.models[NETWORK].roc if found else None
 
     @cached_property
@@ -56,7 +56,7 @@ class Sheet:
         return places
 
     @cached_property
-    def buttons(self) -> dict[Part, Rect]:
+    def buttons(self) -> dict[Rows, Rect]:
         table, parts = self.places["table"], self.review.cards
         places = card.buttons(table.right - 6, table.top + 15, parts)
         return {part: places[part] for part in parts}
@@ -124,10 +124,13 @@ class Sheet:
     def _role(self) -> str:
         if self.part == "train":
             return "The models have learned from these rows, so their scores here are too kind."
+        if self.part == "folds":
+            return "The table is too small to spare test rows. These are the scores of the folds that chose the model."
         if "validation" not in self.review.cards:
             return "Do not tune by these rows. Give the dataset a validation share, and test only once."
         if self.part == "validation":
-            return "These rows say when to stop, and which run is best. So the test rows give the fairer score."
+            fairer = "the test rows give the fairer score" if "test" in self.review.cards else "they are a little kind"
+            return f"These rows say when to stop, and which run is best. So {fairer}."
         return "Test rows decide nothing. When to stop, and which weights and run are best, go by the validation rows."
 
     def _placed(self, roc: Roc) -> tuple[np.ndarray, np.ndarray]:
@@ -136,7 +139,8 @@ class Sheet:
 
     def _curve(self, rect: Rect, roc: Roc) -> Iterator[Shape]:
         plot, body, dataset = self.plot, card.body_of(rect), self.review.dataset
-        yield from card.frame(rect, "ROC", [(f"{ADJECTIVES[dataset.watched]} rows", THEME.muted)])
+        rows = "the folds" if "folds" in self.review.cards else f"{ADJECTIVES[dataset.watched]} rows"
+        yield from card.frame(rect, "ROC", [(rows, THEME.muted)])
         yield Box(plot, THEME.background, 0, THEME.border)
         yield Line(((plot.left, plot.bottom), (plot.right, plot.top)), GRID)
         found = f"↑ {clipped(class_name(dataset.classes or dataset.labels, 1), SMALL_TYPE, plot.width - 60)} found"

@@ -10,12 +10,11 @@ from wiregrad.editor.core.data_status import makes_predictions
 from wiregrad.editor.core.refreshing import Refreshed
 from wiregrad.editor.draw import card, theme
 from wiregrad.editor.draw.shapes import Shape
-from wiregrad.editor.features.scores.review import Review, reviewing
+from wiregrad.editor.features.scores.review import Review, Rows, reviewing
 from wiregrad.editor.features.scores.sheet import Sheet
 from wiregrad.editor.kit.easel import Easel
 from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.workbench import Workbench
-from wiregrad.engine.data.parts import Part
 
 _TAB = "scores"
 
@@ -24,9 +23,9 @@ class ScoresPage(Panel):
     wants_room = True
 
     def __init__(self, bench: Workbench) -> None:
-        self._session, self._tabs = bench.session, bench.tabs
+        self._session, self._tabs, self._trainer = bench.session, bench.tabs, bench.trainer
         self._reviews = Refreshed[Review](bench.session, "scores")
-        self._part: Part = "test"
+        self._part: Rows = "test"
         self._threshold, self._is_dragged = 0.5, False
         self.sheet: Sheet | None = None
         self._easel = Easel("scores.sheet")
@@ -38,7 +37,7 @@ class ScoresPage(Panel):
             return False
         about = session.document.structure_version, session.data_version
         is_due = not session.is_ready_to_run or self._reviews.ask(
-            about, session.document.value_version, partial(reviewing, session)
+            about, session.document.value_version, partial(reviewing, session, self._trainer.runs)
         )
         self._follow_pointer()
         review = self._reviews.answer

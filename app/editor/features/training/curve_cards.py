@@ -1,6 +1,7 @@
 """The cards that follow a run over time: loss, accuracy or error, and gradient norms."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from wiregrad.editor.core.lens import HIDDEN, hides_gradients
 from wiregrad.editor.draw import card
@@ -15,12 +16,14 @@ from wiregrad.editor.draw.theme import Colour
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.engine.data.parts import PARTS
 from wiregrad.engine.train.runs.training import GRADIENT, OTHER_LOSS
-from wiregrad.graph.curves import Curve
+from wiregrad.graph.curves import Curve, end_of
 from wiregrad.graph.node import Point
 
 _ROW = 21
 _AXIS_WIDTH = 30
 _CURVES_AND_BARS_FROM = 180
+_MOST_TIMES_LONGER, _LEAST_REACH = 4, 400
+"""An earlier run is cut off there, or it would squeeze the present one to nothing."""
 
 
 def percent(share: float) -> str:
@@ -139,6 +142,7 @@ def _latest(monitor: Monitor, measure: str, spell: Callable[[float], str]) -> li
 def _earlier(monitor: Monitor, measure: str) -> list[Series]:
     if not (earlier := monitor.earlier):
         return []
-    runs = monitor.trainer.runs
-    colours = colours_of(runs.all)
-    return [series_of(run, runs.names[run], measure, colours[run]) for run in earlier]
+    runs, steps = monitor.trainer.runs, end_of(monitor.session.document.header.curves)
+    colours, reach = colours_of(runs.all), max(_MOST_TIMES_LONGER * steps, _LEAST_REACH)
+    series = [series_of(run, runs.names[run], measure, colours[run]) for run in earlier]
+    return [replace(each, curve=each.curve.before(reach + 1)) for each in series] if steps else series

@@ -51,7 +51,8 @@ def words(monitor: Monitor) -> tuple[str, Colour]:
     if rewinder.is_on:
         return f"Step {step:,} of {rewinder.end:,}, on its own batch. Train branches off here.", THEME.selection
     if run and step < rewinder.end:
-        which = "the best on the validation rows. Test rows decided nothing" if run.best_step == step else "on show"
+        tested = ". Test rows decided nothing" * bool(assessment and "test" in assessment.dataset.parts)
+        which = f"the best on the validation rows{tested}" if run.best_step == step else "on show"
         return f"The weights of step {step:,} of {rewinder.end:,} are {which}.", THEME.good
     said, colour = _dateline(monitor, assessment) if assessment else ("", THEME.muted)
     notes = [said]
@@ -93,10 +94,9 @@ def marks(monitor: Monitor, chart: Chart, room: Rect) -> Iterator[Shape]:
     rewinder, plot = monitor.rewinder, chart.plot
     if (run := rewinder.run) and run.best_step is not None and run.best_step < rewinder.end:
         x = chart.x_of(run.best_step)
-        yield Line(((x, plot.top + 14), (x, plot.bottom)), THEME.good)
-        yield Text(
-            (min(max(x, plot.left + 14), plot.right - 14), plot.top + 6), "best", card.SMALL_TYPE, THEME.good, CENTRE
-        )
+        yield Line(((x, plot.top), (x, plot.bottom)), THEME.good)
+        beside = x + 16 if x + 32 < plot.right else x - 16
+        yield Text((beside, plot.centre[1]), "best", card.SMALL_TYPE, THEME.good, CENTRE)
     if not (rewinder.is_on or rewinder.wanted is not None):
         return
     x = min(max(chart.x_of(rewinder.step), plot.left), plot.right)

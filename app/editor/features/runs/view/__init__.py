@@ -16,6 +16,9 @@ def install(bench: Workbench) -> Studies:
     def take(fitted: Fitted) -> None:
         bench.trainer.pause()
         session.become(fitted.document)
+        session.let_undo_restore_the_file()
+        if fitted.report.part == "validation" and (run := bench.trainer.runs.of(session.document)):
+            run.folds = fitted.document, fitted.report
         bench.find(CanvasView).fit_all()
         bench.tabs.show("scores")
         bench.files.save_beside(fitted.table, f"Fitted {fitted.description}.")

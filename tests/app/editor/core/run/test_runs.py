@@ -147,3 +147,19 @@ def test_an_opened_file_shows_its_curves_and_rewinds_or_says_why_not(graph):
     trained.apply(Edit(header=replace(trained.header, optimizer=())))
     monitor = rewind(watch(trained), 33)
     assert (trained.header.step, "cannot be replayed" in monitor.session.notice.text) == (80, True)
+
+
+def test_a_spike_just_after_a_change_of_rate_is_explained(graph):
+    monitor = rewind(train(turn(train(watch(graph), 100), "rate", 3), 10), 102)
+    assert monitor.rewinder.spike.text.startswith("the update at step 100 raised the loss")
+
+
+def test_an_opened_file_still_knows_its_best_weights(graph):
+    best = wiregrad.train(Graph(graph), 10**6, until_best=True).graph._document
+    monitor = press(watch(reading.loads(writing.dumps(best))), "Take the last weights")
+    assert numbers(press(monitor, "Take the best weights").session.document) == numbers(best)
+
+
+def test_rewinding_says_when_it_takes_a_change_of_settings_back(graph):
+    monitor = rewind(turn(rewind(train(watch(graph), 20), 10), "rate", 0.5), 9)
+    assert monitor.session.notice.text.startswith("The settings are those of step 9")
