@@ -5,7 +5,7 @@ The names in `__all__` and the command line are the public interface. Every subm
 
 import logging
 
-from wiregrad.api import Graph, RunResult, TrainResult, export, generate, load, run, save, train
+from wiregrad.api import Graph, RunResult, TrainResult, export, from_onnx, from_torch, generate, load, run, save, train
 from wiregrad.expressions import Expression, apply, build, edit, variable
 from wiregrad.graph.errors import WiregradError
 
@@ -19,6 +19,8 @@ __all__ = [
     "build",
     "edit",
     "export",
+    "from_onnx",
+    "from_torch",
     "generate",
     "load",
     "run",

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from wiregrad import assets
-from wiregrad.engine.authoring import catalog, opening
+from wiregrad.engine.authoring import catalog, foreign, opening
 from wiregrad.engine.data.loading import data_notes
 from wiregrad.engine.export import write_export
+from wiregrad.engine.importing import formats
 from wiregrad.engine.lowering import Lowered
 from wiregrad.engine.run import blas
 from wiregrad.engine.run.trace import Plan, Trace
@@ -18,7 +21,7 @@ from wiregrad.engine.train.generation import Choosing, writer_of
 from wiregrad.engine.train.runs.training import Training
 from wiregrad.engine.train.schedules import spent_note
 from wiregrad.engine.train.scores import Scorer, by_name
-from wiregrad.graph import reading, saving
+from wiregrad.graph import saving
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, suggestion
@@ -41,6 +44,10 @@ class RunResult:
     """The total gradient of each source that gets one."""
     wire_grads: Mapping[tuple[str, int | str], Any]
     """Each wire's own share, by the node and port that the wire goes to."""
+    outputs: list[Array]
+    """An imported model's outputs, in its own order: the values of the Result nodes."""
+    weight_grads: Mapping[str, Array]
+    """Of each weight at any depth: by the name and in the layout that it had in its model, or else by its path."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +69,18 @@ def load(file: str | os.PathLike[str]) -> Graph:
     return Graph(opened(file))
 
 
+@blas.managed()
+def from_torch(module: Any, /, *inputs: Any, **keywords: Any) -> Graph:
+    """A PyTorch module as it runs on those arguments, in its present mode and dtype. The module is left as it was."""
+    return Graph(formats.from_torch(module, inputs, keywords))
+
+
+@blas.managed()
+def from_onnx(file: str | os.PathLike[str], inputs: Mapping[str, Any] | None = None) -> Graph:
+    """An ONNX model. `inputs` has arrays by the model's names for them, and one left out gets a plausible value."""
+    return Graph(formats.from_onnx(Path(file), inputs or {}))
+
+
 def save(graph: Graph, file: str | os.PathLike[str]) -> None:
     """Write a graph file. If that fails, an existing file is left whole."""
     saving.save(graph._document, Path(file))
@@ -81,7 +100,20 @@ def run(graph: Graph) -> RunResult:
         values={source: node.value for source, node in nodes.items() if node.value is not None},
         grads={source: node.grad for source, node in nodes.items() if node.grad is not None},
         wire_grads={end: wire.grad for end, wire in wires.items() if wire.grad is not None},
+        outputs=[trace.node(path).value.astype(foreign.dtype_of(document, path)) for path in foreign.results(document)],
+        weight_grads=_weight_grads(document, trace),
     )
+
+
+def _weight_grads(document: Document, trace: Trace) -> dict[str, Array]:
+    found = {}
+    for path, known in foreign.learned(document).items():
+        if (node := document.nodes[path]).traits.trains and trace.loss is not None:
+            grad = trace.weight_gradient(path)
+            found[known.names[0]] = known.outward(
+                np.zeros_like(node.value, document.header.dtype) if grad is None else grad
+            )
+    return found
 
 
 @blas.managed()
@@ -133,6 +165,8 @@ def export(graph: Graph, file: str | os.PathLike[str], *, to: str = "numpy") -> 
 
     `to` is "numpy", "torch" or "jax". The weights of all but a small graph go into `<name>.arrays.npz` beside it,
     and a dataset's rows into `<name>.data.npz` alone.
+
+    With "onnx" it writes the network without its loss and its data, and with "safetensors" its weights.
     """
     sound_trace(graph._document)
     write_export(graph._document, to, Path(file))
@@ -149,7 +183,7 @@ def locate(file: str | os.PathLike[str]) -> Path:
 
 
 def opened(file: str | os.PathLike[str]) -> Document:
-    document = reading.read(locate(file))
+    document = formats.read(locate(file))
     opening.settle(document)
     return document
 

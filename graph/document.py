@@ -30,6 +30,8 @@ class Header:
     step: int = 0
     """How many updates the weights have had."""
     about: str = ""
+    mode: str = "evaluate"
+    """In which a pass is shown, until the user chooses. Training and scoring each have their own."""
     curves: Curves = field(default_factory=dict)
 
 

@@ -2,6 +2,9 @@
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from wiregrad.graph.errors import WiregradError, quote
 
@@ -23,10 +26,12 @@ ARRAY_BYTES = 512 * 10**6  # unpacked
 DATA_VALUES = 64_000_000  # in a table or an array; MNIST has 47 million
 PICTURES = 200_000  # files in a folder
 PICTURE_PIXELS = 80_000_000  # of one, before it is scaled
+MODEL_BYTES = 2**31  # of an ONNX file, which is the format's own limit
 TEXT_BYTES = 20 * 10**6
 DECODED_BYTES = 40 * 10**6  # the start of a file that decides its encoding; even, for UTF-16
 TENSOR_LIMIT_VARIABLE = "WIREGRAD_TENSOR_GIB"
 PASS_LIMIT_VARIABLE = "WIREGRAD_PASS_GIB"
+_is_lifted = ContextVar("is lifted", default=False)
 
 
 def tensor_gib() -> float:
@@ -59,11 +64,21 @@ def in_gib(size: int) -> str:
     return f"{size / 2**30:,.4g}" if size < 10**30 else "countless"
 
 
+@contextmanager
+def lifted(is_wanted: bool = True) -> Iterator[None]:
+    """For working out the shapes of tensors that will never be made."""
+    token = _is_lifted.set(is_wanted)
+    try:
+        yield
+    finally:
+        _is_lifted.reset(token)
+
+
 def check_tensor(shape: tuple[int, ...], itemsize: int = 8) -> None:
     if len(shape) > RANK:
         raise WiregradError(f"{len(shape)} axes are over the limit of {RANK}")
     size = math.prod(shape) * itemsize
-    if size > 1024 and size > tensor_gib() * 2**30:
+    if size > 1024 and size > tensor_gib() * 2**30 and not _is_lifted.get():
         raise WiregradError(
             f"a tensor of shape {'×'.join(map(str, shape))} needs {in_gib(size)} GiB, over the limit of "
             f"{tensor_gib():g} GiB (set {TENSOR_LIMIT_VARIABLE} to raise it)"

@@ -21,7 +21,7 @@ from wiregrad.graph.weights_file import Weights
 
 FORMAT_VERSION = 1
 DTYPES = ("float64", "float32")
-_FILE_KEYS = ("wiregrad", "about", "dtype", "nodes", "loss", "optimizer", "step", "curves")
+_FILE_KEYS = ("wiregrad", "about", "dtype", "mode", "nodes", "loss", "optimizer", "step", "curves")
 _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "text", int: "a whole number"}
 _ABSENT = object()
 
@@ -107,6 +107,8 @@ def _read_header(content: dict[str, Any]) -> Header:
     dtype = content.get("dtype", default.dtype)
     if dtype not in DTYPES:
         raise WiregradError(f"'dtype' must be float64 or float32, not {quote(dtype)}")
+    if (mode := content.get("mode", default.mode)) not in ("evaluate", "train"):
+        raise WiregradError(f"'mode' must be evaluate or train, not {quote(mode)}")
     rules = _expect(content.get("optimizer", list(default.optimizer)), list, "'optimizer'")
     step = _expect(content.get("step", 0), int, "'step'")
     if not 0 <= step < 2**53:
@@ -115,6 +117,7 @@ def _read_header(content: dict[str, Any]) -> Header:
         raise WiregradError(f"{len(saved):,} curves are over the limit of {curves.MOST_CURVES}")
     return Header(
         dtype=dtype,
+        mode=mode,
         loss=_source(content.get("loss"), "'loss'"),
         optimizer=tuple(_expect(rule, dict, "each rule of 'optimizer'") for rule in rules),
         step=step,

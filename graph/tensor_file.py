@@ -14,6 +14,8 @@ import numpy as np
 from wiregrad.graph.arrays import Array, freeze
 
 _TYPES = {"float32": "F32", "float64": "F64"}
+_FLOATS = {"F16": "<f2", "BF16": "<u2", "F32": "<f4", "F64": "<f8"}
+_METADATA = "__metadata__"
 _LENGTH_BYTES = 8
 _MOST_HEADER_BYTES = 100 * 10**6  # the format's own limit
 
@@ -50,13 +52,35 @@ class TensorFile:
                 raise Damaged("its header cannot be read") from None
         self._unread = self._size - self._start
 
+    @property
+    def entries(self) -> dict[str, tuple[str, tuple[int, ...]]]:
+        """Each array's type, as the format spells it, and its shape."""
+        try:
+            listed = {name: entry for name, entry in self._header.items() if name != _METADATA}
+            return {name: (str(entry["dtype"]), tuple(entry["shape"])) for name, entry in listed.items()}
+        except (LookupError, TypeError, AttributeError):
+            raise Damaged("its header cannot be read") from None
+
     def read(self, name: str, dtype: str, shape: tuple[int, ...]) -> Array:
         """Each array is to be read once. Together they take no more memory than the file has bytes."""
-        stored, count = np.dtype(dtype).newbyteorder("<"), math.prod(shape)
+        return freeze(self._stored(name, _TYPES[dtype], shape).astype(dtype, copy=False))
+
+    def read_floats(self, name: str) -> Array:
+        """Of any precision, in float32 at least."""
+        kind, shape = self.entries[name]
+        if kind not in _FLOATS:
+            raise Damaged(f"'{name}' holds {kind[:20]}, not floats")
+        numbers = self._stored(name, kind, shape)
+        if kind == "BF16":  # It is the upper half of a float32.
+            return (numbers.astype(np.uint32) << 16).view(np.float32)
+        return numbers.astype(np.promote_types(numbers.dtype, np.float32), copy=False)
+
+    def _stored(self, name: str, kind: str, shape: tuple[int, ...]) -> Array:
+        stored, count = np.dtype(_FLOATS[kind]), math.prod(shape)
         try:
             entry = self._header[name]
             start, end = entry["data_offsets"]
-            is_expected = (entry["dtype"], tuple(entry["shape"])) == (_TYPES[dtype], shape)
+            is_expected = (entry["dtype"], tuple(entry["shape"])) == (kind, shape)
             if not (is_expected and type(start) is int and start >= 0 and end - start == count * stored.itemsize):
                 raise ValueError
         except (LookupError, TypeError, ValueError):
@@ -67,4 +91,4 @@ class TensorFile:
         numbers = np.fromfile(self._path, stored, count, offset=self._start + start)
         if numbers.size < count:
             raise Damaged("it is cut short")
-        return freeze(numbers.astype(dtype, copy=False).reshape(shape))
+        return numbers.reshape(shape)

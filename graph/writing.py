@@ -22,6 +22,7 @@ def dumps(document: Document, weights: WeightsFile | None = None) -> str:
         "wiregrad": _json(FORMAT_VERSION),
         "about": header.about and _json(header.about),
         "dtype": _json(header.dtype),
+        "mode": header.mode == "train" and _json(header.mode),
         "nodes": _scope_text(document, TOP, "  ", weights),
         "loss": header.loss and _json(header.loss),
         "optimizer": _json(list(header.optimizer)),

@@ -18,6 +18,7 @@ from wiregrad.cli import (
     fit,
     formula,
     generate,
+    import_model,
     load_weights,
     predict,
     render,
@@ -31,8 +32,8 @@ from wiregrad.graph.disk import try_writing
 from wiregrad.graph.errors import WiregradError
 
 _COMMANDS = (
-    edit, run, train, fit, sweep, predict, generate, diagnose, check, explain, render, export, formula, load_weights,
-    examples,
+    edit, run, train, fit, sweep, predict, generate, diagnose, check, explain, render, import_model, export, formula,
+    load_weights, examples,
 )  # fmt: skip
 
 

@@ -1,11 +1,11 @@
-"""`wiregrad export`: standalone Python."""
+"""`wiregrad export`: standalone Python, ONNX, or the weights alone."""
 
 import argparse
 from pathlib import Path
 
 from wiregrad import api
 from wiregrad.cli.arguments import Commands, on_graph
-from wiregrad.engine.export import TARGETS, write_export
+from wiregrad.engine.export import FORMATS, TARGETS, write_export
 from wiregrad.engine.export.files import purposes
 from wiregrad.engine.export.verify import verify
 from wiregrad.graph.document import Document
@@ -15,10 +15,10 @@ from wiregrad.graph.streams import is_stream
 
 
 def register(commands: Commands) -> None:
-    parser = on_graph(commands, "export", "write standalone Python", _export)
+    parser = on_graph(commands, "export", "write standalone Python, an ONNX model or the weights", _export)
     parser.add_argument("--verify", action="store_true", help="run the export, and compare it with the canvas")
-    parser.add_argument("--to", choices=list(TARGETS), default="numpy", help="the library that the code uses")
-    parser.add_argument("-o", "--out", metavar="OUT.py", required=True, help="the file to write")
+    parser.add_argument("--to", choices=[*TARGETS, *FORMATS], default="numpy", help="the library or the format")
+    parser.add_argument("-o", "--out", metavar="OUT", required=True, help="the file to write")
 
 
 def _export(document: Document, options: argparse.Namespace) -> None:

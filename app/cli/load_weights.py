@@ -13,8 +13,10 @@ from wiregrad.graph.overwriting import refuse_if_changed, refuse_to_overwrite
 
 
 def register(commands: Commands) -> None:
-    parser = on_graph(commands, "load-weights", "take weights that an exported script has trained", _load_weights)
-    parser.add_argument("weights", metavar="WEIGHTS.npz", help="what the script wrote with --save")
+    parser = on_graph(commands, "load-weights", "take weights that were trained elsewhere", _load_weights)
+    parser.add_argument(
+        "weights", metavar="WEIGHTS", help="a .safetensors file, or the .npz that a script wrote with --save"
+    )
     parser.add_argument("-o", "--out", metavar="FILE", required=True, help="save the graph here")
 
 

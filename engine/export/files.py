@@ -17,6 +17,7 @@ from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.overwriting import refuse_to_overwrite
 from wiregrad.graph.streams import is_stream
+from wiregrad.graph.weights_file import stem_of
 
 _PURPOSES = {
     DATA_SUFFIX: "holds the dataset's rows, which predicting does not need",
@@ -30,12 +31,11 @@ def write_files(exported: Export, script: Path, document: Document) -> dict[str,
         raise WiregradError(f"{script}: cannot be written: it is a folder")
     if exported.companions and is_stream(script):
         raise WiregradError(f"{script}: this export has several files, so it needs a place in a folder")
+    refuse_to_replace_a_graph(script, document)
     earlier = _content(script)
-    if earlier.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and b'"wiregrad"' in earlier:
-        raise WiregradError(f"the export would overwrite {script.name}, which is a graph; choose another name")
     beside = {suffix: script.with_suffix(suffix) for suffix in exported.companions}
     # Even a name that this export leaves unused: the data would pass for part of the model.
-    for path in (script, *map(script.with_suffix, _PURPOSES)):
+    for path in map(script.with_suffix, _PURPOSES):
         refuse_to_overwrite("the export", path, document)
     for suffix, path in beside.items():
         if path.exists() and not (_has_checksum(path) or _names(earlier, suffix)):
@@ -48,6 +48,18 @@ def write_files(exported: Export, script: Path, document: Document) -> dict[str,
             with suppress(OSError):
                 script.with_suffix(suffix).unlink()
     return beside
+
+
+def refuse_to_replace_a_graph(path: Path, document: Document) -> None:
+    """Or a graph's weights, or this graph's data."""
+    earlier = _content(path)
+    if earlier.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and b'"wiregrad"' in earlier:
+        raise WiregradError(f"the export would overwrite {path.name}, which is a graph; choose another name")
+    if earlier and stem_of(path.name) is not None:
+        raise WiregradError(
+            f"the export would overwrite {path.name}, which holds a graph's weights; choose another name"
+        )
+    refuse_to_overwrite("the export", path, document)
 
 
 def purposes(beside: Mapping[str, Path]) -> list[str]:

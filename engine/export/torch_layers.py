@@ -109,7 +109,9 @@ def _embedding(layer: _Built) -> StockModule:
     if s["positions"]:
         setup += [f"{{n}} = nn.Embedding({s['inputs']}, {s['units']})", initialiser(layer.node("places"), "{n}.weight")]
         places, call = places | {"places": Place("{n}.weight")}, call + " + {n}.weight[: {x}.shape[-1]]"
-    return StockModule(f"nn.Embedding({s['tokens']}, {s['units']})", places, call, setup=setup, lent="{m}.weight")
+    padding = f", padding_idx={s['padding']}" * (s["padding"] in range(s["tokens"]))
+    construction = f"nn.Embedding({s['tokens']}, {s['units']}{padding})"
+    return StockModule(construction, places, call, setup=setup, lent="{m}.weight")
 
 
 def _positions(layer: _Built) -> StockModule:
@@ -170,6 +172,7 @@ def _batch_norm(layer: _Built) -> StockModule | None:
     places = {"running_mean": Place("{m}.running_mean"), "running_variance": Place("{m}.running_var")}
     # PyTorch refuses a batch with one number for each channel. Wiregrad takes the running averages for it.
     call = "{m}.train(self.training and len({x}) > 1)({x})" if {*x[2:]} <= {1} else "{m}({x})"
+    call = "{m}.eval()({x})" if s["statistics"] == "fixed" else call
     construction = f"nn.BatchNorm{max(len(x) - 2, 1)}d({s['inputs']}{_eps(s)}{momentum})"
     return StockModule(construction, places | {"gain": _GAIN, "b": _BIAS}, call)
 

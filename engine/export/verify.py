@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from wiregrad.engine.export import TARGETS, write_export
+from wiregrad.engine.export import FORMATS, TARGETS, write_export
 from wiregrad.engine.export.model import Model
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.predictor import Predictor
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
-from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.errors import WiregradError, quote
 
 _SECONDS = 300
 _PROBES = 4
@@ -51,11 +51,14 @@ class Verdict:
         if self.is_missing:
             return f"the {TARGETS[self.target]} export differs from the canvas: only one of them has {self.place}"
         where = f", in {self.place}" if self.difference else ""
-        return f"the {TARGETS[self.target]} export {verb} the canvas: largest difference {self.difference:.2g}{where}"
+        title = (TARGETS | FORMATS)[self.target]
+        return f"the {title} export {verb} the canvas: largest difference {self.difference:.2g}{where}"
 
 
 def verify(document: Document, target: str, script: Path | None = None) -> Verdict:
     """Of the `script` that was written for this document; or else of one written for the purpose."""
+    if target in FORMATS:
+        return _verify_onnx(document, target)
     if importlib.util.find_spec(target) is None:
         raise NotInstalled(f"not verified: {TARGETS[target]} is not installed (pip install {target})")
     plan, model = Plan(document), Model(document)
@@ -82,6 +85,19 @@ def verify(document: Document, target: str, script: Path | None = None) -> Verdi
     differences = {place: _difference(*pair) for place, pair in pairs.items()}
     place = max(differences, key=differences.__getitem__)
     return Verdict(target, differences[place], place, differences[place] <= _TOLERANCES[document.header.dtype])
+
+
+def _verify_onnx(document: Document, target: str) -> Verdict:
+    if target != "onnx":
+        raise WiregradError("not verified: weights alone compute nothing")
+    if importlib.util.find_spec("onnxruntime") is None:
+        raise NotInstalled("not verified: ONNX Runtime is not installed (pip install onnxruntime)")
+    from wiregrad.engine.export.onnx import model, verify
+
+    pairs = verify.both_ways(document, model.exported(document))
+    differences = {f"the output {quote(name)}": _difference(*pair) for name, pair in pairs.items()}
+    place = max(differences, key=differences.__getitem__)
+    return Verdict(target, differences[place], place, differences[place] <= _TOLERANCES["float32"])
 
 
 def _run(script: Path, target: str, folder: str) -> dict[str, Array]:

@@ -11,13 +11,15 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from wiregrad.engine.ir.kernels import function_of, kernel_function, kernel_source
 from wiregrad.engine.ir.lanes import Lanes
 from wiregrad.engine.ir.op import OPS, Average, DType, Op
 from wiregrad.engine.ir.shapes import Shape
 from wiregrad.graph import limits
+
+T = TypeVar("T")
 
 
 @dataclass(slots=True, eq=False)
@@ -197,7 +199,7 @@ class Loop:
     until: Var | None = None
     """A truth value of the body. The step that makes it true is the last."""
 
-    def split(self, values: Sequence[Var]) -> tuple[Sequence[Var], Sequence[Var], Sequence[Var]]:
+    def split(self, values: Sequence[T]) -> tuple[Sequence[T], Sequence[T], Sequence[T]]:
         """The three parts of the inputs, or of the body's parameters."""
         end = self.carries + self.tapes
         return values[: self.carries], values[self.carries : end], values[end:]

@@ -9,7 +9,7 @@ from wiregrad.engine.lowering.arms import Arm, Placement
 from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.lowering.kind import Kind
 from wiregrad.engine.lowering.kinds.branch import lower_guarded
-from wiregrad.engine.lowering.kinds.sources import DRAWING
+from wiregrad.engine.lowering.kinds.sources import OF_ANY_VALUE
 from wiregrad.engine.lowering.lowered import Slot
 from wiregrad.engine.lowering.mending import mending
 from wiregrad.engine.lowering.objectives import check_training_settings
@@ -38,7 +38,7 @@ def _lower_node(context: Context, path: str) -> None:
     if op is None or not op.category:
         known = [name for name, op in OPS.items() if op.category]
         raise WiregradError(f"unknown op {quote(node.op)}{suggestion(node.op, known)}")
-    declared = (*op.settings, *DRAWING) if traits.holds_value else op.settings
+    declared = (*op.settings, *OF_ANY_VALUE) if traits.holds_value else op.settings
     given = op_settings(context.document, path, context.lowered.seeds) if op.random else node.settings
     settings = check_settings(op.title, declared, given, op.records if isinstance(op, Kind) else ())
     if node.value is not None and not traits.holds_value:

@@ -104,6 +104,21 @@ declare(Map(
 ))
 
 
+def _normal_share(x: Var) -> Var:
+    """Of a standard normal distribution, below x."""
+    return 0.5 * (1 + apply("erf", x * math.sqrt(0.5)))
+
+
+declare(Map(
+    "exact_gelu", ("x",), decomposition=lambda x: x * _normal_share(x),
+    rules=(lambda g, out, x: g * (_normal_share(x) + x * exp(-0.5 * (x * x)) / math.sqrt(2 * math.pi)),),
+    torch="F.gelu(x)", samples=ONE_INPUT,
+    jax="jax.nn.gelu(x, approximate=False)",
+    category="Activations", title="Exact GELU", symbol="gelu", formula="x · (1 + erf(x / √2)) / 2",
+    help="GELU as it is defined, and as PyTorch and BERT have it. It is slower than the approximation.",
+))
+
+
 @helper
 def softmax(x: Array, axis: int) -> Array:
     """The largest score is subtracted first, so that no exponential overflows."""
@@ -113,9 +128,18 @@ def softmax(x: Array, axis: int) -> Array:
 
 
 @helper
+def log_of_total(shifted: Array, axis: int | tuple[int, ...] | None) -> Array:
+    """log Σ exp, of scores whose largest is 0. That one's 1 stays out of the sum, or it would swamp the others."""
+    is_top = shifted == 0
+    others = (np.exp(shifted) - is_top).sum(axis=axis, keepdims=True)
+    result: Array = np.log1p(others + (is_top.sum(axis=axis, keepdims=True, dtype=others.dtype) - 1))
+    return result
+
+
+@helper
 def log_softmax(x: Array, axis: int) -> Array:
     shifted = x - x.max(axis=axis, keepdims=True)
-    result: Array = shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
+    result: Array = shifted - log_of_total(shifted, axis)
     return result
 
 

@@ -150,6 +150,52 @@ declare(Op(
 ))
 
 
+declare(Op(
+    "for_each_row", ("x", "like"), "np.broadcast_to(x, (len(like), *x.shape))",
+    rules=(lambda g, out, x, like: apply("sum", g, axis=0), None),
+    shape=lambda x, like: (like[axis_of(like, 0)], *x),
+    lanes=lambda out, x, like: [tuple(range(1, len(out))), None], dtype="same", uncast=("like",),
+    torch="x.expand(len(like), *x.shape)", samples=(sample((2,), (3, 4)), sample((), (2,))),
+    category="Shape", title="For each row", symbol="x…x", formula="x, once for each row of like",
+    keywords="expand tile broadcast batch class token",
+    help="Stacks a copy of x for each row of the second input, whose numbers it does not read.",
+))
+
+
+@helper
+def add_at(table: Array, indices: Array, rows: Array) -> Array:
+    sums = table.copy()
+    np.add.at(sums, positions(indices, -len(table), len(table), "index"), rows)
+    return sums
+
+
+def _added_to(table: Shape, indices: Shape, rows: Shape) -> Shape:
+    if rows != (wanted := resized(table, 0, *indices)):
+        raise WiregradError(f"these indices need rows of shape {shape_text(wanted)}, not {shape_text(rows)}")
+    return table
+
+
+declare(Op(
+    "add_at", ("table", "indices", "rows"), "add_at(table, indices, rows)",
+    rules=(lambda g, *others: g, None, lambda g, out, table, indices, rows: apply("take", g, indices)),
+    shape=_added_to, uncast=("indices",), memory="new",
+    torch="table.index_put((indices.long(),), rows, accumulate=True)",
+    samples=(sample((4, 2), [3, 0, 3], (3, 2)), sample((3,), [[1, -1]], (1, 2))),
+    jax="jnp.asarray(table).at[indices.astype(int)].add(rows)",
+    category="Shape", title="Add at", symbol="[i]+", formula="table, with rows added at indices",
+    keywords="scatter index segment", help="The reverse of Take. Rows with the same index add up.",
+))
+declare(Op(
+    "argsort", ("x",), "np.argsort(x, axis=axis, stable=True)", shape=with_axes, lanes=across,
+    settings=(Setting("axis", "int", -1, "The axis to sort along."),), dtype="int", memory="new",
+    torch="x.argsort(dim=axis, stable=True).to(x.dtype)", samples=(sample((4,)), sample((3, 2), axis=0)),
+    jax="jnp.argsort(x, axis=axis).astype(x.dtype)",
+    category="Shape", title="Argsort", symbol="sort", formula="the positions of x, from its smallest on",
+    keywords="order rank top",
+    help="The positions that would sort x, for Gather to pick by. No gradient passes.",
+))
+
+
 def _part_share(g: Var, out: Var, x: Var, parts: int, index: int, axis: int) -> Var:
     zeros = apply("zeros_like", g)
     return apply("concat", *(g if place == index else zeros for place in range(parts)), axis=axis)

@@ -79,16 +79,54 @@ declare(Map(
 ))
 
 
+declare(Map(
+    "atan", ("x",), "np.arctan(x)", rules=(lambda g, out, x: g / (1 + x * x),), on_floats="math.atan({0})",
+    ufunc="arctan", torch="torch.atan(x)", samples=ONE_INPUT,
+    category="Functions", title="Arctangent", symbol="atan", formula="atan(x)", keywords="arctan angle",
+    help="The angle, in radians, whose tangent is x.",
+))
+declare(Map(
+    "log1p", ("x",), "np.log1p(x)", rules=(lambda g, out, x: g / (1 + x),), on_floats="math.log1p({0})",
+    ufunc="log1p", torch="torch.log1p(x)", samples=ONE_POSITIVE_INPUT,
+    category="Functions", title="Logarithm of 1 + x", symbol="log1p", formula="log(1 + x)",
+    help="Accurate even where x is so small that 1 + x rounds to 1.",
+))
+declare(Map(
+    "expm1", ("x",), "np.expm1(x)", rules=(lambda g, out, x: g * exp(x),), on_floats="math.expm1({0})",
+    ufunc="expm1", torch="torch.expm1(x)", samples=ONE_INPUT,
+    category="Functions", title="Exponential less 1", symbol="expm1", formula="exp(x) − 1",
+    help="Accurate even where x is so small that exp(x) rounds to 1.",
+))
+declare(Map(
+    "floor", ("x",), "np.floor(x)", ufunc="floor", torch="torch.floor(x.detach())", samples=ONE_INPUT,
+    category="Functions", title="Floor", symbol="⌊x⌋", formula="x, rounded down", keywords="whole integer",
+    help="The greatest whole number that is not above x. No gradient passes.",
+))
+declare(Map(
+    "round", ("x",), "np.rint(x)", ufunc="rint", torch="torch.round(x.detach())", samples=ONE_INPUT,
+    category="Functions", title="Round", symbol="round", formula="x, rounded", keywords="whole integer nearest",
+    help="The nearest whole number, and of two the even one. No gradient passes.",
+))
+
+
+@helper
+def bell_area(start: Array, width: Array | float) -> Array:
+    """Under the slope of erf, over a strip so narrow that the height and the curvature at its middle say all."""
+    square = np.square(start + width / 2)
+    area: Array = 2 / np.sqrt(np.pi) * width * np.exp(-square) * (1 + width * width * (2 * square - 1) / 12)
+    return area
+
+
 @helper
 def erf(x: Array) -> Array:
-    """NumPy has none. Every term of this series has the same sign, so nothing cancels. Beyond 6 the result is ±1."""
-    near = np.clip(np.asarray(x, np.float64), -6, 6)
-    term, total, order = near, near, 1
-    while (np.abs(term) > 1e-17 * np.abs(total)).any():
-        order += 2
-        term = term * (2 * near * near / order)
-        total = total + term
-    result: Array = np.clip(2 / np.sqrt(np.pi) * np.exp(-near * near) * total, -1, 1).astype(np.result_type(x))
+    """NumPy has none. This adds up the whole strips before x, and the rest. Beyond 6 the result is ±1."""
+    size, per_unit = np.minimum(np.abs(np.asarray(x, np.float64)), 6), 1024
+    strips = bell_area(np.arange(6 * per_unit) / per_unit, 1 / per_unit)
+    before, whole = np.append(0, 1 - np.cumsum(strips[:0:-1])[::-1]), np.fmax(size * per_unit, 0).astype(int)
+    before[:per_unit] = np.append(0, np.cumsum(strips[: per_unit - 1]))  # Each sum from the end where it is small.
+    whole = np.minimum(whole, len(before) - 1)
+    area = before[whole] + bell_area(whole / per_unit, size - whole / per_unit)
+    result: Array = np.copysign(np.minimum(area, 1), x).astype(np.result_type(x))
     return result
 
 

@@ -2,8 +2,13 @@
 
 from wiregrad.engine.ir.kernels import helper
 from wiregrad.engine.ir.op import Map, Op
+from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ops.declare import ONE_INPUT, TWO_INPUTS, apply, declare, sample, scalar
 from wiregrad.graph.arrays import Array
+
+PLACE = Setting("place", "int", 0, "Where it comes in the model's own order.", least=0)
+_WHOLE = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (64, 32, 16, 8))
+HOLDS = Setting("holds", "choice", "float", "The type of its numbers outside Wiregrad.", ("float", "bool", *_WHOLE))
 
 
 @helper
@@ -50,6 +55,12 @@ declare(Map(
     help="Passes the value on, and lets no gradient back.",
 ))
 
+declare(Map(
+    "result", ("x",), "x", rules=(lambda g, out, x, **marks: g,), decomposition=lambda x, **marks: apply("identity", x),
+    settings=(PLACE, HOLDS), dtype="same", memory="view", is_linear=True, torch="x", samples=ONE_INPUT,
+    category="Structure", title="Result", symbol="▶", formula="x, as an output of the model", keywords="output onnx",
+    help="Marks an output of the whole model, which ONNX gives under this node's name.",
+))
 declare(Op(
     "training", ("training",), "np.bool_(training)", supplied=("training",), shape=scalar, dtype="bool",
     torch="torch.tensor(float(training), dtype=DTYPE)", samples=(sample(),),

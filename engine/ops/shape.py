@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from wiregrad.engine.ir.kernels import helper
-from wiregrad.engine.ir.lanes import Lanes, across, all_but, regrouped, shape_only
+from wiregrad.engine.ir.lanes import Lanes, across, aligned, all_but, regrouped, shape_only
 from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
@@ -41,6 +41,23 @@ reshape = declare(Op(
     torch="x.reshape(shape)", samples=(sample((2, 3), shape=(3, -1)), sample((1,), shape=()), sample((), shape=1)),
     category="Shape", title="Reshape", symbol="⇄", formula="the same numbers, in a new shape", keywords="view",
     help="Reads the numbers row by row into another shape.",
+))
+
+
+def _as_promised(x: Shape, sizes: int | Shape) -> Shape:
+    sizes = (sizes,) if isinstance(sizes, int) else sizes
+    if len(x) != len(sizes) or any(size not in (-1, own) for own, size in zip(x, sizes, strict=False)):
+        wanted = "×".join("any" if size == -1 else str(size) for size in sizes)
+        raise WiregradError(f"the model was made for shape {wanted}, not {shape_text(x)}; import it again for that")
+    return x
+
+
+declare(Op(
+    "fixed_shape", ("x",), "x", rules=(lambda g, out, x, sizes: g,), shape=_as_promised, lanes=aligned,
+    settings=(Setting("sizes", "ints", (-1,), "The shape that x must have; -1 is any size.", least=-1, required=True),),
+    dtype="same", memory="view", is_linear=True, torch="x", samples=(sample((2, 3), sizes=(-1, 3)),),
+    category="Shape", title="Fixed shape", symbol="=", formula="x, if it has that shape", keywords="assert check",
+    help="Refuses any other shape. An imported model begins with one if its sizes are written into it.",
 ))
 
 

@@ -8,6 +8,7 @@ from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.shapes import Axes, Shape, axes_of, shape_text
+from wiregrad.engine.ops.activations import log_of_total
 from wiregrad.engine.ops.convolution import GROUPS, require_groups
 from wiregrad.engine.ops.declare import apply, declare, sample, with_axes
 from wiregrad.engine.ops.logic import where
@@ -86,7 +87,7 @@ def log_sum_exp(x: Array, axis: int | tuple[int, ...] | None = None, keepdims: b
     """With the largest taken out first, so that no exponential overflows."""
     largest = x.max(axis=axis, keepdims=True)
     largest = np.where(np.isfinite(largest), largest, 0)
-    total: Array = largest + np.log(np.exp(x - largest).sum(axis=axis, keepdims=True))
+    total: Array = largest + log_of_total(x - largest, axis)
     return total if keepdims else total.squeeze(axis)[()]
 
 

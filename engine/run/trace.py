@@ -105,7 +105,7 @@ class Trace:
     def __init__(self, plan: Plan, document: Document, arguments: Mapping[Var, Any] | None = None) -> None:
         self._plan, self._document = plan, document
         self.lowered, self.ledger = plan.lowered, plan.ledger
-        self.arguments = arguments or self.lowered.arguments(document)
+        self.arguments = arguments or self.lowered.arguments(document, document.header.mode == "train")
         self._run = Run(plan.block, self.arguments)
         self.faults: dict[str, str] = dict(self.lowered.faults)
         self.refusal = plan.refusal

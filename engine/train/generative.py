@@ -77,6 +77,11 @@ class Generative:
         forgery = self._forgery(x[:_PROBED_ROWS], y[:_PROBED_ROWS])
         return self._as_rows(self._run([forgery], x, y)[0]) if forgery else None
 
+    def product(self) -> str | None:
+        """The source of what it makes: the reconstruction, the guess at the noise, or the forgery."""
+        x, y = self._feed.dataset.batch(0)
+        return self._copying.output if self._copying else self._forgery(x[:_PROBED_ROWS], y[:_PROBED_ROWS])
+
     def _shape(self, source: str) -> tuple[int, ...]:
         var = self._lowered.values[source]
         assert isinstance(var, Var)

@@ -1,4 +1,4 @@
-"""Weights that were trained outside, from the .npz file that an exported script saves."""
+"""Weights that were trained outside, from safetensors or from the .npz file that an exported script saves."""
 
 import json
 import math
@@ -11,7 +11,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from wiregrad.engine.authoring import sources
+from wiregrad.engine.authoring import foreign, sources
+from wiregrad.engine.authoring.foreign import Known
 from wiregrad.engine.data.loading import load
 from wiregrad.engine.data.preprocessing import Preprocessing
 from wiregrad.engine.data.settings import FITTED
@@ -23,6 +24,8 @@ from wiregrad.graph.arrays import Array, frozen_array
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError, counted, quote, suggestion
 from wiregrad.graph.kinds import kinds_that
+from wiregrad.graph.pickles import refuse_a_pickle
+from wiregrad.graph.tensor_file import Damaged, TensorFile
 
 # A weight's entry is ./ and its id, because np.savez has keywords of its own. The others have a space, as no id does.
 STEP_ENTRY = "trained steps"
@@ -30,6 +33,7 @@ MEMORY_ENTRY = "memory"
 """Followed by a weight's id, and the key in its state."""
 FITTED_ENTRY = "fitted"
 """Followed by a dataset's id. It holds the bytes of that record as JSON."""
+_COUNTER = "num_batches_tracked"
 
 
 @dataclass(frozen=True)
@@ -40,20 +44,24 @@ class Loaded:
 
 
 def load_weights(document: Document, file: Path) -> Loaded:
-    """Every weight in the file must be one of the graph's, by id and shape. It need not hold them all."""
+    """It need not hold all the graph's weights, but each that it does must have the right shape."""
     contents = _Contents(document)
+    refuse_a_pickle(file)
     try:
-        with zipfile.ZipFile(file) as archive:
-            for entry in archive.namelist():
-                with archive.open(entry) as stream:
-                    contents.take(entry.removesuffix(".npy"), stream)
+        if file.suffix.lower() == ".npz" or zipfile.is_zipfile(file):
+            with zipfile.ZipFile(file) as archive:
+                for entry in archive.namelist():
+                    with archive.open(entry) as stream:
+                        contents.take(entry.removesuffix(".npy"), stream)
+        else:
+            contents.take_by_name(TensorFile(file))
         if not contents.weights:
             raise WiregradError("it holds no weights")
     except OSError as error:
         raise WiregradError(f"{file}: cannot be read: {error.strerror or error}") from None
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, NotImplementedError, RuntimeError):
         raise WiregradError(f"{file}: not an .npz file of numbers, as an exported script writes with --save") from None
-    except WiregradError as error:
+    except (WiregradError, Damaged) as error:
         raise WiregradError(f"{file}: {error}") from None
     return Loaded(contents.edit(), contents.summary())
 
@@ -65,6 +73,7 @@ class _Contents:
         self._memories: dict[str, dict[str, Array]] = {}
         self._fitted: dict[str, Any] = {}
         self._step: int | None = None
+        self._left_out: list[str] = []
 
     def take(self, name: str, stream: IO[bytes]) -> None:
         kind, _, rest = name.partition(" ")
@@ -85,6 +94,24 @@ class _Contents:
         else:
             path = name.removeprefix("./")
             self.weights[path] = self._finite(path, _read(stream, path, self._require(path, "weight")))
+
+    def take_by_name(self, file: TensorFile) -> None:
+        """A state_dict also has buffers, and the weights of parts that were not imported. Those are left out."""
+        entries, learned = file.entries, foreign.learned(self._document)
+        paths = {path: path for path in learned} | {name: path for path, each in learned.items() for name in each.names}
+        self._left_out = [name for name in entries if name not in paths and not name.endswith(_COUNTER)]
+        if self._left_out and paths.keys().isdisjoint(entries):
+            first = self._left_out[0]
+            raise WiregradError(f"the graph has none of its weights, such as {quote(first)}{suggestion(first, paths)}")
+        for name, path in ((name, paths[name]) for name in entries if name in paths):
+            shape, known = self._require(path, "weight"), learned[path] if name in learned[path].names else Known(())
+            if (found := entries[name][1]) != (wanted := known.outward(np.broadcast_to(0, shape)).shape):
+                raise WiregradError(
+                    f"{quote(name)} has shape {shape_text(found)}, but the graph's has {shape_text(wanted)}"
+                )
+            value = frozen_array(known.inward(file.read_floats(name), shape))
+            if not np.array_equal(self.weights.setdefault(path, self._finite(path, value)), value):
+                raise WiregradError(f"{quote(name)} differs from {quote(known.names[0])}, but the graph ties them")
 
     def _require(self, path: str, op: str) -> Shape:
         """The shape of that node's value."""
@@ -126,6 +153,9 @@ class _Contents:
 
     def summary(self) -> str:
         weights = counted(len(self.weights), "weight")
+        if self._left_out:
+            more = f" and {len(self._left_out) - 1:,} more" * bool(self._left_out[1:])
+            weights += f", but not {quote(self._left_out[0])}{more}, which the graph has no place for"
         if self._step is None:
             has_data = any(node.traits.gives_rows for node in self._document.nodes.values())
             return weights + " (the file has no record of their scaling and split, so the graph's hold)" * has_data

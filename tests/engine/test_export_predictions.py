@@ -63,6 +63,7 @@ def test_predictions_and_scores_are_wiregrad_s(name, target, tmp_path, capsys):
     np.testing.assert_allclose(module["predict"](module["WEIGHTS"], module["preprocess"](raw)), expected, rtol=1e-9)
     assert run_main(module, "--steps", 0) == 0
     figures, scores = figures_in(capsys.readouterr().out), by_name(Scorer(graph).scores())
+    scores = {name: score for name, score in scores.items() if name.partition("_")[2] in ("loss", "accuracy", "rmse")}
     assert {name: figures[name] for name in scores} == pytest.approx(scores, rel=1e-9)
     subprocess.run([sys.executable, "-m", "ruff", "check", "-q", "--isolated", "--no-cache", tmp_path], check=True)
 

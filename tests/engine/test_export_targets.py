@@ -198,7 +198,8 @@ def test_the_script_trains_reports_and_its_weights_load_back(target, tmp_path, m
     assert float(figures["test accuracy"]) >= 0.9
     assert main(["load-weights", "iris", "w.npz", "-o", "back.wg.json"]) == 0
     assert main(["train", "back.wg.json", "--steps", "0"]) == 0
-    assert f"test loss {float(figures['test loss']):.4g}"[:-1] in capsys.readouterr().out
+    (losses,) = (line for line in capsys.readouterr().out.splitlines() if line.lower().startswith("loss "))
+    assert float(losses.split()[-1]) == pytest.approx(float(figures["test loss"]), rel=1e-3)
     assert main(["load-weights", "digits", "w.npz", "-o", "wrong.wg.json"]) == 1
 
 

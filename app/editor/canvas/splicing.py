@@ -14,7 +14,7 @@ from wiregrad.editor.draw.colours import faded
 from wiregrad.editor.draw.shapes import Shape
 from wiregrad.editor.draw.theme import THEME
 from wiregrad.engine.authoring import catalog
-from wiregrad.engine.lowering.kinds.sources import DRAWING
+from wiregrad.engine.lowering.kinds.sources import OF_ANY_VALUE
 from wiregrad.engine.ops import OPS
 from wiregrad.graph import edits, grouping
 from wiregrad.graph.document import Edit
@@ -122,7 +122,7 @@ def change_op(session: Session, path: str, entry: catalog.Entry) -> None:
     if op.variadic or any(port not in inputs for port, _ in old.wires()):
         inputs = {**fresh.inputs, **dict(enumerate(wired if op.variadic else wired[: len(inputs)]))}
     is_source, settings = op.traits.holds_value, dict(fresh.settings)
-    for setting in (*op.settings, *(DRAWING if is_source else ())):
+    for setting in (*op.settings, *(OF_ANY_VALUE if is_source else ())):
         if setting.name in old.settings:
             with suppress(WiregradError):
                 setting.check(old.settings[setting.name])

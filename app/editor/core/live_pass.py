@@ -75,7 +75,7 @@ class LivePass:
         self._document, self._lane = document, lane
         self.wants_fit = False
         """Whether the next whole pass is to size the layers to their wires."""
-        self.training = False
+        self.training = document.header.mode == "train"
         """The mode. In training, the batch is that of the next step, dropout drops and a Training node gives 1."""
         self.example = FIRST
         self._outside = object()

@@ -11,8 +11,9 @@ from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.files import first_example
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.engine.authoring.opening import settle
+from wiregrad.engine.importing import formats
 from wiregrad.engine.run import blas
-from wiregrad.graph import limits, reading
+from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError
 
 _SECONDS_FOR_DATA = 0.1  # After that the window goes on, and shows progress.
@@ -25,7 +26,7 @@ def open_editor(path: Path | None) -> None:
     if path is None:
         session.open(first_example())
     else:
-        session.open(reading.read(path), path.absolute())
+        session.open(formats.read(path), None if formats.is_model(path) else path.absolute())
     check_display()
     if path is not None:
         preferences.remember(path.absolute())

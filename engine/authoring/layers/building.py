@@ -10,6 +10,7 @@ import numpy as np
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.authoring.layers.layer import LAYERS, Body, Layer, as_written, count
 from wiregrad.engine.ir.settings import check_settings
+from wiregrad.engine.lowering.kinds.sources import FOREIGN
 from wiregrad.engine.lowering.seeds import draws
 from wiregrad.engine.ops.tokens import SEED
 from wiregrad.graph import edits
@@ -20,6 +21,8 @@ from wiregrad.graph.training_settings import INHERITED
 
 _COMMON = (count("inputs", 1, "The input size, which follows the wire."), SEED)
 _MOST_NAMED = 4
+_KEPT = (*INHERITED, *(setting.name for setting in FOREIGN))
+"""By a node that is made afresh in the place of another."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +77,9 @@ def weight_bytes(nodes: Iterable[Node | None]) -> int:
     return sum(node.value.nbytes for node in nodes if node and node.value is not None)
 
 
-def planned_bytes(layer: Layer, settings: Mapping[str, Any]) -> int:
-    return weight_bytes(_whole(layer.name, _record(layer, settings)).values())
+def undrawn(layer: Layer, path: str, settings: Mapping[str, Any]) -> dict[str, Node]:
+    """A layer's node and body, with no wire and no weight drawn."""
+    return _whole(path, _record(layer, settings))
 
 
 def ports_of(layer: Layer, settings: Mapping[str, Any]) -> list[str]:
@@ -85,7 +89,7 @@ def ports_of(layer: Layer, settings: Mapping[str, Any]) -> list[str]:
 def new_layer(kind: str, name: str = "", /, **settings: Any) -> dict[str, Node]:
     """A layer's node and body, as `edits.insert` takes them."""
     layer, name = LAYERS[kind], name or kind
-    nodes = _whole(name, _record(layer, settings))
+    nodes = undrawn(layer, name, settings)
     ports: dict[Port, None] = dict.fromkeys(ports_of(layer, settings))
     nodes[name] = replace(nodes[name], inputs=ports, at=(0.0, 0.0))
     return {path: _drawn(node) for path, node in nodes.items()}
@@ -138,7 +142,7 @@ def _changed_nodes(
         lost += [each for each in replaced if _is_trained(document.nodes[each], before.get(name, planned))]
         nodes |= dict.fromkeys(replaced) | {each: _drawn(node) for each, node in _whole(inner, planned).items()}
         if present and (made := nodes[inner]):
-            kept = {key: value for key, value in present.settings.items() if key in INHERITED}
+            kept = {key: value for key, value in present.settings.items() if key in _KEPT}
             nodes[inner] = replace(made, settings={**made.settings, **kept}, label=present.label, at=present.at)
     had, has = ({name for name, node in body.items() if node.traits.is_port} for body in (before, after))
     inputs = {port: source for port, source in owner.inputs.items() if port not in had - has}

@@ -11,6 +11,7 @@ from wiregrad.engine.authoring.layers.layer import (
     Shapes,
     activation_words,
     biased,
+    constant,
     count,
     declare,
     finished,
@@ -49,10 +50,20 @@ def _dense_formula(bias: bool, activation: str, tied: str, **_: object) -> str:
     return finished_formula("x @ Wᵀ" if tied == "transposed" else "x @ W", bias, activation)
 
 
-def _embedding(inputs: int, tokens: int, units: int, positions: bool, init: str, gain: float, lends: bool) -> Body:
+def _embedding(
+    inputs: int, tokens: int, units: int, positions: bool, padding: int | None, init: str, gain: float, lends: bool
+) -> Body:
     body = {"table": weight(init, tokens, units, gain=gain), "rows": node("take", "table", "x")}
+    if padding is not None:
+        body |= {
+            "padding": constant(padding),
+            "is_padding": node("equal", "x", "padding"),
+            "for_each_unit": node("new_axis", "is_padding"),
+            "held": node("stop_gradient", "rows"),
+            "kept": node("where", "for_each_unit", "held", "rows"),
+        }
     if positions:
-        body |= {"places": weight(init, inputs, units, gain=gain), "placed": node("add", "rows", "places")}
+        body |= {"places": weight(init, inputs, units, gain=gain), "placed": node("add", [*body][-1], "places")}
     return {**finished(body), **(outputs(W="table") if lends else {})}
 
 
@@ -67,7 +78,8 @@ declare(Layer(
     "Learns a vector for each token number.", _embedding,
     (
         TOKENS, count("units", 16, "The size of each vector."),
-        Setting("positions", "bool", False, "Also learn a vector for each position, and add it."), *DRAWN, LENDS,
+        Setting("positions", "bool", False, "Also learn a vector for each position, and add it."),
+        Setting("padding", "int", None, "This token's vector gets no gradient here.", least=0), *DRAWN, LENDS,
     ),
     summary=lambda tokens, positions, **_: [counted(tokens, "token"), *["positions"] * positions],
     keywords="lookup token",

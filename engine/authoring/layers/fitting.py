@@ -8,8 +8,8 @@ from wiregrad.engine.authoring.layers.building import (
     Refit,
     layer_of,
     layer_settings,
-    planned_bytes,
     reconfigure,
+    undrawn,
     weight_bytes,
 )
 from wiregrad.engine.authoring.layers.from_data import settings_from_data, time_axis
@@ -92,7 +92,7 @@ def _fit(document: Document, path: str, values: Mapping[str, object], data: Data
     if wanted.items() <= settings.items():
         return Refit(Edit())
     try:
-        limits.check_weights(drawn + planned_bytes(layer, settings | wanted))
+        limits.check_weights(drawn + weight_bytes(undrawn(layer, path, settings | wanted).values()))
         return reconfigure(document, path, **wanted)
     except WiregradError as error:
         return Refit(Edit(), f"'{display_name(path, node)}' cannot fit its input: {error}.")

@@ -24,7 +24,7 @@ def count(name: str, default: int | None, help: str) -> Setting:
     return Setting(name, "int", default, help, least=1)
 
 
-ACTIVATIONS = ("none", "relu", "tanh", "sigmoid", "leaky_relu", "elu", "gelu", "silu", "softplus")
+ACTIVATIONS = ("none", "relu", "tanh", "sigmoid", "leaky_relu", "elu", "gelu", "exact_gelu", "silu", "softplus")
 ACTIVATION = Setting("activation", "choice", "none", "The function applied last.", ACTIVATIONS)
 BIAS = Setting("bias", "bool", True, "Learn a number to add to each output.")
 _INITS = ("glorot", "he", "normal", "zeros")

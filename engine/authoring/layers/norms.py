@@ -80,8 +80,28 @@ def _running(name: str, start: float, target: str, shape: Shape) -> Body:
     }
 
 
-def _batch_norm(inputs: int, rank: int, momentum: float, eps: float) -> Body:
+def _fixed_norm(shape: Shape, eps: float) -> Body:
+    """All that does not depend on x is worked out first, on one number for each channel."""
+    body = {"x": node("port"), "eps": constant(eps), "gain": weight("ones", *shape), "b": weight("zeros", *shape)}
+    for name, start in (("mean", 0), ("variance", 1)):
+        body[f"running_{name}"] = state(f"next_{name}", start, *shape)
+        body[f"next_{name}"] = node("stop_gradient", f"running_{name}")
+    return body | {
+        "padded": node("add", "running_variance", "eps"),
+        "spread": node("sqrt", "padded"),
+        "factor": node("div", "gain", "spread"),
+        "offset": node("mul", "running_mean", "factor"),
+        "shift": node("sub", "b", "offset"),
+        "scaled": node("mul", "x", "factor"),
+        "shifted": node("add", "scaled", "shift"),
+        **outputs(y="shifted"),
+    }
+
+
+def _batch_norm(inputs: int, rank: int, momentum: float, eps: float, statistics: str) -> Body:
     shape = _for_each_channel(inputs, rank)
+    if statistics == "fixed":
+        return _fixed_norm(shape, eps)
     over = {"axis": [0, *range(2, rank)], "keepdims": True} if rank > 2 else {"axis": 0}
     body = {
         "x": node("port"),
@@ -108,8 +128,12 @@ _STANDARDISED = "gain · (x − mean) / √(variance + eps)"
 declare(Layer(
     "batch_norm", "BatchNorm", "norm", f"{_STANDARDISED} + b",
     "Brings each channel to mean 0 and spread 1: by the batch in training, and otherwise by running averages.",
-    _batch_norm, (Setting("momentum", "float", 0.1, "How far the averages move towards each batch.", least=0), _EPS),
-    channel_axis, (RANK,), keywords="batch normalise",
+    _batch_norm,
+    (
+        Setting("momentum", "float", 0.1, "How far the averages move towards each batch.", least=0), _EPS,
+        Setting("statistics", "choice", "batch", "Fixed: use the averages in training too.", ("batch", "fixed")),
+    ),
+    channel_axis, (RANK,), lambda statistics, **_: ["fixed"] * (statistics == "fixed"), keywords="batch normalise",
 ))
 declare(Layer(
     "group_norm", "GroupNorm", "norm", f"{_STANDARDISED} + b",

@@ -12,7 +12,7 @@ from wiregrad.engine.lowering.context import Context
 from wiregrad.engine.lowering.kind import Kind
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.declare import declare
-from wiregrad.engine.ops.logic import identity
+from wiregrad.engine.ops.logic import HOLDS, PLACE, identity
 from wiregrad.engine.ops.tokens import SEED
 from wiregrad.graph import limits
 from wiregrad.graph.arrays import absence, frozen_array
@@ -36,6 +36,10 @@ INIT = Setting("init", "choice", None, "How the value was first drawn.", tuple(I
 GAIN = Setting("gain", "float", 1.0, "A factor on the numbers that the initialiser draws.", least=0)
 FANS = Setting("fans", "ints", None, "The inputs and outputs of each unit, if the shape does not show them.", least=1)
 DRAWING = (INIT, SEED, GAIN, FANS)
+KNOWN_AS = Setting("known_as", "names", (), "Its names in the model that it came from. A tied weight has several.")
+LAYOUT = Setting("layout", "choice", "same", "How that model lays its numbers out.", ("same", "turned", "vector"))
+FOREIGN = (KNOWN_AS, LAYOUT, PLACE, HOLDS)
+OF_ANY_VALUE = (*DRAWING, *FOREIGN)
 """The settings that any node with a value may have besides its own."""
 
 

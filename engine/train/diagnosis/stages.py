@@ -9,7 +9,7 @@ from wiregrad.engine.lowering import Lowered
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import Node, id_of, join, node_of, scope_of
 
-RECTIFIERS = ("relu", "leaky_relu", "elu", "gelu", "silu", "softplus")
+RECTIFIERS = ("relu", "leaky_relu", "elu", "gelu", "exact_gelu", "silu", "softplus")
 SQUASHERS = ("tanh", "sigmoid")
 PRODUCTS = ("matmul", "einsum", "mul", "take", "conv1d", "conv2d", "conv_transpose2d")
 RESHAPING = ("reshape", "transpose", "matrix_transpose", "new_axis")

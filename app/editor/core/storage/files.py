@@ -16,6 +16,7 @@ from wiregrad.editor.core.storage.copy_files import Origin, read_copy
 from wiregrad.editor.core.storage.preferences import Preferences
 from wiregrad.editor.core.storage.versions import Version, Versions
 from wiregrad.engine.authoring.opening import settle
+from wiregrad.engine.importing import formats
 from wiregrad.graph import reading, saving, weights_file
 from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.document import Document
@@ -90,19 +91,22 @@ class Files:
 
     def open(self) -> None:
         self.settle()
-        request = FileRequest("Open a graph", "Open", self.folder(), SUFFIXES, must_exist=True)
+        request = FileRequest("Open a graph", "Open", self.folder(), (*SUFFIXES, formats.ONNX_SUFFIX), must_exist=True)
         self._prompts.choose_file(request, self.open_path)
 
     def open_path(self, path: Path) -> None:
         # Read before asking, so that nobody discards work for a file that will not open.
         def replace_work(opened: Opened, saves: int) -> None:
-            if saves == self._saves:
+            if formats.is_model(path):  # It is no file to save to.
+                self.show(opened, None, f"Imported {path}", stem=path.stem)
+                self._preferences.remember(path)
+            elif saves == self._saves:
                 self.show(opened, path, f"Opened {path}")
             else:  # The answer was to save, and perhaps to this very file.
                 self.open_path(path)
 
         self.settle()
-        self.read(partial(reading.read, path), lambda opened: self.leave(partial(replace_work, opened, self._saves)))
+        self.read(partial(formats.read, path), lambda opened: self.leave(partial(replace_work, opened, self._saves)))
 
     def reload(self) -> None:
         """To offer to save first would defeat the purpose."""
@@ -212,7 +216,7 @@ class Files:
 
         def work() -> Opened:
             settle(document := read())
-            return Opened(document, whole_pass(document.copy()))
+            return Opened(document, whole_pass(document.copy(), training=document.header.mode == "train"))
 
         def take(job: Job[Opened]) -> None:
             if self._reading is request:

@@ -14,6 +14,7 @@ from wiregrad.editor.core.stepper import Stepper, walk_of
 from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.files import Files, Prompts
 from wiregrad.editor.features.exporting.pictures import FORMATS, save_picture, save_steps, step_paths
+from wiregrad.engine.export import FORMATS as FORMAT_TITLES
 from wiregrad.engine.export import TARGETS, write_export
 from wiregrad.engine.export.files import purposes
 from wiregrad.engine.teaching.explain import written_out
@@ -39,10 +40,13 @@ class Exports:
         export, picture = "File/Export", "File/Save picture"
         self.commands = [
             *(Command(export, f"{title}…", (), partial(self.code, name)) for name, title in TARGETS.items()),
+            *(Command(export, f"{title}…", (), partial(self.model, name)) for name, title in FORMAT_TITLES.items()),
             Command(export, "Both passes as LaTeX…", (), self.latex, has_loss),
             *(Command(picture, f"{end[1:].upper()}…", (), partial(self.picture, end)) for end in FORMATS),
             Command(picture, "One for each step…", (), self.series, lambda: has_loss() and not self._series),
-            Command("File", "Load weights…", (), self.load_weights, help="From an exported script's --save file."),
+            Command(
+                "File", "Load weights…", (), self.load_weights, help="From safetensors, or a script's --save file."
+            ),
         ]
 
     def code(self, target: str) -> None:
@@ -53,6 +57,14 @@ class Exports:
         # Not the bare stem: a graph named `numpy` or `random` would shadow the module that the export imports.
         name = f"{self._files.stem.replace('-', '_')}_{target}"
         self._save(f"Export to {TARGETS[target]}", "Export", name, (".py",), write)
+
+    def model(self, target: str) -> None:
+        def write(path: Path) -> str:
+            self._session.finish_fitting()
+            write_export(self._session.document, target, path)
+            return f"Exported {path}"
+
+        self._save(f"Export to {target}", "Export", self._files.stem, (f".{target}",), write)
 
     def latex(self) -> None:
         def write(path: Path) -> str:
@@ -102,7 +114,8 @@ class Exports:
                     self._session.tell(f"Loaded {loaded.summary} from {path}")
 
         self._files.settle()
-        self._prompts.choose_file(FileRequest("Load weights", "Load", self._start(), (".npz",), must_exist=True), load)
+        request = FileRequest("Load weights", "Load", self._start(), (".npz", ".safetensors"), must_exist=True)
+        self._prompts.choose_file(request, load)
 
     def update(self) -> bool:
         if (series := self._series) and series.done():

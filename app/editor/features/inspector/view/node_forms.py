@@ -17,7 +17,7 @@ from wiregrad.engine.authoring import catalog, sources
 from wiregrad.engine.ir.shapes import shape_text
 from wiregrad.engine.lowering.kind import Kind
 from wiregrad.engine.lowering.kinds import notes
-from wiregrad.engine.lowering.kinds.sources import AXES, DRAWING, INITIALISERS
+from wiregrad.engine.lowering.kinds.sources import AXES, DRAWING, INITIALISERS, OF_ANY_VALUE
 from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import WiregradError
@@ -116,7 +116,7 @@ class NodeSettings(NodeForm):
 
     def _known(self, path: str) -> set[str]:
         op = catalog.op_of(self.session.document.nodes[path])
-        declared = (*op.settings, *DRAWING) if op.traits.holds_value else op.settings
+        declared = (*op.settings, *OF_ANY_VALUE) if op.traits.holds_value else op.settings
         return {*(setting.name for setting in declared), *(op.records if isinstance(op, Kind) else ())}
 
     def _configure(self, name: str, value: Any) -> Edit:
