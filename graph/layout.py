@@ -21,6 +21,8 @@ ROW_GAP = 28
 _PART_GAP = 56
 _STEP_GAP = (160, 90)
 _PAGE_ASPECT = 1.3
+_SCREEN_ASPECT, _WIDEST_UNWRAPPED, _MOST_WRAPPED = 2.2, 3000, 400
+_LINE_GAP, _WORTH_A_WIRE = 90, 500
 _PORT_LEANS = (120, 22)
 """How strongly a reader's order of ports sorts its sources. Neither suits every graph, so a small one tries both."""
 _MOST_NODES_TRIED_TWICE = 150
@@ -46,6 +48,30 @@ def arrange(document: Document, scope: str, sizes: Mapping[str, Size]) -> dict[s
     sweeps = max(1, min(_MOST_SWEEPS, _SWEEP_BUDGET // (len(by_id) + 1)))
     placed = [_place_part({name: sources[name] for name in part}, by_id, sweeps) for part in parts]
     return {join(scope, name): place for name, place in _shelve(placed, by_id).items()}
+
+
+def wrapped(document: Document, scope: str, places: Mapping[str, Point], sizes: Mapping[str, Size]) -> dict[str, Point]:
+    """An arrangement too long to read on a screen, in rows as of text. Each row ends where few wires go on."""
+    width, height = _extent(places, sizes)
+    rows = round(math.sqrt(width / (_SCREEN_ASPECT * (height + _LINE_GAP))))
+    if width <= _WIDEST_UNWRAPPED or rows < 2 or len(places) > _MOST_WRAPPED:
+        return dict(places)
+    reach = {path: x for path, (x, _) in places.items()}
+    for source, reader in document.wiring(scope).edges():
+        if (pair := {join(scope, source), join(scope, reader)}) <= places.keys():
+            reach[join(scope, source)] = max(reach[join(scope, source)], *(places[path][0] for path in pair))
+    crossing = {edge: sum(places[path][0] < edge <= end for path, end in reach.items()) for edge, _ in places.values()}
+    cuts = [0.0]
+    for row in range(1, rows):
+        costs = {edge: count + abs(edge - row * width / rows) / _WORTH_A_WIRE for edge, count in crossing.items()}
+        cuts += sorted((edge for edge in costs if edge > cuts[-1]), key=costs.__getitem__)[:1]
+    found, top = dict[str, Point](), 0.0
+    for left, right in pairwise([*cuts, math.inf]):
+        line = {path: (x - left, y) for path, (x, y) in places.items() if left <= x < right}
+        highest = min(y for _, y in line.values())
+        found |= {path: (x, y - highest + top) for path, (x, y) in line.items()}
+        top = _extent(found, sizes)[1] + _LINE_GAP
+    return found
 
 
 def arrange_steps(

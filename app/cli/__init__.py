@@ -23,6 +23,7 @@ from wiregrad.cli import (
     predict,
     render,
     run,
+    summary,
     sweep,
     train,
 )
@@ -33,7 +34,7 @@ from wiregrad.graph.errors import WiregradError
 
 _COMMANDS = (
     edit, run, train, fit, sweep, predict, generate, diagnose, check, explain, render, import_model, export, formula,
-    load_weights, examples,
+    summary, load_weights, examples,
 )  # fmt: skip
 
 

@@ -53,10 +53,11 @@ class Chain:
         self.nodes[name := self._free(stem)] = Node("const", value=frozen_array(float(f"{value:.8g}")))
         return name
 
-    def end_in_a_loss(self, dataset: Dataset, **output_settings: Any) -> str:
-        """Adds the last layer and the loss, and returns that."""
+    def end_in_a_loss(self, dataset: Dataset, has_head: bool = False, **output_settings: Any) -> str:
+        """Adds the last layer, unless there is one, and the loss. Returns that."""
         classes, (mean, spread) = dataset.classes or dataset.labels, target_scale(dataset)
-        self.add("dense", "output", units=len(classes) or 1, **output_settings)
+        if not has_head:
+            self.add("dense", "output", units=len(classes) or 1, **output_settings)
         if not classes:
             self.add("flatten", "flatten")
         # A new network gives numbers near 1, and would take very long to grow to, say, house prices.

@@ -1,5 +1,6 @@
 """What the weights, inputs and outputs of a graph are called, and how they are laid out, in the world outside."""
 
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,12 +39,21 @@ def learned(document: Document) -> dict[str, Known]:
     return found
 
 
+def inputs(document: Document) -> list[str]:
+    """In the model's order. One of whole numbers is a constant, and one that data is wired to is an Argument."""
+    nodes = document.children().items()
+    is_own = (
+        node.op in ("input", "argument") or (node.op == "const" and KNOWN_AS.name in node.settings) for _, node in nodes
+    )
+    return _in_order(dict(compress(nodes, is_own)))
+
+
 def results(document: Document) -> list[str]:
     """The Result nodes, in the model's order."""
-    return in_order({path: node for path, node in document.children().items() if node.op == "result"})
+    return _in_order({path: node for path, node in document.children().items() if node.op == "result"})
 
 
-def in_order(nodes: dict[str, Node]) -> list[str]:
+def _in_order(nodes: dict[str, Node]) -> list[str]:
     return sorted(nodes, key=lambda path: (PLACE.check(nodes[path].settings.get(PLACE.name)), path))
 
 

@@ -36,11 +36,11 @@ class End(NamedTuple):
 class Boundary:
     def __init__(self, document: Document, lowered: Lowered) -> None:
         self._document, self._lowered = document, lowered
-        nodes = document.children()
-        inputs = foreign.in_order({path: node for path, node in nodes.items() if node.op == "input"})
+        inputs = foreign.inputs(document)
         sources = _answers(document, lowered)
         self._wider = None if lowered.datasets else _with_more_rows(document, inputs, sources)
-        self.inputs = [self._end(source, lowered.values[source]) for source in (*lowered.data_feeds, *inputs)]  # type: ignore[arg-type]
+        given = {source: lowered.values.get(source) for source in (*lowered.data_feeds, *inputs)}
+        self.inputs = [self._end(source, var) for source, var in given.items() if isinstance(var, Var)]
         self.outputs = [
             self._end(source, var, f".{place}" * (var is not lowered.values[source]))
             for source in sources
@@ -62,7 +62,7 @@ class Boundary:
     def _end(self, source: str, var: Var, suffix: str = "") -> End:
         document = self._document
         node = document.nodes[node_of(source)]
-        if node.op in ("input", "result"):
+        if node.op in ("input", "const", "argument", "result"):
             name, dtype = foreign.name_of(document, source), foreign.dtype_of(document, source)
         else:
             name, dtype = source + suffix, np.dtype("int64" if var.dtype == "int" else document.header.dtype)
@@ -85,7 +85,7 @@ def _answers(document: Document, lowered: Lowered) -> list[str]:
 
 def _with_more_rows(document: Document, inputs: list[str], answers: list[str]) -> Lowered | None:
     """The graph with one more row in each input that has as many as the first. None unless it then still computes."""
-    shapes = {path: np.shape(document.nodes[path].value) for path in inputs}  # type: ignore[arg-type]
+    shapes = {path: getattr(document.nodes[path].value, "shape", ()) for path in inputs}
     rows = next((shape[0] for shape in shapes.values() if shape), 0)
     wider = {
         path: replace(document.nodes[path], value=np.broadcast_to(0.0, (rows + 1, *shape[1:])))

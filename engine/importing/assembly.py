@@ -105,7 +105,8 @@ class Assembly:
         if step.held is None:
             value = None if step.value is None else self._array(step.value)
             label = label or number_label(value) * (step.op == "const")
-            return {path: Node(step.op, self._wires[path], step.settings, value, label)}
+            op = "const" if step.op == "input" and "holds" in step.settings else step.op  # Tokens have no gradient.
+            return {path: Node(op, self._wires[path], step.settings, value, label)}
         nodes = undrawn(LAYERS[step.op], path, step.settings)
         nodes[path] = replace(nodes[path], inputs=self._wires[path], label=label)
         for inner, weight in step.held.items():

@@ -23,7 +23,7 @@ _ROUNDING = {"float32": 1e-4, "float64": 1e-10}
 
 
 def _input_paths(document: Document) -> dict[str, str]:
-    return {foreign.name_of(document, path): path for path, node in document.children().items() if node.op == "input"}
+    return {foreign.name_of(document, path): path for path in foreign.inputs(document)}
 
 
 def with_inputs(document: Document, inputs: Arrays) -> Document:
@@ -54,6 +54,7 @@ def with_fixed_shapes(
     """The first axis of the `batched` inputs is known to be free."""
     batched = batched or _with_rows_apart(document, inputs, recorded_for)
     is_free: dict[tuple[tuple[int, ...], ...], bool] = {}
+    guarded: set[tuple[int, ...]] = set()
     for name, path in _input_paths(document).items():
         free, choices = {0} if name in batched else set(), _other_axes(array := inputs[name])
         for axes in choices:
@@ -61,7 +62,9 @@ def with_fixed_shapes(
                 longer = {other: _grown(each, axes) for other, each in inputs.items() if each.shape == array.shape}
                 is_free[key] = bool(checked(partial(recorded_for, longer), with_inputs(document, longer)))
             free |= {*axes} if is_free[key] else set()
-        if array.ndim and (0 not in free or (choices and len(free) == 1)):
+        # An input of the same shape as one that is guarded, such as a mask, can only go along with that.
+        if array.ndim and (0 not in free or (choices and len(free) == 1)) and array.shape not in guarded:
+            guarded.add(array.shape)
             document.apply(_guard(document, path, [-1 if axis in free else n for axis, n in enumerate(array.shape)]))
     return document
 
@@ -69,7 +72,7 @@ def with_fixed_shapes(
 def _guard(document: Document, path: str, sizes: list[int]) -> Edit:
     guard = edits.free_id(f"{path}_shape", document.wiring())
     rewiring = edits.redirect_readers(document, TOP, lambda source: guard if source == path else source)
-    return rewiring.then(Edit({guard: Node("fixed_shape", {0: path}, {"sizes": sizes})}))
+    return rewiring.then(Edit({guard: Node("fixed_shape", {0: path}, {"sizes": sizes}, label="shape")}))
 
 
 def _other_axes(array: Array) -> list[tuple[int, ...]]:

@@ -10,12 +10,13 @@ import numpy as np
 from wiregrad.engine.importing.assembly import Assembly
 from wiregrad.engine.importing.comparing import evaluated
 from wiregrad.engine.importing.free_sizes import checked, with_fixed_shapes, with_inputs
-from wiregrad.engine.importing.grouping import grouped
+from wiregrad.engine.importing.grouping import grouped, set_preparations_apart
 from wiregrad.engine.importing.recognition import recognise
 from wiregrad.engine.importing.recording import Deciding, Recording, recording
 from wiregrad.engine.importing.tensors import SOURCES, Step, needed_for
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.lowering import Lowered
+from wiregrad.engine.ops.windows import AXES
 from wiregrad.engine.run.interpret import Run
 from wiregrad.graph import limits
 from wiregrad.graph.arrays import Array
@@ -25,7 +26,7 @@ from wiregrad.graph.errors import WiregradError, counted
 
 _PRIMES = (11, 13, 17, 19, 23, 29, 31)
 _EXACT = {"float32": 2**24, "float64": 2**53}
-_MOST_MODULES = 3
+_MOST_MODULES, _COLOURS = 3, (1, 3)
 _OPTIMIZER = ({"rule": "adam"}, {"rule": "learning_rate", "rate": 0.001})
 
 
@@ -133,13 +134,16 @@ def _in_groups(recorded: Recording) -> list[Step]:
     needed = needed_for(recorded.results)
     recognise(pruned(recorded.steps), recorded.shared)
     needed = needed_for(recorded.results)
-    return grouped(pruned(recorded.steps))
+    set_preparations_apart(steps := pruned(recorded.steps))
+    return grouped(steps)
 
 
 def _document(recorded: Recording, steps: list[Step], header: Header) -> tuple[Document, Assembly]:
     for step in recorded.inputs:
         if step.value is not None and step.value.ndim == 2 and step.value.dtype.kind != "f":
             step.settings["axes"] = ["batch", "time"]
+        elif step.value is not None and step.value.ndim == 4 and step.value.shape[1] in _COLOURS:
+            step.settings["axes"] = [*AXES[2]]
     assembly, first = Assembly(steps, recorded.inputs, header.dtype), recorded.results[0]
     limits.check_weights(sum(node.value.nbytes for node in assembly.nodes.values() if node.value is not None))
     loss = None if "holds" in first.settings else assembly.paths[first]

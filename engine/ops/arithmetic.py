@@ -1,5 +1,7 @@
 """Ops of two inputs. A rule may return the broadcast shape: the differentiator sums it down to its input's."""
 
+import math
+
 import numpy as np
 
 from wiregrad.engine.ir.kernels import helper
@@ -7,7 +9,7 @@ from wiregrad.engine.ir.lanes import Lanes
 from wiregrad.engine.ir.op import Map, Op
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.shapes import Shape, broadcast, is_free, shape_text
-from wiregrad.engine.ops.declare import TWO_INPUTS, apply, cost_of_product, declare, sample
+from wiregrad.engine.ops.declare import TWO_INPUTS, apply, declare, sample
 from wiregrad.engine.ops.logic import where
 from wiregrad.engine.ops.shape import expand, reshape, swap_last
 from wiregrad.graph.arrays import Array
@@ -145,7 +147,7 @@ def _right_share(g: Var, out: Var, a: Var, b: Var) -> Var:
 
 declare(Op(
     "matmul", ("a", "b"), "a @ b", rules=(_left_share, _right_share), shape=_product_shape, lanes=_product_lanes,
-    primitive="product", memory="new", cost=cost_of_product, ufunc="matmul",
+    primitive="product", memory="new", cost=lambda out, a, b: math.prod(out) * a[-1], ufunc="matmul",
     torch="a @ b",
     samples=tuple(
         sample(a, b) for a in [(3,), (2, 3), (4, 2, 3), (2, 1, 2, 3)] for b in [(3,), (3, 2), (4, 3, 2)]

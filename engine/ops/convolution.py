@@ -178,6 +178,7 @@ for _count, _title, _noun in ((2, "Convolution", "image"), (1, "Convolution in 1
         ),
         shape=partial(_convolved, _count), lanes=lambda out, *shapes, **how: [_mixed(out, 0), _mixed(out, 1)],
         settings=(STRIDE, PADDING, DILATION, GROUPS), meanings=(AXES[_count],) * 2, memory="new",
+        cost=lambda out, image, kernel: math.prod((*out, *kernel[1:])),
         torch=partial(_torch_convolution, _count), samples=_SAMPLES[_count],
         jax=lambda **how: f"convolve(image, kernel{keywords(movement(how))})",
         category="Arithmetic", title=_title, symbol="∗", formula="image ∗ kernel", keywords="filter correlate",
@@ -257,7 +258,8 @@ declare(Op(
         lambda g, out, image, kernel, **how: apply("kernel_gradient", image, kernel, g, **movement(how)),
     ),
     shape=_transposed, lanes=lambda out, *shapes, **how: [_mixed(out, 0), _mixed(out)],
-    settings=TRANSPOSED, meanings=(AXES[2],) * 2, memory="new", cost=cost_of_product,
+    settings=TRANSPOSED, meanings=(AXES[2],) * 2, memory="new",
+    cost=lambda out, image, kernel: math.prod((*image, *kernel[1:])),
     torch="F.conv_transpose2d(image, kernel, None, stride, padding, output_padding, groups, dilation)",
     samples=(
         sample((1, 1, 2, 2), (1, 2, 2, 2)),

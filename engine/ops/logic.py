@@ -55,12 +55,13 @@ declare(Map(
     help="Passes the value on, and lets no gradient back.",
 ))
 
-declare(Map(
-    "result", ("x",), "x", rules=(lambda g, out, x, **marks: g,), decomposition=lambda x, **marks: apply("identity", x),
-    settings=(PLACE, HOLDS), dtype="same", memory="view", is_linear=True, torch="x", samples=ONE_INPUT,
-    category="Structure", title="Result", symbol="▶", formula="x, as an output of the model", keywords="output onnx",
-    help="Marks an output of the whole model, which ONNX gives under this node's name.",
-))
+for _name, _symbol, _end in (("argument", "▷", "input"), ("result", "▶", "output")):
+    declare(Map(
+        _name, ("x",), "x", rules=(lambda g, out, x, **marks: g,), decomposition=lambda x, **_: apply("identity", x),
+        settings=(PLACE, HOLDS), dtype="same", memory="view", is_linear=True, torch="x", samples=ONE_INPUT,
+        category="Structure", title=_name.title(), symbol=_symbol, formula=f"x, as an {_end} of the model",
+        keywords="onnx", help=f"Marks an {_end} of the whole model, which ONNX knows by this node's name.",
+    ))
 declare(Op(
     "training", ("training",), "np.bool_(training)", supplied=("training",), shape=scalar, dtype="bool",
     torch="torch.tensor(float(training), dtype=DTYPE)", samples=(sample(),),

@@ -25,24 +25,30 @@ class Work(NamedTuple):
 
 def work_of(block: Block) -> Work:
     calls = numbers = products = multiply_adds = 0
-    for step, times in _applications(block, 1):
+    for step, times in applications(block):
         calls += times
         numbers += times * math.prod(step.output.shape) * (step.op.memory != "view")
-        if step.op.cost and not step.op.elementwise:
-            products += times
-            multiply_adds += times * step.op.cost(step.output.shape, *(var.shape for var in step.inputs))
+        products += times * bool(own := multiply_adds_of(step))
+        multiply_adds += times * own
     return Work(calls, numbers, products, multiply_adds)
 
 
-def _applications(block: Block, times: int) -> Iterator[tuple[Apply, int]]:
+def multiply_adds_of(step: Apply) -> int:
+    """Of a product or a convolution. Other steps count as none."""
+    cost = None if step.op.elementwise else step.op.cost
+    return int(cost(step.output.shape, *(var.shape for var in step.inputs))) if cost else 0
+
+
+def applications(block: Block, times: int = 1) -> Iterator[tuple[Apply, int]]:
+    """Each with how often it runs."""
     for step in block.steps:
         match step:
             case Apply():
                 yield step, times
             case Call():
-                yield from _applications(step.body, times)
+                yield from applications(step.body, times)
             case Branch():
-                yield from _applications(step.then, times)
-                yield from _applications(step.otherwise, times)
+                yield from applications(step.then, times)
+                yield from applications(step.otherwise, times)
             case Loop():
-                yield from _applications(step.body, times * step.count)
+                yield from applications(step.body, times * step.count)

@@ -53,7 +53,7 @@ def in_the_editor(file):
     """The seconds until it shows, its peak in GB, and the longest frame while it works out a pass."""
     began = time.perf_counter()
     with Editor(file.parent / file.stem, file, arrangement="auto") as editor:
-        editor.wait_for(lambda state: state["loss"] is not None, "the first pass")
+        assert editor.evaluate("session.trace.loss") is not None
         opening = time.perf_counter() - began
         editor.evaluate("session.switch_mode()")
         waits = []

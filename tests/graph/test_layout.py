@@ -59,3 +59,14 @@ def test_a_double_wire_counts_twice():
     nodes = {"c": reading(), "x": reading(), "u": reading("x", "x"), "v": reading("c", "x"), "f": reading("u", "v")}
     places = arrange(Document(nodes), TOP, dict.fromkeys(nodes, (124, 74)))
     assert places["x"][1] < places["c"][1]
+
+
+def test_a_long_chain_is_wrapped_where_one_wire_goes_on():
+    nodes = {"n0": Node("input")} | {
+        f"n{i}": Node("add", {0: f"n{i - 1}", 1: f"n{(i - 1) // 3 * 3}"}) for i in range(1, 31)
+    }
+    graph, sizes = Document(nodes), dict.fromkeys(nodes, (150, 80))
+    places = wrapped(graph, TOP, arrange(graph, TOP, sizes), sizes)
+    starts = [i for i in range(1, 31) if places[f"n{i}"][0] < places[f"n{i - 1}"][0]]
+    assert (len(starts) > 1, {start % 3 for start in starts}) == (True, {1})
+    assert all(places[f"n{start}"][1] > max(places[f"n{i}"][1] for i in range(start)) + 80 for start in starts)

@@ -12,6 +12,7 @@ from wiregrad.editor.canvas import detours
 from wiregrad.editor.canvas.boxes import TENSOR_SIZE, Boxes, Face, NodeBox
 from wiregrad.editor.canvas.routes import Route
 from wiregrad.editor.core.lens import whole
+from wiregrad.editor.core.shading import Shading
 from wiregrad.editor.draw.geometry import LONGEST_HANDLE, Curve, Rect
 from wiregrad.engine.data.loading import STILL_LOADING
 from wiregrad.engine.run.interpret import Times
@@ -47,6 +48,7 @@ class Board:
         """The trace is for earlier values than the document's."""
         self.example = FIRST
         self.lit: Mapping[str, Array] = {}
+        self.shading: Shading | None = None
         self.troubles = self._find_troubles()
         self._place_newcomers()
         self.paths = list(self.boxes)
@@ -147,7 +149,7 @@ class Board:
         sizes = {path: size for path, size in self.sizes.items() if self.boxes[path].node.at is None}
         settled = [path for path in self.boxes if path not in sizes]
         taken = self.bounds(settled).grown(2 * layout.ROW_GAP) if settled else Rect(0, 0, 0, 0)
-        arranged = layout.arrange(self.document, self.scope, sizes)
+        arranged = layout.wrapped(self.document, self.scope, layout.arrange(self.document, self.scope, sizes), sizes)
         places = {path: (taken.left + x, taken.bottom + y) for path, (x, y) in arranged.items()}
         self.document.apply(edits.move(self.document, places))
         self.boxes.follow(self.trace)

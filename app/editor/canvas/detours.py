@@ -45,6 +45,8 @@ class Detours:
     def lead(self, start: Point, end: Point) -> Route | None:
         """None if the plain curve is clear, or there is no way round."""
         first, last = start[0] + _TURNING_ROOM, end[0] - _TURNING_ROOM
+        if end[0] < start[0] and end[1] > start[1]:
+            return Route.to_next_row(start, end, self._nodes)
         if first >= last or self._count == MOST_DETOURS:
             return None
         left, top, right, bottom = self._nodes.T

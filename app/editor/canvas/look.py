@@ -20,6 +20,7 @@ IDLE_HEADER = themed((56, 63, 80), (104, 112, 130))
 WARNING_FILL = themed((109, 86, 52), (142, 90, 10))
 LOSS: Colour = (198, 66, 88, 255)
 
+_COLD, _WARM, _HOT = (28, 58, 132, 255), (134, 46, 140, 255), (214, 72, 24, 255)
 _OTHER: Colour = (84, 94, 116, 255)
 _SOURCES: dict[str, Colour] = {"input": (38, 124, 110, 255), "weight": (122, 84, 192, 255), "const": _OTHER}
 _STRUCTURE: dict[str, Colour] = {
@@ -46,6 +47,13 @@ _CATEGORIES: dict[str, Colour] = {
 
 def node_colour(node: Node) -> Colour:
     return _SOURCES.get(node.op) or _STRUCTURE.get(node.op) or _CATEGORIES.get(catalog.op_of(node).category, _OTHER)
+
+
+def shade(level: float | None) -> Colour:
+    """From cold to hot, and dark enough for white text all the way."""
+    if level is None:
+        return IDLE_HEADER
+    return blend(_COLD, _WARM, 2 * level) if level < 0.5 else blend(_WARM, _HOT, 2 * level - 1)
 
 
 def gradient_ink(grad: Tree[Array]) -> Colour:

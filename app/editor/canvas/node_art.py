@@ -64,7 +64,8 @@ def plain(board: Board, box: NodeBox, selected: bool, zoom: float) -> Iterator[S
     name = clipped(display_name(box.path, box.node), 30, rect.width - 8)
     yield Text((x, y - 16), name, 30, faded(THEME.on_accent, 130 if _is_greyed(board, box) else 255), CENTRE)
     if value is not None:
-        text = figures.brief(value)
+        text = board.shading.words.get(box.path, "") if board.shading else figures.brief(value)
+        text = text or "–"
         size = max(18, min(28, (rect.width - 8) / text_width(text, 1)))
         yield Text((x, y + 17), clipped(text, size, rect.width - 7), size, faded(THEME.on_accent, 200), CENTRE)
 
@@ -105,6 +106,8 @@ def _is_greyed(board: Board, box: NodeBox) -> bool:
 
 
 def _colour(board: Board, box: NodeBox) -> Colour:
+    if board.shading:
+        return look.shade(board.shading.levels.get(box.path))
     if board.is_loss(box):
         return look.LOSS
     return look.IDLE_HEADER if _is_greyed(board, box) else look.node_colour(box.node)
@@ -126,6 +129,8 @@ def _badge(board: Board, box: NodeBox, colour: Colour) -> Iterator[Shape]:
     follows = box.node.settings.get(LOSS) if can_be_trained(box.node) else None
     marks = {loss: board.is_loss(box), "❄ FROZEN": is_frozen, role: bool(role)}
     marks[f"TRAINS ON {clipped(str(follows), 12, 90, True)}"] = bool(follows) and not is_frozen
+    if board.shading and box.path in board.shading.words:
+        marks[board.shading.words[box.path]] = True
     if text := "  ".join(mark for mark, applies in marks.items() if applies):
         rect = Rect.at((box.rect.left + 8, box.rect.top - 17), text_width(text, 12, True) + 14, 22)
         yield Box(rect, colour if role or board.is_loss(box) else look.IDLE_HEADER, 5)

@@ -13,6 +13,7 @@ from wiregrad.editor.core.commands import keys_as_printed
 from wiregrad.editor.core.forward_mode import tangent_start
 from wiregrad.editor.core.lens import SlopesView
 from wiregrad.editor.core.numbers import format_number
+from wiregrad.editor.core.shading import Shading
 from wiregrad.editor.draw import colours
 from wiregrad.editor.draw.camera import Camera
 from wiregrad.editor.draw.geometry import Rect
@@ -80,6 +81,9 @@ def legend(camera: Camera, board: Board, has_tensors: bool) -> Iterator[Shape]:
     yield Box(camera.screen._replace(top=camera.height - _LEGEND_HEIGHT), _VEIL)
     zoom = f"{camera.zoom:.0%}" if camera.zoom >= 0.01 else "<1%"
     yield Text((camera.width - 14, y), zoom, 13, THEME.faint, RIGHT)
+    if board.shading:
+        yield from _shades(board.shading, y)
+        return
     if board.document.header.loss is not None or start:
         yield from scales(camera, has_tensors, start, board.trace.name if isinstance(board.trace, SlopesView) else "")
         return
@@ -87,6 +91,15 @@ def legend(camera: Camera, board: Board, has_tensors: bool) -> Iterator[Shape]:
     if board.trace.has_data and not board.wires:
         advice = keys_as_printed("press Ctrl+B to build a network for this data, or wire your own")
     yield Text((16, y), clipped(f"No gradients yet: {advice}.", 14, camera.width - 76), 14, THEME.warning)
+
+
+def _shades(shading: Shading, y: float) -> Iterator[Shape]:
+    low, high = shading.ends
+    yield Text((16, y), words := f"{shading.title}   {low}", 13, THEME.muted)
+    x = 24 + text_width(words, 13)
+    for step, level in enumerate(np.linspace(0, 1, 20).tolist() if high else ()):
+        yield Box(Rect.at((x + 6 * step, y - 6), 6.5, 12), look.shade(level))
+    yield Text((x + 128, y), high, 13, THEME.muted)
 
 
 def scales(camera: Camera, has_tensors: bool, tangent_start: str = "", followed: str = "") -> Iterator[Shape]:

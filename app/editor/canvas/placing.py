@@ -26,7 +26,7 @@ def laid_out(board: Board) -> dict[str, Point]:
     sizes = {path: size for path, size in board.sizes.items() if board.boxes[path].face is not Face.NOTE}
     if not sizes or len(board.paths) - len(sizes) > _MOST_NOTES_FOLLOWING:
         sizes = board.sizes
-    places = layout.arrange(board.document, board.scope, sizes)
+    places = layout.wrapped(board.document, board.scope, layout.arrange(board.document, board.scope, sizes), sizes)
     return places | _notes_following(board, places)
 
 

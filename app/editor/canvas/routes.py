@@ -43,6 +43,19 @@ class Route:
         y, right, left = floor + 34 + _LANE_PITCH * lane, right + _RISER_PITCH * lane, left - _RISER_PITCH * lane
         return cls([*_rounded([start, (right, start[1]), (right, y), (left, y), (left, end[1]), end])])
 
+    @classmethod
+    def to_next_row(cls, start: Point, end: Point, nodes: NDArray[np.float64]) -> Route | None:
+        """Back through the gap between two rows of nodes, if there is one. A row of `nodes` is a rectangle."""
+        right, left = start[0] + _CLEARANCE, end[0] - _CLEARANCE
+        passed = nodes[(nodes[:, 2] > left) & (nodes[:, 0] < right)]
+        passed = passed[passed[:, 1].argsort()]
+        above, below = np.maximum.accumulate(passed[:, 3])[:-1], passed[1:, 1]
+        gaps = np.flatnonzero((below - above > 2 * _CLEARANCE) & (above > start[1]) & (below < end[1]))
+        if not len(gaps):
+            return None
+        y = float(above[gaps[-1]] + below[gaps[-1]]) / 2
+        return cls([*_rounded([start, (right, start[1]), (right, y), (left, y), (left, end[1]), end])])
+
     @property
     def bounds(self) -> Rect:
         return Rect.enclosing(self.points)

@@ -137,7 +137,12 @@ def _specks(
             rect = Rect.at((rect.left // cell * cell, rect.top // cell * cell), cell, cell).grown(-cell / 8)
         else:
             rect = Rect.at(rect.corner, max(rect.width, 2 * pixel), max(rect.height, 2 * pixel))
-        colour = THEME.selection if path in selection else look.node_colour(board.document.nodes[path])
+        own = (
+            look.shade(board.shading.levels.get(path))
+            if board.shading
+            else look.node_colour(board.document.nodes[path])
+        )
+        colour = THEME.selection if path in selection else own
         scene.above.append(Box(rect, colour))
     marks = {node_of(board.document.header.loss or ""): look.LOSS}
     for path, trouble in islice(board.troubles.items(), _MOST_MARKS):

@@ -44,6 +44,7 @@ class Workspace:
             self._board = old.updated(session.document, session.scope, session.shown, session.times)
             self._board.is_stale = session.is_stale or session.lenses.is_busy
             self._board.example, self._board.lit = session.live.example, session.lit
+            self._board.shading = session.shading
         if old.document is not session.document:
             self._cameras.clear()
             self._show_new_graph()

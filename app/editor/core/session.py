@@ -9,6 +9,7 @@ from pathlib import Path
 from wiregrad.editor.core.background import Lane
 from wiregrad.editor.core.lens import Lens
 from wiregrad.editor.core.live_pass import LivePass, Pass
+from wiregrad.editor.core.shading import Shading
 from wiregrad.engine.authoring.layers import Refit, is_fittable
 from wiregrad.engine.authoring.linking import linked
 from wiregrad.engine.data.loading import STILL_LOADING
@@ -61,6 +62,7 @@ class Session:
         """Stepping, practice or forward mode. Each is on for as long as it is the lens."""
         self.lit: Mapping[str, Array] = {}
         """By source, the cells that a followed number came from or feeds."""
+        self.shading: Shading | None = None
         self.findings: list[Finding] = []
         self._wire: tuple[str, Port] | None = None
         self._steps: dict[str, int] = {}

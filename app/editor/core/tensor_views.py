@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from wiregrad.editor.core.tensors import Tensor
+from wiregrad.editor.core.tensors import IMAGE, Tensor
 from wiregrad.graph.arrays import Array
 
 Kind: TypeAlias = Literal["image", "tokens", "filters", "maps", "attention", "points", "bars", "units", "grid"]
@@ -79,12 +79,14 @@ def _fitting(tensor: Tensor, at: tuple[int, ...]) -> list[View]:
     axes, last = tensor.axes, len(at) - 1
     where = {meaning: axis for axis, meaning in enumerate(axes)}.get
     free = [axis for axis, meaning in enumerate(axes) if meaning != "batch"]
-    if tensor.rows_of and tensor.rows_of.is_sequence and last in tensor.names:
+    is_text = tensor.rows_of.is_sequence if tensor.rows_of else axes == ("batch", "time") and tensor.is_input
+    if is_text and last in tensor.names:
         return [View("tokens", at, columns=last)]
     if "height" in axes and "width" in axes and tensor.value.shape[axes.index("width")] > 1:
         kind: Kind = "filters" if "filter" in axes else "maps"
         maps = View(kind, at, where("filter", where("channel")), where("height"), where("width"))
-        return [replace(maps, kind="image", tiles=None), maps] if tensor.rows_of else [maps]
+        is_picture = tensor.rows_of or (tensor.is_input and axes[1:] == IMAGE and tensor.value.shape[1] == 3)
+        return [replace(maps, kind="image", tiles=None), maps] if is_picture else [maps]
     if axes[-2:] == ("time", "time"):
         return [View("attention", at, where("head"), last - 1, last)]
     if axes == ("token", "feature"):

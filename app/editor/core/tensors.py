@@ -9,6 +9,7 @@ import numpy as np
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.lowering import Lowered
+from wiregrad.engine.lowering.kinds.sources import WORDS
 from wiregrad.engine.run.trace import Reading, Trace
 from wiregrad.engine.train.examples import FIRST, Example
 from wiregrad.graph.arrays import Array
@@ -43,6 +44,7 @@ class Tensor:
     truths: Array | None = None
     """For class scores: the right class of each."""
     is_logits: bool = False
+    is_input: bool = False
 
     @classmethod
     def plain(cls, reading: Reading) -> "Tensor":
@@ -60,6 +62,9 @@ class Subject:
     example: Example
     use: Axes = ()
     """For a weight: what its reader takes its axes for."""
+    is_input: bool = False
+    words: Sequence[str] = ()
+    """Those that the user has given an input's tokens."""
 
     @property
     def axes(self) -> Axes:
@@ -73,9 +78,12 @@ class Subject:
         is_logits = self.axes[-1:] == ("class",) and any(
             s.op.answers == "classes" and s.inputs[0] is var for s in steps
         )
-        tensor = Tensor(value, self.reading.grad, self.axes, example=self.example, is_logits=is_logits)
+        tensor = Tensor(
+            value, self.reading.grad, self.axes, example=self.example, is_logits=is_logits, is_input=self.is_input
+        )
         if self.batch is None:
-            return tensor
+            sizes = enumerate(zip(tensor.axes, value.shape, strict=True))
+            return replace(tensor, names={axis: self.words for axis, own in sizes if own == ("time", len(self.words))})
         dataset, x, y = self.batch
         is_x = self.source == f"{next(iter(self.lowered.datasets))}.x"
         tensor = _unfolded(replace(tensor, rows_of=dataset if is_x else None), dataset)
@@ -89,7 +97,10 @@ def subject_of(document: Document, trace: Trace, source: str, reading: Reading, 
     if feed and feed.x in trace.arguments:
         batch = feed.dataset, trace.arguments[feed.x], trace.arguments[feed.y]
     example = example if example.suits(trace.lowered) else FIRST
-    return Subject(source, reading, trace.lowered, batch, example, _use(document, source))
+    feeds = (document.nodes.get(path) for path in trace.lowered.feeds if not scope_of(path))
+    words = next((str(node.settings[WORDS.name]) for node in feeds if node and node.settings.get(WORDS.name)), "")
+    is_input = source in document.nodes and not scope_of(source) and document.nodes[source].op in ("input", "const")
+    return Subject(source, reading, trace.lowered, batch, example, _use(document, source), is_input, words.split())
 
 
 def attention_in(document: Document, path: str) -> list[str]:

@@ -80,8 +80,12 @@ def _points(dataset: Dataset, rect: Rect, most: int, radius: float) -> Iterator[
 
 
 def image_pixels(dataset: Dataset, row: Array, rect: Rect, most: int = MOST_CELLS_ACROSS) -> NDArray[np.uint8]:
-    """RGBA for a row of features that is an image: in colour if it has three channels, else in grey."""
-    image = dataset.preprocessing.original(row).reshape(dataset.image_shape or -1)
+    """For a row of features that is an image."""
+    return picture_pixels(dataset.preprocessing.original(row).reshape(dataset.image_shape or -1), rect, most)
+
+
+def picture_pixels(image: Array, rect: Rect, most: int) -> NDArray[np.uint8]:
+    """RGBA: in colour if it has three channels, else in grey."""
     if image.ndim == 3:
         image = image.transpose(1, 2, 0)
     image = image.reshape(*np.atleast_2d(image).shape[:2], -1)

@@ -17,6 +17,7 @@ FEATURES = (
     "neurons",
     "log",
     "profile",
+    "model",
     "data",
     "generate",
     "finding",

@@ -69,7 +69,7 @@ def is_as_built(document: Document, path: str) -> bool:
 
 
 def parameter_count(document: Document, path: str = TOP) -> int:
-    nodes = (document.nodes[inner] for inner in document.inside(path))
+    nodes = (document.nodes[inner] for inner in (path, *document.inside(path)) if inner)
     return sum(node.value.size for node in nodes if node.traits.trains and node.value is not None)
 
 

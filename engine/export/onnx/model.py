@@ -35,7 +35,8 @@ def exported(document: Document) -> Exported:
     given = _stored(document, lowered, to) | {end.var: Value(to, end.name, end.dtype, end.var.shape) for end in inputs}
     program, printer = lowered.program, Printer(to, document, lowered, given)
     given |= {program.key: None, program.training: Value(to, to.constant(False, BOOL).name, BOOL, is_zero=True)}
-    block = prune(Block(program.params, program.steps, tuple(end.var for end in outputs)))
+    made = [end.var for end in inputs if end.var not in program.params]
+    block = prune(Block(program.params, program.steps, tuple(end.var for end in outputs)), made)
     for end, value in zip(outputs, printer.block(block, [given[var] for var in block.params]), strict=True):
         to.path = end.source
         to.nodes.append(helper.make_node("Identity", [value.cast(end.dtype).name], [end.name]))

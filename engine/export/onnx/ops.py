@@ -190,7 +190,7 @@ _COMPARISONS = {
     "greater": "Greater", "less": "Less", "greater_equal": "GreaterOrEqual", "less_equal": "LessOrEqual",
     "equal": "Equal", "is_less": "Less", "is_greater": "Greater",
 }
-_PASSING = "identity fixed_shape stop_gradient result text dropout gradient_if_any training"
+_PASSING = "identity fixed_shape stop_gradient argument result text dropout gradient_if_any training"
 
 OPS: dict[str, Callable[..., Any]] = {
     **{ours: _plain(theirs) for ours, theirs in _SAME.items()},

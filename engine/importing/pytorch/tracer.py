@@ -141,7 +141,7 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs, outer = func._schema.name.partition("::")[2], kwargs or {}, self._op
-        self._op = outer or Level(name.strip("_"), object(), is_op=True)
+        self._op = outer or Level(name.strip("_").removeprefix("scaled_dot_product_"), object(), is_op=True)
         try:
             with inside([*(level for _, level in self._modules if level), self._op]):
                 return self._call(func, name, args, kwargs)

@@ -24,6 +24,7 @@ from wiregrad.graph.training_settings import INHERITED
 _MEANINGS = get_args(Meaning)
 _COUNTED = ("batch", "time")
 AXES = Setting("axes", "names", None, f"What each axis means: {', '.join(_MEANINGS)}.")
+WORDS = Setting("words", "text", "", "What pictures call its tokens: a word for each, with spaces between.")
 INITIALISERS = {
     "glorot": "Glorot uniform",
     "he": "He normal",
@@ -77,7 +78,7 @@ def _meanings(axes: Sequence[str], shape: Shape) -> Axes:
 
 
 declare(Kind(
-    "input", (), settings=(AXES,), lower=lower_source, traits=Traits(holds_value=True),
+    "input", (), settings=(AXES, WORDS), lower=lower_source, traits=Traits(holds_value=True),
     starter={"x": Node("input", value=frozen_array(1))},
     category="Sources", title="Input", symbol="x", formula="x, with gradient ∂L/∂x", keywords="variable data number",
     help="A value that you set. It gets a gradient, but training leaves it alone.",
@@ -90,7 +91,7 @@ declare(Kind(
     keywords="parameter bias trainable", help="A value that training changes, to make the loss smaller.",
 ))
 declare(Kind(
-    "const", (), settings=(AXES,),
+    "const", (), settings=(AXES, WORDS),
     lower=lower_source, traits=Traits(holds_value=True, is_constant=True),
     starter={"c": Node("const", value=frozen_array(1))},
     category="Sources", title="Constant", symbol="c", formula="c, with no gradient",

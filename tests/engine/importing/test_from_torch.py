@@ -90,7 +90,7 @@ def test_a_gpt_reads_like_its_figure_and_its_weights_stay_tied(tmp_path):
     document = graph._document
     assert names_in(document) == {
         "input_ids",
-        "input_ids_shape",
+        "shape",
         "wte",
         "positions",
         "wpe",
@@ -146,7 +146,7 @@ def test_the_module_and_the_random_numbers_are_left_as_they_were():
         None,
         {},
     )
-    assert (graph._document.header.mode, graph._document.nodes["n2"].settings) == ("train", {"rate": 0.3})
+    assert (graph._document.header.mode, graph._document.nodes["dropout_2"].settings) == ("train", {"rate": 0.3})
 
 
 def test_a_model_in_eval_mode_trains_with_fixed_statistics_and_frozen_weights_stay():
@@ -159,17 +159,19 @@ def test_a_model_in_eval_mode_trains_with_fixed_statistics_and_frozen_weights_st
         for path in foreign.learned(before)
         if not np.array_equal(before.nodes[path].value, after.nodes[path].value)
     }
-    assert moved == {"n0/b", "n1/gain", "n1/b", "n3/W", "n3/b"}
+    assert moved == {"dense_0/b", "batch_norm_1/gain", "batch_norm_1/b", "dense_3/W", "dense_3/b"}
     after.apply(sources.reset(after))
-    assert after.nodes["n3/W"].value.tolist() == model[3].weight.T.tolist()
+    assert after.nodes["dense_3/W"].value.tolist() == model[3].weight.T.tolist()
 
 
 def test_a_new_head_keeps_its_name_and_a_copy_does_not():
     model, x = small()
     document = wiregrad.from_torch(model, x)._document
-    document.apply(layers.reconfigure(document, "n3", units=7).edit)
+    document.apply(layers.reconfigure(document, "dense_3", units=7).edit)
     document.apply(
-        edits.Edit({path.replace("n3", "twin"): node for path, node in document.nodes.items() if "n3" in path})
+        edits.Edit(
+            {path.replace("dense_3", "twin"): node for path, node in document.nodes.items() if "dense_3" in path}
+        )
     )
     grads = wiregrad.run(wiregrad.Graph(document)).weight_grads
     assert (grads["3.weight"].shape, grads["twin/W"].shape) == ((7, 4), (4, 7))

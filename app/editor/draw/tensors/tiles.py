@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.core.pooling import LEAST_CELL_PIXELS, cells_within, pooled
 from wiregrad.editor.draw.colours import ZERO, heat_colours, ink_on
-from wiregrad.editor.draw.datasets import image_pixels
+from wiregrad.editor.draw.datasets import image_pixels, picture_pixels
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import CENTRE, RIGHT, Box, Cells, Shape, Text
 from wiregrad.editor.draw.tensors.half import SMALL, Drawing, Half, Patch
@@ -50,11 +50,13 @@ def tiles(half: Half, rect: Rect) -> Drawing:
 
 
 def image(half: Half, rect: Rect) -> Drawing:
-    """A dataset's row as the picture that it is. Its gradient is laid over it, at its strongest among the channels."""
+    """A row of data as the picture that it is. Its gradient is laid over it, at its strongest among the channels."""
     tensor, (_, height, width) = half.tensor, half.planes.shape
-    assert tensor.rows_of
     frame, row = _fitted(rect, width / height), half.view.at[0]
-    pixels = image_pixels(tensor.rows_of, tensor.value[row].ravel(), frame, _MOST_CELLS)
+    if tensor.rows_of:
+        pixels = image_pixels(tensor.rows_of, tensor.value[row].ravel(), frame, _MOST_CELLS)
+    else:
+        pixels = picture_pixels(tensor.value[row], frame, _MOST_CELLS)
     if half.is_gradient and tensor.grad is not None:
         grad = pooled(pooled(tensor.grad[row], 1, height)[0], *pixels.shape[:2])
         strength = np.nan_to_num(np.abs(grad) / np.abs(grad).max())[..., None] ** 0.6

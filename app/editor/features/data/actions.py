@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from wiregrad.editor.canvas.board import Board
+from wiregrad.editor.canvas.placing import laid_out
 from wiregrad.editor.core.background import in_background
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.data_status import dataset_paths, makes_predictions, status_of
@@ -15,6 +17,7 @@ from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.files import Action, Files, Prompts
 from wiregrad.editor.features.data import choices
 from wiregrad.engine.authoring import catalog, sources
+from wiregrad.engine.authoring.adapting import trained_on, waits_for_data
 from wiregrad.engine.authoring.starter import network_of, starter_network
 from wiregrad.engine.data import loading, pictures
 from wiregrad.engine.data.arrays import is_array_file
@@ -28,7 +31,8 @@ from wiregrad.engine.train.predictor import find_head
 from wiregrad.graph import edits
 from wiregrad.graph.data_paths import data_file
 from wiregrad.graph.document import Edit
-from wiregrad.graph.errors import WiregradError, counted
+from wiregrad.graph.errors import WiregradError, counted, sentence
+from wiregrad.graph.node import TOP
 from wiregrad.graph.overwriting import refuse_to_overwrite
 
 BUILD = "Build a network for this data"
@@ -111,12 +115,33 @@ class DataActions:
         if status.dataset is None:
             raise WiregradError(status.problem or "The data is still loading.")
         build = partial(self._build, path, status.dataset)
-        if old := network_of(self._session.document, path):
+        if waits_for_data(self._session.document):
+            ways: dict[str, Action] = {
+                "This model": partial(self._adapt, path, status.dataset),
+                "A new one": partial(build, []),
+            }
+            message = "Wire the data and a loss to the imported model, or build a new network beside it?"
+            self._prompts.ask("Train which network?", message, ways)
+        elif old := network_of(self._session.document, path):
             answers: dict[str, Action] = {"Replace": partial(build, old), "Add": partial(build, [])}
             message = "This data has a network already. Replace it, or add a second below it? Undo takes either back."
             self._prompts.ask("Replace the network?", message, answers)
         else:
             build([])
+
+    def _adapt(self, path: str, dataset: Dataset) -> None:
+        session, gesture = self._session, object()
+        try:
+            refit = trained_on(session.document, path, dataset)
+        except WiregradError as error:
+            session.complain(sentence(error))
+            return
+        session.enter(TOP)
+        if session.apply(refit.edit, gesture):
+            session.catch_up()
+            session.apply(edits.move(session.document, laid_out(Board(session.document, TOP, session.trace))), gesture)
+            session.tell(f"The model now learns from this data. {refit.note} Press Train.".replace("  ", " "))
+            self._show_all()
 
     def _build(self, path: str, dataset: Dataset, replaced: list[str]) -> None:
         session, gesture = self._session, object()

@@ -24,6 +24,7 @@ def save_picture(session: Session, path: Path) -> None:
     """Of the scope that is open, as far as the stepper has come."""
     session.catch_up()
     board = Board(session.document, session.scope, session.shown, session.times)
+    board.shading = session.shading
     board.example, board.lit = session.live.example, session.lit
     save_page(page_of(board, _caption(session)), path)
 

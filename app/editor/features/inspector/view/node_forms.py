@@ -88,7 +88,8 @@ class NodeSettings(NodeForm):
         rows = SettingRows(self, "inspector.setting", lambda: self.node.settings, self._configure)
         if self.node.traits.holds_value:
             self._add_source_rows()
-            rows.add([setting for setting in catalog.op_of(self.node).settings if setting is AXES])
+            has_tokens = "time" in str(self.node.settings.get(AXES.name))
+            rows.add([each for each in catalog.op_of(self.node).settings if each is AXES or has_tokens])
         elif self.node.traits.is_note:
             rows.add([notes.WIDTH])
         elif not self.node.traits.gives_rows:
