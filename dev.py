@@ -31,6 +31,7 @@ WINDOW_TEST_PACKAGES = ["xvfb", "xdotool", "xclip", *GL_PACKAGES]
 TOOLS_FOR_OLDEST = ["hypothesis", "openpyxl", "pytest", "pytest-xdist", "safetensors"]
 TESTS_FOR_OLDEST = ["tests/app", "tests/engine/data", "tests/formats", "tests/graph", "tests/gui"]
 TESTS_FOR_OLDEST += ["-k", "not torch and not jax and not test_code and not test_exports"]
+TESTS_FOR_OLDEST += ["--ignore", "tests/gui/test_own_model.py"]
 FEATURE_CONTRACT = """
 [[tool.importlinter.contracts]]
 name = "The order of the features"

@@ -152,6 +152,7 @@ def _rank(entry: Entry, query: str) -> int | None:
         any(name.startswith(query) for name in names),
         all(any(word.startswith(part) for word in words) for part in query.split()),
         any(query in name for name in names),
+        any(sorted(query) == sorted(name) for name in names),
         any(SequenceMatcher(None, query, name).ratio() > 0.7 for name in names),
     )
     return tests.index(True) if any(tests) else None

@@ -37,7 +37,8 @@ def with_inputs(document: Document, inputs: Arrays) -> Document:
 
 
 def _same(ours: list[Array], theirs: list[Array], document: Document) -> bool:
-    return all(agree(*pair, _ROUNDING[document.header.dtype]) for pair in zip(ours, theirs, strict=True))
+    tolerance = _ROUNDING[document.header.dtype]
+    return len(ours) == len(theirs) and all(agree(*pair, tolerance) for pair in zip(ours, theirs, strict=True))
 
 
 def checked(make: Callable[[], Document], expected: Document) -> Document | None:

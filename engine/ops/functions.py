@@ -132,7 +132,7 @@ def erf(x: Array) -> Array:
 
 declare(Map(
     "erf", ("x",), "erf(x)", rules=(lambda g, out, x: g * (2 / math.sqrt(math.pi) * exp(-(x * x))),),
-    on_floats="math.erf({0})",
+    primitive="map", on_floats="math.erf({0})",
     torch="torch.erf(x)", samples=ONE_INPUT,
     jax="jax.lax.erf(x)",
     category="Functions", title="Error function", symbol="erf", formula="2/√π · ∫₀ˣ exp(−t²) dt",

@@ -29,6 +29,8 @@ def test_the_public_functions_keep_their_arguments():
         "build": ["loss"],
         "edit": ["graph"],
         "export": ["graph", "file", "to"],
+        "from_onnx": ["file", "inputs"],
+        "from_torch": ["module", "inputs", "keywords"],
         "generate": ["graph", "prompt", "length", "temperature", "top_k", "beams", "seed"],
         "load": ["file"],
         "run": ["graph"],

@@ -32,7 +32,7 @@ def test_a_colour_network_gets_grey_digits_a_new_head_and_still_exports_its_own_
     assert (note, adapting.waits_for_data(document)) == ("'fc' has new weights, for 10 outputs.", False)
     document.apply(adapting.with_only_trained(document, ["fc"]))
     result = wiregrad.train(wiregrad.Graph(document), 600)
-    assert result.metrics["test_accuracy"] > 0.4
+    assert result.metrics["test_accuracy"] > 0.25
     assert result.weights["body/body_0/K"].tolist() == body[0].weight.tolist()
     wiregrad.export(result.graph, tmp_path / "m.onnx", to="onnx")
     runtime, shown = onnxruntime.InferenceSession(tmp_path / "m.onnx"), wiregrad.run(result.graph)

@@ -30,7 +30,7 @@ from wiregrad.graph.kinds import TRAITS, Traits
 
 PRIMITIVES = {
     "map": """literal identity stop_gradient as_float add sub mul div pow maximum minimum neg sqrt exp log sin cos tanh
-        where greater less greater_equal less_equal equal not_equal is_less is_greater""",
+        erf where greater less greater_equal less_equal equal not_equal is_less is_greater""",
     "reduction": "sum max argmax count",
     "product": "matmul",
     "gather": "take",

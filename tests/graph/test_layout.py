@@ -5,7 +5,7 @@ import pytest
 
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.graph.document import Document
-from wiregrad.graph.layout import COLUMN_GAP, arrange
+from wiregrad.graph.layout import COLUMN_GAP, arrange, wrapped
 from wiregrad.graph.node import TOP, Node
 
 

@@ -21,7 +21,8 @@ def magnitude(array: Tree[Array]) -> float:
         return math.hypot(*map(magnitude, array))
     if array.ndim == 0:
         return abs(float(array))
-    if 0 < (squares := float(np.vdot(array, array))) < math.inf:
+    flat = array.ravel("K")  # In the order of memory, or a transposed matrix would be copied.
+    if 0 < (squares := float(np.vdot(flat, flat))) < math.inf:
         return math.sqrt(squares)
     return norm(array)  # Slower, but right where the squares have overflowed or vanished.
 

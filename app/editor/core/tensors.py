@@ -20,6 +20,7 @@ Axes = tuple[str | None, ...]
 """The program's meanings, and two more for weights: "filter" and "token"."""
 IMAGE: Axes = ("channel", "height", "width")
 ATTENDING = ("softmax", "causal_softmax", "masked_softmax")
+_GIVEN = ("input", "const", "fixed_shape", "argument")
 _OF_WEIGHTS: dict[tuple[str, object], Axes] = {
     ("conv2d", 1): ("filter", *IMAGE),
     ("conv_transpose2d", 1): ("channel", "filter", "height", "width"),
@@ -99,7 +100,7 @@ def subject_of(document: Document, trace: Trace, source: str, reading: Reading, 
     example = example if example.suits(trace.lowered) else FIRST
     feeds = (document.nodes.get(path) for path in trace.lowered.feeds if not scope_of(path))
     words = next((str(node.settings[WORDS.name]) for node in feeds if node and node.settings.get(WORDS.name)), "")
-    is_input = source in document.nodes and not scope_of(source) and document.nodes[source].op in ("input", "const")
+    is_input = source in document.nodes and not scope_of(source) and document.nodes[source].op in _GIVEN
     return Subject(source, reading, trace.lowered, batch, example, _use(document, source), is_input, words.split())
 
 

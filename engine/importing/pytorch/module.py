@@ -92,7 +92,9 @@ class Called:
     @contextmanager
     def left_as_it_was(self) -> Iterator[None]:
         buffers = [(each, each.clone()) for each in self.module.buffers()]
-        parts = [(vars(part), dict(vars(part)), dict(part._buffers)) for part in self.module.modules()]
+        # A model may note things in its attributes, and in the tables among those, such as that of its hooks.
+        tables = [own for part in self.module.modules() for own in (vars(part), *vars(part).values())]
+        contents = [(table, dict(table)) for table in tables if isinstance(table, dict)]
         # That path is one op for a whole layer, and has no gradient.
         had_fast_path = torch.backends.mha.get_fastpath_enabled()
         torch.backends.mha.set_fastpath_enabled(False)
@@ -103,10 +105,9 @@ class Called:
             torch.backends.mha.set_fastpath_enabled(had_fast_path)
             for tensor, numbers in buffers:
                 tensor.data.copy_(numbers)
-            for attributes, before, own_buffers in parts:
-                attributes.clear()
-                attributes.update(before)
-                attributes["_buffers"].update(own_buffers)
+            for table, before in contents:
+                table.clear()
+                table.update(before)
 
 
 def _positional_names(module: Any) -> list[str]:

@@ -84,7 +84,7 @@ def _by_identity(named: Iterator[tuple[str, Any]]) -> list[tuple[Any, list[str],
 
 
 class _Reading(TorchFunctionMode):  # type: ignore[misc]
-    """These calls take numbers out of PyTorch without passing its dispatcher."""
+    """For the calls that do not pass the dispatcher."""
 
     def __init__(self, tracer: "_Tracer") -> None:
         self._tracer = tracer
@@ -92,6 +92,8 @@ class _Reading(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func in _READING:
             self._tracer.take_out(args[:1])
+        elif func is torch._C._set_grad_enabled:
+            self._tracer.is_in_no_grad = not args[0]
         return func(*args, **(kwargs or {}))
 
 
@@ -99,6 +101,8 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, main_input: str) -> None:
         super().__init__()
         self.memory, self.refusals, self._main_input = Memory(), Refusals(), main_input
+        self.is_in_no_grad = False
+        """Gradients are also off within a function that has its own backward pass, which may well be the true one."""
         self._modules: list[tuple[str, Level | None]] = []
         self._op: Level | None = None
         """The outermost of those under way. The others are its parts."""
@@ -144,11 +148,11 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
         self._op = outer or Level(name.strip("_").removeprefix("scaled_dot_product_"), object(), is_op=True)
         try:
             with inside([*(level for _, level in self._modules if level), self._op]):
-                return self._call(func, name, args, kwargs)
+                return self._call(func, name, args, kwargs, is_part=bool(outer))
         finally:
             self._op = outer
 
-    def _call(self, func: Any, name: str, args: Any, kwargs: Any) -> Any:
+    def _call(self, func: Any, name: str, args: Any, kwargs: Any, is_part: bool) -> Any:
         tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, torch.Tensor)]
         is_in_place = name.endswith("_") and not name.endswith("__") and bool(tensors)
         name = name.removesuffix("_") if is_in_place else name
@@ -181,7 +185,8 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
             else:
                 dtype = DTYPES[each.dtype]
                 ours = wrapped(ours, dtype) if name in _OVERFLOWING else cast(ours, dtype) if name in _CASTING else ours
-                if not torch.is_grad_enabled():  # What is changed in place then keeps the gradient that it had.
+                if not torch.is_grad_enabled() and (self.is_in_no_grad or is_part):
+                    # What is changed in place then keeps the gradient that it had.
                     ours = before + apply("stop_gradient", ours - before) if before else apply("stop_gradient", ours)
                 ours = typed(ours, dtype)
             if is_in_place:

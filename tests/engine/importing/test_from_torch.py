@@ -225,6 +225,22 @@ class Reversed(torch.autograd.Function):
         return -g
 
 
+class Cubed(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x**3
+
+    @staticmethod
+    def backward(ctx, g):
+        return 3 * g * ctx.saved_tensors[0] ** 2
+
+
+def test_a_backward_pass_of_its_own_that_is_the_true_one():
+    model, x = Written(lambda m, x: Cubed.apply(m.layer(x)), layer=nn.Linear(3, 3)), torch.randn(2, 3)
+    assert_matches(wiregrad.from_torch(model, x), model, (x,), {}, 1e-5)
+
+
 def test_every_op_that_cannot_be_imported_is_named_with_its_module():
     parts = {
         "solver": Written(lambda m, x: torch.linalg.det(x)),

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.core.pooling import LEAST_CELL_PIXELS, cells_within, pooled
@@ -17,6 +18,7 @@ from wiregrad.editor.draw.text import clipped, text_width
 from wiregrad.editor.draw.theme import CLEAR, THEME, shown
 from wiregrad.graph.arrays import Array
 
+_MOST_SIGNED_PIXELS, _SMOOTHED_CELLS = 96, 28
 _MOST_CELLS = 256
 _FEWEST_TILES = 4
 _LEAST_TYPE, _MOST_NUMBERED = 9, 400
@@ -57,14 +59,23 @@ def image(half: Half, rect: Rect) -> Drawing:
         pixels = image_pixels(tensor.rows_of, tensor.value[row].ravel(), frame, _MOST_CELLS)
     else:
         pixels = picture_pixels(tensor.value[row], frame, _MOST_CELLS)
+    is_photograph = half.is_gradient and min(height, width) > _MOST_SIGNED_PIXELS
     if half.is_gradient and tensor.grad is not None:
-        grad = pooled(pooled(tensor.grad[row], 1, height)[0], *pixels.shape[:2])
-        strength = np.nan_to_num(np.abs(grad) / np.abs(grad).max())[..., None] ** 0.6
-        faint = 0.3 * pixels + 0.7 * np.array(shown(ZERO))
+        grad = pooled(tensor.grad[row], 1, height)[0]
+        grad = _smoothed_size(grad, pixels.shape[:2]) if is_photograph else pooled(grad, *pixels.shape[:2])
+        strength = np.nan_to_num(np.abs(grad) / np.abs(grad).max())[..., None] ** (2 if is_photograph else 0.6)
+        faint = np.array(shown(ZERO)) + (0.6 if is_photograph else 0.3) * (pixels - np.array(shown(ZERO)))
         pixels = (faint + (heat_colours(np.sign(grad), half.hues) - faint) * strength).astype(np.uint8)
     lit = None if half.lit is None else half.lit.reshape(tensor.value.shape)[row].any(axis=0)
     shapes = [Cells(frame, _dimmed(pixels, lit)), *_outline(lit, frame)]
-    return Drawing(shapes, [Patch(frame, (0, 0, 0), height, width)], bottom=frame.bottom)
+    return Drawing(shapes, [Patch(frame, (0, 0, 0), height, width)], "size, smoothed" * is_photograph, frame.bottom)
+
+
+def _smoothed_size(grad: Array, sides: tuple[int, ...]) -> Array:
+    """In a large picture the sign changes from pixel to pixel, which looks like noise."""
+    size = Image.fromarray(np.nan_to_num(np.abs(grad)).astype(np.float32))
+    coarse = size.resize((_SMOOTHED_CELLS, _SMOOTHED_CELLS), Image.Resampling.BILINEAR)
+    return np.asarray(coarse.resize((sides[1], sides[0]), Image.Resampling.BICUBIC)).clip(0)
 
 
 def _vector(half: Half, rect: Rect) -> Drawing:
