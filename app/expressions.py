@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 
 from wiregrad import api
 from wiregrad.engine.authoring import opening
-from wiregrad.engine.authoring.formulas import terms
-from wiregrad.engine.authoring.formulas.terms import Argument, Output, Term
+from wiregrad.engine.authoring.formulas.nodes import call, choose_ids, reachable, source_of, to_nodes
+from wiregrad.engine.syntax import terms
+from wiregrad.engine.syntax.terms import Argument, Output, Term
 from wiregrad.graph import data_paths, reading
 from wiregrad.graph.document import Document, Header
 from wiregrad.graph.errors import WiregradError, quote
@@ -100,19 +101,19 @@ def apply(op: str, /, *inputs: Expression | ArrayLike, **settings: Any) -> Expre
     """An op or a layer of the palette, by the name that files use, as in `apply("sum", x, axis=0)`."""
     arguments = [one._output if isinstance(one, Expression) else _numbers(one, f"an input of {op}") for one in inputs]
     plain = {name: np.asarray(value).tolist() for name, value in settings.items()}
-    return Expression(terms.call(op, arguments, plain))
+    return Expression(call(op, arguments, plain))
 
 
 def build(loss: Expression) -> api.Graph:
     """The graph of everything that `loss` depends on. Shapes are checked now."""
     if not isinstance(loss, Expression):
         raise WiregradError(f"the loss must be an Expression, not {quote(loss)}")
-    needed = terms.reachable([loss._output.term])
+    needed = reachable([loss._output.term])
     for name, count in Counter(term.name for term in needed if term.name).items():
         if count > 1:
             raise WiregradError(f"{count} different variables are named {quote(name)}; make one, and use it again")
-    ids = terms.choose_ids(needed)
-    document = Document(terms.to_nodes(needed, ids), Header(loss=terms.source_of(loss._output, ids)))
+    ids = choose_ids(needed)
+    document = Document(to_nodes(needed, ids), Header(loss=source_of(loss._output, ids)))
     opening.settle(document)
     api.sound_trace(document)
     return api.Graph(document)

@@ -12,6 +12,7 @@ import networkx as nx
 
 from wiregrad.graph import limits
 from wiregrad.graph.arrays import held
+from wiregrad.graph.assignment import Assignment
 from wiregrad.graph.curves import Curves
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.node import TOP, Node, Port, id_of, join, node_of, scope_of
@@ -33,6 +34,7 @@ class Header:
     mode: str = "evaluate"
     """In which a pass is shown, until the user chooses. Training and scoring each have their own."""
     curves: Curves = field(default_factory=dict)
+    assignment: Assignment | None = None
 
 
 @dataclass(frozen=True, slots=True)

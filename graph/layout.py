@@ -51,11 +51,24 @@ def arrange(document: Document, scope: str, sizes: Mapping[str, Size]) -> dict[s
 
 
 def wrapped(document: Document, scope: str, places: Mapping[str, Point], sizes: Mapping[str, Size]) -> dict[str, Point]:
-    """An arrangement too long to read on a screen, in rows as of text. Each row ends where few wires go on."""
+    """An arrangement too long to read on a screen, in rows as of text."""
     width, height = _extent(places, sizes)
     rows = round(math.sqrt(width / (_SCREEN_ASPECT * (height + _LINE_GAP))))
     if width <= _WIDEST_UNWRAPPED or rows < 2 or len(places) > _MOST_WRAPPED:
         return dict(places)
+    return in_rows(document, scope, places, sizes, rows)
+
+
+def in_rows(
+    document: Document,
+    scope: str,
+    places: Mapping[str, Point],
+    sizes: Mapping[str, Size],
+    rows: int,
+    gap: float = _LINE_GAP,
+) -> dict[str, Point]:
+    """Each row ends where few wires go on."""
+    width = _extent(places, sizes)[0]
     reach = {path: x for path, (x, _) in places.items()}
     for source, reader in document.wiring(scope).edges():
         if (pair := {join(scope, source), join(scope, reader)}) <= places.keys():
@@ -70,7 +83,7 @@ def wrapped(document: Document, scope: str, places: Mapping[str, Point], sizes: 
         line = {path: (x - left, y) for path, (x, y) in places.items() if left <= x < right}
         highest = min(y for _, y in line.values())
         found |= {path: (x, y - highest + top) for path, (x, y) in line.items()}
-        top = _extent(found, sizes)[1] + _LINE_GAP
+        top = _extent(found, sizes)[1] + gap
     return found
 
 

@@ -29,6 +29,8 @@ LAYER = "layer"
 # The setting of a group whose body is so many linked copies of one block.
 COPIES = "copies"
 
+# The settings of a group with a backward rule of the user's: its formula, and whether it differs on purpose.
+RULE, KEEPS_RULE = "rule", "keep_rule"
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 

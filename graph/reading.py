@@ -12,6 +12,7 @@ import numpy as np
 
 from wiregrad.graph import curves, limits, values
 from wiregrad.graph.arrays import Array
+from wiregrad.graph.assignment import Assignment
 from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document, Header
 from wiregrad.graph.errors import WiregradError, quote, suggestion
@@ -21,7 +22,7 @@ from wiregrad.graph.weights_file import Weights
 
 FORMAT_VERSION = 1
 DTYPES = ("float64", "float32")
-_FILE_KEYS = ("wiregrad", "about", "dtype", "mode", "nodes", "loss", "optimizer", "step", "curves")
+_FILE_KEYS = ("wiregrad", "about", "dtype", "mode", "nodes", "loss", "optimizer", "step", "curves", "assignment")
 _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "text", int: "a whole number"}
 _ABSENT = object()
 
@@ -123,7 +124,16 @@ def _read_header(content: dict[str, Any]) -> Header:
         step=step,
         about=_expect(content.get("about", ""), str, "'about'"),
         curves={name: _read_curve(name, entry) for name, entry in saved.items()},
+        assignment=_read_assignment(content["assignment"]) if "assignment" in content else None,
     )
+
+
+def _read_assignment(entry: object) -> Assignment:
+    given = _expect(entry, dict, "'assignment'")
+    student, task, numbers = (_expect(given.get(key, ""), str, f"'{key}'") for key in ("student", "task", "numbers"))
+    questions = tuple(_expect(each, str, "a question") for each in _expect(given.get("questions"), list, "'questions'"))
+    answers = _expect(given.get("answers", {}), dict, "'answers'")
+    return Assignment(student, questions, task, numbers, {k: _expect(v, str, "an answer") for k, v in answers.items()})
 
 
 def _read_curve(name: str, entry: object) -> curves.Curve:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import asdict
 from typing import Any
 
 from wiregrad.graph import values
@@ -21,6 +22,7 @@ def dumps(document: Document, weights: WeightsFile | None = None) -> str:
     fields = {
         "wiregrad": _json(FORMAT_VERSION),
         "about": header.about and _json(header.about),
+        "assignment": header.assignment and _json(asdict(header.assignment)),
         "dtype": _json(header.dtype),
         "mode": header.mode == "train" and _json(header.mode),
         "nodes": _scope_text(document, TOP, "  ", weights),

@@ -8,6 +8,7 @@ from typing import TypeAlias
 from wiregrad import api
 from wiregrad.cli import console
 from wiregrad.engine.data.loading import data_notes
+from wiregrad.engine.teaching.notation import MOST_DIGITS
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote
 
@@ -68,3 +69,8 @@ def _read_and_act(act: Act, with_notes: bool, options: argparse.Namespace) -> in
         return act(document, options)
     except WiregradError as error:
         raise WiregradError(f"{options.file}: {error}") from None
+
+
+def add_digits(parser: argparse.ArgumentParser, default: int | None) -> None:
+    choices, help = range(1, MOST_DIGITS + 1), "the significant digits of each figure in the working"
+    parser.add_argument("--digits", metavar="N", type=int, choices=choices, default=default, help=help)

@@ -21,7 +21,7 @@ def _diagnose(document: Document, options: argparse.Namespace) -> None:
     examination = Examination(document)
     is_scored = examination.lowered.datasets and document.header.step
     findings = diagnose(examination, Scorer(document, examination.lowered).scores(_SCORED_ROWS) if is_scored else None)
-    warnings = examination.lowered.warnings.items()
+    warnings = examination.trace.warnings.items()
     findings += [Finding("suspicious", (path,), f"node '{path}': {warning}") for path, warning in warnings]
     if first := examination.trace.first_non_finite:
         findings.append(Finding("not_finite", (first.path,), f"node '{first.path}': {first.message}"))

@@ -7,7 +7,7 @@ from wiregrad.cli import console, report
 from wiregrad.cli.arguments import Commands, assignment
 from wiregrad.engine.authoring.formulas.formula import Formula, read_value
 from wiregrad.engine.authoring.formulas.graphs import whole_graph
-from wiregrad.engine.authoring.formulas.tokens import FormulaError, plain_name
+from wiregrad.engine.syntax.tokens import FormulaError, plain_name
 from wiregrad.graph import saving
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError

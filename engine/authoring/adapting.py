@@ -91,16 +91,35 @@ def trained_on(document: Document, data: str, dataset: Dataset) -> Refit:
     if not isinstance(scores := (lowered := lower(draft)).values.get(end), Var):
         raise WiregradError(f"the model does not run on this data: {next(iter(lowered.faults.values()), '')}")
     head, note = _head(draft, end), ""
-    if scores.ndim != 2 + dataset.is_sequence:
+    shape = (*scores.shape, 1) if scores.ndim == 1 and classes in (0, 2) else scores.shape
+    if len(shape) != 2 + dataset.is_sequence:
         raise WiregradError(f"the model gives shape {shape_text(scores.shape)}, so add a head and a loss yourself")
-    chain = Chain(draft, data)
-    chain.last, fits = end, scores.shape[-1] == max(classes, 1) or (dataset.is_sequence and scores.shape[-1] > classes)
+    is_binary = len(dataset.classes or ()) == 2 and shape[1:] == (1,)
+    fits = is_binary or shape[-1] == max(classes, 1) or (dataset.is_sequence and shape[-1] > classes)
     if head and not fits:
         make(layers.reconfigure(draft, head, units=max(classes, 1)).edit)
         note = f"'{display_name(head, draft.nodes[head])}' has new weights, for {counted(max(classes, 1), 'output')}."
-    loss = chain.end_in_a_loss(dataset, has_head=bool(head) or fits)
+    # The loss squashes the scores itself.
+    last = node_of(FlatWiring(draft).origin(end, 0, through=("result", "identity", "reshape")) or end)
+    read, op = end, draft.nodes[last].op
+    if classes and op in ("softmax", "sigmoid") and not scope_of(last):
+        read = str(draft.nodes[last].inputs[0])
+    elif classes and op in ("softmax", "sigmoid"):
+        make(_without_activation(draft, last))
+        note += f" The last {op} was taken out, since the loss has its own."
+    chain = Chain(draft, data)
+    chain.last = read
+    loss = chain.end_in_a_binary_loss() if is_binary else chain.end_in_a_loss(dataset, has_head=bool(head) or fits)
     make(chain.built(draft, edits.update_header(draft, loss=loss, mode="evaluate")))
-    return Refit(edit, note)
+    return Refit(edit, note.strip())
+
+
+def _without_activation(document: Document, path: str) -> Edit:
+    scope, given = scope_of(path), document.nodes[path].inputs[0]
+    if (layer := layers.layer_of(document.nodes[scope])) and any(s.name == ACTIVATION.name for s in layer.settings):
+        return layers.reconfigure(document, scope, activation="none").edit
+    rewired = edits.redirect_readers(document, scope, lambda source: given if source == id_of(path) else source)
+    return rewired.then(Edit({path: None}))
 
 
 def _fed(document: Document, entry: str, data: str, dataset: Dataset) -> Edit:

@@ -67,6 +67,12 @@ class Chain:
         self._place(loss := self.add("cross_entropy" if classes else "mse", "loss", f"{self._dataset}.y"))
         return loss
 
+    def end_in_a_binary_loss(self) -> str:
+        """For one score of each row, which stands for the second of two classes."""
+        self.add("reshape", "score", shape=[-1])
+        self._place(loss := self.add("binary_cross_entropy", "loss", f"{self._dataset}.y"))
+        return loss
+
     def built(self, document: Document, before: Edit) -> Edit:
         """The edit that follows `before` with these nodes, as layers that fit their wires."""
         (draft := document.copy()).apply(edit := Edit({**self.nodes}).then(before))

@@ -13,6 +13,7 @@ from typing import Any
 from wiregrad.engine.export.code import Lines, Module, tuple_text
 from wiregrad.engine.export.model import Part
 from wiregrad.engine.export.names import identifier
+from wiregrad.engine.export.own_rules import write_rule
 from wiregrad.engine.ir.kernels import kernel_source, parsed
 from wiregrad.engine.ir.program import Apply, Var
 from wiregrad.engine.ir.settings import check_settings
@@ -260,14 +261,31 @@ class Scope(Lines, ABC):
         params = {port: self.names.fresh(port + "s" * (port in sequences)) for port in self.wired_ports(self.scope)}
         if self.nodes[self.scope].op == "group":
             self.texts |= {join(self.scope, port): name for port, name in params.items()}
-            self.plan(self.results(), updating=True)
-            self.compute()
-            results = [self.texts[inner] for inner in self.results()]
+            results = self._group(params)
         else:
             results = self.loop(params)
         self.path = self.scope
         self.finish(", ".join(results))
         return [*params.values(), *["key"] * self.needs_key(self.scope)]
+
+    def _group(self, params: Mapping[str, str]) -> list[str]:
+        rule = self.model.lowered.own_rules.get(self.scope)
+        reads = [path if path in self.nodes else self.results()[0] for path in self._within(rule.reads if rule else ())]
+        for port in rule.ports if rule else ():
+            self.assign(join(self.scope, port), self.spelled("stop_gradient", {}, [params[port]]))
+        self.plan([*self.results(), *reads], updating=True)
+        self.compute()
+        results = [self.texts[inner] for inner in self.results()]
+        if rule is None:
+            return results
+        self.path = self.scope
+        ruled, kept = [params[port] for port in rule.ports], [self.texts[path] for path in reads]
+        return [
+            f"with_rule({write_rule(self, rule, self.target)}, {results[0]}, {tuple_text(ruled)}, {tuple_text(kept)})"
+        ]
+
+    def _within(self, names: Iterable[str]) -> list[str]:
+        return [join(self.scope, name) for name in names]
 
     @abstractmethod
     def loop(self, params: dict[str, str]) -> list[str]:

@@ -66,6 +66,8 @@ _NO_BIAS = ", bias=False"
 def stock_module(part: Part, path: str) -> StockModule | None:
     node = part.document.nodes[path]
     layer = layers.layer_of(node)
+    if path in part.lowered.own_rules:
+        return None
     if layer is None or layer.name not in _MAKERS or not layers.is_as_built(part.document, path):
         return None
     values = {str(port): part.lowered.values.get(join(scope_of(path), source)) for port, source in node.wires()}

@@ -62,7 +62,7 @@ def verify(document: Document, target: str, script: Path | None = None) -> Verdi
     if importlib.util.find_spec(target) is None:
         raise NotInstalled(f"not verified: {TARGETS[target]} is not installed (pip install {target})")
     plan, model = Plan(document), Model(document)
-    trace = Trace(plan, document)
+    trace = Trace(plan, document, plan.lowered.arguments(document))  # The script's own pass evaluates.
     trace.require_sound()
     network = model.network
     rows = model.datasets[network.head.dataset].batch(0)[0] if network and network.predicts else None

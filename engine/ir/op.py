@@ -58,6 +58,9 @@ class Op:
     supplied: tuple[Supply, ...] = ()
     """Its last ports, which have no wire: lowering gives them the program's random key or its mode."""
 
+    on_matrices: str = ""
+    """For an op on batches of images: the one that stands in for it where all its inputs are plain matrices."""
+
     # The type of its result.
     shape: Callable[..., Shape] = _no_shape_rule
     """The output's shape from the inputs' shapes and the settings. It says in plain words why they do not fit."""
@@ -125,6 +128,9 @@ class Op:
         text = {"numpy": self.numpy, "torch": self.torch, "jax": self.jax or self.numpy}[target]
         text = text if isinstance(text, str) else text(**settings)
         return re.sub(r"\bnp\.", "jnp.", text) if target == "jax" else text
+
+    def taking(self, *ranks: int) -> "Op":
+        return OPS[self.on_matrices] if self.on_matrices and {*ranks} == {2} else self
 
     def is_spelled(self, target: str) -> bool:
         return bool(self.decomposition or {"numpy": self.numpy, "torch": self.torch, "jax": self.numpy}[target])

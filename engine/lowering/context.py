@@ -113,7 +113,7 @@ class Context:
                 del self.available[source], lowered.values[source]
             for port in self.document.nodes[path].inputs:
                 lowered.wires.pop((path, port), None)
-            for found in (lowered.faults, lowered.blocked, lowered.applications, self.ports):
+            for found in (lowered.faults, lowered.blocked, lowered.applications, lowered.own_rules, self.ports):
                 found.pop(path, None)
 
     def read(self, source: str) -> Tree[Var]:

@@ -12,6 +12,7 @@ from wiregrad.engine.ir.meanings import Axes, Meanings
 from wiregrad.engine.ir.program import LOSS, Apply, Block, Program, Step, Var
 from wiregrad.engine.ir.tuples import Tree
 from wiregrad.engine.lowering.likely_slips import shared_draws, spare_scores, suspicious_broadcasts
+from wiregrad.engine.lowering.own_rules import OwnRule
 from wiregrad.engine.ops.tokens import EVALUATING
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
@@ -65,6 +66,7 @@ class Lowered:
     """The steps of each node of any other kind."""
     undone: dict[str, Apply] = field(default_factory=dict)
     """For each `backward` node, the step whose rule it applies."""
+    own_rules: dict[str, OwnRule] = field(default_factory=dict)
     loops: dict[str, LoopFacts] = field(default_factory=dict)
     wires: dict[tuple[str, Port], Tree[Slot]] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)

@@ -63,7 +63,7 @@ def _lower_node(context: Context, path: str) -> None:
 def _lower_op(context: Context, path: str, op: Op, settings: dict[str, Any]) -> None:
     operands = [context.tensor(source) for source in context.wired(path, op).values()]
     try:
-        output = emit(op, *operands, *context.supplied(op), **settings)
+        output = emit(op.taking(*(var.ndim for var in operands)), *operands, *context.supplied(op), **settings)
     except WiregradError as error:
         advice = mending(op, operands)
         raise WiregradError(f"{error}. {advice}" if advice else str(error)) from None

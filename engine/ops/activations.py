@@ -99,7 +99,7 @@ declare(Map(
     rules=(_gelu_share,),
     torch='F.gelu(x, approximate="tanh")', samples=ONE_INPUT,
     jax="jax.nn.gelu(x)",
-    category="Activations", title="GELU", symbol="gelu", formula="x · σ(1.596·x + 0.0714·x³)",
+    category="Activations", title="GELU (tanh)", symbol="gelu", formula="x · σ(1.596·x + 0.0714·x³)",
     help="The smooth ReLU of transformers, in its usual tanh approximation.",
 ))
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from wiregrad.engine.ir.kernels import export_helper, helper
-from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.op import OPS, Op
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.shapes import Shape, derived, shape_text
@@ -21,6 +21,7 @@ from wiregrad.engine.ops.windows import (
     AXES,
     SIDES,
     Sizes,
+    declare_on_matrices,
     framed,
     keywords,
     movement,
@@ -178,12 +179,14 @@ for _count, _title, _noun in ((2, "Convolution", "image"), (1, "Convolution in 1
         ),
         shape=partial(_convolved, _count), lanes=lambda out, *shapes, **how: [_mixed(out, 0), _mixed(out, 1)],
         settings=(STRIDE, PADDING, DILATION, GROUPS), meanings=(AXES[_count],) * 2, memory="new",
+        on_matrices="plain_conv2d" if _count == 2 else "",
         cost=lambda out, image, kernel: math.prod((*out, *kernel[1:])),
         torch=partial(_torch_convolution, _count), samples=_SAMPLES[_count],
         jax=lambda **how: f"convolve(image, kernel{keywords(movement(how))})",
         category="Arithmetic", title=_title, symbol="∗", formula="image ∗ kernel", keywords="filter correlate",
         help=f"Slides a kernel over each {_noun}, without flipping it. The Conv{_count}d layer brings its own kernel.",
     ))
+declare_on_matrices(OPS["conv2d"], sample((3, 3), (2, 2)), sample((4, 5), (3, 3), stride=2, padding=1))
 declare(Op(
     "image_gradient", ("g", "like", "kernel"), lambda **how: f"image_gradient(g, like, kernel{keywords(how)})",
     rules=(

@@ -8,13 +8,23 @@ import numpy as np
 
 from wiregrad.engine.ir.kernels import export_helper, helper
 from wiregrad.engine.ir.lanes import Lanes
-from wiregrad.engine.ir.op import Op
+from wiregrad.engine.ir.op import OPS, Op
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.shapes import Shape, derived
 from wiregrad.engine.ops.declare import apply, declare, sample, second_shape
 from wiregrad.engine.ops.logic import keep_where
-from wiregrad.engine.ops.windows import AXES, Sizes, framed, keywords, per_side, places, require_images, window_cells
+from wiregrad.engine.ops.windows import (
+    AXES,
+    Sizes,
+    declare_on_matrices,
+    framed,
+    keywords,
+    per_side,
+    places,
+    require_images,
+    window_cells,
+)
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import WiregradError
 
@@ -165,6 +175,7 @@ for _count, _where, _things in ((2, "", "images"), (1, " in 1-D", "signals")):
         rules=(lambda g, out, image, **window: apply("to_largest", g, out, image, **_given(**window)),),
         shape=partial(_pooled, _count), lanes=_by_channel, settings=_WINDOW, meanings=(AXES[_count],) * 2,
         torch=partial(_torch_call, f"max_pool{_count}d"), samples=_SAMPLES[_count],
+        on_matrices="plain_max_pool2d" if _count == 2 else "",
         jax=partial(_call, "pool(image, -jnp.inf, jax.lax.max"),
         category="Layers", title=f"Max pooling{_where}", symbol="max▦", formula="max of each window",
         keywords="maxpool shrink",
@@ -174,9 +185,12 @@ for _count, _where, _things in ((2, "", "images"), (1, " in 1-D", "signals")):
         f"avg_pool{_count}d", ("image",), partial(_call, "avg_pool(image"), rules=(_average_share,),
         shape=partial(_pooled, _count), lanes=_by_channel, settings=_WINDOW, meanings=(AXES[_count],) * 2, memory="new",
         torch=partial(_torch_call, f"avg_pool{_count}d"), samples=_SAMPLES[_count], jax=partial(_jax_average, _count),
+        on_matrices="plain_avg_pool2d" if _count == 2 else "",
         category="Layers", title=f"Average pooling{_where}", symbol="avg▦", formula="mean of each window",
         keywords="avgpool shrink", help=f"Shrinks {_things} to the mean of each window. Padding counts as zeros.",
     ))
+for _name in ("max_pool2d", "avg_pool2d"):
+    declare_on_matrices(OPS[_name], sample((4, 4)), sample((3, 4), size=3, stride=1, padding=1))
 
 
 @helper

@@ -29,7 +29,10 @@ def add_up(a: Any, b: Any) -> Any:
     return None if a is None else a + b
 
 
-ones_like = declare(Op("ones_like", ("x",), "np.ones_like(x)", shape=first_shape, lanes=shape_only, memory="new"))
+ones_like = declare(Op(
+    "ones_like", ("x",), "np.ones_like(x)", shape=first_shape, lanes=shape_only, memory="new",
+    torch="torch.ones_like(x)",
+))
 _zeros_like = declare(Op("zeros_like", ("x",), "np.zeros_like(x)", shape=first_shape, lanes=shape_only, memory="new"))
 _zeros_for = declare(Op(
     "zeros_for", ("x",), lambda dtype: f"zeros_for(x, np.{dtype})", shape=first_shape, uncast=("x",), lanes=shape_only,

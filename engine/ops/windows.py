@@ -9,8 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from wiregrad.engine.ir.kernels import helper
-from wiregrad.engine.ir.op import Meaning
+from wiregrad.engine.ir.op import Meaning, Op, Sample
+from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.shapes import Shape, derived, shape_text
+from wiregrad.engine.ops.declare import apply, declare
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError
 
@@ -77,3 +79,19 @@ def movement(settings: Mapping[str, Any]) -> dict[str, Any]:
 def keywords(settings: Mapping[str, Any]) -> str:
     """As the last arguments of a call."""
     return "".join(f", {name}={value!r}".replace("'", '"') for name, value in settings.items())
+
+
+def declare_on_matrices(op: Op, *samples: Sample) -> None:
+    """As a textbook has it: one image of one channel, written without those two axes."""
+
+    def shape(*shapes: Shape, **settings: Any) -> Shape:
+        return op.shape(*((1, 1, *each) for each in shapes), **settings)[2:]
+
+    def through_images(*matrices: Var, **settings: Any) -> Var:
+        images = (apply("reshape", matrix, shape=(1, 1, *map(int, matrix.shape))) for matrix in matrices)
+        result = apply(op.name, *images, **settings)
+        return apply("reshape", result, shape=tuple(map(int, result.shape[2:])))
+
+    declare(Op(
+        op.on_matrices, op.ports, decomposition=through_images, shape=shape, settings=op.settings, samples=samples
+    ))

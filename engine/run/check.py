@@ -10,6 +10,7 @@ from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.autodiff.reverse import differentiate
 from wiregrad.engine.ir.program import Apply, Var
 from wiregrad.engine.lowering import lower
+from wiregrad.engine.lowering.own_rules import without_rules
 from wiregrad.engine.run.interpret import Run, Times
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
@@ -43,6 +44,7 @@ class Finding:
 
 
 def check_gradients(document: Document) -> Iterator[Finding]:
+    document = without_rules(document, only_kept=True)
     lowered = lower(document, "float64")
     lowered.require_loss(document)
     arguments = lowered.arguments(document)

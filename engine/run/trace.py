@@ -21,10 +21,11 @@ from wiregrad.engine.run.footprint import PassTooLarge, require_room
 from wiregrad.engine.run.interpret import Run, Times
 from wiregrad.engine.run.non_finite import NonFinite, find_non_finite, is_all_finite
 from wiregrad.engine.run.norms import norm
+from wiregrad.engine.run.rule_slips import slips
 from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Port, id_of, join, node_of, scope_of
+from wiregrad.graph.node import KEEPS_RULE, Port, id_of, join, node_of, scope_of
 
 _log = logging.getLogger("wiregrad.faults")
 
@@ -133,6 +134,22 @@ class Trace:
     def problems(self) -> list[str]:
         """Every fault in words: those of nodes, then those of the file."""
         return [*(fault_text(path, cause) for path, cause in self.faults.items()), *self.file_faults]
+
+    @cached_property
+    def wrong_wires(self) -> dict[tuple[str, Port], str]:
+        """Those on which a group's own rule gives another share than the true one, from the loss backwards."""
+        found: dict[tuple[str, Port], str] = {}
+        for path, rule in reversed(self.lowered.own_rules.items()):
+            for values in () if self._document.nodes[path].settings.get(KEEPS_RULE) else self._run.values.values():
+                found = {(path, port): slip for port, slip in slips(rule, self.ledger, values)} | found
+        order = {path: number for number, path in enumerate(self.lowered.own_rules)}
+        return dict(sorted(found.items(), key=lambda item: -order[item[0][0]]))
+
+    @property
+    def warnings(self) -> dict[str, str]:
+        """Nodes that compute, but probably not what was meant."""
+        wrong = {path: f"Its rule's {slip}" for (path, _), slip in reversed(self.wrong_wires.items())}
+        return dict(reversed(wrong.items())) | self.lowered.warnings
 
     def require_sound(self) -> None:
         """Raise the first fault, if there is any."""

@@ -45,7 +45,8 @@ def expand_backward(document: Document) -> Expansion:
         nested = [path for path, node in draft.children().items() if node.traits.has_body and _reached(trace, path)]
         if not nested:
             break
-        path = min(nested)
+        if (path := min(nested)) in trace.lowered.own_rules:
+            raise WiregradError(f"'{path}' has a backward rule of its own, which would be lost; clear that first")
         opening, _ = grouping.ungroup(draft, path) if draft.nodes[path].op == "group" else unroll(draft, trace, path)
         draft.apply(opening)
         edit, flattened = edit.then(opening), [*flattened, path]

@@ -2,22 +2,23 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, groupby, islice
-from typing import Any
+from itertools import groupby, islice
 
 import numpy as np
 
-from wiregrad.engine.authoring.step_names import step_names
 from wiregrad.engine.ir.program import Apply, Var
 from wiregrad.engine.ir.shapes import shape_text
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.teaching import names
+from wiregrad.engine.teaching.explanation import Explanation
 from wiregrad.engine.teaching.notation import (
     ONE,
     Term,
     about,
+    cell_of,
+    coloured,
     derivative,
     equation,
     figure,
@@ -30,10 +31,10 @@ from wiregrad.engine.teaching.notation import (
 )
 from wiregrad.engine.teaching.rules import Rule, Rules
 from wiregrad.engine.teaching.spelling import as_drawn
+from wiregrad.engine.teaching.textbook import as_in_a_textbook, by_cells
 from wiregrad.engine.teaching.walk import Moment, Walk
-from wiregrad.graph.arrays import Array
 from wiregrad.graph.errors import counted
-from wiregrad.graph.node import LENGTHS, NEXT, Port, id_of, join, node_of, scope_of
+from wiregrad.graph.node import LENGTHS, NEXT, RULE, Port, id_of, join, node_of, scope_of
 
 _MOST_TERMS = 8
 _HOW_IT_GETS_ITS_VALUE = {
@@ -60,22 +61,6 @@ _HOW_A_SHARE_PASSES = {
 }
 
 
-@dataclass(frozen=True)
-class Explanation:
-    heading: Term
-    lines: tuple[Term, ...]
-    share: Any = None
-    upstream: Array | None = None
-    local: Array | None = None
-    """The local derivative, where the share is simply upstream × local."""
-    jacobian: Array | None = None
-    """For small tensors: a row for each number of the output, a column for each of the input."""
-
-    def as_latex(self, lead: str = "") -> str:
-        lines = [f"{lead}& {self.heading.latex}", *(f"& {line.latex}" for line in self.lines)]
-        return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}"
-
-
 def explain(walk: Walk, moment: Moment) -> Explanation:
     """Any wire may be asked about as a share, also one that the walk passes by because no gradient arrives."""
     return _Teller(walk, moment.times).explain(moment)
@@ -86,10 +71,7 @@ def written_out(walk: Walk, latex: bool) -> Iterator[str]:
     tellers = ((_Teller(walk, when), moments) for when, moments in groupby(walk.moments, lambda moment: moment.times))
     explanations = (teller.explain(moment) for teller, moments in tellers for moment in moments)
     for number, found in enumerate(explanations, start=1):
-        if latex:
-            yield found.as_latex(rf"{number}.\ ")
-        else:
-            yield "\n    ".join([f"{number}. {found.heading.text}", *(line.text for line in found.lines)])
+        yield found.as_latex(rf"{number}.\ ") if latex else found.as_text(f"{number}. ")
 
 
 def _form(shape: tuple[int, ...]) -> str:
@@ -116,10 +98,6 @@ class _Teller:
 
     def _gradient(self, source: str) -> Term:
         return names.gradient_symbol(self._walk.document, source, self._when)
-
-    def _upstream_letter(self) -> Term:
-        letters = chain(["g"], step_names("g", ()))
-        return name(next(letter for letter in letters if not names.is_taken(self._walk.document, letter)))
 
     def _heading(self, path: str, *parts: Term | str) -> Term:
         places = [f"in {names.unique_name(self._walk.document, scope)}"] if (scope := scope_of(path)) else []
@@ -167,7 +145,10 @@ class _Teller:
         how = _HOW_A_SHARE_PASSES[NEXT if node.is_delayed(port) else inner.op if inner else node.op]
         if inner and inner.op == "port" and node.traits.repeats:
             how += f", summed over {counted(self._trace.step_count(path, self._when), 'time step')}"
-        return Explanation(heading, (words(how), equation(words("share"), figure(reading.grad))), reading.grad)
+        if (own := self._trace.lowered.own_rules.get(path)) and port in own.ports:
+            how = f"by the group's own rule: {node.settings[RULE]}"
+        carried = equation(words("share"), figure(reading.grad))
+        return Explanation(heading, (words(how), about("share", coloured("share", carried))), reading.grad)
 
     def _twins(self, path: str, port: Port) -> dict[Port, int]:
         """The node's ports that read the same source as this one, numbered from 1."""
@@ -186,8 +167,11 @@ class _Teller:
         symbols = dict.fromkeys(step.inputs, name("key")) | wired | {step.output: self._name(path)}
         return as_drawn(step, operands), wired, symbols
 
-    def _write_rules(self, step: Apply, ports: range) -> Rules:
-        return Rules(step, ports, self._trace.values_at(self._when))
+    def _write_rules(self, step: Apply, ports: range) -> tuple[Rules, Rules]:
+        """Those that run, and those to print."""
+        values, printed = self._trace.values_at(self._when), as_in_a_textbook(step)
+        rules = Rules(step, ports, values)
+        return rules, rules if printed is step else Rules(printed, ports, values)
 
     def _find_readers(self, source: str) -> set[str]:
         return {moment.path for moment in self._walk.arrivals(source, self._when) if moment.port != NEXT}
@@ -222,27 +206,36 @@ class _Teller:
 
     def _chain_rule(self, path: str, step: Apply, port: int, source: str) -> Explanation:
         values, upstream = self._trace.values_at(self._when), self._trace.node(path, self._when).grad
-        rule = Rule(self._rules(step, range(len(step.inputs)) if step.op.variadic else range(port, port + 1)), port)
-        share = rule.run(upstream)
-        out, gradient, share_is = self._name(path), self._gradient(path), words("share")
+        ports = range(len(step.inputs)) if step.op.variadic else range(port, port + 1)
+        rule, printed = (Rule(rules, port) for rules in self._rules(step, ports))
+        share, _ = rule.run(upstream), printed.run(upstream)
+        out, gradient, share_is = self._name(path), self._gradient(path), coloured("share", words("share"))
         formula, wired, symbols = self._symbols(path, step)
         slope, why = self._slope(path, port, source)
         lines = [about("forward", equation(out, formula)), *why]
+        arrived, result = coloured("upstream", figure(upstream)), coloured("share", figure(share))
         if not step.output.ndim:
             local = rule.run(np.ones_like(upstream))
-            sides = [slope, rule.term(symbols, ONE)]
-            if not any(var.ndim for var in step.inputs) and not step.op.supplied:
-                sides.append(rule.term({var: figure(values[var]) for var in symbols}, ONE))
-            lines += [about("local", equation(*sides, figure(local)), labelled=True), *rule.meanings()]
-            lines.append(about("upstream", equation(gradient, figure(upstream)), labelled=True))
-            in_numbers = times(figure(upstream), figure(local))
-            in_words = times(words("upstream"), words("local"))
-            lines.append(about("share", equation(share_is, in_words, times(gradient, slope))))
-            lines.append(about("share", equation(share_is, in_numbers, figure(share))))
+            sides = [] if rule.in_words else [printed.term(symbols, ONE)]
+            if not any(var.ndim for var in step.inputs) and not step.op.supplied and sides:
+                sides.append(printed.term({var: figure(values[var]) for var in symbols}, ONE))
+            factor = coloured("local", figure(local))
+            lines.append(about("local", equation(coloured("local", slope), *sides, factor), labelled=True))
+            lines += [words(rule.in_words)] if rule.in_words else []
+            lines.append(about("upstream", equation(coloured("upstream", gradient), arrived), labelled=True))
+            in_words = times(coloured("upstream", words("upstream")), coloured("local", words("local")))
+            in_symbols = times(coloured("upstream", gradient), coloured("local", slope))
+            lines.append(about("share", equation(share_is, in_words, in_symbols)))
+            lines.append(about("share", equation(share_is, times(arrived, factor), result)))
             return Explanation(out, tuple(lines), share, upstream, local)
-        g = self._upstream_letter()
-        lines.append(about("upstream", equation(g, gradient, figure(upstream)), labelled=True))
-        lines += [about("share", equation(share_is, rule.term(symbols, g), figure(share))), *rule.meanings()]
+        g = coloured("upstream", names.upstream_letter(self._walk.document))
+        lines.append(about("upstream", equation(g, coloured("upstream", gradient), arrived), labelled=True))
+        if rule.in_words:
+            index, total = by_cells(step, port, self._operands(path), out, g)
+            lines += [about("share", equation(cell_of(share_is, index), total))]
+            lines += [about("share", equation(share_is, result)), words(rule.in_words)]
+        else:
+            lines.append(about("share", equation(share_is, printed.term(symbols, g), result)))
         shapes = [f"{term.text} is {_form(np.shape(values[var]))}" for var, term in islice(wired.items(), 4)]
         sizes = f"{g.text} is {_form(upstream.shape)}, {', '.join(shapes)}; the share is {_form(share.shape)}"
         lines.append(about("shapes", words(sizes), labelled=True))
@@ -265,7 +258,8 @@ class _Teller:
         arrived = self._walk.count_passed(expected, position)
         so_far = self._walk.node(position, source, self._when).grad
         terms = [figure(self._walk.amount(one)) for one in expected[max(0, arrived - _MOST_TERMS) : arrived]]
-        total = [plus([words("…")] * (arrived > _MOST_TERMS) + terms), figure(so_far)]
+        terms[-1] = coloured("share", terms[-1])
+        total = [plus([words("…")] * (arrived > _MOST_TERMS) + terms), coloured("upstream", figure(so_far))]
         if arrived == len(expected) and self._stands_still(source):
             note = ", with what the rows past their length hand straight back"
             return [sentence(equation(self._gradient(source), total[-1]), note)]

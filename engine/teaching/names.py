@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 from wiregrad.engine.authoring.sources import number_label
+from wiregrad.engine.authoring.step_names import step_names
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.teaching.notation import Term, derivative, name, sentence
 from wiregrad.graph.document import Document
@@ -38,8 +40,9 @@ def _shown(path: str, node: Node) -> str:
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
 
 
-def is_taken(document: Document, text: str) -> bool:
-    return text in _census(document).in_all
+def upstream_letter(document: Document) -> Term:
+    taken = _census(document).in_all
+    return name(next(letter for letter in chain(["g"], step_names("g", ())) if letter not in taken))
 
 
 def source_name(document: Document, source: str) -> str:

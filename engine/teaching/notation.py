@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
@@ -12,18 +14,22 @@ import numpy as np
 from wiregrad.engine.ir.shapes import shape_text
 from wiregrad.engine.run.norms import norm
 
+ROLES = ("upstream", "local", "share")
+"""The parts of the chain rule. Each is a command in our own LaTeX, which gives its argument that part's colour."""
+MOST_DIGITS = 15
+_digits = ContextVar("digits", default=6)
 _MOST_CELLS = 16
-_GREEK = {
+GREEK = {
     letter: (str.title if letter.isupper() else str.lower)(unicodedata.name(letter).split()[-1].replace("MD", "MBD"))
     for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 }
 """LaTeX's command for each letter that has one. It is Unicode's name, which spells lambda without its b."""
-_SHORT_NAME = re.compile(f"([A-Za-z{''.join(_GREEK)}]|{'|'.join(_GREEK.values())})(?:_(?=[0-9]))?([0-9₀-₉]*)")
+_SHORT_NAME = re.compile(f"([A-Za-z{''.join(GREEK)}]|{'|'.join(GREEK.values())})(?:_(?=[0-9]))?([0-9₀-₉]*)")
 _LATEX_ESCAPES = {
     **{character: rf"\{character}" for character in "#$%&_{}"},
     **{"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "×": r"$\times$", "∂": r"$\partial$", "−": "-"},
     **{"…": r"\ldots{}", "<": "$<$", ">": "$>$", "|": "$|$"},
-    **{letter: rf"$\{command}$" for letter, command in _GREEK.items()},
+    **{letter: rf"$\{command}$" for letter, command in GREEK.items()},
     **{lowered: f"${{}}_{digit}$" for digit, lowered in enumerate("₀₁₂₃₄₅₆₇₈₉")},
 }
 
@@ -49,6 +55,18 @@ class Term:
     binding: Binding = Binding.ATOM
     topic: str = ""
     """For a line of an explanation: which part of the chain rule it is."""
+    needs_label: bool = False
+    """Where no caption says what its topic is."""
+    is_prose: bool = False
+
+    @property
+    def labelled(self) -> "Term":
+        return sentence(f"{self.topic}: ", self) if self.needs_label else self
+
+    @property
+    def portable(self) -> str:
+        """LaTeX that needs only amsmath."""
+        return re.sub(rf"\\({'|'.join(ROLES)})(?=\{{)", "", self.latex)
 
     def bracketed(self, least: Binding = Binding.ATOM) -> "Term":
         return self if self.binding >= least else self.in_brackets()
@@ -60,16 +78,27 @@ class Term:
 ONE = Term("1", "1")
 
 
+@contextmanager
+def with_digits(count: int) -> Iterator[None]:
+    """Meanwhile, figures have this many significant digits."""
+    token = _digits.set(count)
+    try:
+        yield
+    finally:
+        _digits.reset(token)
+
+
 def words(text: str) -> Term:
     """Any text. In LaTeX it stays text, whatever it holds."""
     line = "".join(character if character.isprintable() else " " for character in text)
-    return Term(line, rf"\text{{{''.join(_LATEX_ESCAPES.get(character, character) for character in line)}}}")
+    escaped = "".join(_LATEX_ESCAPES.get(character, character) for character in line)
+    return Term(line, rf"\text{{{escaped}}}", is_prose=True)
 
 
 def name(text: str) -> Term:
     term = words(text)
     if short := _SHORT_NAME.fullmatch(text):
-        command = _GREEK.get(short[1], short[1])
+        command = GREEK.get(short[1], short[1])
         letter = rf"{{\{command}}}" if len(command) > 1 else command
         return Term(text, letter + (f"_{{{unicodedata.normalize('NFKC', short[2])}}}" if short[2] else ""))
     return term if re.fullmatch(r"[\w'….[\]]+", term.text) else term.in_brackets()
@@ -81,7 +110,9 @@ def figure(value: Any) -> Term:
         return joined(", ", ",\\ ", map(figure, value), Binding.CHOICE).bracketed()
     array = np.asarray(value, float)
     if array.ndim == 0:
-        text = f"{float(array) + 0.0:.6g}"
+        number = float(array) + 0.0
+        # 1234 to three digits is still 1234, and not 1.23e+03.
+        text = f"{number:.0f}" if 10 ** (_digits.get() - 1) <= abs(number) < 1e6 else f"{number:.{_digits.get()}g}"
         latex = (
             re.sub(r"e\+?(-?)0*(\d+)", r"\\cdot 10^{\1\2}", text)
             .replace("inf", r"\infty")
@@ -89,7 +120,7 @@ def figure(value: Any) -> Term:
         )
         return Term(text, latex, Binding.SUM if text[0] == "-" or "e" in text else Binding.ATOM)
     if array.ndim > 2 or not 0 < array.size <= _MOST_CELLS:
-        return words(f"[{shape_text(array.shape)}, norm {norm(array):.6g}]")
+        return words(f"[{shape_text(array.shape)}, norm {figure(norm(array)).text}]")
     return matrix(array)
 
 
@@ -114,11 +145,22 @@ def equation(*sides: Term) -> Term:
 
 
 def sentence(*parts: Term | str) -> Term:
-    return joined("", "", (words(part) if isinstance(part, str) else part for part in parts), Binding.ATOM)
+    whole = joined("", "", (words(part) if isinstance(part, str) else part for part in parts), Binding.ATOM)
+    return replace(whole, is_prose=True)
 
 
 def about(topic: str, line: Term, labelled: bool = False) -> Term:
-    return replace(sentence(f"{topic}: ", line) if labelled else line, topic=topic)
+    return replace(line, topic=topic, needs_label=labelled)
+
+
+def coloured(role: str, term: Term) -> Term:
+    return replace(term, latex=rf"\{role}{{{term.latex}}}")
+
+
+def cell_of(tensor: Term, index: Term) -> Term:
+    """In brackets, where the name has a subscript of its own."""
+    latex = f"{tensor.latex}[{index.latex}]" if "_{" in tensor.latex else f"{{{tensor.latex}}}_{{{index.latex}}}"
+    return Term(f"{tensor.text}[{index.text}]", latex)
 
 
 def derivative(of: Term, by: Term) -> Term:
@@ -130,4 +172,6 @@ def times(a: Term, b: Term) -> Term:
 
 
 def plus(terms: Sequence[Term]) -> Term:
+    if len(terms) == 1:
+        return terms[0]
     return joined(" + ", " + ", [terms[0], *(term.bracketed(Binding.PRODUCT) for term in terms[1:])], Binding.SUM)

@@ -8,8 +8,9 @@ import numpy as np
 from wiregrad.engine.autodiff.reverse import shares_of
 from wiregrad.engine.ir.program import Apply, Block, Var, free_variables, recording
 from wiregrad.engine.run.interpret import Run
-from wiregrad.engine.teaching.notation import Term, words
-from wiregrad.engine.teaching.spelling import MEANINGS, spelled, spoken_op
+from wiregrad.engine.teaching.notation import Term
+from wiregrad.engine.teaching.spelling import spelled, spoken_op
+from wiregrad.engine.teaching.textbook import IN_WORDS
 from wiregrad.graph.arrays import Array
 
 _LARGEST_JACOBIAN = 8
@@ -55,9 +56,11 @@ class Rule:
         known = {var: symbols[var] for var in self._known} | {self._g: upstream}
         return spelled(self._block.steps, known, self._values)[self._block.results[0]]
 
-    def meanings(self) -> list[Term]:
-        used = dict.fromkeys(spoken_op(step) for step in self._block.steps if isinstance(step, Apply))
-        return [words(f"{op} {MEANINGS[op]}") for op in used if op in MEANINGS]
+    @property
+    def in_words(self) -> str:
+        """For a rule that no formula can spell."""
+        used = (spoken_op(step) for step in self._block.steps if isinstance(step, Apply))
+        return next((IN_WORDS[op] for op in used if op in IN_WORDS), "")
 
     def summed_axes(self) -> list[int]:
         used, own = self._unsummed.shape, self._step.inputs[self._port].shape

@@ -1,4 +1,4 @@
-"""Program steps as mathematics. What is printed can be typed as a formula, but for the functions in `MEANINGS`."""
+"""Program steps as mathematics. What is printed can be typed as a formula."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -18,14 +18,15 @@ _FORMS: dict[str, tuple[str, str, Binding, tuple[Binding, ...]]] = {
     "sub": ("{0} − {1}", "{0} - {1}", _SUM, (_SUM, _QUOTIENT)),
     "mul": ("{0}·{1}", r"{0} \cdot {1}", _PRODUCT, (_PRODUCT, _POWER)),
     "elementwise": ("{0} ⊙ {1}", r"{0} \odot {1}", _PRODUCT, (_POWER, _POWER)),
-    "matmul": ("{0} @ {1}", r"{0} \mathbin{{@}} {1}", _PRODUCT, (_POWER, _POWER)),
-    "div": ("{0}/{1}", "{0} / {1}", _QUOTIENT, (_PRODUCT, _POWER)),
+    "matmul": ("{0} @ {1}", r"{0}\,{1}", _PRODUCT, (_POWER, _POWER)),
+    "div": ("{0}/{1}", r"\frac{{{0}}}{{{1}}}", _QUOTIENT, (_PRODUCT, _POWER)),
     "neg": ("−{0}", "-{0}", _NEGATION, (_POWER,)),
-    "reciprocal": ("1/{0}", "1 / {0}", _QUOTIENT, (_POWER,)),
+    "reciprocal": ("1/{0}", r"\frac{{1}}{{{0}}}", _QUOTIENT, (_POWER,)),
     "pow": ("{0}^{1}", "{{{0}}}^{{{1}}}", _POWER, (_ATOM, _ATOM)),
     "square": ("{0}²", "{{{0}}}^2", _POWER, (_ATOM,)),
     "sqrt": ("√{0}", r"\sqrt{{{0}}}", _POWER, (_ATOM,)),
-    "sigmoid": ("σ({0})", r"\sigma({0})", _ATOM, (_CHOICE,)),
+    "exp": ("exp({0})", "e^{{{0}}}", _POWER, (_COMPARISON,)),
+    "sigmoid": ("σ({0})", r"\sigma\left({0}\right)", _ATOM, (_CHOICE,)),
     "base_slope": ("{1}·{0}^({1} − 1)", r"{1} \cdot {{{0}}}^{{{1} - 1}}", _PRODUCT, (_ATOM, _ATOM)),
     "exponent_slope": ("{0}^{1}·log({0})", r"{{{0}}}^{{{1}}} \cdot \log({0})", _PRODUCT, (_ATOM, _ATOM)),
     "where": (
@@ -40,19 +41,8 @@ _FORMS: dict[str, tuple[str, str, Binding, tuple[Binding, ...]]] = {
     **dict.fromkeys(("greater", "is_greater"), ("{0} > {1}", "{0} > {1}", _COMPARISON, (_SUM, _SUM))),
     "transposed": ("{0}ᵀ", r"{{{0}}}^\top", _POWER, (_ATOM,)),
 }
-MEANINGS = {
-    "first_largest": "is 1 at the first largest cell along the given axes (with none given, of all), and 0 elsewhere",
-    "to_largest": "starts from zeros, and adds each number of its first input at the first largest pixel of its window",
-    "unpool": "starts from zeros, and adds each number to all the pixels of its window",
-    "downsample": "adds up, for each pixel, the gradient of every new pixel times its own part in that",
-    "class_shares": "is each row's smoothed answer times the classes' weights, over the weights of all right answers",
-    "scatter_add": "starts from zeros, and adds each slice of its first input at the index that it was taken from",
-    "scatter_along": "starts from zeros, and adds each number of its first input at the index that it was picked from",
-    "image_gradient": "adds up, for each pixel, the gradient of every output that saw it times the kernel's cell on it",
-    "kernel_gradient": "adds up, for each cell of the kernel, the gradient of every output times the pixel under it",
-}
-"""For the ops that only rules use, and that no other op can stand in for."""
-_SHAPE_PORTS, _UNREAD_PORTS = ("like", "table"), ("key", "largest")
+
+_HELD_TOGETHER = {"div": (0, 1), "reciprocal": (0,), "sqrt": (0,), "pow": (1,)}
 
 
 def spelled(steps: Iterable[Step], known: Mapping[Var, Term], values: Mapping[Var, Any]) -> dict[Var, Term]:
@@ -79,9 +69,9 @@ def _shortened(step: Apply, operands: Sequence[Term]) -> Term | None:
         case "mul", [a, b] if a == ONE:
             return b
         case "mul", [a, b] if a.text == "−1":
-            return _formed("neg", b)
+            return formed("neg", b)
         case "mul", [a, _] if step.inputs[0] is step.inputs[1]:
-            return _formed("square", a)
+            return formed("square", a)
     return None
 
 
@@ -97,28 +87,24 @@ def _in_plain_ops(step: Apply, operands: Sequence[Term], values: Mapping[Var, An
             return x
         case "spread", [x, _]:
             ones, product = _filled("ones", shape), "elementwise" if step.inputs[0].ndim else "mul"
-            return ones if x == ONE else _formed(product, x, ones)
+            return ones if x == ONE else formed(product, x, ones)
         case "expand" | "reshape_like", [x, *_]:
-            return _call("reshape", [x], {"shape": shape})
+            return call("reshape", [x], {"shape": shape})
         case "ones_like", _:
             return _filled("ones", shape) if shape else ONE
         case "right_answers", [classes, _]:
-            return _call("one_hot", [classes], {"classes": shape[-1]})
+            return call("one_hot", [classes], {"classes": shape[-1]})
         case "piece", [whole, *_]:
             start, stop = inputs[2][settings["index"] :][:2].tolist()
-            return _call("slice", [whole], {"axis": settings["axis"], "start": start, "stop": stop})
+            return call("slice", [whole], {"axis": settings["axis"], "start": start, "stop": stop})
         case "unslice", [part, _]:
             return _padded(part, shape, **settings)
         case "base_slope", [_, b] if np.any((inputs[0] == 0) & (inputs[1] == 0)):
-            return _formed("where", b, _formed(op, *operands), _ZERO)
+            return formed("where", b, formed(op, *operands), _ZERO)
         case "exponent_slope", [a, b] if np.any((inputs[0] == 0) & (inputs[1] >= 0)):
-            is_usual = _formed("add", _call("abs", [a]), _formed("less", b, _ZERO)) if np.any(inputs[1] < 0) else a
-            return _formed("where", is_usual, _formed(op, *operands), _ZERO)
-    if op not in MEANINGS:
-        return None
-    by_port = dict(zip(step.op.ports, operands, strict=True))
-    spoken = [term for port, term in by_port.items() if port not in (*_SHAPE_PORTS, *_UNREAD_PORTS)]
-    return _call(op, spoken, _stated(step) | ({"shape": shape} if by_port.keys() & _SHAPE_PORTS else {}))
+            is_usual = formed("add", call("abs", [a]), formed("less", b, _ZERO)) if np.any(inputs[1] < 0) else a
+            return formed("where", is_usual, formed(op, *operands), _ZERO)
+    return None
 
 
 def _padded(
@@ -126,31 +112,29 @@ def _padded(
 ) -> Term:
     axis %= len(shape)
     kept = range(shape[axis])[start:stop:step]
-    if kept.step > 1:
-        return _call("scatter_add", [part, words(_setting(tuple(kept)))], {"axis": axis, "shape": shape})
     sizes = kept.start, shape[axis] - kept.start - len(kept)
     before, after = ([_filled("zeros", (*shape[:axis], size, *shape[axis + 1 :]))] if size else [] for size in sizes)
-    return _call("concat", [*before, part, *after], {"axis": axis}) if before or after else part
+    return call("concat", [*before, part, *after], {"axis": axis}) if before or after else part
 
 
 def as_drawn(step: Apply, operands: Sequence[Term]) -> Term:
     """One node's own formula, from its wired inputs. Here x·x stays a product, and a factor of 1 stays in sight."""
-    op, ranks = step.op.name, [var.ndim for var in step.inputs]
+    op, ranks = step.op.name.removeprefix("plain_"), [var.ndim for var in step.inputs]
     if op == "mul" and min(ranks):
         op = "elementwise"
     elif op in ("transpose", "matrix_transpose") and ranks == [2] and step.settings.get("axes") is None:
         op = "transposed"
     if op in _FORMS:
-        return _formed(op, *operands)
+        return formed(op, *operands)
     spoken = operands[: len(step.op.wired_ports)] if step.op.supplied else operands
     if len(spoken) > _MOST_ARGUMENTS:
         spoken = [*spoken[: _MOST_ARGUMENTS - 1], words("…"), spoken[-1]]
-    return _call(op, spoken, _stated(step))
+    return call(op, spoken, _stated(step))
 
 
 def _stated(step: Apply) -> dict[str, Any]:
     """The settings that a formula would have to give. An axis is always given, since its default differs by op."""
-    if not step.op.category:
+    if not step.op.settings:
         return {key: value for key, value in step.settings.items() if value is not None}
     given = ((setting, step.settings[setting.name]) for setting in step.op.settings)
     return {
@@ -164,19 +148,26 @@ def _has_axes(step: Apply, axis: object) -> bool:
     return axis is not None and step.inputs[0].ndim > 1
 
 
-def _formed(op: str, *operands: Term) -> Term:
+def formed(op: str, *operands: Term) -> Term:
     text, latex, binding, needs = _FORMS[op]
     parts = [operand.bracketed(need) for operand, need in zip(operands, needs, strict=True)]
     if op == "where" and parts[0].binding != _COMPARISON:
         parts[0] = Term(f"{parts[0].text} ≠ 0", rf"{parts[0].latex} \neq 0")
-    return Term(text.format(*(part.text for part in parts)), latex.format(*(part.latex for part in parts)), binding)
+    if op == "neg" and operands[0].binding in (_QUOTIENT, _PRODUCT) and operands[0].text[0] not in "−-":
+        parts, binding = list(operands), _SUM  # −1/x² needs no brackets.
+    # A fraction bar, a root and a raised place hold their contents together.
+    set_apart = [
+        bare if n in _HELD_TOGETHER.get(op, ()) or (binding == _PRODUCT and bare.binding == _QUOTIENT) else part
+        for n, (bare, part) in enumerate(zip(operands, parts, strict=True))
+    ]
+    return Term(text.format(*(p.text for p in parts)), latex.format(*(p.latex for p in set_apart)), binding)
 
 
 def _filled(function: str, shape: Sequence[int]) -> Term:
-    return _call(function, [words(str(size)) for size in shape])
+    return call(function, [words(str(size)) for size in shape])
 
 
-def _call(function: str, arguments: Sequence[Term], settings: Mapping[str, Any] | None = None) -> Term:
+def call(function: str, arguments: Sequence[Term], settings: Mapping[str, Any] | None = None) -> Term:
     named = [words(f"{key}={_setting(value)}") for key, value in (settings or {}).items()]
     inside = joined(", ", r",\ ", [*(argument.bracketed(_COMPARISON) for argument in arguments), *named])
     return Term(f"{function}({inside.text})", rf"{words(function).latex}\left({inside.latex}\right)")

@@ -12,9 +12,10 @@ import numpy as np
 from wiregrad.engine.autodiff.reverse import Ledger, backpropagate
 from wiregrad.engine.ir.program import Block, Var, recording
 from wiregrad.engine.ir.tuples import leaves, mapped
+from wiregrad.engine.lowering.own_rules import without_rules
 from wiregrad.engine.ops.tapes import ones_like
 from wiregrad.engine.run.interpret import Run, Times
-from wiregrad.engine.run.trace import Flow, Reading, Trace
+from wiregrad.engine.run.trace import Flow, Plan, Reading, Trace
 from wiregrad.engine.teaching.names import unique_name
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
@@ -28,6 +29,8 @@ class Tangents:
 
     def __init__(self, document: Document, trace: Trace, path: str, cell: tuple[int, ...] | None = None) -> None:
         """`cell` is the one number of a tensor that changes; with None they all change together."""
+        if trace.lowered.own_rules:
+            trace = Trace(Plan(plain := without_rules(document)), plain)
         self._document, self._trace, lowered = document, trace, trace.lowered
         moved = lowered.feeds.get(path)
         if moved is None or moved.constant:

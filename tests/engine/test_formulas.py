@@ -7,8 +7,8 @@ from support.graphs import trace_of
 from support.op_samples import sample_inputs
 from wiregrad.engine.authoring.formulas.formula import Formula, read_value
 from wiregrad.engine.authoring.formulas.graphs import add_formula, whole_graph
-from wiregrad.engine.authoring.formulas.terms import FUNCTIONS
-from wiregrad.engine.authoring.formulas.tokens import FormulaError
+from wiregrad.engine.syntax.terms import FUNCTIONS
+from wiregrad.engine.syntax.tokens import FormulaError
 from wiregrad.graph import limits, reading, writing
 from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.errors import WiregradError

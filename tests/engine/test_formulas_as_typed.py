@@ -7,7 +7,7 @@ from wiregrad.cli import main
 from wiregrad.engine.authoring.formulas.arithmetic import worked_out
 from wiregrad.engine.authoring.formulas.formula import Formula
 from wiregrad.engine.authoring.formulas.graphs import add_as_group, add_formula, whole_graph
-from wiregrad.engine.authoring.formulas.tokens import FormulaError
+from wiregrad.engine.syntax.tokens import FormulaError
 from wiregrad.graph.arrays import frozen_array
 
 VALUES = {"x": 3, "w": 2, "b": 10, "X": [[1, 2], [3, 4]], "v": [1, 2]}

@@ -46,6 +46,8 @@ class Board:
         self.boxes = Boxes(document, scope, trace, times)
         self.is_stale = False
         """The trace is for earlier values than the document's."""
+        self.is_figure = False
+        """It is drawn for a slide, without what only a pointer can use."""
         self.example = FIRST
         self.lit: Mapping[str, Array] = {}
         self.shading: Shading | None = None
@@ -131,7 +133,7 @@ class Board:
         first = self.trace.first_non_finite
         causes = [(path, Trouble(fault, fault != STILL_LOADING)) for path, fault in self.trace.faults.items()]
         causes += [(first.path, Trouble(first.message, False))] if first else []
-        causes += [(path, Trouble(text, False, True)) for path, text in self.trace.lowered.warnings.items()]
+        causes += [(path, Trouble(text, False, True)) for path, text in self.trace.warnings.items()]
         prefix = self.scope and self.scope + "/"
         troubles: dict[str, Trouble] = {}
         for path, trouble in causes:

@@ -165,7 +165,7 @@ def _header(board: Board, box: NodeBox) -> Iterator[Shape]:
 
 def _scalar_body(board: Board, box: NodeBox) -> Iterator[Shape]:
     reading, x, top = box.reading, box.rect.centre[0], box.rect.top + HEADER_HEIGHT
-    if field := box.number_field:
+    if (field := box.number_field) and not board.is_figure:
         y = field.centre[1]
         yield Box(field, THEME.field, 5)
         for tip, base in ((field.left + 5, field.left + 10), (field.right - 5, field.right - 10)):

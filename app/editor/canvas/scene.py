@@ -110,7 +110,7 @@ def compose(
         if frame and not frame.is_quick and not any(frame.rect.meets(later.rect) for later in boxes[number + 1 :]):
             scene.frames.append(frame)
     scene.above += [shape for _, shapes in notes for shape in shapes]
-    scene.above += [*spotlight.ring(board), *spotlight.running_sums(boxes)]
+    scene.above += [*spotlight.ring(board), *spotlight.factors(board, chosen), *spotlight.running_sums(boxes)]
     return scene
 
 

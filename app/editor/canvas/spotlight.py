@@ -11,7 +11,7 @@ from wiregrad.editor.canvas.look import THEME
 from wiregrad.editor.canvas.node_art import RADIUS
 from wiregrad.editor.canvas.wire_art import WireArt, outline
 from wiregrad.editor.core.lens import TraceView, whole
-from wiregrad.editor.draw.colours import faded
+from wiregrad.editor.draw.colours import ROLE_COLOURS, faded
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import CENTRE, Box, Disc, Shape, Text
 from wiregrad.editor.draw.text import text_width
@@ -59,9 +59,11 @@ def glows(
     """To go beneath the wires."""
     # Under a lens they would outshine what that points out.
     paths = gradient_paths(board, *selection) if len(selection) == 1 and whole(board.trace) is board.trace else ()
-    active = set(active_wires(board))
+    active, first_wrong = set(active_wires(board)), next(iter(board.trace.wrong_wires), None)
     for art in arts:
-        if art.wire in active or art.wire[:2] == chosen:
+        if art.wire[:2] == first_wrong:
+            yield from outline(art.curve, THEME.error, art.thickness, 3)
+        elif art.wire in active or art.wire[:2] == chosen:
             yield from outline(art.curve, THEME.link, art.thickness, 2)
         elif art.wire in paths:
             yield from outline(art.curve, faded(THEME.link, 150), art.thickness, 1)
@@ -72,6 +74,25 @@ def ring(board: Board) -> Iterator[Shape]:
     if moment := focus(board):
         box = board.owner(active_wires(board)[0].source) if moment.kind == "share" else board.boxes[moment.path]
         yield Box(box.rect.grown(5), CLEAR, RADIUS + 4, THEME.link, 3)
+
+
+def factors(board: Board, chosen: tuple[str, Port] | None) -> Iterator[Shape]:
+    """Where the three parts of the chain rule lie, for the wire that is explained."""
+    moment = focus(board)
+    wanted = chosen or (moment and moment.kind == "share" and (moment.path, moment.port))
+    wire = next((wire for wire in board.wires if wire[:2] == wanted), None) if wanted else None
+    if wire is None or board.carried(wire).grad is None or board.carried(wire).is_tangent:
+        return
+    rect, curve = board.boxes[wire.path].rect, board.curve(wire)
+    places = {
+        "upstream": (rect.right - 30, rect.bottom + 15),
+        "local": (rect.left + 30, rect.top - 15),
+        "share": (curve.point(0.5)[0], curve.point(0.5)[1] + 27),
+    }
+    for role, at in places.items():
+        tag = Rect.about(at, text_width(role, 14, True) + 16, 21)
+        yield Box(tag, ROLE_COLOURS[role], 10)
+        yield Text(tag.centre, role, 14, THEME.background, CENTRE, bold=True)
 
 
 def running_sums(boxes: Sequence[NodeBox]) -> Iterator[Shape]:

@@ -123,12 +123,12 @@ def problems(trace: Trace) -> dict[str, str]:
     """Each node that needs attention, with the reason."""
     first = trace.first_non_finite
     faults = {**({first.path: first.message} if first else {}), **trace.faults}
-    return faults | {path: warning for path, warning in trace.lowered.warnings.items() if path not in faults}
+    return faults | {path: warning for path, warning in trace.warnings.items() if path not in faults}
 
 
 def is_warning(trace: Trace, path: str) -> bool:
     """Whether a node's problem is only a warning."""
-    return path in trace.lowered.warnings and problems(trace)[path] == trace.lowered.warnings[path]
+    return path in trace.warnings and problems(trace)[path] == trace.lowered.warnings[path]
 
 
 def has_weights(document: Document, path: str) -> bool:

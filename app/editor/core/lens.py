@@ -1,6 +1,8 @@
 """Other ways to read a trace: part of the way through it, with its gradients hidden, or with tangents for them."""
 
-from typing import Any, Protocol, runtime_checkable
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.run.trace import Flow, Reading, Trace
@@ -22,7 +24,7 @@ class TraceView(Trace):
     """A trace whose nodes and wires read as `readings` say. It keeps back the gradients that they do not cover."""
 
     def __init__(self, whole: Trace, readings: Readings, focus: Moment | None = None) -> None:
-        vars(self).update(vars(whole), first_non_finite=whole.first_non_finite)
+        vars(self).update(vars(whole), first_non_finite=whole.first_non_finite, wrong_wires=whole.wrong_wires)
         self.whole, self.readings = whole, readings
         self.focus = focus
         """The node or the wire that the canvas points out."""
@@ -66,9 +68,24 @@ class Quiz(Protocol):
     def question(self) -> object: ...
 
 
-def hides_gradients(lens: Lens | None) -> bool:
-    """For views that find gradients by a pass of their own, which the lens does not cover."""
-    return isinstance(lens, Quiz) and lens.question is not None
+class _Veil(NamedTuple):
+    trace: Trace
+    reason: str
+
+    def node(self, source: str, times: Times = ()) -> Reading:
+        return self._covered(self.trace.node(source, times))
+
+    def wire(self, path: str, port: Port, times: Times = ()) -> Reading:
+        return self._covered(self.trace.wire(path, port, times))
+
+    def _covered(self, reading: Reading) -> Reading:
+        note = f"The gradients are hidden. {self.reason}"
+        return reading if reading.grad is None else replace(reading, grad=None, flow=Flow.HIDDEN, note=note)
+
+
+@lru_cache(1)
+def veiled(trace: Trace, reason: str) -> Trace:
+    return TraceView(trace, _Veil(trace, reason))
 
 
 def whole(trace: Trace) -> Trace:

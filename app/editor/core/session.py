@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from wiregrad.editor.core.background import Lane
-from wiregrad.editor.core.lens import Lens
+from wiregrad.editor.core.lens import Lens, Quiz, veiled
 from wiregrad.editor.core.live_pass import LivePass, Pass
 from wiregrad.editor.core.shading import Shading
 from wiregrad.engine.authoring.layers import Refit, is_fittable
@@ -39,6 +39,8 @@ class Session:
         self._lanes = Lane("live pass"), Lane("lens"), Lane("disk"), Lane("replay")
         self.passes, self.lenses, self.disk, self.replays = self._lanes
         self.is_training = False
+        self.digits: int | None = None
+        """Of the figures in explanations, if the user has chosen."""
         self.open(Document())
 
     def wait_at_most(self, seconds: float) -> None:
@@ -60,6 +62,7 @@ class Session:
         """A node that the canvas has yet to bring into view."""
         self.lens: Lens | None = None
         """Stepping, practice or forward mode. Each is on for as long as it is the lens."""
+        self._veil = ""
         self.lit: Mapping[str, Array] = {}
         """By source, the cells that a followed number came from or feeds."""
         self.shading: Shading | None = None
@@ -177,10 +180,29 @@ class Session:
     @property
     def shown(self) -> Trace:
         """What the canvas and the inspector read: the trace, through the lens if there is one."""
+        if self.veil:
+            return veiled(self.trace, self.veil)
         return self.lens.view(self.trace) if self.lens else self.trace
+
+    @property
+    def veil(self) -> str:
+        """Why no gradient at all is shown, if none is."""
+        return "They are your homework." if self.document.header.assignment else self._veil
+
+    @property
+    def hides_gradients(self) -> bool:
+        """For views that find gradients by a pass of their own, which `shown` does not cover."""
+        return bool(self.veil) or (isinstance(self.lens, Quiz) and self.lens.question is not None)
+
+    def set_veil(self, reason: str) -> None:
+        if reason != self._veil:
+            self._veil = reason
+            self.look_through(None)
 
     def look_through(self, lens: Lens | None) -> None:
         """Also call it when what the lens shows has changed."""
+        if lens and self.veil:
+            raise WiregradError(f"The gradients are hidden. {self.veil}")
         self.lens = lens
         self.revision += 1
 

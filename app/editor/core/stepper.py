@@ -7,6 +7,9 @@ from wiregrad.editor.core.lens import TraceView
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.run.trace import Reading, Trace
+from wiregrad.engine.teaching.cells import MOST_CELLS, cell_count, explain_cell
+from wiregrad.engine.teaching.explain import explain
+from wiregrad.engine.teaching.explanation import Explanation
 from wiregrad.engine.teaching.walk import Moment, Walk
 from wiregrad.graph.node import Port, node_of, scope_of
 
@@ -55,7 +58,8 @@ class Stepper:
         self._position = 0
         self._view: TraceView | None = None
         self._next_step_at: float | None = None
-        self.speed = 1.0
+        self._cell = 0
+        self.speed, self.by_cells = 1.0, False
 
     @property
     def is_on(self) -> bool:
@@ -80,6 +84,26 @@ class Stepper:
         return walk.moments[position - 1] if position else None
 
     @property
+    def cell(self) -> int:
+        return min(self._cell, self._steps_in(self.moment) - 1)
+
+    @property
+    def count(self) -> int:
+        """Of all the steps, with each cell as one."""
+        return sum(map(self._steps_in, self.walk.moments))
+
+    @property
+    def is_at_end(self) -> bool:
+        return self.position == len(self.walk.moments) and self.cell == self._steps_in(self.moment) - 1
+
+    @property
+    def explanation(self) -> Explanation | None:
+        if (moment := self.moment) is None:
+            return None
+        has_cells = self.by_cells and cell_count(self.walk, moment)
+        return explain_cell(self.walk, moment, self.cell) if has_cells else explain(self.walk, moment)
+
+    @property
     def caption(self) -> str:
         walk, position = self._now()
         if position <= walk.turn:
@@ -92,8 +116,12 @@ class Stepper:
             self._view = view_at(*now)
         return self._view
 
-    def go(self, position: int) -> None:
-        walk, session = self.walk, self._session
+    def go_by_cells(self, is_wanted: bool) -> None:
+        self.by_cells, self._cell = is_wanted, 0
+        self._session.redraw()
+
+    def go(self, position: int, cell: int = 0) -> None:
+        walk, session, self._cell = self.walk, self._session, cell
         self._position, self._next_step_at = max(0, min(position, len(walk.moments))), None
         session.choose_wire(None)
         session.look_through(self)
@@ -102,16 +130,22 @@ class Stepper:
 
     def step(self, count: int) -> None:
         """From the whole graph, a step on goes to the start, and a step back goes back from the end."""
-        if self.is_on:
-            self.go(self.position + count)
+        if self.is_on and 0 <= self.cell + count < self._steps_in(self.moment):
+            self.go(self.position, self.cell + count)
+        elif self.is_on:
+            position = max(0, min(self.position + count, len(self.walk.moments)))
+            self.go(position, 0 if position > self.position else MOST_CELLS)
         else:
             self.go(0 if count > 0 else len(self.walk.moments) + count)
 
+    def skip_cells(self) -> None:
+        self.go(self.position + 1, MOST_CELLS if self.position == len(self.walk.moments) else 0)
+
     def to_turn(self) -> None:
-        self.go(self.walk.turn)
+        self.go(self.walk.turn, MOST_CELLS)
 
     def to_end(self) -> None:
-        self.go(len(self.walk.moments))
+        self.go(len(self.walk.moments), MOST_CELLS)
 
     def toggle(self) -> None:
         if self.is_on:
@@ -123,7 +157,7 @@ class Stepper:
         if self.is_playing:
             self._next_step_at = None
             return
-        restarts = not self.is_on or self.position == len(self.walk.moments)
+        restarts = not self.is_on or self.is_at_end
         if restarts:
             self.go(0)
         self._next_step_at = now + restarts * SECONDS_PER_STEP / self.speed
@@ -131,8 +165,11 @@ class Stepper:
     def tick(self, now: float) -> None:
         if self.is_on and self._next_step_at is not None and now >= self._next_step_at:
             self.step(1)
-            if self.position < len(self.walk.moments):
+            if not self.is_at_end:
                 self._next_step_at = now + SECONDS_PER_STEP / self.speed
+
+    def _steps_in(self, moment: Moment | None) -> int:
+        return max(1, cell_count(self.walk, moment)) if moment and self.by_cells else 1
 
     def _now(self) -> _SoFar:
         old, walk = self._walk, walk_of(self._session)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from wiregrad.editor.draw.theme import Colour, in_light, shown, themed
+from wiregrad.editor.draw.theme import THEME, Colour, in_light, shown, themed
 from wiregrad.graph.arrays import Array
 
 NEGATIVE = themed((64, 152, 255), (52, 134, 236))
@@ -22,6 +22,8 @@ VALUE_HUES: Hues = NEGATIVE, POSITIVE
 GRADIENT_HUES: Hues = themed((96, 222, 150), (0, 132, 72)), themed((250, 96, 196), (200, 20, 130))
 NORM = themed((176, 160, 255), (96, 64, 200))
 """For the gradient of a whole tensor, which has no sign."""
+ROLE_COLOURS = {"upstream": THEME.selection, "local": themed((204, 166, 255), (112, 56, 200)), "share": THEME.link}
+"""The parts of the chain rule, in formulas and on the canvas."""
 _FAINTEST = themed((84, 84, 104), (168, 168, 184))
 _STRONGEST = themed((255, 255, 255), (0, 0, 0))
 _FULL_HUE_AT = 0.7

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wiregrad.editor.draw.geometry import Curve, Rect
+from wiregrad.editor.draw.text import Face
 from wiregrad.editor.draw.theme import CLEAR, Colour
 from wiregrad.graph.node import Point
 
@@ -52,6 +53,7 @@ class Text(NamedTuple):
     colour: Colour
     align: float = LEFT
     bold: bool = False
+    face: Face = "sans"
 
 
 class Cells(NamedTuple):

@@ -1,11 +1,15 @@
 """Text measured from the bundled font, so that a scene needs no window."""
 
 from functools import cache, lru_cache
+from pathlib import Path
+from typing import Literal, TypeAlias
 
 from PIL import ImageFont
 
 from wiregrad import assets
 
+Face: TypeAlias = Literal["sans", "italic", "mono"]
+_FONTS = {"sans": "DejaVuSans", "italic": "DejaVuSerif-Italic", "mono": "DejaVuSansMono"}
 EM, BASELINE = 0.859, 0.297
 """The font's size, and how far its baseline lies below the middle of a line, as shares of the line's height."""
 _MEASURING_SIZE = 1000
@@ -13,19 +17,23 @@ _LONGEST_TEXT = 2000
 
 
 @lru_cache(64)
-def font(bold: bool, size: float = _MEASURING_SIZE) -> ImageFont.FreeTypeFont:
-    file = assets.FOLDER / "fonts" / ("DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf")
-    return ImageFont.truetype(file, size, layout_engine=ImageFont.Layout.BASIC)
+def font(bold: bool, size: float = _MEASURING_SIZE, face: Face = "sans") -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(font_file(bold, face), size, layout_engine=ImageFont.Layout.BASIC)
+
+
+def font_file(bold: bool, face: Face = "sans") -> Path:
+    """Only the sans face has a bold form."""
+    return assets.FOLDER / "fonts" / f"{'DejaVuSans-Bold' if bold else _FONTS[face]}.ttf"
 
 
 @cache
-def _advance(character: str, bold: bool) -> float:
-    return font(bold).getlength(character) / sum(font(bold).getmetrics())
+def _advance(character: str, bold: bool, face: Face = "sans") -> float:
+    return font(bold, face=face).getlength(character) / _MEASURING_SIZE * EM
 
 
 @lru_cache(4096)
-def text_width(text: str, size: float, bold: bool = False) -> float:
-    return size * sum(_advance(character, bold) for character in text)
+def text_width(text: str, size: float, bold: bool = False, face: Face = "sans") -> float:
+    return size * sum(_advance(character, bold, face) for character in text)
 
 
 @lru_cache(4096)

@@ -93,9 +93,9 @@ class Painter:
         if size < _LEAST_TEXT_PIXELS:
             return
         x, y = camera.to_screen(text.at)
-        corner = round(x - text.align * text_width(text.text, size, text.bold)), round(y - size / 2)
+        corner = round(x - text.align * text_width(text.text, size, text.bold, text.face)), round(y - size / 2)
         item = dpg.draw_text(corner, safe_text(text.text), size=size, color=shown(text.colour), parent=self._layer)
-        dpg.bind_item_font(item, style.CANVAS_BOLD if text.bold else style.CANVAS)
+        dpg.bind_item_font(item, style.CANVAS_BOLD if text.bold else style.CANVAS_FACES[text.face])
 
     def _texture(self, pixels: NDArray[np.uint8], texels: tuple[int, ...]) -> Item:
         key = pixels.shape, texels, pixels.tobytes()

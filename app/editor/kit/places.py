@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 Place: TypeAlias = tuple[int, int, int, int]
 """Left, top, width and height. A part with no height is hidden."""
 
+HIDDEN: Place = (0, 0, 1, 0)
 STATUS_HEIGHT = 29
 TALL_FROM = 300
 """The height from which the training panel has two rows."""
@@ -41,7 +42,7 @@ def with_panels(width: int, height: int, sizes: Sizes) -> dict[str, Place]:
 
 def without_panels(width: int, height: int, sizes: Sizes, kept: Container[str]) -> dict[str, Place]:
     """The canvas and its bars, with those of "lesson", "side", "training" and "status" that are `kept`."""
-    places = dict.fromkeys(("palette", "lesson", "side", "training", "status"), (0, 0, 1, 0))
+    places = dict.fromkeys(("palette", "lesson", "side", "training", "status"), HIDDEN)
     left, top = 0, sizes.menu + 1
     if "status" in kept:
         height -= sizes.status

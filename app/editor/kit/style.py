@@ -29,6 +29,7 @@ TITLE = "font.title"
 MONO = "font.mono"
 CANVAS = "font.canvas"
 CANVAS_BOLD = "font.canvas_bold"
+CANVAS_FACES = {"sans": CANVAS, "italic": "font.canvas_italic", "mono": MONO}
 
 PRIMARY = "theme.primary"
 """The button that a user most likely wants."""
@@ -46,6 +47,7 @@ _FONTS = {
     MONO: ("DejaVuSansMono", MONO_SIZE),
     CANVAS: ("DejaVuSans", CANVAS_FONT_SIZE),
     CANVAS_BOLD: ("DejaVuSans-Bold", CANVAS_FONT_SIZE),
+    CANVAS_FACES["italic"]: ("DejaVuSerif-Italic", CANVAS_FONT_SIZE),
 }
 
 _COLOURS = {

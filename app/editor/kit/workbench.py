@@ -19,7 +19,7 @@ from wiregrad.editor.kit.panel_sizes import PanelSizes
 from wiregrad.editor.kit.side import Side
 from wiregrad.editor.kit.tabs import Tabs
 
-_PLACES = ("canvas", "time", "stepper", "palette", "lesson", "side", "training", "status")
+_PLACES = ("canvas", "time", "stepper", "hall", "palette", "lesson", "side", "training", "status")
 """In the order of their updates. Each is a child window, tagged like "shell.canvas"."""
 _PADDED = ("palette", "lesson", "training")
 

@@ -22,6 +22,7 @@ FEATURES = (
     "generate",
     "finding",
     "stepping",
+    "hall",
     "formula",
     "forward",
     "nudge",

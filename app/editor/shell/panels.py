@@ -2,7 +2,7 @@
 
 from wiregrad.editor.kit import scaled, style
 from wiregrad.editor.kit.grips import ColumnGrips
-from wiregrad.editor.kit.places import STATUS_HEIGHT, Place, Sizes, with_panels, without_panels
+from wiregrad.editor.kit.places import HIDDEN, STATUS_HEIGHT, Place, Sizes, with_panels, without_panels
 from wiregrad.editor.kit.workbench import Workbench
 
 _LEAST_SIZE = (800, 500)
@@ -17,11 +17,15 @@ class Panels:
     def arrange(self) -> bool:
         """True if anything has moved."""
         self._grips.follow(self._bench.side.size_name)
-        places = self._wanted_places()
+        places = {"hall": HIDDEN} | self._wanted_places()
         if places == self.places:
             return False
         self.places = places
-        self._grips.place(places, bool(self._panels["lesson"].width), self._bench.appearance.hides_panels)
+        self._grips.place(
+            places,
+            bool(self._panels["lesson"].width),
+            self._bench.appearance.hides_panels or self._panels["hall"].is_in_use,
+        )
         for name, (left, top, width, height) in places.items():
             scaled.configure_item(f"shell.{name}", pos=(left, top), width=width, height=height, show=height > 0)
             if height > 0:
@@ -37,6 +41,9 @@ class Panels:
         has_left = bool(lesson) or (shows("palette") and not is_wide)
         columns = bench.sizes.columns(width, lesson, side.size_name, side.front_share, has_left)
         sizes = Sizes._make((style.ROW_HEIGHT, *bars, STATUS_HEIGHT, *columns))
+        if panels["hall"].is_in_use:
+            places = without_panels(width, height, sizes._replace(time=0), ())
+            return places | {"hall": places["canvas"], "canvas": HIDDEN}
         if bench.appearance.hides_panels:
             return without_panels(width, height, sizes, {name for name, panel in panels.items() if panel.is_in_use})
         sizes = sizes._replace(side=sizes.side * shows("side"), training=sizes.training * shows("training"))

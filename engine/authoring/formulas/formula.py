@@ -5,11 +5,12 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from wiregrad.engine.authoring import sources
-from wiregrad.engine.authoring.formulas import terms
-from wiregrad.engine.authoring.formulas.parser import CONSTANTS, Parser
-from wiregrad.engine.authoring.formulas.terms import Argument, Output, Term
-from wiregrad.engine.authoring.formulas.tokens import FormulaError, Token
+from wiregrad.engine.authoring.formulas.nodes import call
 from wiregrad.engine.authoring.layers import LAYERS
+from wiregrad.engine.syntax import terms
+from wiregrad.engine.syntax.parser import CONSTANTS, Parser
+from wiregrad.engine.syntax.terms import Argument, Output, Term
+from wiregrad.engine.syntax.tokens import FormulaError, Token
 from wiregrad.graph.arrays import Array, frozen_array
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.kinds import traits_of
@@ -38,7 +39,7 @@ class Formula:
         The names in `outside` are free, but the caller has a meaning for them.
         """
         self._text, self._known, self._values = text, known or {}, values or {}
-        self._parser = parser = Parser(text, self._look_up)
+        self._parser = parser = Parser(text, self._look_up, call, LAYERS)
         assigned = (token.text for start in parser.line_starts() for token in self._head(start))
         parser.declared = {*self._known, *self._values, *outside, *assigned}
         self.lines: list[Line] = []

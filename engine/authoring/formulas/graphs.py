@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from wiregrad.engine.authoring import catalog, layers, opening, sources
-from wiregrad.engine.authoring.formulas import terms
 from wiregrad.engine.authoring.formulas.formula import Formula
 from wiregrad.engine.authoring.formulas.misreadings import reviewed
-from wiregrad.engine.authoring.formulas.terms import Output, Term
+from wiregrad.engine.authoring.formulas.nodes import choose_ids, source_of, to_nodes
 from wiregrad.engine.authoring.step_names import names_in, step_names
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.ir.shapes import Shape
 from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.run.trace import Plan, Trace
+from wiregrad.engine.syntax.terms import Output, Term
 from wiregrad.graph import edits, grouping
 from wiregrad.graph.document import Document, Edit, Header
 from wiregrad.graph.kinds import traits_of
@@ -39,8 +39,8 @@ def whole_graph(formula: Formula) -> tuple[Document, Trace, list[str]]:
     """A graph that runs, and remarks. A fault, such as shapes that do not fit, is blamed on its place in the text."""
     _name_steps(formula, ())
     new = formula.terms
-    ids = terms.choose_ids(new)
-    document = Document(terms.to_nodes(new, ids), Header(loss=terms.source_of(formula.result, ids)))
+    ids = choose_ids(new)
+    document = Document(to_nodes(new, ids), Header(loss=source_of(formula.result, ids)))
     opening.settle(document)
     trace = Trace(Plan(document), document)
     remarks = reviewed(formula, partial(_shape, trace.lowered, TOP, ids))
@@ -76,10 +76,10 @@ def add_formula(document: Document, trace: Trace, scope: str, text: str) -> Addi
         draft.apply(step)
         edit = edit.then(step)
     new = [term for term in new if term not in ids]
-    ids |= terms.choose_ids(new, draft.wiring(scope))
-    nodes = {join(scope, name): node for name, node in terms.to_nodes(new, ids).items()}
+    ids |= choose_ids(new, draft.wiring(scope))
+    nodes = {join(scope, name): node for name, node in to_nodes(new, ids).items()}
     is_loss = scope == TOP and (formula.result.term.inputs or draft.header.loss is None)
-    header = replace(draft.header, loss=terms.source_of(formula.result, ids)) if is_loss else None
+    header = replace(draft.header, loss=source_of(formula.result, ids)) if is_loss else None
     edit = _with_layers(document, edit.then(Edit(nodes, header)))
     remarks = _remarks(formula, document, edit, scope, ids)
     return Addition(edit, list(nodes), list(dict.fromkeys(reused)), renamed, remarks)
@@ -91,17 +91,17 @@ def add_as_group(document: Document, trace: Trace, scope: str, text: str) -> Add
     formula = Formula(text, outside=known)
     title = formula.result.term.name or "formula"
     _name_steps(formula, names_in(document))
-    inner = terms.choose_ids(formula.terms)
-    body = terms.to_nodes(formula.terms, inner)
-    body[OUTPUT_PREFIX + _RESULT] = Node("output", {0: terms.source_of(formula.result, inner)})
+    inner = choose_ids(formula.terms)
+    body = to_nodes(formula.terms, inner)
+    body[OUTPUT_PREFIX + _RESULT] = Node("output", {0: source_of(formula.result, inner)})
     shell = Term("group", name=title)
     outer = [*(output.term for name, output in formula.free.items() if name not in known), shell]
-    ids |= terms.choose_ids(outer, document.wiring(scope))
-    nodes = terms.to_nodes(outer, ids)
+    ids |= choose_ids(outer, document.wiring(scope))
+    nodes = to_nodes(outer, ids)
     ports: dict[Port, str] = {}
     for name, output in formula.free.items():
         port = inner[output.term]
-        body[port], ports[port] = Node("port", label=body[port].label), terms.source_of(known.get(name, output), ids)
+        body[port], ports[port] = Node("port", label=body[port].label), source_of(known.get(name, output), ids)
     nodes[ids[shell]] = replace(nodes[ids[shell]], inputs=ports)
     added = [join(scope, name) for name in nodes]
     nodes |= {join(ids[shell], name): node for name, node in body.items()}
@@ -133,7 +133,7 @@ def _remarks(formula: Formula, document: Document, edit: Edit, scope: str, ids: 
 
 def _shape(lowered: Lowered, scope: str, ids: Mapping[Term, str], output: Output) -> Shape:
     """A tuple, or what a fault keeps from having a shape, counts as a number."""
-    value = lowered.values.get(join(scope, terms.source_of(output, ids)))
+    value = lowered.values.get(join(scope, source_of(output, ids)))
     return value.shape if isinstance(value, Var) else ()
 
 

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterator
 
 from wiregrad.engine.authoring.formulas.formula import Formula
-from wiregrad.engine.authoring.formulas.terms import Output, Term
 from wiregrad.engine.ir.shapes import Shape
+from wiregrad.engine.syntax.terms import Output, Term
 from wiregrad.graph.errors import quote
 
 _FUNCTIONS = ("exp", "log", "ln", "sqrt", "abs", "sin", "cos", "tanh", "sigmoid", "relu", "softmax", "softplus")

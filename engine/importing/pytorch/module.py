@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -99,7 +100,9 @@ class Called:
         had_fast_path = torch.backends.mha.get_fastpath_enabled()
         torch.backends.mha.set_fastpath_enabled(False)
         try:
-            with torch.random.fork_rng(devices=[]):
+            # A distribution's checks read the numbers, and TorchScript's optimiser would hide its ops.
+            unchecked = mock.patch.object(torch.distributions.Distribution, "_validate_args", False)
+            with torch.random.fork_rng(devices=[]), unchecked, torch.jit.optimized_execution(False):
                 yield
         finally:
             torch.backends.mha.set_fastpath_enabled(had_fast_path)

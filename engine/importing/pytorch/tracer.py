@@ -38,6 +38,7 @@ _OF_NO_CONSEQUENCE = frozenset({
 _READING = (torch.Tensor.tolist, torch.Tensor.numpy, torch.Tensor.__array__)
 _OVERFLOWING = ("add", "sub", "rsub", "mul", "neg", "pow", "square")
 _CASTING = ("to", "_to_copy", "type_as", "copy", "fill", "masked_fill")
+_OTHER_DRAWS = ("exponential", "geometric", "cauchy", "log_normal")
 _COUNTER = "num_batches_tracked"
 
 
@@ -170,6 +171,8 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
             real = real.zero_() if "empty" in name else real
             self._note_views(func, name, args, kwargs, real)
             return real
+        if name in _OTHER_DRAWS:
+            self._refuse(f"random numbers from {name}")
         try:
             found = self._converted(func, name, args, kwargs)
         except (Unsupported, WiregradError) as error:

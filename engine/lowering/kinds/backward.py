@@ -28,7 +28,7 @@ def lower_backward(context: Context, path: str, of: str, input: int) -> None:
         context.tensor(source)
     g, *operands = (value for port in wired if isinstance(value := context.through(path, port), Var))
     settings = check_settings(op.title, op.settings, op_settings(context.document, path, context.lowered.seeds))
-    output = emit(op, *operands, *context.supplied(op), **settings)
+    output = emit(op.taking(*(var.ndim for var in operands)), *operands, *context.supplied(op), **settings)
     if g.shape != output.shape:
         raise WiregradError(f"the gradient has shape {described(g)}, but {op.title} gives {described(output)}")
     step = current().steps[-1]

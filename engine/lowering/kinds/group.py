@@ -4,26 +4,72 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from wiregrad.engine.ir.program import Block, Call, Var, current, free_variables, recording
+from wiregrad.engine.ir.settings import Setting
 from wiregrad.engine.ir.tuples import Tree, leaves, mapped
 from wiregrad.engine.lowering.context import Blocked, Context, named, not_wired
 from wiregrad.engine.lowering.kind import Kind
+from wiregrad.engine.lowering.own_rules import cut, ruled_ports, with_own_rule
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.declare import declare
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.kinds import Traits
-from wiregrad.graph.node import COPIES, LAYER, LENGTHS, OUTPUT_PREFIX, Node, Port, id_of, join, scope_of
+from wiregrad.graph.node import (
+    COPIES,
+    KEEPS_RULE,
+    LAYER,
+    LENGTHS,
+    OUTPUT_PREFIX,
+    RULE,
+    Node,
+    Port,
+    id_of,
+    is_identifier,
+    join,
+    scope_of,
+)
 from wiregrad.graph.training_settings import INHERITED
 
 RECORDS = (LAYER, *INHERITED)
 """What any node with a body may have beside its settings."""
 
 
-def lower_group(context: Context, path: str) -> None:
+def lower_group(context: Context, path: str, rule: str, keep_rule: bool) -> None:
     with called(context, path) as (given, results):
-        context.ports |= {join(path, name): value for name, value in given.items()}
+        names = [id_of(inner).removeprefix(OUTPUT_PREFIX) for inner in context.document.children(path)]
+        tensors = {name: value for name, value in given.items() if isinstance(value, Var)}
+        ruled: list[str] = []
+        with _blaming_the_rule(context, path):
+            ruled = ruled_ports(rule, [*names, "y"], tensors) if rule.strip() else []
+        seen = {**given, **{name: cut(tensors[name]) for name in ruled}}
+        context.ports |= {join(path, name): value for name, value in seen.items()}
         context.scope(path)
         results |= outputs_of(context, path)
+        if ruled and results:
+            with _blaming_the_rule(context, path):
+                _follow_rule(context, path, rule, tensors, results)
+
+
+@contextmanager
+def _blaming_the_rule(context: Context, path: str) -> Iterator[None]:
+    """The values still compute, so that the graph stays live while a rule is being written."""
+    try:
+        yield
+    except WiregradError as error:
+        context.lowered.faults[path] = f"in its backward rule: {error}"
+
+
+def _follow_rule(
+    context: Context, path: str, rule: str, given: Mapping[str, Var], results: dict[str, Tree[Var]]
+) -> None:
+    (name, output), *others = results.items()
+    if others or not isinstance(output, Var):
+        raise WiregradError("the group must have one output, and that a tensor")
+    inner = {id_of(each): context.available.get(each) for each in context.document.children(path)}
+    tensors = {each: var for each, var in inner.items() if isinstance(var, Var) and is_identifier(each)}
+    known = {each: tensors[each] for each in given if each in tensors} | {"y": tensors.get("y", output), name: output}
+    context.lowered.own_rules[path] = own = with_own_rule(rule, output, known | tensors, given)
+    results[name] = own.output
 
 
 @contextmanager
@@ -124,6 +170,10 @@ def _is_built(document: Document, path: str) -> bool:
 _BODIES = ("group", "recurrent")
 declare(Kind(
     "group", (),
+    settings=(
+        Setting(RULE, "text", "", "A backward rule of your own, such as dx = g * y * (1 - y). g is the upstream."),
+        Setting(KEEPS_RULE, "bool", False, "The rule differs from the derivative on purpose, as a custom gradient."),
+    ),
     lower=lower_group, inputs=named_inputs, outputs=named_outputs, records=(*RECORDS, COPIES),
     traits=Traits(has_body=True, names_outputs=True),
     starter={"group": Node("group", {"x": None}), "group/x": Node("port"), "group/out-y": Node("output", {0: "x"})},

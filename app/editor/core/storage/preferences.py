@@ -15,6 +15,7 @@ THEMES = ("dark", "light")
 ARRANGEMENTS = ("auto", "learn", "build", "train", "all")
 SCALES = (100, 125, 150, 175, 200, 250, 300)
 """Sizes of the interface, in per cent."""
+DIGITS = (2, 3, 4, 5, 6, 8, 12)
 _SCREEN_POINTS = 1000
 _WIDEST_WINDOW = 16_384
 
@@ -35,6 +36,7 @@ class Preferences:
             case [int(width), int(height)] if 0 < min(width, height) <= max(width, height) <= _WIDEST_WINDOW:
                 self.window = width, height
         self.arrangement = next((name for name in ARRANGEMENTS if name == stored.get("arrangement")), ARRANGEMENTS[0])
+        self.digits = next((count for count in DIGITS if count == stored.get("digits")), None)
         self.minimap = stored.get("minimap") is not False
         panels = stored["panels"] if isinstance(stored.get("panels"), dict) else {}
         self.panels: dict[str, int] = {name: size for name, size in panels.items() if type(size) is int}
@@ -82,6 +84,10 @@ class Preferences:
     def choose_minimap(self, is_wanted: bool) -> None:
         self.minimap = is_wanted
         self._write(minimap=is_wanted)
+
+    def choose_digits(self, count: int | None) -> None:
+        self.digits = count
+        self._write(digits=count)
 
     def choose_panels(self, sizes: dict[str, int]) -> None:
         self.panels = dict(sizes)

@@ -13,11 +13,12 @@ from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.stepper import Stepper, walk_of
 from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.files import Files, Prompts
-from wiregrad.editor.features.exporting.pictures import FORMATS, save_picture, save_steps, step_paths
+from wiregrad.editor.features.exporting.pictures import FORMATS, Manner, Steps, picture_of, save_page
 from wiregrad.engine.export import FORMATS as FORMAT_TITLES
 from wiregrad.engine.export import TARGETS, write_export
 from wiregrad.engine.export.files import purposes
 from wiregrad.engine.teaching.explain import written_out
+from wiregrad.engine.teaching.notation import with_digits
 from wiregrad.engine.train.weight_files import load_weights
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
@@ -33,9 +34,11 @@ class Exports:
         self._folder: tuple[Document, Path] | None = None
         """Where this graph's last one went."""
         self._series: Future[str] | None = None
+        self._has_background = False
+        self.is_in_hall: Callable[[], bool] = lambda: False
 
         def has_loss() -> bool:
-            return session.trace.loss is not None
+            return session.trace.loss is not None and not session.veil
 
         export, picture = "File/Export", "File/Save picture"
         self.commands = [
@@ -44,6 +47,7 @@ class Exports:
             Command(export, "Both passes as LaTeX…", (), self.latex, has_loss),
             *(Command(picture, f"{end[1:].upper()}…", (), partial(self.picture, end)) for end in FORMATS),
             Command(picture, "One for each step…", (), self.series, lambda: has_loss() and not self._series),
+            Command(picture, "With the background", (), self._toggle_background, checked=lambda: self._has_background),
             Command(
                 "File", "Load weights…", (), self.load_weights, help="From safetensors, or a script's --save file."
             ),
@@ -69,7 +73,8 @@ class Exports:
     def latex(self) -> None:
         def write(path: Path) -> str:
             self._session.catch_up()
-            steps = "\n".join(written_out(walk_of(self._session), latex=True))
+            with with_digits(self._session.digits or 4):
+                steps = "\n".join(written_out(walk_of(self._session), latex=True))
             write_atomically(path, f"{_LATEX_HEAD}{steps}\n\\end{{document}}\n".encode())
             return f"Exported {path}"
 
@@ -77,7 +82,7 @@ class Exports:
 
     def picture(self, suffix: str) -> None:
         def write(path: Path) -> str:
-            save_picture(self._session, path)
+            save_page(picture_of(self._session, self._manner()), path)
             return f"Saved {path}"
 
         lens = self._session.lens
@@ -85,22 +90,28 @@ class Exports:
         self._save("Save a picture", "Save", name, tuple(dict.fromkeys((suffix, *FORMATS))), write)
 
     def series(self) -> None:
-        def begin(paths: list[Path]) -> None:
-            self._series = in_background("pictures", save_steps, self._session.document.copy(), paths)
-            self._session.tell(f"Drawing {counted(len(paths), 'picture')}…")
+        def begin(steps: Steps, path: Path) -> None:
+            self._series = in_background("pictures", steps.save, path)
+            self._session.tell(f"Drawing {counted(steps.count + 1, 'picture')}…")
 
         def confirm(path: Path) -> str:
-            paths = step_paths(walk_of(self._session), path)
-            if there := [each for each in paths if os.path.exists(each)]:
+            steps = Steps(self._session.document, self._manner())
+            if there := [each for each in steps.paths(path) if each != path and os.path.exists(each)]:
                 message = f"{counted(len(there), 'picture')} such as {there[0].name} would be replaced."
-                self._prompts.ask("Replace the files?", message, {"Replace": partial(begin, paths)})
+                self._prompts.ask("Replace the files?", message, {"Replace": partial(begin, steps, path)})
             else:
-                begin(paths)
+                begin(steps, path)
             return ""
 
-        self._save(
-            "Save a numbered picture of each step", "Save", f"{self._files.stem}-step", (".png", ".svg"), confirm
-        )
+        self._save("Save a picture of each step", "Save", f"{self._files.stem}-step", FORMATS[::-1], confirm)
+
+    def _manner(self) -> Manner:
+        lens = self._session.lens
+        by_cells = self.is_in_hall() and (lens.by_cells if isinstance(lens, Stepper) else True)
+        return Manner(self.is_in_hall(), by_cells, self._has_background, self._session.digits)
+
+    def _toggle_background(self) -> None:
+        self._has_background = not self._has_background
 
     def load_weights(self) -> None:
         def load(path: Path) -> None:

@@ -10,8 +10,9 @@ from wiregrad.editor.core.figures import is_tensor
 from wiregrad.editor.core.forward_mode import tangent_start
 from wiregrad.editor.draw.camera import Camera
 from wiregrad.editor.draw.geometry import Rect
-from wiregrad.editor.draw.shapes import Shape
-from wiregrad.graph.node import display_name, enclosing
+from wiregrad.editor.draw.shapes import Box, Shape, placed
+from wiregrad.editor.draw.theme import THEME
+from wiregrad.graph.node import Point, display_name, enclosing
 
 LONGEST_SIDE = 12_000
 _LEAST_WIDTH = 760
@@ -26,11 +27,11 @@ _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 @dataclass(frozen=True)
 class Page:
-    camera: Camera
-    graph: list[Shape]
-    """In world coordinates."""
-    overlay: list[Shape]
-    """In the page's coordinates."""
+    size: Point
+    shapes: list[Shape]
+
+    def on_background(self) -> "Page":
+        return Page(self.size, [Box(Rect(0, 0, *self.size), THEME.background), *self.shapes])
 
 
 def page_of(board: Board, caption: str = "") -> Page:
@@ -50,7 +51,8 @@ def page_of(board: Board, caption: str = "") -> Page:
     if header.loss is not None or start:
         overlay += overlays.scales(camera, any(is_tensor(art.reading.value) for art in scene.wires), start)
     made = pictures.in_place(scene.frames, pictures.developed(scene.frames, _READING_ZOOM))
-    return Page(camera, [*scene.below, *scene.above, *made], overlay)
+    graph = (placed(shape, camera.to_screen((0, 0)), zoom) for shape in (*scene.below, *scene.above, *made))
+    return Page((camera.width, camera.height), [*graph, *overlay])
 
 
 def printable(text: str) -> str:

@@ -12,30 +12,32 @@ from PIL import Image
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import CENTRE, LEFT, RIGHT, Box, Cells, Disc, Line, Shape, Stroke, Text, Triangle
 from wiregrad.editor.draw.text import BASELINE, EM
-from wiregrad.editor.draw.theme import THEME, Colour, shown
+from wiregrad.editor.draw.theme import Colour, shown
 from wiregrad.editor.features.exporting.picture_page import Page, printable
 from wiregrad.graph.node import Point
 
 _ANCHORS = {LEFT: "start", CENTRE: "middle", RIGHT: "end"}
+_FACES: dict[str, dict[str, str]] = {
+    "sans": {},
+    "italic": {"font_family": "'DejaVu Serif', Georgia, serif", "font_style": "italic"},
+    "mono": {"font_family": "'DejaVu Sans Mono', monospace"},
+}
 _MOST_DRAWN_CELLS = 64
 
 
 def as_svg(page: Page) -> bytes:
-    camera = page.camera
+    width, height = page.size
     root = _element(
         None,
         "svg",
         xmlns="http://www.w3.org/2000/svg",
-        width=camera.width,
-        height=camera.height,
-        viewBox=f"0 0 {camera.width:g} {camera.height:g}",
+        width=width,
+        height=height,
+        viewBox=f"0 0 {width:g} {height:g}",
         font_family="'DejaVu Sans', Verdana, sans-serif",
     )
-    _draw(root, Box(camera.screen, THEME.background))
-    graph = _element(root, "g", transform=f"translate({_points([camera.to_screen((0, 0))])}) scale({camera.zoom:.9g})")
-    for parent, shapes in ((graph, page.graph), (root, page.overlay)):
-        for shape in shapes:
-            _draw(parent, shape)
+    for shape in page.shapes:
+        _draw(root, shape)
     ElementTree.indent(root, "")
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
 
@@ -54,9 +56,11 @@ def _draw(parent: Element, shape: Shape) -> None:
             _element(parent, "path", d=path, fill="none", **_stroke(colour, thickness))
         case Triangle(points, fill):
             _element(parent, "polygon", points=_points(points), **_paint("fill", fill))
-        case Text((x, y), text, size, colour, align, bold):
+        case Text((x, y), text, size, colour, align, bold, face):
             font = {"font_size": size * EM, "text_anchor": _ANCHORS[align], "font_weight": "bold" if bold else "normal"}
-            element = _element(parent, "text", x=x, y=y + size * BASELINE, **font, **_paint("fill", colour))
+            element = _element(
+                parent, "text", x=x, y=y + size * BASELINE, **font, **_FACES[face], **_paint("fill", colour)
+            )
             element.set("xml:space", "preserve")
             element.text = printable(text)
         case Cells():

@@ -12,7 +12,7 @@ from wiregrad.editor.features.editing.view.canvas import CanvasView
 from wiregrad.editor.kit import keys, scaled, style, widgets
 from wiregrad.editor.kit.style import THEME
 from wiregrad.editor.kit.workbench import Workbench
-from wiregrad.engine.authoring.formulas.tokens import FormulaError
+from wiregrad.engine.syntax.tokens import FormulaError
 from wiregrad.graph.errors import WiregradError, capitalised
 
 _FIELD, _REMARK = "formula.text", "formula.remark"

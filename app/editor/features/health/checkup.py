@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from wiregrad.editor.core.data_status import weight_count
-from wiregrad.editor.core.lens import hides_gradients
 from wiregrad.editor.core.refreshing import Refreshed
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.features.training.monitor import Monitor
@@ -47,7 +46,7 @@ class Checkup:
 
     @property
     def report(self) -> Report | None:
-        return None if hides_gradients(self._session.lens) else self._reports.answer
+        return None if self._session.hides_gradients else self._reports.answer
 
     def poll(self, is_watched: bool) -> bool:
         """Call it once a frame. True while an examination is due."""

@@ -5,7 +5,6 @@ from functools import partial
 
 from wiregrad.editor.core import figures
 from wiregrad.editor.core.commands import Command
-from wiregrad.editor.core.lens import hides_gradients
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.core.refreshing import Refreshed, frozen
 from wiregrad.editor.core.session import Session
@@ -64,7 +63,7 @@ class Colouring:
         session = self._session
         if session.document is not self._document:
             self._document, self.choice = session.document, KIND
-        is_on = self.choice != KIND and not (self.choice == GRADIENT and hides_gradients(session.lens))
+        is_on = self.choice != KIND and not (self.choice == GRADIENT and (session.veil or session.lens))
         about = self.choice, session.scope, session.times, session.document.structure_version
         numbers = session.trace if self.choice == GRADIENT else None
         is_due = is_on and (session.is_provisional or self._shadings.ask(about, numbers, self._work))

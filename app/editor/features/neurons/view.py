@@ -5,7 +5,6 @@ from functools import partial
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Command
-from wiregrad.editor.core.lens import hides_gradients
 from wiregrad.editor.core.refreshing import Refreshed, frozen
 from wiregrad.editor.draw import theme
 from wiregrad.editor.features.neurons.diagram import Diagram
@@ -47,7 +46,7 @@ class NeuronsPage(Panel):
             return False
         is_due = self._units.ask(None, session.trace, lambda: partial(units_of, chain, frozen(session)[1]))
         if layers := self._units.answer:
-            shows_gradients = dpg.get_value("neurons.lines") == _GRADIENTS and not hides_gradients(session.lens)
+            shows_gradients = dpg.get_value("neurons.lines") == _GRADIENTS and not session.hides_gradients
             diagram = self.diagram
             if not (
                 diagram

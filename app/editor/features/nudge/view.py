@@ -6,7 +6,7 @@ from functools import partial
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.commands import Command
-from wiregrad.editor.core.lens import HIDDEN, hides_gradients
+from wiregrad.editor.core.lens import HIDDEN
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.draw.geometry import Rect
@@ -114,7 +114,12 @@ class NudgePanel(Panel):
             widgets.button("▶", partial(move, 1), tag=f"{tag}.on")
 
     def _show_controls(self) -> None:
-        study, obstacle = self.study, HIDDEN if hides_gradients(self._session.lens) else self.study.obstacle
+        study, obstacle = (
+            self.study,
+            (self._session.veil and f"The gradients are hidden. {self._session.veil}") or HIDDEN
+            if self._session.hides_gradients
+            else self.study.obstacle,
+        )
         names = [study.name(knob._replace(cell=())) for knob in study.knobs]
         if (state := (obstacle, study.knobs, names)) == self._controls_for:
             return

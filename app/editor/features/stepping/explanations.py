@@ -6,11 +6,12 @@ from wiregrad.editor.core.stepper import Stepper, walk_of
 from wiregrad.editor.features.stepping.practice import Practice
 from wiregrad.engine.run.interpret import Times
 from wiregrad.engine.run.trace import Flow
-from wiregrad.engine.teaching.explain import Explanation, explain
-from wiregrad.engine.teaching.notation import words
+from wiregrad.engine.teaching.explain import explain
+from wiregrad.engine.teaching.explanation import Explanation
+from wiregrad.engine.teaching.notation import with_digits, words
 from wiregrad.engine.teaching.walk import Moment, Walk
 
-_MOST_SHARES = 6
+_MOST_SHARES, _DIGITS = 6, 4
 
 
 def _prose(heading: str, *lines: str) -> list[Explanation]:
@@ -40,6 +41,13 @@ _NO_LOSS = _prose("No backward pass", "It needs a loss that computes. Select a n
 
 
 def explanations(session: Session, stepper: Stepper, practice: Practice) -> list[Explanation]:
+    if session.veil:
+        return _prose("The gradients are hidden", session.veil)
+    with with_digits(session.digits or _DIGITS):
+        return _about_the_focus(session, stepper, practice)
+
+
+def _about_the_focus(session: Session, stepper: Stepper, practice: Practice) -> list[Explanation]:
     if session.is_provisional and not (stepper.is_on or practice.is_on):
         return _COMPUTING
     if wire := session.chosen_wire:
@@ -47,9 +55,9 @@ def explanations(session: Session, stepper: Stepper, practice: Practice) -> list
             return _HIDDEN
         return [explain(walk_of(session), Moment("share", wire[0], session.times, wire[1]))]
     if stepper.is_on:
-        walk, moment = stepper.walk, stepper.moment
+        walk, told = stepper.walk, stepper.explanation
         is_stuck = stepper.position == len(walk.moments) == walk.turn
-        return ([explain(walk, moment)] if moment else _START) + _NO_LOSS * is_stuck
+        return ([told] if told else _START) + _NO_LOSS * is_stuck
     if practice.is_on:
         walk, question = walk_of(session), practice.question
         clues = _readers(walk, *question) if question else []

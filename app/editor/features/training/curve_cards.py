@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from wiregrad.editor.core.lens import HIDDEN, hides_gradients
+from wiregrad.editor.core.lens import HIDDEN
 from wiregrad.editor.draw import card
 from wiregrad.editor.draw.card import GRID, SMALL_TYPE, TEST, THEME, TRAIN
 from wiregrad.editor.draw.chart import Chart, Series, short
@@ -85,7 +85,7 @@ def gradient_card(rect: Rect, monitor: Monitor, pointer: Point | None) -> Iterat
         "Gradient norms" if is_narrow else "Gradient norm per layer",
         [("no biases", THEME.muted)] if has_layers else [],
     )
-    if not bars or hides_gradients(monitor.session.lens):
+    if not bars or monitor.session.hides_gradients:
         absence = "There are no weights" if monitor.assessment else "Not known yet"
         yield from card.message(body, HIDDEN if bars else absence)
         return

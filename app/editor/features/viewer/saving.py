@@ -5,7 +5,6 @@ from pathlib import Path
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.tensor_views import View, views_of
 from wiregrad.editor.core.tensors import subject_of
-from wiregrad.editor.draw.camera import Camera
 from wiregrad.editor.draw.shapes import Text, placed
 from wiregrad.editor.draw.text import clipped
 from wiregrad.editor.draw.theme import THEME
@@ -44,7 +43,7 @@ def save_node(session: Session, name: str, example: int | None, path: Path) -> N
     sheet = sheet_of(tensor, view, (_WIDTH - 2 * _MARGIN, _HEIGHT - _HEADING), reading.note)
     heading = Text((_MARGIN + 8, _HEADING / 2), clipped(title, 18, _WIDTH - 40, True), 18, THEME.text, bold=True)
     shapes = [heading, *(placed(shape, (_MARGIN, _HEADING)) for shape in sheet.shapes)]
-    save_page(Page(Camera(_WIDTH, _HEIGHT + _MARGIN), [], shapes), path)
+    save_page(Page((_WIDTH, _HEIGHT + _MARGIN), shapes).on_background(), path)
 
 
 def numbered_example(session: Session, number: int) -> Example:

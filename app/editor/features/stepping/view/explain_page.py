@@ -5,14 +5,14 @@ import dearpygui.dearpygui as dpg
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.stepper import Stepper
 from wiregrad.editor.draw import theme
-from wiregrad.editor.draw.equations import Sheet
+from wiregrad.editor.draw.equations import sheet
 from wiregrad.editor.features.stepping.explanations import explanations
 from wiregrad.editor.features.stepping.practice import Practice
 from wiregrad.editor.kit import clipboard, scaled, style, widgets
 from wiregrad.editor.kit.painter import Painter
 from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.side import Side
-from wiregrad.engine.teaching.explain import Explanation
+from wiregrad.engine.teaching.explanation import Explanation
 
 TITLE = "Explain"
 _LETTERS_ACROSS = 14
@@ -47,14 +47,14 @@ class ExplainPage(Panel):
         if self._side.front != TITLE or state == self._seen:
             return False
         self._seen, shown = state, explanations(self._session, self._stepper, self._practice)
-        lines = [term.text for explanation in shown for term in (explanation.heading, *explanation.lines)]
+        lines = [term.labelled.text for explanation in shown for term in (explanation.heading, *explanation.lines)]
         if lines[:1] != self._lines[:1]:
             scaled.set_y_scroll(self._window, 0)
         self._lines, self._shown = lines, shown
         dpg.configure_item(self._copy, show=any(" = " in line for line in lines))
-        sheet = Sheet(shown, self._width, min(self._width // _LETTERS_ACROSS, _GREATEST_TYPE))
-        scaled.configure_item(self._drawlist, width=self._width, height=round(sheet.height) + 4)
-        self._painter.paint(sheet.shapes)
+        column = sheet(shown, self._width, min(self._width // _LETTERS_ACROSS, _GREATEST_TYPE))
+        scaled.configure_item(self._drawlist, width=self._width, height=round(column.height) + 4)
+        self._painter.paint(column.shapes)
         return True
 
     def _copy_latex(self) -> None:

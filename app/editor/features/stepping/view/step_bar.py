@@ -21,7 +21,7 @@ from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.style import THEME
 
 _MARGIN, _GAP, _KNOB = 6, 4, 8
-_BUTTON_WIDTH, _PLAY_WIDTH, _WORD_WIDTH, _CAPTION_WIDTH = 34, 56, 46, 156
+_BUTTON_WIDTH, _PLAY_WIDTH, _WORD_WIDTH, _CAPTION_WIDTH = 34, 56, 50, 156
 _NEXT_WIDTH = 64
 _SPEEDS = (1.0, 2.0, 4.0, 16.0, 0.5)
 _MOST_TICKS = 60
@@ -48,6 +48,7 @@ class StepBar(Panel):
             self._button("on", "Next ▶", "Step on", (".", "PageDown"), partial(stepper.step, 1))
             self._button("end", "▶|", "To the end", ("Shift+.",), stepper.to_end)
             self._button("turn", "Turn", "To the turn", ("/",), stepper.to_turn)
+            self._button("cells", "Cells", "Go cell by cell", ("Shift+B",), self._toggle_cells)
             speed = widgets.button("", self._change_speed, style.QUIET, tag="stepper.speed", width=_WORD_WIDTH)
             widgets.tooltip(speed, "How fast it plays")
             self._track = scaled.add_drawlist(width=self._track_width, height=style.ROW_HEIGHT, tag="stepper.track")
@@ -58,11 +59,15 @@ class StepBar(Panel):
             Command("", "", (key,), partial(stepper.step, count), lambda: stepper.is_on)
             for key, count in (("Left", -1), ("Right", 1))
         ]
+        self.commands.append(
+            Command("Teach", "Skip the other cells", ("Shift+Right",), stepper.skip_cells, lambda: stepper.is_on)
+        )
         scaled.configure_item("stepper.on", width=_NEXT_WIDTH)
         for tag in ("start", "back", "end"):
             scaled.configure_item(f"stepper.{tag}", width=_BUTTON_WIDTH)
         scaled.configure_item("stepper.play", width=_PLAY_WIDTH)
-        scaled.configure_item("stepper.turn", width=_WORD_WIDTH)
+        for tag in ("turn", "cells"):
+            scaled.configure_item(f"stepper.{tag}", width=_WORD_WIDTH)
         dpg.bind_item_theme("stepper.on", style.PRIMARY)
         self._painter = Painter(self._track)
         self._question = PracticeRow(practice, (style.PADDING, _MARGIN))
@@ -71,7 +76,7 @@ class StepBar(Panel):
         return 2 * _MARGIN + (self._question.height if self.practice.is_on else style.ROW_HEIGHT)
 
     def resize(self, width: int, height: int) -> None:
-        fixed = 2 * style.PADDING + 4 * _BUTTON_WIDTH + _NEXT_WIDTH + _PLAY_WIDTH + 2 * _WORD_WIDTH + 9 * _GAP
+        fixed = 2 * style.PADDING + 4 * _BUTTON_WIDTH + _NEXT_WIDTH + _PLAY_WIDTH + 3 * _WORD_WIDTH + 10 * _GAP
         has_caption = width - fixed - _CAPTION_WIDTH >= 100
         self._track_width = max(40, width - fixed - _CAPTION_WIDTH * has_caption)
         scaled.configure_item(self._track, width=self._track_width)
@@ -100,7 +105,7 @@ class StepBar(Panel):
         return True
 
     def _has_graph(self) -> bool:
-        return bool(self._session.document.nodes)
+        return bool(self._session.document.nodes) and not self._session.veil
 
     def _button(
         self,
@@ -120,6 +125,10 @@ class StepBar(Panel):
             return self._has_graph() and (mode is not None or not self.practice.is_on)
 
         self.commands.append(Command("Teach", title, keys, action, enabled, checked))
+
+    def _toggle_cells(self) -> None:
+        self.stepper.go_by_cells(not (self.stepper.by_cells and self.stepper.is_on))
+        self.stepper.go(self.stepper.position if self.stepper.is_on else 0)
 
     def _change_speed(self) -> None:
         self.stepper.speed = _SPEEDS[(_SPEEDS.index(self.stepper.speed) + 1) % len(_SPEEDS)]
@@ -143,9 +152,10 @@ class StepBar(Panel):
         if widgets.text_width(caption, style.BOLD) > _CAPTION_WIDTH:
             caption = caption.partition(" of ")[0]
         dpg.set_value("stepper.caption", caption)
-        for tags, edge in ((("start", "back"), 0), (("on", "end"), len(stepper.walk.moments))):
+        for tags, is_there in ((("start", "back"), not stepper.position), (("on", "end"), stepper.is_at_end)):
             for tag in tags:
-                dpg.configure_item(f"stepper.{tag}", enabled=stepper.position != edge)
+                dpg.configure_item(f"stepper.{tag}", enabled=not is_there)
+        dpg.bind_item_theme("stepper.cells", style.PRIMARY if stepper.by_cells else 0)
         self._painter.paint(self._track_shapes())
 
     def _track_shapes(self) -> Iterator[Shape]:

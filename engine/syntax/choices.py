@@ -6,8 +6,8 @@ side gets a 1 wherever its side is not chosen.
 
 from collections.abc import Callable
 
-from wiregrad.engine.authoring.formulas.terms import Argument, Output, Term, as_output
 from wiregrad.engine.ops import OPS
+from wiregrad.engine.syntax.terms import Argument, Output, Term, as_output
 
 _RISKY_PORT = {"sqrt": 0, "log": 0, "exp": 0, "reciprocal": 0, "pow": 0, "div": 1}
 

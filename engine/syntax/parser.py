@@ -2,16 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
-from wiregrad.engine.authoring.formulas import terms
-from wiregrad.engine.authoring.formulas.choices import choice
-from wiregrad.engine.authoring.formulas.terms import Argument, Output, Term
-from wiregrad.engine.authoring.formulas.tokens import FormulaError, Token, tokens
-from wiregrad.engine.authoring.layers import LAYERS
+from wiregrad.engine.syntax import terms
+from wiregrad.engine.syntax.choices import choice
+from wiregrad.engine.syntax.terms import Argument, Output, Term
+from wiregrad.engine.syntax.tokens import FormulaError, Token, tokens
 from wiregrad.graph import limits
 from wiregrad.graph.errors import WiregradError, quote
 from wiregrad.graph.kinds import traits_of
@@ -55,8 +54,15 @@ class _Bracket:
 
 
 class Parser:
-    def __init__(self, formula: str, look_up: Callable[[Token], Output]) -> None:
-        self._formula, self._look_up = formula, look_up
+    def __init__(
+        self,
+        formula: str,
+        look_up: Callable[[Token], Output],
+        call: Callable[..., Output] = terms.call,
+        layers: Collection[str] = (),
+    ) -> None:
+        """`layers` are the functions that `call` knows beside the ops."""
+        self._formula, self._look_up, self._call, self._layers = formula, look_up, call, layers
         self.declared: set[str] = set()
         """The names that the user has given a meaning, which comes before any that e, T or pi would have."""
         self.defined: set[str] = set()
@@ -91,7 +97,7 @@ class Parser:
 
     def call(self, token: Token, name: str, /, *arguments: Argument, **keywords: Argument) -> Output:
         with self.blaming(token):
-            return self.note(token, terms.call(name, arguments, keywords))
+            return self.note(token, self._call(name, arguments, keywords))
 
     def note(self, token: Token, made: Output) -> Output:
         numbers = (output for output in made.term.inputs if output.term.value is not None)
@@ -225,8 +231,8 @@ class Parser:
         if token.text in self.defined:
             raise self.error(token, f"{token.text}(…) = … names one value, and cannot be called; write {token.text}")
         try:
-            if token.text not in LAYERS:
-                terms.function(token.text)
+            if token.text not in self._layers:
+                terms.function(token.text, self._layers)
         except WiregradError as error:
             advice = f"; to multiply, write {token.text}*(…)" if len(token.text) <= 2 and "?" not in str(error) else ""
             raise self.error(token, f"{error}{advice}") from None
@@ -256,7 +262,7 @@ class Parser:
 
     def _output(self, token: Token, of: Argument) -> Output:
         op = of.term.op if isinstance(of, Output) and (of.name in ("", "y", token.text)) else ""
-        if traits_of(op).names_outputs or (op in LAYERS and token.text != "T"):
+        if traits_of(op).names_outputs or (op in self._layers and token.text != "T"):
             return Output(of.term, token.text)
         if token.text == "T":
             return self.call(token, "transpose", of)

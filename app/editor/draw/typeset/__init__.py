@@ -1,0 +1,1 @@
+"""Mathematics and prose as shapes: `latex` reads, `formulas` sets, `lines` breaks, and `prose` does Markdown."""

@@ -1,0 +1,1 @@
+"""Reads the text of a formula into terms."""
