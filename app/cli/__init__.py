@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from wiregrad.cli import (
+    assign,
     check,
     console,
     diagnose,
@@ -18,6 +19,7 @@ from wiregrad.cli import (
     fit,
     formula,
     generate,
+    grade,
     import_model,
     load_weights,
     predict,
@@ -34,7 +36,7 @@ from wiregrad.graph.errors import WiregradError
 
 _COMMANDS = (
     edit, run, train, fit, sweep, predict, generate, diagnose, check, explain, render, import_model, export, formula,
-    summary, load_weights, examples,
+    summary, load_weights, assign, grade, examples,
 )  # fmt: skip
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,11 +20,10 @@ from wiregrad.graph.arrays import Array
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.spreadsheets import inert
 from wiregrad.graph.streams import is_stream
 
-_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?(e[+-]?[0-9]+)?")
 # A spreadsheet may split a line at semicolons and tabs too, whatever the quotes say.
-_FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@])""")
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class Predictions:
     def as_csv(self) -> str:
         text = io.StringIO()
         rows = [list(self.columns), *zip(*self.columns.values(), strict=True)]
-        csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+        csv.writer(text, lineterminator="\n").writerows(map(inert, row) for row in rows)
         return text.getvalue()
 
     def write(self, path: Path) -> None:
@@ -102,8 +100,3 @@ def _quantities(outputs: Array, saved: Preprocessing) -> dict[str, list[Any]]:
         nearest = [min(labels, key=lambda label: abs(float(label) - number)) for number in numbers]
         return {"prediction": numbers, "nearest class": nearest}
     return {f"prediction {number + 1}": column.tolist() for number, column in enumerate(outputs.T)}
-
-
-def _inert(cell: object) -> object:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    return _FORMULA_START.sub("'", cell) if isinstance(cell, str) and not _NUMBER.fullmatch(cell) else cell

@@ -61,9 +61,9 @@ class Arrangements:
         if document is not self._document:
             self._document, self._shown, self._called, self._calm_at = document, self._at_first(), set(), 0
         has_problems = session.findings or (session.is_ready_to_run and inspection.problems(session.trace))
-        if session.selection or session.chosen_wire or has_problems:
+        if session.selection or session.chosen_wire or has_problems or document.header.assignment:
             self.call("side")
-        if session.is_training or (self.name != "learn" and weight_count(document)):
+        if session.is_training or (self.name != "learn" and weight_count(document) and not document.header.assignment):
             self.call("training")
         if dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
             self._calm_at = time.monotonic() + _CALM_SECONDS
@@ -73,6 +73,8 @@ class Arrangements:
 
     def _at_first(self) -> set[str]:
         document = self._session.document
+        if document.header.assignment:
+            return {"side"}
         if self.name == "build" or (self.name == "auto" and not document.nodes):
             return {"palette", "side"}
         is_network = dataset_paths(document) and document.header.loss

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from weakref import WeakSet
 
 import dearpygui.dearpygui as dpg
@@ -25,13 +26,17 @@ _MOST_TEXELS = 320
 class Painter:
     def __init__(self, drawlist: Item) -> None:
         self._layer = dpg.add_draw_node(parent=dpg.add_draw_layer(parent=drawlist))
-        self._registry = dpg.add_texture_registry()
         self._textures: dict[object, Item] = {}
         self._used: set[object] = set()
         self.count = 0
         self.painted: tuple[list[Shape], Camera] = [], _ON_SCREEN
         self._drawn_from: Point = _ON_SCREEN.origin
         _painters.add(self)
+
+    @cached_property
+    def _registry(self) -> Item:
+        registry: Item = dpg.add_texture_registry()
+        return registry
 
     @property
     def exists(self) -> bool:

@@ -28,5 +28,6 @@ FEATURES = (
     "nudge",
     "viewer",
     "lessons",
+    "homework",
     "code",
 )

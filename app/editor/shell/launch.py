@@ -10,6 +10,8 @@ from wiregrad.editor.core.data_status import loading_in_background
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.files import first_example
 from wiregrad.editor.core.storage.preferences import Preferences
+from wiregrad.editor.features.lessons.course import Course
+from wiregrad.editor.features.lessons.lesson_file import read_lesson
 from wiregrad.engine.authoring.opening import settle
 from wiregrad.engine.importing import formats
 from wiregrad.engine.run import blas
@@ -23,7 +25,8 @@ _WITHOUT_WINDOW = "The commands run, train, check, render and export need no win
 def open_editor(path: Path | None) -> None:
     limits.chosen()  # Refuses a bad setting now, rather than in the window.
     session, preferences = Session(), Preferences.load()
-    if path is None:
+    lesson = read_lesson(path) if path and path.suffix.lower() == ".toml" else None
+    if path is None or lesson:
         session.open(first_example())
     else:
         session.open(formats.read(path), None if formats.is_model(path) else path.absolute())
@@ -37,7 +40,10 @@ def open_editor(path: Path | None) -> None:
     # A matrix product waits for its slowest thread, so it must keep off the cores that the window needs.
     with blas.managed(most=max(1, blas.cores() // 2)), loading_in_background(_SECONDS_FOR_DATA):
         settle(session.document)
-        MainWindow(session, preferences).run()
+        window = MainWindow(session, preferences)
+        if lesson:
+            window.bench.find(Course).start(lesson)
+        window.run()
 
 
 def check_display() -> None:

@@ -71,6 +71,8 @@ class Files:
         """How many saves are under way, and how many have ended."""
         self.keep_elsewhere: Callable[[], bool] = lambda: False
         """Tried before the user is asked about unsaved work. True if it has put the document somewhere safe."""
+        self.other_kinds: dict[str, Callable[[Path], object]] = {}
+        """What opens a file that is no graph, by its suffix."""
 
     @property
     def name(self) -> str:
@@ -91,7 +93,9 @@ class Files:
 
     def open(self) -> None:
         self.settle()
-        request = FileRequest("Open a graph", "Open", self.folder(), (*SUFFIXES, formats.ONNX_SUFFIX), must_exist=True)
+        request = FileRequest(
+            "Open a graph", "Open", self.folder(), (*SUFFIXES, formats.ONNX_SUFFIX, *self.other_kinds), must_exist=True
+        )
         self._prompts.choose_file(request, self.open_path)
 
     def open_path(self, path: Path) -> None:
@@ -106,6 +110,9 @@ class Files:
                 self.open_path(path)
 
         self.settle()
+        if opener := self.other_kinds.get(path.suffix.lower()):
+            opener(path)
+            return
         self.read(partial(formats.read, path), lambda opened: self.leave(partial(replace_work, opened, self._saves)))
 
     def reload(self) -> None:

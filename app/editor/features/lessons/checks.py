@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from wiregrad.editor.core.tensor_page import has_cell
-from wiregrad.engine.authoring import sources
+from wiregrad.engine.authoring import layers, sources
+from wiregrad.engine.data.parts import PARTS
 from wiregrad.engine.ops.optimizers import check_chain
 from wiregrad.engine.run.trace import Plan, Trace
-from wiregrad.engine.teaching.answers import check_gradient
 from wiregrad.engine.teaching.routes import backward_calls, paths_to_loss
-from wiregrad.engine.teaching.walk import Walk
+from wiregrad.engine.train.diagnosis import Examination, diagnose
+from wiregrad.engine.train.diagnosis.finding import as_placed
+from wiregrad.engine.train.scores import Scorer, by_name
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits
 from wiregrad.graph.arrays import Array
@@ -20,15 +23,32 @@ from wiregrad.graph.document import Chain, Document
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.node import Node, join, node_of, scope_of
 
-WHOLE_GRAPH = ("loss", "step", "backward_calls", "backward_calls_unsummed")
+MOST_NUMBERS = 36
+FINDINGS = (
+    "vanishing",
+    "exploding",
+    "dead",
+    "saturated",
+    "symmetric",
+    "no_gradient",
+    "double_softmax",
+    "double_sigmoid",
+    "sees_future",
+    "unscaled",
+    "rate_too_high",
+    "rate_too_low",
+)
+SCORES = tuple(f"{part}_{name}" for part in PARTS for name in ("loss", "accuracy", "rmse"))
+_SCORED_ROWS = 400
+WHOLE_GRAPH = ("loss", "step", "weights", "backward_calls", "backward_calls_unsummed")
 
 
 @dataclass(frozen=True)
 class Quantity:
-    """One number, computed from the graph as it stands."""
+    """A number or a small tensor, computed from the graph as it stands."""
 
     kind: str
-    """One of value, grad, share, paths and `WHOLE_GRAPH`."""
+    """One of value, grad, share, spread, paths, count, score and `WHOLE_GRAPH`."""
     source: str = ""
     reader: str = ""
     """Where the wire of a share ends."""
@@ -39,29 +59,25 @@ class Quantity:
     optimizer: Chain = ()
     """For those steps, in place of the graph's own."""
 
-    def measure(self, document: Document, trace: Trace) -> float:
+    def measure(self, document: Document, trace: Trace) -> Array:
         if self.supposing or self.after_steps:
-            document = self._imagined(document)
+            document = self.imagined(document)
             trace = Trace(Plan(document), document)
-        if self.source:
+        return self.read(document, trace)
+
+    def read(self, document: Document, trace: Trace) -> Array:
+        """From a graph that is `imagined` already."""
+        if self.source and self.kind not in ("count", "score"):
             _node(document, node_of(self.source))
-        found, what = self._read(document, trace), f"the {self.kind} of {quote(self.source or 'the graph')}"
+        found, what = self._found(document, trace), f"the {self.kind} of {quote(self.source or 'the graph')}"
         if found is None or isinstance(found, tuple):
             raise WiregradError(f"{what} is not a number at present")
         shape = np.shape(found)
-        if not has_cell(shape, self.cell):
+        if not (has_cell(shape, self.cell) if self.cell else np.size(found) <= MOST_NUMBERS):
             raise WiregradError(f"{what} has shape {list(shape)}, which cell = {list(self.cell)} does not fit")
-        return float(np.asarray(found)[self.cell])
+        return np.asarray(np.asarray(found, float)[self.cell])
 
-    def slip_in(self, text: str, document: Document) -> str:
-        """The hint, if a typed answer is what one of the usual mistakes makes of a gradient."""
-        if self.kind != "grad" or self.cell:
-            return ""
-        document = self._imagined(document)
-        verdict = check_gradient(Walk(document, Trace(Plan(document), document)), self.source, text, self.times)
-        return verdict.hint if verdict.slip else ""
-
-    def _imagined(self, document: Document) -> Document:
+    def imagined(self, document: Document) -> Document:
         document = document.copy()
         for path, value in self.supposing.items():
             if not _node(document, path).traits.holds_value:
@@ -76,7 +92,7 @@ class Quantity:
             document.apply(trainer.snapshot().edit(document))
         return document
 
-    def _read(self, document: Document, trace: Trace) -> Any:
+    def _found(self, document: Document, trace: Trace) -> Any:
         match self.kind:
             case "value":
                 return trace.node(self.source, self.times).value
@@ -92,6 +108,20 @@ class Quantity:
                 return paths_to_loss(document, trace).get(self.source, 0)
             case "loss":
                 return trace.loss
+            case "spread":
+                value = trace.node(self.source, self.times).value
+                return np.sqrt(np.mean(np.square(value))) if isinstance(value, np.ndarray) else None
+            case "count":
+                return sum(map(End(op=self.source).matches, repeat(document), _placed(document)))
+            case "score":
+                part = next(part for part in PARTS if self.source.startswith(part))
+                return by_name(Scorer(document, trace.lowered).scores(_SCORED_ROWS, [part])).get(self.source)
+            case "weights":
+                return sum(
+                    np.size(node.value)
+                    for node in document.nodes.values()
+                    if node.traits.trains and node.value is not None
+                )
             case "step":
                 return document.header.step
         return backward_calls(document, trace, summing=self.kind == "backward_calls")
@@ -104,18 +134,30 @@ class InRange:
     high: float
 
     def holds(self, document: Document, trace: Trace) -> bool:
-        return self.low <= self.quantity.measure(document, trace) <= self.high
+        found = self.quantity.measure(document, trace)
+        return bool(np.all((self.low <= found) & (found <= self.high)))
+
+
+@dataclass(frozen=True)
+class Without:
+    """The diagnosis has no finding of this kind."""
+
+    kind: str
+
+    def holds(self, document: Document, trace: Trace) -> bool:
+        return all(finding.kind != self.kind for finding in diagnose(Examination(document)))
 
 
 @dataclass(frozen=True)
 class End:
-    """One node by its path, or else any node with an op."""
+    """One node by its path, or else any node with an op, or any layer of a kind."""
 
     path: str = ""
     op: str = ""
 
     def matches(self, document: Document, path: str) -> bool:
-        return path == self.path if self.path else document.nodes[path].op == self.op
+        layer = layers.layer_of(document.nodes[path])
+        return path == self.path if self.path else (layer.name if layer else document.nodes[path].op) == self.op
 
 
 @dataclass(frozen=True)
@@ -151,7 +193,12 @@ class HasRules:
         )
 
 
-Condition: TypeAlias = InRange | Wired | HasRules
+Condition: TypeAlias = InRange | Wired | HasRules | Without
+
+
+def _placed(document: Document) -> list[str]:
+    """The nodes that are not parts of a layer."""
+    return [path for path in document.nodes if as_placed(document, [path]) == (path,)]
 
 
 def _node(document: Document, path: str) -> Node:

@@ -2,26 +2,56 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from wiregrad import assets
 from wiregrad.editor.core.commands import Command
 from wiregrad.editor.core.numbers import format_number
+from wiregrad.editor.core.refreshing import Refreshed, frozen
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.files import Files, Opened, Prompts
+from wiregrad.editor.features.lessons.changes import change_to_mention
 from wiregrad.editor.features.lessons.checks import Quantity
-from wiregrad.editor.features.lessons.lesson import Choice, Goal, Lesson, Number, Page, Task
-from wiregrad.editor.features.lessons.lesson_file import read_lesson
-from wiregrad.editor.features.lessons.notebook import Notebook, task_key
-from wiregrad.engine.teaching.answers import read_number
+from wiregrad.editor.features.lessons.lesson import Choice, Goal, Lesson, Number, Outline, Page, Task, task_key
+from wiregrad.editor.features.lessons.lesson_file import read_lesson, read_outline
+from wiregrad.editor.features.lessons.marking import judged, working
+from wiregrad.editor.features.lessons.notebook import Notebook
+from wiregrad.engine.run.trace import Trace
+from wiregrad.engine.teaching.answers import Verdict
+from wiregrad.engine.teaching.notation import Term
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import TOP, scope_of
 
 SUFFIXES = (".lesson.toml", ".toml")
+SHOWN = "The solution was shown."
 _KEEP_EVERY_SECONDS = 2.0
+
+
+class _Assessment(NamedTuple):
+    page: Page
+    readouts: list[str]
+    met: Task | None
+
+
+def _assess(page: Page, task: Task | None, document: Document, trace: Trace) -> _Assessment:
+    """Half-way through an edit, the graph may well lack what is asked about."""
+
+    def readout(quantity: Quantity) -> str:
+        with suppress(WiregradError):
+            return ", ".join(map(format_number, quantity.measure(document, trace).flat))
+        return "none"
+
+    is_met = False
+    with suppress(WiregradError):
+        goal = task and task.check
+        is_met = isinstance(goal, Goal) and all(condition.holds(document, trace) for condition in goal.conditions)
+    return _Assessment(page, [readout(quantity) for _, quantity in page.readouts], task if is_met else None)
 
 
 class Course:
@@ -32,18 +62,22 @@ class Course:
         self.lesson: Lesson | None = None
         self.is_listing = False
         self.page_number = 0
-        self._notebooks: dict[Lesson, Notebook] = {}
+        self._notebooks: dict[Path, Notebook] = {}
         self.feedback = ""
         """On the last wrong answer."""
         self.shows_hint = False
         self._document: Document | None = None
         self._checked: object = None
+        self._assessed = Refreshed[_Assessment](session, "lesson")
+        self.readouts: list[str] = []
+        self.misses = 0
+        """Wrong answers to the present task."""
         self._keep_at = 0.0
         files.keep_elsewhere = self._keep
 
     @cached_property
-    def bundled(self) -> list[Lesson]:
-        return [read_lesson(path) for path in assets.lessons()]
+    def bundled(self) -> list[Outline]:
+        return [read_outline(path) for path in assets.lessons()]
 
     @property
     def page(self) -> Page | None:
@@ -52,7 +86,7 @@ class Course:
     @property
     def done(self) -> dict[Task, str]:
         """The open lesson's finished tasks, each with the answer that was given."""
-        return self._notebook(self.lesson).done(self.lesson) if self.lesson else {}
+        return self._notebook(self.lesson.outline).done(self.lesson) if self.lesson else {}
 
     @property
     def task(self) -> Task | None:
@@ -61,15 +95,26 @@ class Course:
         return next((task for task in self.page.tasks if task not in done), None) if self.page else None
 
     @property
-    def next_lesson(self) -> Lesson | None:
-        return dict(zip(self.bundled, self.bundled[1:], strict=False)).get(self.lesson) if self.lesson else None
+    def next_lesson(self) -> Outline | None:
+        pairs = pairwise(self.bundled)
+        return next((after for before, after in pairs if self.lesson and before.path == self.lesson.path), None)
 
-    def progress(self, lesson: Lesson) -> tuple[int, int]:
-        return len(self._notebook(lesson).done(lesson)), len(lesson.tasks)
+    @property
+    def change(self) -> str:
+        """How the graph has come to differ from the page's text, if it has."""
+        if not (self.lesson and self.page):
+            return ""
+        return change_to_mention(
+            self.lesson, self.page, [*self.done, *filter(None, [self.task])], self._session.document
+        )
+
+    def progress(self, lesson: Outline) -> tuple[int, int]:
+        answers = self._notebook(lesson).answers
+        return sum(key in answers for key in lesson.task_keys), len(lesson.task_keys)
 
     def commands(self) -> list[list[Command]]:
-        def is_open(lesson: Lesson) -> bool:
-            return lesson is self.lesson
+        def is_open(lesson: Outline) -> bool:
+            return self.lesson is not None and lesson.path == self.lesson.path
 
         def in_lesson() -> bool:
             return self.lesson is not None
@@ -78,7 +123,11 @@ class Course:
             [Command("Learn", "All lessons", (), self.list_lessons)],
             [
                 Command(
-                    "Learn", f"{n}. {lesson.title}", (), partial(self.start, lesson), checked=partial(is_open, lesson)
+                    "Learn",
+                    f"{n}. {lesson.title}",
+                    (),
+                    partial(self.open_path, lesson.path),
+                    checked=partial(is_open, lesson),
                 )
                 for n, lesson in enumerate(self.bundled, 1)
             ],
@@ -99,7 +148,8 @@ class Course:
 
     def open_path(self, path: Path) -> None:
         try:
-            self.start(read_lesson(path))
+            is_open = self.lesson and self.lesson.path == path and path in assets.lessons()
+            self.start(self.lesson if self.lesson and is_open else read_lesson(path))
         except WiregradError as error:
             self._session.complain(error)
             self._prompts.alert("This lesson cannot be opened", str(error))
@@ -107,7 +157,7 @@ class Course:
     def start(self, lesson: Lesson) -> None:
         def begin() -> None:
             self.lesson = lesson
-            self._open(self._notebook(lesson).page)
+            self._open(min(self._notebook(lesson.outline).page, len(lesson.pages) - 1))
 
         if lesson is self.lesson:
             self.is_listing = False
@@ -118,6 +168,7 @@ class Course:
         """The graph stays."""
         self._keep()
         self.lesson, self.is_listing = None, False
+        self._session.set_veil("")
 
     def turn_to(self, number: int) -> None:
         if not (self.lesson and self.page and 0 <= number < len(self.lesson.pages)):
@@ -129,7 +180,7 @@ class Course:
 
     def start_over(self) -> None:
         def forget(lesson: Lesson) -> None:
-            self._notebooks[lesson] = Notebook()
+            self._notebooks[lesson.path] = Notebook()
             self._open(0)
 
         if self.lesson:
@@ -150,81 +201,94 @@ class Course:
             return False
         try:
             match task.check:
-                case Number(quantity) as check:
-                    self._session.catch_up()
-                    is_right = check.accepts(read_number(text), self._measure(quantity))
-                    # A lesson that sets its own tolerance has said what it will accept.
-                    if is_right and check.within is None and (slip := quantity.slip_in(text, self._session.document)):
-                        self.feedback, self.shows_hint = slip, True
-                        return False
+                case Number() as check:
+                    verdict = judged(check, text, self._session.document)
                 case Choice(_, correct):
-                    is_right = text == correct
+                    verdict = Verdict(text == correct)
                 case Goal():
                     return False
         except WiregradError as error:
             self.feedback = f"Not checked: {error}."
             return False
-        if is_right:
+        if verdict.is_right:
             self._tick(task, text.strip())
         else:
-            self.feedback, self.shows_hint = f"“{text.strip()}” is not it. Try again.", True
-        return is_right
+            self.feedback, self.shows_hint = verdict.hint or f"“{text.strip()}” is not it. Try again.", True
+            self.misses += 1
+        return verdict.is_right
 
-    def readout(self, quantity: Quantity) -> str:
-        try:
-            return format_number(self._measure(quantity))
-        except WiregradError:
-            return "none"
+    def give_up(self) -> None:
+        """The task counts as done, since later ones wait for it, and its solution is shown."""
+        if (task := self.task) and not isinstance(task.check, Goal):
+            self._tick(task, task.check.correct if isinstance(task.check, Choice) else SHOWN)
 
-    def update(self) -> None:
-        """Tick the present task if the graph meets its goal. The lesson ends when another graph is opened."""
+    def working(self, task: Task) -> list[Term]:
+        with suppress(WiregradError):
+            return working(task.check.quantity, self._session.document) if isinstance(task.check, Number) else []
+        return []
+
+    def update(self) -> bool:
+        """Tick the present task if the graph meets its goal. True while that is being found out.
+
+        The lesson ends when another graph is opened.
+        """
         session = self._session
         if self.lesson and session.document is not self._document:
             self.close()
-        if self.lesson and session.has_unsaved_work and time.monotonic() >= self._keep_at:
+        if not (page := self.page):
+            return False
+        if session.has_unsaved_work and not session.is_training and time.monotonic() >= self._keep_at:
             self._keep()
-        task, document = self.task, session.document
-        state = task, session.trace, document.header
-        if task and isinstance(task.check, Goal) and state != self._checked and not session.is_stale:
-            self._checked = state
-            try:
-                if all(condition.holds(document, session.trace) for condition in task.check.conditions):
-                    self._tick(task, "")
-            except WiregradError:
-                return  # Half-way through an edit, the graph may well lack what is asked about.
-
-    def _measure(self, quantity: Quantity) -> float:
-        return quantity.measure(self._session.document, self._session.trace)
+        task, state = self.task, (page, self.task, session.trace, session.document.header)
+        if session.is_stale or state == self._checked:
+            return False
+        is_due = False
+        if session.trace.has_data:  # Scores take too long to wait for.
+            is_due = self._assessed.ask((page, task), state, lambda: partial(_assess, page, task, *frozen(session)))
+            found = self._assessed.answer
+        else:
+            found = _assess(page, task, session.document, session.trace)
+        self._checked = None if is_due else state
+        if found and found.page is page:
+            self.readouts = found.readouts
+            if found.met is task is not None:
+                self._tick(task, "")
+        return is_due
 
     def _tick(self, task: Task, answer: str) -> None:
         assert self.lesson
         assert self.page
-        self._notebook(self.lesson).answers[task_key(self.page, task)] = answer
+        self._notebook(self.lesson.outline).answers[task_key(self.page.title, task.ask)] = answer
         self._keep()
-        self.feedback, self.shows_hint = "", False
+        self._begin_task()
 
-    def _notebook(self, lesson: Lesson) -> Notebook:
-        if lesson not in self._notebooks:
-            self._notebooks[lesson] = Notebook.read(self._folder, lesson)
-        return self._notebooks[lesson]
+    def _begin_task(self) -> None:
+        self.feedback, self.shows_hint, self.misses = "", False, 0
+        is_asking = self.page and self.page.hides_gradients and self.task and not isinstance(self.task.check, Goal)
+        self._session.set_veil("They come back once this page's questions are answered." if is_asking else "")
+
+    def _notebook(self, lesson: Outline) -> Notebook:
+        if lesson.path not in self._notebooks:
+            self._notebooks[lesson.path] = Notebook.read(self._folder, lesson)
+        return self._notebooks[lesson.path]
 
     def _keep(self) -> bool:
         """True if the graph is now safe. One that was saved to a file of its own belongs there."""
         session, lesson, page = self._session, self.lesson, self.page
         if not (lesson and page and session.document is self._document):
             return False
-        notebook = self._notebook(lesson)
+        notebook = self._notebook(lesson.outline)
         notebook.page = self.page_number
         notebook.keep_graph(lesson, page, session.document)
         self._keep_at = time.monotonic() + _KEEP_EVERY_SECONDS
-        if is_safe := notebook.write(self._folder, lesson) and session.path is None:
+        if is_safe := notebook.write(self._folder, lesson.outline) and session.path is None:
             session.mark_kept()
         return is_safe
 
     def _open(self, number: int) -> None:
         lesson = self.lesson
         assert lesson
-        self._document = self._notebook(lesson).graph_for(lesson, lesson.pages[number])
+        self._document = self._notebook(lesson.outline).graph_for(lesson, lesson.pages[number])
         self._files.show(Opened(self._document), None, f"Lesson: {lesson.title}", lesson.path.name.partition(".")[0])
         self._arrive(number, has_new_graph=False)  # Opening has fitted the view.
 
@@ -234,7 +298,8 @@ class Course:
         self._session.apply(Edit({**dict.fromkeys(self._session.document.nodes), **graph.nodes}, graph.header))
 
     def _arrive(self, number: int, has_new_graph: bool) -> None:
-        self.page_number, self.is_listing, self.feedback, self.shows_hint = number, False, "", False
+        self.page_number, self.is_listing, self.readouts, self._checked = number, False, [], None
+        self._begin_task()
         assert self.page
         if shown := [path for path in self.page.nudge if path in self._session.document.nodes]:
             self._session.enter(scope_of(shown[0]))

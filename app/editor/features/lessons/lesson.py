@@ -1,10 +1,10 @@
 """A lesson as it was written. A student's progress is in `course.py`."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from wiregrad.editor.features.lessons.checks import Condition, Quantity
 from wiregrad.graph.document import Document
@@ -40,6 +40,7 @@ Check: TypeAlias = Number | Choice | Goal
 @dataclass(frozen=True, eq=False)
 class Task:
     ask: str
+    """Markdown, as are the other texts."""
     check: Check
     hint: str
     then: str
@@ -56,6 +57,8 @@ class Page:
     readouts: tuple[tuple[str, Quantity], ...]
     nudge: tuple[str, ...]
     """The nodes to show in the nudge view on arrival."""
+    hides_gradients: bool = False
+    """Until its questions are answered."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +69,29 @@ class Lesson:
     pages: tuple[Page, ...]
 
     @property
+    def outline(self) -> "Outline":
+        keys = (task_key(page.title, task.ask) for page in self.pages for task in page.tasks)
+        return Outline(self.path, self.title, self.about, tuple(keys))
+
+    @property
     def tasks(self) -> list[Task]:
         return [task for page in self.pages for task in page.tasks]
 
 
-def paragraphs(text: str) -> Iterator[tuple[str, bool]]:
-    """Each with whether it is a formula: one that is indented, and keeps its line breaks."""
-    for block in re.split(r"\n\s*\n", text):
-        if lines := [line.strip() for line in block.splitlines() if line.strip()]:
-            is_formula = block.lstrip("\n").startswith((" ", "\t"))
-            yield ("\n" if is_formula else " ").join(lines), is_formula
+class Outline(NamedTuple):
+    """What the list of lessons needs, which is read without building any graph."""
+
+    path: Path
+    title: str
+    about: str
+    task_keys: tuple[str, ...]
+
+
+def task_key(page_title: str, ask: str) -> str:
+    return bare(f"{page_title}: {ask}")
+
+
+def bare(text: str) -> str:
+    """Without what only typesets it, so that a tick outlasts a change from ∂L/∂x to a fraction."""
+    plain = unicodedata.normalize("NFKC", text).replace("−", "-")
+    return re.sub(r"\\[A-Za-z]+|[\\\s${}^_/∂·×…,*`]|\.\.\.", "", plain)

@@ -1,14 +1,28 @@
 """From a lesson file to a lesson. Whatever is wrong is named with its page and task."""
 
 import math
+import re
 import tomllib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from wiregrad.editor.features.lessons.checks import WHOLE_GRAPH, Condition, End, HasRules, InRange, Quantity, Wired
-from wiregrad.editor.features.lessons.lesson import Check, Choice, Goal, Lesson, Number, Page, Task
+from wiregrad.editor.draw.typeset.prose import check_formulas, escaped
+from wiregrad.editor.features.lessons.checks import (
+    FINDINGS,
+    SCORES,
+    WHOLE_GRAPH,
+    Condition,
+    End,
+    HasRules,
+    InRange,
+    Quantity,
+    Wired,
+    Without,
+)
+from wiregrad.editor.features.lessons.lesson import Check, Choice, Goal, Lesson, Number, Outline, Page, Task, task_key
+from wiregrad.engine.authoring.layers import LAYERS
 from wiregrad.engine.authoring.opening import settle
 from wiregrad.engine.ops import OPS
 from wiregrad.engine.ops.optimizers import RULES
@@ -19,12 +33,19 @@ from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, quote, suggestion
 from wiregrad.graph.node import node_of
 
-FORMAT_VERSION = 1
-MOST_STEPS = 1000
+FORMAT_VERSION = 2
+MOST_STEPS, _LONGEST_TEXT = 1000, 50_000
 _VERSION_KEY = "wiregrad_lesson"
-_KINDS = ("value", "grad", "share", "paths", "graph")
+_KINDS = ("value", "grad", "share", "spread", "paths", "count", "score", "graph")
 _QUANTITY_KEYS = (*_KINDS, "cell", "time", "with", "after_steps", "optimizer")
-_TOML_NAMES: dict[type, str] = {dict: "a table", list: "a list", str: "text", int: "a whole number", float: "a number"}
+_TOML_NAMES: dict[type, str] = {
+    dict: "a table",
+    list: "a list",
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+}
 
 T = TypeVar("T")
 Table = dict[str, Any]
@@ -32,26 +53,65 @@ Table = dict[str, Any]
 
 def read_lesson(path: Path) -> Lesson:
     with _at(str(path)):
-        try:
-            content = tomllib.loads(path.read_text("utf-8-sig"))
-        except OSError as error:
-            raise WiregradError(f"cannot be read: {error.strerror}") from None
-        except (ValueError, RecursionError) as error:
-            raise WiregradError(f"not valid TOML: {error}") from None
-        if _VERSION_KEY not in content:
-            raise WiregradError(f"not a lesson: it lacks the format version, {_VERSION_KEY} = {FORMAT_VERSION}")
-        if (version := _get(content, _VERSION_KEY, int)) != FORMAT_VERSION:
-            raise WiregradError(f"format version {version}, but this release reads version {FORMAT_VERSION}")
-        _only(content, (_VERSION_KEY, "title", "about", "page"))
-        pages: list[Page] = []
+        content, pages = _content(path), list[Page]()
         for number, table in enumerate(_list(content, "page", dict, least=1), 1):
             with _at(f"page {number}"):
                 pages.append(_page(table, path.parent, pages[-1].graph if pages else None))
         return Lesson(path, _get(content, "title", str), _get(content, "about", str, ""), tuple(pages))
 
 
+def read_outline(path: Path) -> Outline:
+    """Of a lesson that is known to be sound."""
+    content = _content(path)
+    keys = (task_key(page["title"], task["ask"]) for page in content["page"] for task in page.get("task", ()))
+    return Outline(path, content["title"], content["about"], tuple(keys))
+
+
+def _content(path: Path) -> Table:
+    try:
+        content = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise WiregradError(f"cannot be read: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise WiregradError(f"not valid TOML: {error}") from None
+    if _VERSION_KEY not in content:
+        raise WiregradError(f"not a lesson: it lacks the format version, {_VERSION_KEY} = {FORMAT_VERSION}")
+    if not 1 <= (version := _get(content, _VERSION_KEY, int)) <= FORMAT_VERSION:
+        raise WiregradError(f"format version {version}, but this release reads up to version {FORMAT_VERSION}")
+    _only(content, (_VERSION_KEY, "title", "about", "page"))
+    if version == 1:
+        _to_markdown(content)
+    return content
+
+
+def _to_markdown(content: Table) -> None:
+    """Version 1 has plain text, in which only an indented paragraph is special."""
+
+    def paragraph(block: str) -> str:
+        lines = [line.strip() for line in block.splitlines() if line.strip()]
+        is_formula = block.lstrip("\n").startswith((" ", "\t"))
+        return "\n".join(f"    {line}" for line in lines) if is_formula else escaped(" ".join(lines))
+
+    for page in _list(content, "page", dict):
+        if isinstance(text := page.get("text"), str):
+            page["text"] = "\n\n".join(map(paragraph, re.split(r"\n\s*\n", text)))
+        for task in page["task"] if isinstance(page.get("task"), list) else ():
+            for key in ("ask", "hint", "then") if isinstance(task, dict) else ():
+                if isinstance(task.get(key), str):
+                    task[key] = "\\\n".join(escaped(line.strip()) for line in task[key].strip().splitlines())
+
+
+def _markdown(table: Table, key: str, default: str | None = None) -> str:
+    text = _get(table, key, str, default)
+    with _at(repr(key)):
+        if len(text) > _LONGEST_TEXT:
+            raise WiregradError(f"{len(text):,} characters are over the limit of {_LONGEST_TEXT:,}")
+        check_formulas(text)
+    return text
+
+
 def _page(table: Table, folder: Path, graph: Document | None) -> Page:
-    _only(table, ("title", "text", "graph", "nudge", "readout", "task"))
+    _only(table, ("title", "text", "graph", "nudge", "hide_gradients", "readout", "task"))
     if graph is None or "graph" in table:
         graph = _graph(_get(table, "graph", str), folder)
     nudge = _list(table, "nudge", str)
@@ -59,7 +119,8 @@ def _page(table: Table, folder: Path, graph: Document | None) -> Page:
         _only(nudge, graph.nodes, "node")
     reader = _TaskReader(graph)
     tasks, readouts = _each(table, "task", reader.task), _each(table, "readout", reader.readout)
-    return Page(_get(table, "title", str), _get(table, "text", str), graph, tasks, readouts, tuple(nudge))
+    title, is_hiding = _get(table, "title", str), _get(table, "hide_gradients", bool, False)
+    return Page(title, _markdown(table, "text"), graph, tasks, readouts, tuple(nudge), is_hiding)
 
 
 def _graph(spelling: str, folder: Path) -> Document:
@@ -88,7 +149,7 @@ class _TaskReader:
         extra = {"answer": ["within"], "options": ["correct"], "goal": []}[kind]
         _only(table, ("ask", "hint", "then", kind, *extra))
         check = self._check(table, kind)
-        return Task(_get(table, "ask", str), check, _get(table, "hint", str, ""), _get(table, "then", str, ""))
+        return Task(_markdown(table, "ask"), check, _markdown(table, "hint", ""), _markdown(table, "then", ""))
 
     def readout(self, table: Table) -> tuple[str, Quantity]:
         return _get(table, "label", str), self._quantity(table, "label")
@@ -110,6 +171,10 @@ class _TaskReader:
         if "wire" in table:
             _only(table, ["wire"])
             return Wired(tuple(map(self._end, _list(table, "wire", object, least=2))))
+        if "without" in table:
+            _only(table, ["without"])
+            _only([kind := _get(table, "without", str)], FINDINGS, "finding")
+            return Without(kind)
         if "rules" in table:
             _only(table, ["rules"])
             return HasRules(_each(table, "rules", _rule))
@@ -125,7 +190,7 @@ class _TaskReader:
             return End(path=spelling)
         table = _expect(spelling, dict, "an entry of 'wire' that is not a name")
         _only(table, ["op"])
-        _only([op := _get(table, "op", str)], OPS, "op")
+        _only([op := _get(table, "op", str)], [*OPS, *LAYERS], "op")
         return End(op=op)
 
     def _quantity(self, table: Table, *other_keys: str) -> Quantity:
@@ -133,6 +198,9 @@ class _TaskReader:
         kind, names = _one_of(table, _KINDS), ["", ""]
         if kind == "graph":
             _only([kind := _get(table, "graph", str)], WHOLE_GRAPH, "quantity")
+        elif kind in ("count", "score"):
+            _only([name := _get(table, kind, str)], SCORES if kind == "score" else [*OPS, *LAYERS], kind)
+            return Quantity(kind, name)
         elif kind == "share":
             if len(names := _list(table, "share", str)) != 2:
                 raise WiregradError("'share' must name the two ends of a wire")

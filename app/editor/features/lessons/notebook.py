@@ -6,9 +6,10 @@ import hashlib
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
-from wiregrad.editor.features.lessons.lesson import Lesson, Page, Task
+from wiregrad.editor.features.lessons.lesson import Lesson, Outline, Page, Task, bare, task_key
 from wiregrad.graph import reading, writing
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
@@ -26,15 +27,16 @@ class Notebook:
     """The text of what the student has made of each graph."""
 
     @classmethod
-    def read(cls, folder: Path, lesson: Lesson) -> Notebook:
+    def read(cls, folder: Path, lesson: Outline) -> Notebook:
         """Empty if there is none that can be read."""
         with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
             stored = json.loads(_file(folder, lesson).read_bytes())
             texts = ({key: str(text) for key, text in stored[part].items()} for part in ("answers", "graphs"))
-            return cls(min(max(int(stored["page"]), 0), len(lesson.pages) - 1), *texts)
+            answers, graphs = texts
+            return cls(max(int(stored["page"]), 0), {bare(key): text for key, text in answers.items()}, graphs)
         return cls()
 
-    def write(self, folder: Path, lesson: Lesson) -> bool:
+    def write(self, folder: Path, lesson: Outline) -> bool:
         with suppress(OSError, WiregradError):
             folder.mkdir(parents=True, exist_ok=True)
             write_atomically(_file(folder, lesson), json.dumps(asdict(self)).encode())
@@ -42,7 +44,7 @@ class Notebook:
         return False
 
     def done(self, lesson: Lesson) -> dict[Task, str]:
-        keys = {task: task_key(page, task) for page in lesson.pages for task in page.tasks}
+        keys = {task: task_key(page.title, task.ask) for page in lesson.pages for task in page.tasks}
         return {task: self.answers[key] for task, key in keys.items() if key in self.answers}
 
     def graph_for(self, lesson: Lesson, page: Page) -> Document:
@@ -56,16 +58,13 @@ class Notebook:
         self.graphs[_graph_key(lesson, page)] = writing.dumps(document)
 
 
-def task_key(page: Page, task: Task) -> str:
-    return f"{page.title}: {task.ask}"
-
-
+@lru_cache(8)
 def _graph_key(lesson: Lesson, page: Page) -> str:
     first = next(each for each in lesson.pages if each.graph is page.graph)
     return _digest(first.title + writing.dumps(page.graph))
 
 
-def _file(folder: Path, lesson: Lesson) -> Path:
+def _file(folder: Path, lesson: Outline) -> Path:
     return folder / f"{_digest(lesson.path.name + lesson.title)}.json"
 
 

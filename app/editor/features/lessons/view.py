@@ -1,19 +1,20 @@
 """The lesson on the left, above the palette. Closed, it is one button that leads to the list of lessons."""
 
-import re
 from functools import partial
-from typing import Any
 
 import dearpygui.dearpygui as dpg
 
 from wiregrad.editor.core.session import Session
+from wiregrad.editor.draw.equations import add_lines
 from wiregrad.editor.draw.text import text_width, wrapped
 from wiregrad.editor.draw.theme import Colour
+from wiregrad.editor.draw.typeset.lines import Column
+from wiregrad.editor.draw.typeset.prose import escaped
 from wiregrad.editor.features.editing.view.canvas import CanvasView
-from wiregrad.editor.features.lessons.course import Course
-from wiregrad.editor.features.lessons.lesson import Choice, Lesson, Number, Page, Task, paragraphs
+from wiregrad.editor.features.lessons.course import SHOWN, Course
+from wiregrad.editor.features.lessons.lesson import Choice, Lesson, Number, Page, Task
 from wiregrad.editor.features.nudge.view import TITLE as NUDGE
-from wiregrad.editor.kit import scaled, style, widgets
+from wiregrad.editor.kit import prose, scaled, style, widgets
 from wiregrad.editor.kit.panel import Panel
 from wiregrad.editor.kit.style import THEME
 from wiregrad.editor.kit.workbench import Workbench
@@ -30,18 +31,8 @@ _TEXT_WIDTH = WIDTH - 2 * style.PADDING - 14
 _AROUND_OPTION = 28
 
 
-def _add_prose(text: str, colour: Colour, indent: int = _MARK_WIDTH, **options: Any) -> None:
-    """Left to itself, the toolkit would end a line inside 0.1 or x = 3."""
-    lines: list[str] = []
-    for given in text.splitlines():
-        first, *words = re.split(r"(?<!=) (?!=)", given)
-        lines.append(first)
-        for word in words:
-            if text_width(longer := f"{lines[-1]} {word}", style.FONT_SIZE) <= _TEXT_WIDTH - indent:
-                lines[-1] = longer
-            else:
-                lines.append(word)
-    widgets.text("\n".join(lines), colour, wrap=0, **options)
+def _add_prose(text: str, colour: Colour, indent: int = _MARK_WIDTH, tag: str | int = 0) -> None:
+    prose.markdown(text, colour, _TEXT_WIDTH - indent, tag)
 
 
 class LessonPanel(Panel):
@@ -52,6 +43,8 @@ class LessonPanel(Panel):
         self._page_seen: object = None
         self._measured: object = None
         self._frames_to_scroll = 0
+        self._worked: Task | None = None
+        """The task whose working is unfolded."""
         style.make_theme(metrics={"ButtonTextAlign": (0, 0.5)}, tag=_OPTION)
         self._bar_theme = style.make_theme({"PlotHistogram": THEME.good})
 
@@ -72,21 +65,31 @@ class LessonPanel(Panel):
     def update(self) -> bool:
         course = self._course
         # A number that is merely dragged through the range has not been put there.
-        if not dpg.is_mouse_button_down(dpg.mvMouseButton_Left):
-            course.update()
+        is_dragging = dpg.is_mouse_button_down(dpg.mvMouseButton_Left)
+        is_due = not is_dragging and course.update()
         page = None if course.is_listing else course.page
-        state = course.is_listing, course.lesson, page, len(course.done), course.feedback, course.shows_hint
+        state = (
+            course.is_listing,
+            page,
+            len(course.done),
+            course.feedback,
+            course.shows_hint,
+            course.misses,
+            self._worked,
+        )
         if changed := state != self._seen:
             self._seen, self._measured = state, None
             self._build(page)
-        if page and page.readouts and self._measured != (basis := (self._session.trace, self._session.document.header)):
+        if page and self._measured != (basis := (self._session.revision, course.readouts)):
             self._measured = basis
-            for number, (_, quantity) in enumerate(page.readouts):
-                dpg.set_value(f"lesson.readout.{number}", course.readout(quantity))
+            for number, text in enumerate(course.readouts):
+                dpg.set_value(f"lesson.readout.{number}", text)
+            dpg.set_value("lesson.change", widgets.safe_text(change := course.change))
+            dpg.configure_item("lesson.changed", show=bool(change))
         if self._frames_to_scroll:
             self._frames_to_scroll -= 1
             self._keep_task_in_view()
-        return changed or self._frames_to_scroll > 0
+        return changed or is_due or self._frames_to_scroll > 0
 
     def _build(self, page: Page | None) -> None:
         course, is_same_page = self._course, page is not None and page is self._page_seen
@@ -98,7 +101,7 @@ class LessonPanel(Panel):
         elif course.lesson and page:
             self._add_lesson(course.lesson, page)
         else:
-            widgets.button("Learn backpropagation", course.list_lessons, style.PRIMARY, tag="lesson.start", width=-1)
+            widgets.button("Take the course", course.list_lessons, style.PRIMARY, tag="lesson.start", width=-1)
         dpg.pop_container_stack()
         if is_same_page and course.feedback and dpg.does_item_exist("lesson.answer"):
             dpg.focus_item("lesson.answer")
@@ -119,7 +122,7 @@ class LessonPanel(Panel):
             for number, lesson in enumerate(course.bundled, 1):
                 done, total = course.progress(lesson)
                 mark = "   ✓" if done == total else f"   {done}/{total}" if done else ""
-                label, start = f"{number}.  {lesson.title}{mark}", partial(course.start, lesson)
+                label, start = f"{number}.  {lesson.title}{mark}", partial(course.open_path, lesson.path)
                 button = widgets.button(label, start, _OPTION, tag=f"lesson.list.{number}", width=-1)
                 if lesson in unfinished[:1]:
                     widgets.text(lesson.about, THEME.muted, style.SMALL, wrap=0, indent=8)
@@ -130,17 +133,16 @@ class LessonPanel(Panel):
         widgets.button("Open a lesson file…", course.choose_file, tag="lesson.open")
 
     def _add_lesson(self, lesson: Lesson, page: Page) -> None:
-        done, total = self._course.progress(lesson)
+        done, total = self._course.progress(lesson.outline)
         self._add_head(lesson.title)
         bar = scaled.add_progress_bar(default_value=done / max(total, 1), width=-1, height=4, overlay=" ")
         dpg.bind_item_theme(bar, self._bar_theme)
         with scaled.child_window(border=False, height=-_FOOT_HEIGHT, tag="lesson.page"):
             widgets.text(page.title, font=style.TITLE, wrap=0)
-            for text, is_formula in paragraphs(page.text):
-                if is_formula:
-                    widgets.text(text, THEME.link, wrap=0, indent=14)
-                else:
-                    _add_prose(text, THEME.text, indent=0)
+            _add_prose(page.text, THEME.text, indent=0)
+            with dpg.group(tag="lesson.changed", show=False):
+                widgets.text("", THEME.warning, style.SMALL, wrap=0, tag="lesson.change")
+                widgets.button("Restore the graph", self._course.restore_graph, tag="lesson.restore")
             for number, (label, _) in enumerate(page.readouts):
                 with dpg.group(horizontal=True):
                     widgets.text(label, THEME.muted, wrap=230)
@@ -167,8 +169,19 @@ class LessonPanel(Panel):
                 _add_prose(task.ask, THEME.muted if is_done else THEME.text)
                 if not is_done:
                     self._add_controls(task)
-                elif words := "\n".join(filter(None, (course.done[task], task.then))):
-                    _add_prose(words, THEME.good)
+                else:
+                    self._add_solution(task)
+
+    def _add_solution(self, task: Task) -> None:
+        answer = self._course.done[task]
+        if words := "\n\n".join(filter(None, (escaped(answer), task.then))):
+            _add_prose(words, THEME.good)
+        if task is self._worked or answer == SHOWN:
+            add_lines(column := Column(_TEXT_WIDTH - _MARK_WIDTH), self._course.working(task), style.FONT_SIZE + 1)
+            prose.add_column(column)
+        elif isinstance(task.check, Number):
+            tag = f"lesson.working.{[*self._course.done].index(task)}"
+            widgets.button("Show the working", partial(setattr, self, "_worked", task), style.QUIET, tag=tag)
 
     def _add_controls(self, task: Task) -> None:
         course = self._course
@@ -177,15 +190,17 @@ class LessonPanel(Panel):
         with dpg.group(horizontal=True):
             if isinstance(task.check, Number):
                 scaled.add_input_text(
-                    tag="lesson.answer", hint="a number", width=120, on_enter=True, callback=self._check
+                    tag="lesson.answer", hint="answer", width=150, on_enter=True, callback=self._check
                 )
                 widgets.button("Check", self._check, style.PRIMARY, tag="lesson.check")
             if task.hint and not course.shows_hint:
                 widgets.button("Hint", partial(setattr, course, "shows_hint", True), tag="lesson.hint")
         if course.feedback:
-            _add_prose(course.feedback, THEME.error)
+            _add_prose(escaped(course.feedback), THEME.error)
         if task.hint and course.shows_hint:
             _add_prose(task.hint, THEME.warning, tag="lesson.hint.text")
+        if course.misses > 1:
+            widgets.button("Show the solution", course.give_up, tag="lesson.give_up")
 
     def _add_options(self, options: tuple[str, ...]) -> None:
         """In one row if they fit, so that a low window shows them all."""
@@ -204,7 +219,9 @@ class LessonPanel(Panel):
         if number + 1 == len(lesson.pages):
             following = course.next_lesson
             label, go_on = (
-                ("Go on ▶", partial(course.start, following)) if following else ("Finish", partial(course.list_lessons))
+                ("Go on ▶", partial(course.open_path, following.path))
+                if following
+                else ("Finish", partial(course.list_lessons))
             )
         with dpg.group(horizontal=True):
             back = partial(course.turn_to, number - 1)
@@ -238,4 +255,5 @@ def install(bench: Workbench) -> Course:
     bench.fill("lesson", lambda: LessonPanel(bench.session, course))
     for section in course.commands():
         bench.add_commands(section)
+    bench.files.other_kinds[".toml"] = course.open_path
     return course

@@ -2,7 +2,9 @@
 
 import math
 import re
+import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,15 +13,15 @@ from support.desk import Desk
 from support.graphs import document, file_text, given, op, trace_of
 from wiregrad import assets
 from wiregrad.editor.features.lessons.course import Course
-from wiregrad.editor.features.lessons.lesson import Choice, paragraphs
+from wiregrad.editor.features.lessons.lesson import Choice
 from wiregrad.editor.features.lessons.lesson_file import read_lesson
-from wiregrad.engine.authoring import sources
+from wiregrad.engine.authoring import layers, opening, sources
 from wiregrad.engine.teaching.routes import backward_calls, paths_to_loss
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits, reading, writing
 from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import Node
+from wiregrad.graph.node import Node, id_of, join, scope_of
 
 
 def put(path, value):
@@ -50,6 +52,39 @@ def build(loss=None, **nodes):
     made = {path: Node(name, dict(enumerate(inputs))) for path, (name, *inputs) in nodes.items()}
     return lambda graph: Edit(made, replace(graph.header, loss=loss or graph.header.loss))
 
+
+def chain(*rules):
+    return lambda graph: edits.update_header(graph, optimizer=rules)
+
+
+def lr(size):
+    return {"rule": "learning_rate", "rate": size}
+
+
+ADAM = {"rule": "adam"}
+
+
+def setting(*paths, **settings):
+    def of(path, graph):
+        is_layer = layers.layer_of(graph.nodes[path])
+        return layers.reconfigure(graph, path, **settings).edit if is_layer else edits.configure(graph, path, **settings)
+
+    return [partial(of, path) for path in paths]
+
+
+def spliced(kind, source, reader, port="x", *others):
+    """A new node or layer on a wire."""
+
+    def edit(graph):
+        path = join(scope_of(reader), f"{kind}_{id_of(reader)}")
+        made = Edit({path: Node(kind, dict(enumerate([source, *others])))})
+        (draft := graph.copy()).apply(made := made.then(edits.connect(graph, reader, port, id_of(path))))
+        return made.then(opening.build_named(draft, [path])[0]) if kind in layers.LAYERS else made
+
+    return edit
+
+
+HIDDEN = [f"h{n}" for n in range(1, 7)]
 
 # For each task in turn: a likely slip, and then the right answer or edit.
 SOLUTIONS = {
@@ -118,6 +153,84 @@ SOLUTIONS = {
         (3, 7),
         ("The first", "The last"),
     ],
+    "09-momentum": [
+        (1.08, 1.62),
+        ("0.9 d", "10 d"),
+        (chain(lr(0.02), {"rule": "momentum"}), chain({"rule": "momentum"}, lr(0.02))),
+        (chain({"rule": "momentum", "beta": 0.3}, lr(0.02)), chain({"rule": "momentum", "beta": 0.7}, lr(0.02))),
+        (-199, 0.9),
+        (chain(ADAM, lr(0.0005)), chain(ADAM, lr(0.1))),
+    ],
+    "10-initialisation": [
+        ("The rate is too low", "Each layer's gradient has the other's zeros as a factor"),
+        (train(500), [*setting("h1", "scores", init="glorot"), train(3000)]),
+        (put("k", 0.04), put("k", 0.2)),
+        ("2/√n", "√(2/n)"),
+        (setting(*HIDDEN, gain=6.0), setting(*HIDDEN, gain=1.0)),
+        (train(1), train(1500)),
+    ],
+    "11-overfitting": [
+        (train(20), train(2500)),
+        ("It fell as well", "It fell, and then rose"),
+        ("The lowest point cannot be found", "The test score would then flatter the network"),
+        (setting("data", batch=30), setting("data", validation=0.25, batch=32)),
+        (setting("data", batch=31), train(30)),
+        (train(1000), [sources.reset, chain({"rule": "l2", "strength": 0.03}, ADAM, lr(0.01)), train(1000)]),
+    ],
+    "12-batch-norm": [
+        ("-10 10 -10 10", "-1, 1, -1, 1"),
+        ("1", "0"),
+        ("Rounding", "It moves μ and σ"),
+        (spliced("batch_norm", "h1.y", "h2"), spliced("batch_norm", "h2.y", "h3")),
+        (train(1), train(600)),
+        ("Those of that row", "Averages kept during training"),
+    ],
+    "13-convolution": [
+        ("4 6 4 4", "[[4, 6], [4, 6]]"),
+        ("23", "24"),
+        (4, 6),
+        ("1 1 1 1 1 1 1 1 1", "1 2 1; 2 4 2; 1 2 1"),
+        (spliced("relu", "images.y", "filters"), spliced("max_pool2d", "filters.y", "flat")),
+        (train(2), train(600)),
+    ],
+    "14-residual": [
+        (0.1, 0.001),
+        (spliced("add", "a", "b", 0, "w"), spliced("add", "a", "b", 0, "x")),
+        ("0.3", "1.331"),
+        (train(1), [sources.reset, spliced("add", "f.y", "blocks/block_1/out-y", 0, "x")]),
+        (train(1), train(400)),
+        ("0", "Its input"),
+    ],
+    "15-embeddings": [
+        ("1 0 1 0 2 3", "2 3 2 3 1 0"),
+        ("1 5 0 0 1 5", "1 5 0 0 2 10"),
+        (train(3), train(500)),
+        ("Neighbours in the alphabet", "Those that are followed by the same characters"),
+        (train(300), [*setting("embedding", units=24), train(500)]),
+    ],
+    "16-attention": [
+        (20, 30),
+        (put("q", [0, 1]), put("q", [0, 5])),
+        ("It grows", "It all but vanishes"),
+        ("More units", "A way to tell the positions apart"),
+        (train(400), [*setting("embedding", positions=True), train(600)]),
+    ],
+    "17-gpt": [
+        ("About 1", "About 4.2"),
+        (train(5), train(400)),
+        ("It learned the book by heart", "Each position reads the next, which is its answer"),
+        (setting("block", heads=2), setting("block", causal=True, heads=4)),
+        (train(20), train(1000)),
+        ("It turns to noise", "It repeats itself"),
+    ],
+    "18-generative": [
+        (8, 12),
+        ("Up", "Towards 0"),
+        ("4", "2"),
+        (build(loss_=("add", "copying", "penalty")), build("loss_")),
+        (train(10), train(800)),
+        ("Give the encoder a blank image", "Give the decoder plain noise"),
+    ],
 }
 
 
@@ -133,14 +246,25 @@ def desk(tmp_path):
 
 
 def attempt(desk, move):
-    if callable(move):
-        assert desk.session.apply(move(desk.session.document))
+    if callable(move) or isinstance(move, list):
+        for each in move if isinstance(move, list) else [move]:
+            assert desk.session.apply(each(desk.session.document)), desk.session.notice
+            desk.session.finish_fitting()
     else:
         desk.course.answer(str(move))
-    desk.course.update()
+    settled(desk)
 
 
-@pytest.mark.parametrize("path", assets.lessons(), ids=lambda path: path.name)
+def settled(desk):
+    while desk.session.poll() | desk.course.update():
+        time.sleep(0.002)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(path, marks=[pytest.mark.slow] * (path.name > "10")) for path in assets.lessons()],
+    ids=lambda path: path.name,
+)
 def test_each_task_refuses_a_slip_and_accepts_the_solution(desk, path):
     course, moves = desk.course, iter(SOLUTIONS[path.name.partition(".")[0]])
     course.open_path(path)
@@ -150,7 +274,7 @@ def test_each_task_refuses_a_slip_and_accepts_the_solution(desk, path):
         for task in page.tasks:
             wrong, right = next(moves)
             others = set(task.check.options) - {right} if isinstance(task.check, Choice) else ()
-            course.update()
+            settled(desk)
             for move in ("nan", wrong, *others):
                 attempt(desk, move)
                 assert course.task is task, f"{move} passed for: {task.ask}"
@@ -158,7 +282,7 @@ def test_each_task_refuses_a_slip_and_accepts_the_solution(desk, path):
             assert task in course.done, f"{task.ask} {course.feedback}"
             assert task.hint
     assert next(moves, None) is None
-    assert course.progress(course.lesson) == (len(course.lesson.tasks),) * 2
+    assert course.progress(course.lesson.outline) == (len(course.lesson.tasks),) * 2
 
 
 @pytest.mark.parametrize("count", [1, 4, 70])
@@ -174,7 +298,7 @@ def test_backward_calls_grow_with_n_when_summing_and_with_two_to_the_n_when_not(
 def test_no_work_is_lost_to_a_lesson_or_to_its_next_graph(desk, tmp_path):
     course, session = desk.course, desk.session
     session.apply(Edit({"mine": Node("exp")}))
-    course.start(course.bundled[2])
+    course.open_path(course.bundled[2].path)
     assert course.lesson is None
     assert "mine" in session.document.nodes
     desk.answer("Discard")
@@ -204,55 +328,55 @@ def test_no_work_is_lost_to_a_lesson_or_to_its_next_graph(desk, tmp_path):
 
 
 def test_a_later_sitting_has_the_ticks_the_page_and_the_graphs_until_the_lesson_is_started_over(desk, tmp_path):
-    desk.course.start(desk.course.bundled[2])
+    desk.course.open_path(desk.course.bundled[2].path)
     attempt(desk, 10)
     attempt(desk, put("x", 7))
     desk.course.turn_to(1)
     attempt(desk, put("x", 5))
-    desk.course.start(desk.course.bundled[3])
+    desk.course.open_path(desk.course.bundled[3].path)
     assert (desk.answers, desk.course.lesson.title) == (None, "Gradient descent")
 
     later = sitting(tmp_path)
     course = later.course
     assert course.progress(course.bundled[2]) == (1, 5)
-    course.start(course.bundled[2])
+    course.open_path(course.bundled[2].path)
     assert (course.page_number, later.session.document.nodes["x"].value) == (1, 5)
     course.turn_to(0)
     assert later.session.document.nodes["x"].value == 7
     course.start_over()
-    assert course.progress(course.lesson) == (1, 5)
+    assert course.progress(course.lesson.outline) == (1, 5)
     later.answer("Start over")
-    assert (later.session.document.nodes["x"].value, course.progress(course.lesson)) == (2, (0, 5))
-    assert sitting(tmp_path).course.progress(course.lesson) == (0, 5)
+    assert (later.session.document.nodes["x"].value, course.progress(course.lesson.outline)) == (2, (0, 5))
+    assert sitting(tmp_path).course.progress(course.lesson.outline) == (0, 5)
 
 
 def test_an_edit_is_kept_though_the_editor_never_closes(desk, tmp_path, monkeypatch):
     monkeypatch.setattr("wiregrad.editor.features.lessons.course._KEEP_EVERY_SECONDS", 0)
-    desk.course.start(desk.course.bundled[0])
+    desk.course.open_path(desk.course.bundled[0].path)
     attempt(desk, put("x", 7))
     assert not desk.session.has_unsaved_work
     later = sitting(tmp_path)
-    later.course.start(later.course.bundled[0])
+    later.course.open_path(later.course.bundled[0].path)
     assert later.session.document.nodes["x"].value == 7
 
 
 def test_where_no_notebook_can_be_kept_the_student_is_asked_to_save(desk, tmp_path):
     (tmp_path / "lessons").touch()
-    desk.course.start(desk.course.bundled[0])
+    desk.course.open_path(desk.course.bundled[0].path)
     attempt(desk, put("x", 7))
     desk.files.new()
     assert "Save" in desk.answers
 
 
 def test_a_question_that_names_its_optimizer_is_marked_by_that_one(desk):
-    desk.course.start(desk.course.bundled[3])
+    desk.course.open_path(desk.course.bundled[3].path)
     attempt(desk, rules(rate(0.2)))
     assert desk.course.answer("6 * 0.1")
 
 
 def test_an_answer_follows_the_live_graph_and_says_when_it_cannot(desk):
     course = desk.course
-    course.start(course.bundled[0])
+    course.open_path(course.bundled[0].path)
     attempt(desk, lambda graph: edits.delete(graph, ["f"]))
     assert not course.answer("9.61")
     assert "no node 'f'" in course.feedback
@@ -271,7 +395,7 @@ TASK = START + "[[page.task]]\nask = 'Q'\n"
     [
         ("title = ", "not valid TOML"),
         ("title = 'T'", "lacks the format version"),
-        (START.replace("lesson = 1", "lesson = 2"), "format version 2"),
+        (START.replace("lesson = 1", "lesson = 3"), "format version 3"),
         (START.replace("text =", "txet ="), "page 1: unknown key 'txet'; did you mean 'text'?"),
         (START + "[[page]]\ntitle = 'P'\ntext = ''\ngraph = 'gone.wg.json'", "page 2: 'graph': .*gone.wg.json: cannot"),
         (START + "nudge = ['y']", "'nudge': unknown node 'y'"),
@@ -302,11 +426,7 @@ def test_the_lesson_in_the_manual_can_be_taken(desk, tmp_path):
     desk.course.open_path(tmp_path / "mine.toml")
     for move in (math.exp(2), "Never", put("x", 0)):
         attempt(desk, move)
-    assert desk.course.progress(desk.course.lesson) == (3, 3)
-
-
-def test_prose_is_reflowed_and_formulas_are_not():
-    assert list(paragraphs("One\ntwo.\n\n    a = 1\n    b = 2\n")) == [("One two.", False), ("a = 1\nb = 2", True)]
+    assert desk.course.progress(desk.course.lesson.outline) == (3, 3)
 
 
 def test_an_answer_may_have_a_decimal_comma_but_may_not_miss_a_small_branch(desk, tmp_path):

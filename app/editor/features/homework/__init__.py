@@ -1,0 +1,1 @@
+"""Setting, doing and grading homework."""
