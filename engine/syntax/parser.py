@@ -219,7 +219,7 @@ class Parser:
                 return "a comma stands only within brackets; write decimals with a point, and ';' between formulas"
             case "[":
                 return "a tensor is not indexed with brackets; use take(x, 0) or slice(x, start=0, stop=2)"
-        if previous.text in terms.FUNCTIONS:
+        if previous.text in terms.functions():
             return f"a function needs brackets: {previous.text}(…)"
         sign = "a comma or an operator" if self._open[-1].opener.text == "[" and len(self._open) > 1 else "an operator"
         return f"{sign} is missing before {self._spelling(token)}; to multiply, write *"
@@ -266,7 +266,7 @@ class Parser:
             return Output(of.term, token.text)
         if token.text == "T":
             return self.call(token, "transpose", of)
-        advice = f"; write {token.text}(…)" if token.text in terms.FUNCTIONS else ""
+        advice = f"; write {token.text}(…)" if token.text in terms.functions() else ""
         raise self.error(token, f"there is no output {quote(token.text)} here{advice}")
 
     def _push_infix(self, token: Token) -> None:

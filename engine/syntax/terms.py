@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,10 +12,7 @@ from wiregrad.engine.ops import OPS, Op
 from wiregrad.graph import limits, values
 from wiregrad.graph.arrays import Array, frozen_array
 from wiregrad.graph.errors import WiregradError, counted, quote, suggestion
-from wiregrad.graph.kinds import kinds_that
 
-_ON_THE_CANVAS = kinds_that(lambda kind: kind.has_body or kind.is_boundary or kind.is_note or kind.has_next)
-FUNCTIONS = {name: op for name, op in OPS.items() if op.category and name not in _ON_THE_CANVAS}
 _OTHER_NAMES = {"ln": "log", "σ": "sigmoid", "var": "variance"}
 _FILLS = {"ones": 1.0, "zeros": 0.0}
 _serials = count()
@@ -59,12 +57,26 @@ def as_output(argument: Argument) -> Output:
     return argument if isinstance(argument, Output) else Output(Term("const", value=as_array(argument)))
 
 
+def _is_drawn(op: Op) -> bool:
+    return bool(op.traits.has_body or op.traits.is_boundary or op.traits.is_note or op.traits.has_next)
+
+
+def functions() -> dict[str, Op]:
+    return _functions(len(OPS))
+
+
+@lru_cache(1)
+def _functions(declared: int) -> dict[str, Op]:
+    """The kinds of node are declared after this module is loaded."""
+    return {name: op for name, op in OPS.items() if op.category and not _is_drawn(op)}
+
+
 def function(name: str, others: Collection[str] = ()) -> Op:
-    if op := FUNCTIONS.get("const" if name in _FILLS else _OTHER_NAMES.get(name, name)):
+    if op := functions().get("const" if name in _FILLS else _OTHER_NAMES.get(name, name)):
         return op
-    if name in _ON_THE_CANVAS:
+    if name in OPS and _is_drawn(OPS[name]):
         raise WiregradError(f"{quote(name)} is no function; it is made on the canvas")
-    raise WiregradError(f"there is no function {quote(name)}{suggestion(name, [*FUNCTIONS, *others])}")
+    raise WiregradError(f"there is no function {quote(name)}{suggestion(name, [*functions(), *others])}")
 
 
 def call(name: str, arguments: Sequence[Argument], keywords: Mapping[str, Argument] | None = None) -> Output:

@@ -92,14 +92,13 @@ class Links:
         if self._step.op.elementwise:
             cells = (np.arange(value.size).reshape(value.shape) for value in self.inputs)
             return [np.broadcast_to(each, self.output.shape).reshape(-1, 1) == each.ravel() for each in cells]
-        reach = [
+        if (found := self._partners) is not None:
+            numbers = np.arange(1, self.inputs[1].size + 1)
+            return [found > 0, (found[..., None] == numbers).any(axis=1)]
+        return [
             np.column_stack([self._feels(port, cell) for cell in range(value.size)]) | (self.slopes[port] != 0)
             for port, value in enumerate(self.inputs)
         ]
-        for output in range(self.output.size):
-            for place in (place for pair in self.pairs(output) for place in pair):
-                reach[place.port][output, place.cell] = True
-        return reach
 
     def _feels(self, port: int, cell: int) -> Array:
         """A NaN shows up wherever a number goes. An index or a mask is moved by one instead."""

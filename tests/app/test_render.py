@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
+from pypdf import PdfReader
 
 from support.graphs import file_text, given, op, weight
 from wiregrad import assets
@@ -67,12 +68,16 @@ def test_any_label_stays_text(render, label, expected):
     assert render(nodes, name="out.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_both_formats_follow_the_theme(render):
+def test_a_picture_is_clear_unless_it_is_given_the_background_of_its_theme(render):
     for name, paper in (("dark", THEME.background), ("light", in_light(THEME.background))):
-        assert render("softmax", "--theme", name).find(f"{SVG}rect").get("fill") == "#" + bytes(paper[:3]).hex()
+        filled = render("softmax", "--theme", name, "--background").find(f"{SVG}rect")
+        assert filled.get("fill") == "#" + bytes(paper[:3]).hex()
+        assert render("softmax", "--theme", name).find(f"{SVG}rect").get("width") != filled.get("width")
+        with Image.open(render("softmax", "--theme", name, "--background", name="out.png")) as image:
+            assert image.getpixel((0, 0)) == paper
         with Image.open(render("softmax", "--theme", name, name="out.png")) as image:
-            assert image.getpixel((0, 0)) == paper[:3]
-            assert (np.asarray(image) == (122, 84, 192)).all(axis=-1).sum() > 10_000, "the weights' headers"
+            assert image.getpixel((0, 0))[3] == 0
+            assert (np.asarray(image) == (122, 84, 192, 255)).all(axis=-1).sum() > 10_000, "the weights' headers"
 
 
 @pytest.mark.parametrize("name", assets.examples())
@@ -95,7 +100,7 @@ def test_a_huge_graph_gives_a_bounded_picture(render):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["-o", "a.pdf"], "must end in .svg or .png"),
+        (["-o", "a.eps"], "must end in .svg, .png or .pdf"),
         (["-o", "nowhere/a.svg"], "cannot be written"),
         (["-o", "a.svg", "--step", "8"], "no step 8: its passes take 7 steps"),
     ],
@@ -115,3 +120,17 @@ def test_it_needs_no_display_and_never_loads_the_toolkit(tmp_path):
     environment = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / "a.png").exists()
+
+
+def test_a_pdf_has_a_page_for_each_step_with_its_numbers_as_text(render):
+    pages = PdfReader(render("circuit", "--steps", "--hall", name="steps.pdf")).pages
+    assert (len(pages), [*pages[0].mediabox]) == (8, [0, 0, 1920, 1080])
+    assert ["−12" in page.extract_text() for page in pages] == [False] * 2 + [True] * 6
+    assert "Step 7 of 7" in PdfReader(render("circuit", "--steps", name="plain.pdf")).pages[-1].extract_text()
+    assert "LOSS" in PdfReader(render("softmax", name="one.pdf")).pages[0].extract_text()
+
+
+def test_the_working_has_as_many_digits_as_are_asked_for(render, capsys):
+    assert "−0.244919" in texts(render("neuron", "--hall", "--digits", "6"))
+    assert main(["explain", "neuron", "--digits", "2"]) == 0
+    assert "= -0.24\n" in capsys.readouterr().out

@@ -7,7 +7,7 @@ from support.graphs import trace_of
 from support.op_samples import sample_inputs
 from wiregrad.engine.authoring.formulas.formula import Formula, read_value
 from wiregrad.engine.authoring.formulas.graphs import add_formula, whole_graph
-from wiregrad.engine.syntax.terms import FUNCTIONS
+from wiregrad.engine.syntax.terms import functions
 from wiregrad.engine.syntax.tokens import FormulaError
 from wiregrad.graph import limits, reading, writing
 from wiregrad.graph.arrays import frozen_array
@@ -82,7 +82,7 @@ def test_names_become_ids_or_labels_and_each_is_one_node():
     assert (trace.node("add").value, trace.node("theta_1").grad) == (9, 2 * 8 * (3 + 1))
 
 
-@pytest.mark.parametrize("op", [op for op in FUNCTIONS.values() if op.samples], ids=lambda op: op.name)
+@pytest.mark.parametrize("op", [op for op in functions().values() if op.samples], ids=lambda op: op.name)
 def test_every_op_is_a_function_with_its_settings(op):
     sample = op.samples[0]
     values = {f"a{n}": value for n, (value, _) in enumerate(sample_inputs(sample))}

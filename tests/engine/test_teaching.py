@@ -32,7 +32,7 @@ def walk_of(graph):
 
 
 def text(walk, path, port):
-    return [line.text for line in explain(walk, Moment("share", path, (), port)).lines]
+    return [line.labelled.text for line in explain(walk, Moment("share", path, (), port)).lines]
 
 
 def case(name):
@@ -208,7 +208,7 @@ def test_latex_has_commands_for_greek_letters_and_subscripts():
     nodes = {"a": weight(2, label="λ₁"), "b": weight(1, label="big Θ₂"), "L": op("sub", "a", "b", label="u₁₀")}
     lines = explain(walk_of(document(nodes)), Moment("share", "L", (), 1)).lines
     assert lines[0].latex == r"u_{10} = {\lambda}_{1} - \left(\text{big $\Theta$${}_2$}\right)"
-    assert lines[1].text == "local: (∂u₁₀/∂(big Θ₂) along this wire) = −1"
+    assert lines[1].labelled.text == "local: (∂u₁₀/∂(big Θ₂) along this wire) = −1"
 
 
 def test_a_source_that_enters_twice_is_explained_one_wire_at_a_time():

@@ -6,17 +6,18 @@ import pytest
 
 from support.graphs import const, document, given, op, trace_of, weight
 from support.op_samples import PALETTE_SAMPLES, sample_graph, sample_inputs
-from support.printed_rules import AS_DESCRIBED, evaluated, from_latex
+from support.printed_rules import evaluated, from_latex
 from support.random_graphs import random_nodes
 from support.structures import random_structure, rnn
 from wiregrad.api import opened
 from wiregrad.engine.authoring.formulas.formula import Formula
 from wiregrad.engine.authoring.formulas.graphs import whole_graph
+from wiregrad.engine.syntax.terms import functions
 from wiregrad.engine.teaching.expand import expand_backward
 from wiregrad.engine.teaching.explain import explain
 from wiregrad.engine.teaching.names import source_name
-from wiregrad.engine.teaching.spelling import MEANINGS
 from wiregrad.engine.teaching.tangents import Tangents
+from wiregrad.engine.teaching.textbook import IN_WORDS
 from wiregrad.engine.teaching.walk import Moment, Walk
 from wiregrad.graph import edits
 from wiregrad.graph.errors import WiregradError
@@ -28,17 +29,17 @@ def walk_of(graph):
 
 
 def lines(walk, path, port):
-    return [line.text for line in explain(walk, Moment("share", path, (), port)).lines]
+    return [line.labelled.text for line in explain(walk, Moment("share", path, (), port)).lines]
 
 
 def assert_true(line, values, expected):
     """Each side after the first, in text and in LaTeX. A large tensor is only described, so that side is left out."""
     sides = [side for side in line.text.split(" = ")[1:] if "norm" not in side]
-    in_latex = [from_latex(side) for side in line.latex.split(" = ")[1:] if "norm" not in side]
+    in_latex = [from_latex(side) for side in line.portable.split(" = ")[1:] if "norm" not in side]
     assert len(sides) == len(in_latex) > 0
     for side in (*sides, *in_latex):
         found = evaluated(side, values)
-        if found.size == np.size(expected) and side.startswith("[") and np.ndim(expected) == 2:
+        if found.size == np.size(expected) and side.lstrip("(").startswith("[") and np.ndim(expected) == 2:
             found = found.reshape(expected.shape)  # LaTeX sets a matrix of one row like a vector.
         np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5, strict=True, err_msg=side)
 
@@ -53,14 +54,16 @@ def assert_explained_truly(walk, path):
         upstream = trace.node(path).grad
         found = explain(walk, Moment("share", path, (), port)).lines
         by_topic = {line.topic: line for line in found}
-        if upstream.ndim:
-            letter = by_topic["upstream"].text.split()[1]
+        if any(line.text in IN_WORDS.values() for line in found) and (share.size > 16 or share.ndim > 2):
+            pass  # Its sum over cells is tested with the cells.
+        elif upstream.ndim:
+            letter = by_topic["upstream"].text.split()[0]
             assert letter not in values
             assert_true(by_topic["share"], values | {letter: upstream}, share)
         else:
             assert_true(by_topic["local"], values, np.asarray(share / upstream))
-        text = "\n".join(line.text for line in found)
-        assert all(f"{name} {meaning}" in text for name, meaning in MEANINGS.items() if f"{name}(" in text)
+        called = set(re.findall(r"(\w+)\(", "\n".join(line.text for line in found)))
+        assert called <= {*functions(), "σ", "ones", "zeros"}, "an explanation names an internal function"
 
 
 @pytest.mark.parametrize(("declared", "sample"), PALETTE_SAMPLES)
@@ -92,8 +95,36 @@ def test_so_does_a_rule_in_a_corner(text):
     assert_explained_truly(walk_of(text), "y")
 
 
-def test_the_functions_that_no_formula_has_are_those_that_are_described():
-    assert AS_DESCRIBED.keys() == MEANINGS.keys()
+@pytest.mark.parametrize(
+    ("formula", "port", "slope"),
+    [
+        ("1/u", 1, "−1/u²"),
+        ("reciprocal(u)", 0, "−1/u²"),
+        ("a/u", 1, "−a/u²"),
+        ("sqrt(u)", 0, "1/(2·√u)"),
+        ("exp(u)", 0, "exp(u)"),
+        ("tanh(u)", 0, "1 − tanh(u)²"),
+        ("sigmoid(u)", 0, "σ(u)·(1 − σ(u))"),
+    ],
+)
+def test_a_derivative_has_its_textbook_form_and_the_number_of_the_rule(formula, port, slope):
+    walk = walk_of(f"a = 3; u = 0.7; y = {formula}; L = 5*y")
+    assert lines(walk, "y", port)[1].split(" = ")[1] == slope
+    assert evaluated(slope, {"a": 3, "u": 0.7}) == pytest.approx(walk.trace.node("u").grad / 5)
+
+
+def test_convolution_is_explained_by_a_sum_over_cells_that_gives_its_shares():
+    walk = walk_of("X = [[1,2,0],[0,1,3],[2,1,5]]; K = [[1,4],[3,-1]]; Y = conv2d(X, K); L = sum(sin(Y))")
+    assert "share[i,j] = Σ over a,b of g[i−a,j−b]·K[a,b]" in lines(walk, "Y", 0)
+    assert "share[a,b] = Σ over i,j of g[i,j]·X[i+a,j+b]" in lines(walk, "Y", 1)
+    assert IN_WORDS["kernel_gradient"] in lines(walk, "Y", 1)
+    (X, dX), (K, dK), (_, g) = ((walk.trace.node(n).value, walk.trace.node(n).grad) for n in "XKY")
+    cells = [*np.ndindex(2, 2)]
+    assert dK.ravel() == pytest.approx([sum(g[i, j] * X[i + a, j + b] for i, j in cells) for a, b in cells])
+    around = np.pad(g, (0, 1))
+    assert dX.ravel() == pytest.approx(
+        [sum(around[i - a, j - b] * K[a, b] for a, b in cells) for i, j in np.ndindex(3, 3)]
+    )
 
 
 def test_the_rule_of_softmax_keeps_its_axis():

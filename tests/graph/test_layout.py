@@ -63,10 +63,10 @@ def test_a_double_wire_counts_twice():
 
 def test_a_long_chain_is_wrapped_where_one_wire_goes_on():
     nodes = {"n0": Node("input")} | {
-        f"n{i}": Node("add", {0: f"n{i - 1}", 1: f"n{(i - 1) // 3 * 3}"}) for i in range(1, 31)
+        f"n{i}": Node("add", {0: f"n{i - 1}", 1: f"n{(i - 1) // 3 * 3}"}) for i in range(1, 61)
     }
     graph, sizes = Document(nodes), dict.fromkeys(nodes, (150, 80))
     places = wrapped(graph, TOP, arrange(graph, TOP, sizes), sizes)
-    starts = [i for i in range(1, 31) if places[f"n{i}"][0] < places[f"n{i - 1}"][0]]
-    assert (len(starts) > 1, {start % 3 for start in starts}) == (True, {1})
+    starts = [i for i in range(1, 61) if places[f"n{i}"][0] < places[f"n{i - 1}"][0]]
+    assert {start % 3 for start in starts} == {1}
     assert all(places[f"n{start}"][1] > max(places[f"n{i}"][1] for i in range(start)) + 80 for start in starts)

@@ -59,7 +59,7 @@ def test_a_note_is_written_and_saved_in_pictures_under_a_theme_that_is_remembere
     assert {"a < b", "and so on!", "3"} <= set(texts)
     assert "−12" not in texts, "the forward pass has not come that far"
     with Image.open(tmp_path / "slide.png") as image:
-        assert min(image.getpixel((0, 0))) > 200
+        assert image.getpixel((0, 0))[3] == 0
     assert min(brightness(open_editor())) > 200
 
 
@@ -84,6 +84,8 @@ def test_presenting_and_a_larger_interface(open_editor):
     assert [part for part in ("palette", "side", "training", "status") if is_shown(editor, part)] == []
     assert is_fitted()
     editor.key("period", "period")
+    assert (is_shown(editor, "hall"), is_shown(editor, "canvas"), is_shown(editor, "side")) == (True, False, False)
+    editor.key("shift+h")
     assert (is_shown(editor, "side"), is_shown(editor, "stepper"), is_fitted()) == (True, True, True)
     assert editor.state()["side"]["front"] == "Explain"
     editor.key("Escape")

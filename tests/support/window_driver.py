@@ -30,6 +30,12 @@ KEYS = range(dpg.mvKey_Tab, dpg.mvKey_NumPadEqual + 1)
 CLOCK = Clock() if os.environ["DRIVER_PACE"] == "frame by frame" else None
 
 
+def value_of(tag):
+    """Typeset text counts as its words."""
+    painted = getattr(dpg.get_item_user_data(tag), "painted", None)
+    return " ".join(getattr(shape, "text", "") for shape in painted[0]) if painted else dpg.get_value(tag)
+
+
 class DrivenWindow(main.MainWindow):
     def __init__(self, *arguments):
         super().__init__(*arguments)
@@ -121,7 +127,7 @@ class DrivenWindow(main.MainWindow):
         state, options = dpg.get_item_state(tag), dpg.get_item_configuration(tag)
         return {
             "rect": rectangle(tag),
-            "value": dpg.get_value(tag),
+            "value": value_of(tag),
             "label": options["label"],
             "enabled": options.get("enabled", True),
             "visible": state.get("visible", options["show"]),

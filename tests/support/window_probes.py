@@ -133,7 +133,7 @@ def lesson(course):
         "title": course.lesson and course.lesson.title,
         "listing": course.is_listing,
         "page": course.page_number,
-        "progress": course.lesson and course.progress(course.lesson),
+        "progress": course.lesson and course.progress(course.lesson.outline),
         "feedback": course.feedback,
     }
 

@@ -128,7 +128,7 @@ def problems(trace: Trace) -> dict[str, str]:
 
 def is_warning(trace: Trace, path: str) -> bool:
     """Whether a node's problem is only a warning."""
-    return path in trace.warnings and problems(trace)[path] == trace.lowered.warnings[path]
+    return path in trace.warnings and problems(trace)[path] == trace.warnings[path]
 
 
 def has_weights(document: Document, path: str) -> bool:

@@ -92,7 +92,8 @@ class Marker:
             explained = [
                 each for each in wrong if each in effect and answers[each].matches(truths[each] + effect[each])
             ]
-            if len(explained) > max(1, len(best)):
+            spoils_a_right_one = any(marks[each].credit == 1 and np.any(change) for each, change in effect.items())
+            if len(explained) > max(1, len(best)) and not spoils_a_right_one:
                 best = dict.fromkeys(explained, Mark(CARRIED_CREDIT, CARRIED))
                 best[explained[0]] = Mark(0, f"{_SLIPS[slip]}, at {source_name(walk.document, source)}")
         return best

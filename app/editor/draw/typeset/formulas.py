@@ -83,9 +83,23 @@ def in_a_row(row: Iterable[Piece]) -> Block:
     x, found = 0.0, list[tuple[Block, float, float]]()
     for piece in row:
         x += piece.gap if found else 0
-        found.append((piece.block, x, 0))
+        if found and (longer := _joined(found[-1][0], x - found[-1][1], piece.block)):
+            found[-1] = longer, found[-1][1], 0
+        elif piece.block.shapes or not found:
+            found.append((piece.block, x, 0))
         x += piece.block.width
     return _combined(x, found)
+
+
+def _joined(block: Block, distance: float, following: Block) -> Block | None:
+    """Words that stand a space apart become one text, which can be searched for and is quicker to draw."""
+    match block.shapes, following.shapes:
+        case [Text() as first], [Text() as second] if first._replace(text="") == second._replace(text=""):
+            gap = distance - text_width(first.text, first.size, first.bold, first.face)
+            if first.at[0] == 0 and math.isclose(gap, text_width(" ", first.size, first.bold), rel_tol=1e-6):
+                whole = first._replace(text=f"{first.text} {second.text}")
+                return block._replace(width=distance + following.width, shapes=(whole,))
+    return None
 
 
 def pieces(part: Part, style: Style) -> list[Piece]:

@@ -11,7 +11,7 @@ from wiregrad.editor.canvas import boxes
 from wiregrad.editor.core import inspection, live_pass
 from wiregrad.editor.core.forward_mode import ForwardMode
 from wiregrad.editor.core.run.trainer import BackgroundTrainer
-from wiregrad.editor.features.exporting.pictures import save_picture
+from wiregrad.editor.features.exporting.pictures import Manner, picture_of, save_page
 from wiregrad.engine import lowering
 from wiregrad.engine.authoring import layers, sources
 from wiregrad.engine.run.trace import Flow
@@ -193,7 +193,7 @@ def test_any_edit_can_be_drawn_and_inspected_before_its_pass(name, monkeypatch):
 def test_a_picture_is_current_and_an_older_pass_does_not_replace_its_numbers(slow, tmp_path):
     slow.assign(3)
     slow.assign(7)
-    save_picture(slow.session, picture := tmp_path / "graph.svg")
+    save_page(picture_of(slow.session, Manner()), picture := tmp_path / "graph.svg")
     assert ">49<" in picture.read_text()
     slow.held.finish_all()
     assert (slow.session.is_stale, slow.session.trace.loss) == (False, 49)

@@ -14,7 +14,7 @@ from wiregrad.editor.core.run.trainer import BackgroundTrainer
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.stepper import Stepper
 from wiregrad.editor.draw.colours import NON_FINITE, ZERO
-from wiregrad.editor.draw.equations import Sheet
+from wiregrad.editor.draw.equations import sheet
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import Cells, Text
 from wiregrad.editor.draw.text import text_width
@@ -25,7 +25,7 @@ from wiregrad.editor.features.training.confusion_card import confusion_card
 from wiregrad.editor.features.training.monitor import Monitor
 from wiregrad.engine.authoring import layers, sources
 from wiregrad.engine.run.trace import Plan
-from wiregrad.engine.teaching.explain import Explanation
+from wiregrad.engine.teaching.explanation import Explanation
 from wiregrad.engine.teaching.notation import words
 from wiregrad.engine.teaching.nudge import Knob
 from wiregrad.engine.train.trainer import Trainer
@@ -154,6 +154,6 @@ def test_scores_that_lag_behind_training_say_whose_they_are():
 
 def test_the_explain_page_breaks_a_long_rule_and_loses_none_of_it():
     rule = "·".join(f"factor{number}" for number in range(12)) + "/" + "x" * 60
-    written = [shape for shape in Sheet([Explanation(words(rule), ())], 200, 18).shapes if isinstance(shape, Text)]
+    written = [shape for shape in sheet([Explanation(words(rule), ())], 200, 18).shapes if isinstance(shape, Text)]
     assert "".join(text.text for text in written) == rule
     assert all(text.at[0] + text_width(text.text, text.size, text.bold) <= 200 for text in written)

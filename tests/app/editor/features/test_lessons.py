@@ -3,6 +3,7 @@
 import math
 import re
 import time
+import tomllib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,9 +13,16 @@ import pytest
 from support.desk import Desk
 from support.graphs import document, file_text, given, op, trace_of
 from wiregrad import assets
+from wiregrad.editor.core.stepper import Stepper
+from wiregrad.editor.draw.shapes import Text
+from wiregrad.editor.draw.theme import THEME
+from wiregrad.editor.draw.typeset.formulas import Style
+from wiregrad.editor.draw.typeset.lines import Column
+from wiregrad.editor.draw.typeset.prose import add_markdown
 from wiregrad.editor.features.lessons.course import Course
 from wiregrad.editor.features.lessons.lesson import Choice
 from wiregrad.editor.features.lessons.lesson_file import read_lesson
+from wiregrad.editor.features.lessons.notebook import Notebook
 from wiregrad.engine.authoring import layers, opening, sources
 from wiregrad.engine.teaching.routes import backward_calls, paths_to_loss
 from wiregrad.engine.train.trainer import Trainer
@@ -67,7 +75,9 @@ ADAM = {"rule": "adam"}
 def setting(*paths, **settings):
     def of(path, graph):
         is_layer = layers.layer_of(graph.nodes[path])
-        return layers.reconfigure(graph, path, **settings).edit if is_layer else edits.configure(graph, path, **settings)
+        return (
+            layers.reconfigure(graph, path, **settings).edit if is_layer else edits.configure(graph, path, **settings)
+        )
 
     return [partial(of, path) for path in paths]
 
@@ -437,3 +447,80 @@ def test_an_answer_may_have_a_decimal_comma_but_may_not_miss_a_small_branch(desk
     assert not desk.course.answer("2,5")
     assert "missed the branch through v" in desk.course.feedback
     assert desk.course.answer("2,51")
+
+
+def lesson_of(desk, tmp_path, text):
+    (path := tmp_path / "own.lesson.toml").write_text(text, "utf-8")
+    desk.course.open_path(path)
+    return desk.course
+
+
+def shown_text(markdown):
+    add_markdown(column := Column(2000), markdown, Style(15, THEME.text))
+    return [shape.text for shape in column.shapes if isinstance(shape, Text)]
+
+
+def test_a_lesson_of_version_1_reads_as_it_did(desk, tmp_path):
+    words = "w*x*y costs $5$, <b>a_b_c</b> `x` 1. # [a](b) &amp;"
+    course = lesson_of(desk, tmp_path, START.replace("text = ''", f"text = '''- {words}\n\n    a = *b*'''"))
+    assert shown_text(course.page.text) == [f"- {words}", "a = *b*"]
+
+
+def test_ticks_from_before_the_lessons_were_typeset_are_kept(desk, tmp_path):
+    old = Path(__file__).parents[3] / "formats/lesson1/02-chain-rule.lesson.toml"
+    pages, outline = tomllib.loads(old.read_text("utf-8"))["page"], desk.course.bundled[1]
+    answers = {f"{page['title']}: {task['ask']}": "8" for page in pages for task in page["task"]}
+    assert Notebook(answers=answers).write(tmp_path / "lessons", outline)
+    assert desk.course.progress(outline) == (6, 6)
+    assert len(read_lesson(old).tasks) == 6
+
+
+def test_a_matrix_answer_gets_the_hints_of_practice_and_ends_in_its_working(desk, tmp_path):
+    graph = file_text({"x": given([[1, 2], [3, 4]]), "s": op("square", "x"), "L": op("sum", "s")})
+    course = lesson_of(desk, tmp_path, TASK.replace(GRAPH, graph) + "answer = { grad = 'x' }")
+    task = course.task
+    for typed, hint in [
+        ("2 4", "2×2 numbers"),
+        ("1 2 3 4", "the value of x"),
+        ("2 4 6 9", "1 of the 4"),
+        ("-2 -4 -6 -8", "sign"),
+    ]:
+        assert not course.answer(typed)
+        assert hint in course.feedback
+    course.give_up()
+    assert course.task is None
+    assert "share = g ⊙ (2·x) = [[2, 4], [6, 8]]" in [line.text for line in course.working(task)]
+
+
+def test_a_page_hides_its_gradients_until_it_is_answered(desk, tmp_path):
+    course = lesson_of(
+        desk, tmp_path, START + "hide_gradients = true\n" + TASK.removeprefix(START) + "answer = { grad = 'x' }"
+    )
+    assert desk.session.shown.node("x").grad is None
+    with pytest.raises(WiregradError, match="hidden"):
+        Stepper(desk.session).go(1)
+    assert course.answer("1 1")
+    assert desk.session.shown.node("x").grad.tolist() == [1, 1]
+
+
+def test_a_page_notices_a_change_that_it_did_not_ask_for(desk):
+    course = desk.course
+    course.open_path(course.bundled[2].path)
+    assert course.change == ""
+    attempt(desk, put("x", 7))
+    assert course.change == "'x' no longer has the value that this page started with."
+    attempt(desk, 10)
+    attempt(desk, 13)
+    assert course.change == "", "the task at hand asks to move x"
+    attempt(desk, lambda graph: edits.delete(graph, ["u"]))
+    assert "'u', which has gone" in course.change
+    course.restore_graph()
+    assert course.change == ""
+
+
+def test_a_formula_that_cannot_be_set_is_named_with_its_page(tmp_path):
+    (path := tmp_path / "mine.toml").write_text(
+        START.replace("lesson = 1", "lesson = 2").replace("text = ''", r"text = '$\fract12$'")
+    )
+    with pytest.raises(WiregradError, match=r"page 1: 'text': .*unknown command \\fract"):
+        read_lesson(path)
