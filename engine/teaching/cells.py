@@ -147,6 +147,7 @@ class _Teller:
         if not outputs:
             lines.append(sentence("No cell of ", self._name, " depends on ", self._symbol(place), "."))
         partners = [other for output in outputs for other in self._links.partners(output, place)]
+        partners = partners or [place] * (self._step.op.elementwise and not self._step.op.is_linear)
         gradient = equation(g, names.gradient_symbol(walk.document, path, times))
         return lines, (
             Grid(gradient, upstream, _only(upstream, outputs), "upstream"),

@@ -59,7 +59,11 @@ def chain_rule(circuit: Circuit, moment: Moment, source: Gate, told: Explanation
     if told.share is None or way is None:
         return
     upstream_at, meeting = _below(gate.numbers_at), _free_spot(circuit, gate)
-    share_at = _below(source.numbers_at) if circuit.readers[source.path] == 1 else _below(way.point(0.6))
+    share_at = _below(source.numbers_at)
+    if circuit.readers[source.path] > 1:  # The source's own number is a sum, so the share stays on its wire.
+        taken = [Rect.about(meeting, 200, TYPE), *(each.rect for each in circuit.gates.values())]
+        spots = [way.point(along) for along in (0.6, 0.5, 0.7, 0.4, 0.3, 0.2)]
+        share_at = min(spots, key=lambda at: sum(map(Rect.about(at, _width(shown(told.share)), TYPE).meets, taken)))
     if told.local is not None and np.size(told.local) == 1:
         local = f"× {shown(told.local)}"
         beside = meeting[0] - (_width(local) + _width(shown(told.upstream))) / 2, meeting[1]
@@ -78,7 +82,7 @@ def _free_spot(circuit: Circuit, gate: Gate) -> Point:
     x, y = gate.body.centre
     under = Rect.about((x, y + RADIUS + 46), 220, TYPE)
     is_taken = any(under.meets(other.rect.grown(14)) for other in circuit.gates.values() if other is not gate)
-    return (x, y - RADIUS - 38) if is_taken or under.bottom > circuit.bounds.bottom else under.centre
+    return (x, y - RADIUS - 33) if is_taken or under.bottom > circuit.bounds.bottom else under.centre
 
 
 def _below(at: Point) -> Point:

@@ -82,7 +82,7 @@ class Circuit:
         read = {source for _, _, source in wires}
         gates = [self._gate(p, trace, times) for p, node in nodes.items() if node.op != "const" or p in read]
         self.gates = self._placed(gates, room)
-        self.bounds = Rect.around([gate.rect.grown(18) for gate in self.gates.values()] or [Rect(0, 0, 1, 1)])
+        self.bounds = Rect.around([gate.rect.grown(4) for gate in self.gates.values()] or [Rect(0, 0, 1, 1)])
         self.readers = {path: sum(source == path for _, _, source in wires) for path in self.gates}
         self.wires = self._routed(wires)
 
@@ -114,14 +114,14 @@ class Circuit:
 
     def _placed(self, gates: list[Gate], room: Point) -> dict[str, Gate]:
         document, scope = self._document, self._scope
-        sizes = {gate.path: (gate.end[0] + _BEND - layout.COLUMN_GAP, _ROW) for gate in gates}
+        sizes = {gate.path: (gate.end[0] + _BEND - layout.COLUMN_GAP, _ROW - 14) for gate in gates}
         in_a_line = layout.arrange(document, scope, sizes)
 
         def fit(places: dict[str, Point]) -> float:
             right = max(places[gate.path][0] + gate.end[0] for gate in gates)
-            return min(room[0] / (right + 36), room[1] / (max(y for _, y in places.values()) + _ROW + 36))
+            return min(room[0] / (right + 36), room[1] / (max(y for _, y in places.values()) + _ROW + 8))
 
-        tries = [layout.in_rows(document, scope, in_a_line, sizes, n, 44) for n in range(2, _MOST_LINES + 1) if gates]
+        tries = [layout.in_rows(document, scope, in_a_line, sizes, n, 52) for n in range(2, _MOST_LINES + 1) if gates]
         # One line that has to be panned reads better than several that have to be.
         places = next((each for each in (in_a_line, *tries) if gates and fit(each) >= 1), in_a_line)
         depth = max((y for _, y in places.values()), default=0)
@@ -150,5 +150,9 @@ class Circuit:
     def _to_a_later_line(self, start: Point, end: Point, lane: int) -> Route:
         apart = 11 * (lane % 4)
         above = [gate.rect.bottom for gate in self.gates.values() if gate.end[1] < end[1] - _ROW]
-        y, right, left = max(above, default=start[1]) + 8 + apart, self.bounds.right + apart, self.bounds.left - apart
+        y, right, left = (
+            max(above, default=start[1]) + 2 + apart,
+            self.bounds.right + 14 + apart,
+            self.bounds.left - 14 - apart,
+        )
         return Route((start, (right, start[1]), (right, y), (left, y), (left, end[1]), end))

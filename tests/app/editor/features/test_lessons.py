@@ -180,11 +180,11 @@ SOLUTIONS = {
         (train(1), train(1500)),
     ],
     "11-overfitting": [
-        (train(20), train(2500)),
+        (train(20), train(5000)),
         ("It fell as well", "It fell, and then rose"),
         ("The lowest point cannot be found", "The test score would then flatter the network"),
         (setting("data", batch=30), setting("data", validation=0.25, batch=32)),
-        (setting("data", batch=31), train(30)),
+        (setting("data", batch=31), train(250)),
         (train(1000), [sources.reset, chain({"rule": "l2", "strength": 0.03}, ADAM, lr(0.01)), train(1000)]),
     ],
     "12-batch-norm": [
@@ -431,7 +431,7 @@ def test_a_mistake_is_named_with_its_place(tmp_path, text, message):
 
 
 def test_the_lesson_in_the_manual_can_be_taken(desk, tmp_path):
-    manual = (Path(__file__).parents[4] / "docs/teaching.md").read_text("utf-8")
+    manual = (Path(__file__).parents[4] / "docs/course.md").read_text("utf-8")
     (tmp_path / "mine.toml").write_text(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)[0], "utf-8")
     desk.course.open_path(tmp_path / "mine.toml")
     for move in (math.exp(2), "Never", put("x", 0)):

@@ -21,7 +21,7 @@ from wiregrad.engine.lowering.kinds.sources import AXES, DRAWING, INITIALISERS, 
 from wiregrad.graph import edits
 from wiregrad.graph.document import Edit
 from wiregrad.graph.errors import WiregradError
-from wiregrad.graph.node import OUTPUT_PREFIX, TOP, id_of, node_of, scope_of
+from wiregrad.graph.node import COPIES, LAYER, OUTPUT_PREFIX, RULE, TOP, Node, id_of, node_of, scope_of
 
 _INIT, _SEED, _GAIN, _ = DRAWING
 _FAULT = "inspector.fault"
@@ -82,7 +82,11 @@ class AboutNode(NodeForm):
 class NodeSettings(NodeForm):
     def node_layout(self, path: str) -> object:
         node = self.session.document.nodes[path]
-        return node.op, [name for name in node.settings if name not in self._known(path)]
+        return (
+            node.op,
+            self._is_built_without_a_rule(node),
+            [name for name in node.settings if name not in self._known(path)],
+        )
 
     def build(self) -> None:
         rows = SettingRows(self, "inspector.setting", lambda: self.node.settings, self._configure)
@@ -92,9 +96,13 @@ class NodeSettings(NodeForm):
             rows.add([each for each in catalog.op_of(self.node).settings if each is AXES or has_tokens])
         elif self.node.traits.is_note:
             rows.add([notes.WIDTH])
-        elif not self.node.traits.gives_rows:
+        elif not (self.node.traits.gives_rows or self._is_built_without_a_rule(self.node)):
             rows.add(catalog.op_of(self.node).settings)
         rows.add_unknown(self._known(self.node_path))
+
+    def _is_built_without_a_rule(self, node: Node) -> bool:
+        """A layer has settings enough of its own."""
+        return node.op == "group" and not {LAYER, COPIES}.isdisjoint(node.settings) and RULE not in node.settings
 
     def _add_source_rows(self) -> None:
         with self.row("Shape", "Such as 8×4 or 8 4; scalar for a single number."):
