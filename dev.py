@@ -1,7 +1,7 @@
 """Sets up a checkout, with nothing but Python to begin with.
 
 python3 dev.py run [ARGUMENTS]    install into .venv, then start `wiregrad`
-python3 dev.py test [ARGUMENTS]   install the tools too, then ruff, import-linter, mypy and pytest (with the arguments)
+python3 dev.py test [ARGUMENTS]   install the tools too, then linters, type checkers and pytest (with the arguments)
 python3 dev.py oldest             try the oldest versions that pyproject.toml allows, with the tests that lean on them
 python3 dev.py windows            use the Windows build under Wine; this needs Debian and micromamba
 
@@ -28,6 +28,10 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 GL_PACKAGES = ["libgl1", "libgl1-mesa-dri"]
 WINDOW_TEST_PACKAGES = ["xvfb", "xdotool", "xclip", *GL_PACKAGES]
+WEB = VENV / "web"
+"""What the browser tests and the checks of the JavaScript need. No user does."""
+WEB_TOOLS = ["pyodide@314.0.8", "typescript@7.1.2", "@biomejs/biome@2.6.12"]
+WEB_NUMPY = ["numpy==2.6.0", "--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14", "--only-binary=:all:"]
 TOOLS_FOR_OLDEST = ["hypothesis", "openpyxl", "pytest", "pytest-xdist", "safetensors"]
 TESTS_FOR_OLDEST = ["tests/app", "tests/engine/data", "tests/formats", "tests/graph", "tests/gui"]
 TESTS_FOR_OLDEST += ["-k", "not torch and not jax and not test_code and not test_exports"]
@@ -102,9 +106,31 @@ def check_imports() -> None:
         call(PYTHON, "-c", lint, "--no-cache", "--no-logo", cwd=folder)
 
 
+def install_web_tools() -> None:
+    missing = {"chromium": ["chromium"], "npm": ["nodejs", "npm"]}
+    if packages := [package for command, each in missing.items() if not shutil.which(command) for package in each]:
+        install_debian_packages(packages)
+    stamp = WEB / f"installed-{hashlib.sha256(str([WEB_TOOLS, WEB_NUMPY]).encode()).hexdigest()[:16]}"
+    if not stamp.exists():
+        print("Installing Pyodide and the tools for JavaScript into .venv", flush=True)
+        WEB.mkdir(exist_ok=True)
+        call(shutil.which("npm") or "npm", "install", "--silent", "--no-package-lock", "--prefix", WEB, *WEB_TOOLS)
+        call(PYTHON, "-m", "pip", "download", "--quiet", "--no-deps", "-d", WEB / "node_modules/pyodide", *WEB_NUMPY)
+        stamp.touch()
+
+
+def check_scripts() -> None:
+    tools, scripts = WEB / "node_modules/.bin", sorted((ROOT / "assets/web").glob("*.js"))
+    options = ["--allowJs", "--checkJs", "--strict", "--noEmit", "--target", "es2023", "--module", "es2022"]
+    call(tools / "tsc", *options, *scripts)
+    call(tools / "biome", "lint", "--error-on-warnings", *scripts)
+
+
 def test(arguments: list[str]) -> None:
     install_debian_packages(WINDOW_TEST_PACKAGES)
     install_project("[dev]")
+    install_web_tools()
+    check_scripts()
     call(PYTHON, "-m", "ruff", "check")
     call(PYTHON, "-m", "ruff", "format", "--check")
     check_imports()

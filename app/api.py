@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,19 @@ class Graph:
 
     def __init__(self, _document: Document) -> None:
         self._document = _document
+        self._in_notebook: Callable[[], Document] = lambda: _document
+
+    def edited(self) -> "Graph":
+        """The graph as it now stands in its latest view in a notebook. This one is never changed."""
+        return Graph(self._in_notebook().copy())
+
+    def _repr_mimebundle_(self, **wishes: object) -> dict[str, str]:
+        from wiregrad.web.notebook import shown  # Only here does the library reach into the editor.
+
+        forms, player = shown(self._document)
+        if player:
+            self._in_notebook = lambda: player.session.document
+        return forms
 
 
 @dataclass(frozen=True, kw_only=True)

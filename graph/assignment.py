@@ -1,5 +1,6 @@
 """What makes a graph file one student's homework. It holds questions, and no key."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -15,3 +16,8 @@ class Assignment:
     """A digest of this student's own graph, by which a change to it is noticed."""
     answers: Mapping[str, str] = field(default_factory=dict)
     """As typed so far."""
+
+
+def file_for_student(student: str) -> str:
+    """Within a published site. No id can lead anywhere else."""
+    return f"students/{hashlib.sha256(student.strip().casefold().encode(errors='replace')).hexdigest()[:24]}.wg.json"

@@ -29,6 +29,8 @@ PICTURE_PIXELS = 80_000_000  # of one, before it is scaled
 MODEL_BYTES = 2**31  # of an ONNX file, which is the format's own limit
 TEXT_BYTES = 20 * 10**6
 DECODED_BYTES = 40 * 10**6  # the start of a file that decides its encoding; even, for UTF-16
+BROWSER_NODES, BROWSER_BYTES, BROWSER_PASS_GIB = 3_000, 25 * 10**6, 0.5  # on a published page
+
 TENSOR_LIMIT_VARIABLE = "WIREGRAD_TENSOR_GIB"
 PASS_LIMIT_VARIABLE = "WIREGRAD_PASS_GIB"
 _is_lifted = ContextVar("is lifted", default=False)

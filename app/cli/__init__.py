@@ -23,6 +23,7 @@ from wiregrad.cli import (
     import_model,
     load_weights,
     predict,
+    publish,
     render,
     run,
     summary,
@@ -36,7 +37,7 @@ from wiregrad.graph.errors import WiregradError
 
 _COMMANDS = (
     edit, run, train, fit, sweep, predict, generate, diagnose, check, explain, render, import_model, export, formula,
-    summary, load_weights, assign, grade, examples,
+    summary, load_weights, assign, grade, publish, examples,
 )  # fmt: skip
 
 

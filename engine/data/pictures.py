@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from wiregrad.engine.data.cells import tidy
 from wiregrad.engine.data.options import Progress
@@ -76,6 +75,8 @@ def read_all(
     path: Path, files: list[Path], shape: Sequence[int], notes: list[str], progress: Progress = lambda share: None
 ) -> tuple[Array, list[Path]]:
     """The pixels of those that can be read, in that shape, and which they are."""
+    from PIL import Image  # A browser has no Pillow.
+
     if not files:
         raise DataProblem(path, "it holds no PNG or JPEG pictures")
     if len(files) * np.prod(shape, dtype=float) > limits.DATA_VALUES:
@@ -102,6 +103,8 @@ def read_all(
 
 def _read(file: Path, shape: Sequence[int]) -> Array:
     """Upright, on white where it is transparent, and cut to its middle."""
+    from PIL import Image, ImageOps  # A browser has no Pillow.
+
     if not file.is_file():
         raise OSError
     height, width = shape[-2:]

@@ -10,8 +10,6 @@ from io import BufferedIOBase, TextIOWrapper
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from charset_normalizer import from_bytes
-
 from wiregrad.engine.data.problems import DataProblem, Remedy, check_bytes, reading_file
 from wiregrad.graph import limits
 from wiregrad.graph.errors import quote
@@ -81,6 +79,8 @@ def sample(accents: bytes, encoding: str) -> str:
 
 
 def _first_that_fits(start: bytearray, last_resort: str) -> str:
+    from charset_normalizer import from_bytes  # It is slow to load, and most graphs read no text.
+
     # Tables look like noise to a judge of prose. Given nothing to judge, it takes the first encoding that fits.
     tried = ["utf_8", "utf_16", last_resort]
     match = from_bytes(start, steps=1, chunk_size=0, cp_isolation=tried, preemptive_behaviour=False).best()

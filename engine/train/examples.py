@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from PIL import Image
 
 from wiregrad.engine.data.dataset import Dataset
 from wiregrad.engine.data.new_rows import read_new_rows
@@ -146,6 +145,8 @@ def _inked(dataset: Dataset, ink: Array) -> Array:
 
 def _centred(dataset: Dataset, ink: Array) -> Array:
     """As tall as the data's own figures, and in the middle: a network knows nothing else."""
+    from PIL import Image  # A browser has no Pillow.
+
     height, width = dataset.image_shape[-2:]
     paper, full = _shades(dataset) or (0, 1)
     drawing = Image.fromarray(ink.astype(np.float32))

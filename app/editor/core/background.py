@@ -2,6 +2,7 @@
 
 import contextvars
 import math
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -10,6 +11,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+HAS_THREADS = sys.platform != "emscripten"
+"""In a browser there is only the one, and what would go on in the background is done in turns."""
 
 
 class Job(Future[T]):
@@ -36,8 +39,11 @@ class Job(Future[T]):
 
 def in_background(name: str, work: Callable[..., T], *arguments: object) -> Job[T]:
     job = Job(partial(work, *arguments))
-    # An executor's thread would hold up quitting until its work was over.
-    threading.Thread(target=job.run, name=name, daemon=True).start()
+    if HAS_THREADS:
+        # An executor's thread would hold up quitting until its work was over.
+        threading.Thread(target=job.run, name=name, daemon=True).start()
+    else:
+        job.run()
     return job
 
 

@@ -39,6 +39,11 @@ class Pass:
     """What the document must take on before the trace is true of it."""
 
 
+class Opened(NamedTuple):
+    document: Document
+    first: Pass | None = None
+
+
 def whole_pass(draft: Document, fits: bool = False, training: bool = False, example: Example = FIRST) -> Pass:
     """For any thread that has the draft to itself. Fitting layers changes it."""
     began = time.thread_time()

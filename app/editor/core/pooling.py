@@ -58,3 +58,12 @@ def sampled_rows(x: Array, y: Array, most: int, has_classes: bool) -> NDArray[np
         needed += [*one_of_each[: most // 2]]
     drawn = np.random.default_rng(0).choice(len(y), most, replace=False)
     return np.sort(np.array([*dict.fromkeys([*needed, *drawn])][:most], np.intp))
+
+
+def resampled(matrix: Array, sides: tuple[int, ...]) -> Array:
+    """To another height and width, with the corners kept. Each new cell is a weighted mean of those near it."""
+    for side in sides:
+        places = np.linspace(0, len(matrix) - 1, side)[:, None]
+        weights = np.maximum(0, 1 - np.abs(places - np.arange(len(matrix))) / max(1, len(matrix) / side))
+        matrix = np.tensordot(weights / weights.sum(axis=1, keepdims=True), matrix, 1).swapaxes(0, 1)
+    return matrix

@@ -4,7 +4,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from PIL import ImageFont
+import numpy as np
+from numpy.typing import NDArray
 
 from wiregrad import assets
 
@@ -12,13 +13,7 @@ Face: TypeAlias = Literal["sans", "italic", "mono"]
 _FONTS = {"sans": "DejaVuSans", "italic": "DejaVuSerif-Italic", "mono": "DejaVuSansMono"}
 EM, BASELINE = 0.859, 0.297
 """The font's size, and how far its baseline lies below the middle of a line, as shares of the line's height."""
-_MEASURING_SIZE = 1000
 _LONGEST_TEXT = 2000
-
-
-@lru_cache(64)
-def font(bold: bool, size: float = _MEASURING_SIZE, face: Face = "sans") -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(font_file(bold, face), size, layout_engine=ImageFont.Layout.BASIC)
 
 
 def font_file(bold: bool, face: Face = "sans") -> Path:
@@ -27,8 +22,15 @@ def font_file(bold: bool, face: Face = "sans") -> Path:
 
 
 @cache
+def _widths(font: str) -> NDArray[np.uint16]:
+    """By character, in 2,048ths of the font's size. A browser has no library to measure with."""
+    with np.load(assets.FOLDER / "fonts" / "widths.npz") as tables:
+        return np.asarray(tables[font])
+
+
+@cache
 def _advance(character: str, bold: bool, face: Face = "sans") -> float:
-    return font(bold, face=face).getlength(character) / _MEASURING_SIZE * EM
+    return int(_widths(font_file(bold, face).stem)[min(ord(character), 0xFFFF)]) / 2048 * EM
 
 
 @lru_cache(4096)

@@ -29,5 +29,6 @@ FEATURES = (
     "viewer",
     "lessons",
     "homework",
+    "publishing",
     "code",
 )

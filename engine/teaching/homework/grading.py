@@ -37,7 +37,7 @@ class Grades:
 def grade(folder: Path, hand_ins: Iterable[Path]) -> Grades:
     """A student's id only ever picks among the files that are there. It never becomes a path."""
     troubles: list[str] = []
-    assigned = {assignment.student: (graph, assignment) for graph, assignment in _assigned(folder, troubles)}
+    assigned = {assignment.student: (graph, assignment) for graph, assignment in assigned_in(folder, troubles)}
     if not assigned:
         raise WiregradError(f"{folder}: it holds no homework; give the folder that the students' files were put in")
     by_letters, received = {student.casefold(): student for student in assigned}, defaultdict(list)
@@ -56,7 +56,7 @@ def grade(folder: Path, hand_ins: Iterable[Path]) -> Grades:
     return Grades(grades, troubles)
 
 
-def _assigned(folder: Path, troubles: list[str]) -> Iterator[tuple[Document, Assignment]]:
+def assigned_in(folder: Path, troubles: list[str]) -> Iterator[tuple[Document, Assignment]]:
     for path in sorted(folder.glob(f"*{SUFFIX}")):
         try:
             graph = reading.read(path)

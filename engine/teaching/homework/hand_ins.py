@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from wiregrad.engine.teaching.homework.assigning import SUFFIX, file_name
 from wiregrad.graph.assignment import Assignment
 from wiregrad.graph.errors import WiregradError
 
@@ -18,6 +19,10 @@ class HandIn(NamedTuple):
     task: str
     written: str
     """The time in ISO form, if the file gives one."""
+
+
+def hand_in_name(assignment: Assignment) -> str:
+    return file_name(assignment.student).removesuffix(SUFFIX) + "-answers.json"
 
 
 def hand_in_text(assignment: Assignment) -> str:

@@ -6,8 +6,10 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from wiregrad.editor.core import background
 from wiregrad.editor.core.live_pass import Pass
 from wiregrad.editor.core.run.assessment import (
     ROWS_WHILE_TRAINING,
@@ -22,7 +24,7 @@ from wiregrad.engine.train.trainer import Snapshot, Trainer, TrainingStopped
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
 
-_REPORT_SECONDS = 1 / 30
+_REPORT_SECONDS, _TURN_SECONDS = 1 / 30, 0.15
 _SHOWING_SHARE = 0.25
 """Each report costs a copy of the weights and a pass for the canvas. The passes get at most this share of the time."""
 _SCORING_SHARES, _QUICK_SECONDS = (0.1, 0.035), 0.02
@@ -100,15 +102,29 @@ class TrainingThread(threading.Thread):
         if pace and self._rows < ROWS_WHILE_TRAINING:
             pace.put_off_first_score()
         self._after = after
+        self._turns: Iterator[None] = iter(())
         self._cancelled = threading.Event()
 
     def cancel(self) -> None:
         self._cancelled.set()
 
+    def begin(self) -> None:
+        if background.HAS_THREADS:
+            self.start()
+        else:
+            self._turns, self._after, self._report_seconds = self._rounds(), None, _TURN_SECONDS
+
+    def take_a_turn(self) -> None:
+        """Where there are no threads, whoever polls lends it their own."""
+        next(self._turns, None)
+
     def run(self) -> None:
         if self._after:
             self._after.join()
             self._after = None
+        deque(self._rounds(), 0)
+
+    def _rounds(self) -> Iterator[None]:
         fault, culprit = "training stopped on an error inside Wiregrad", ""
         try:
             if not self._cancelled.is_set():
@@ -116,7 +132,7 @@ class TrainingThread(threading.Thread):
                     self._document, self._plan.lowered, best=self.report.best, is_wanted=self._is_wanted
                 )
                 self._document.apply(training.trainer.letting_go)
-                self._train(training)
+                yield from self._train(training)
             fault = ""
         except CalledOff:
             fault = ""
@@ -132,7 +148,7 @@ class TrainingThread(threading.Thread):
     def _is_wanted(self) -> bool:
         return not self._cancelled.is_set()
 
-    def _train(self, training: Training) -> None:
+    def _train(self, training: Training) -> Iterator[None]:
         if not training.trainer.has_weights:
             raise WiregradError("there is nothing to train: add a Weight node, or unfreeze one")
         while self._is_wanted():
@@ -145,6 +161,7 @@ class TrainingThread(threading.Thread):
             if self._pace is None or self._pace.is_over(training):
                 self.report = replace(self.report, has_stalled=bool(self._pace and self._pace.stop_after is None))
                 return
+            yield
 
     def _take_steps(self, training: Training) -> None:
         """Train until the next report is due."""

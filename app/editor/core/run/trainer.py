@@ -100,6 +100,7 @@ class BackgroundTrainer:
             self._launch()
         if self._is_due or not (self.is_busy and self._thread and self._run):
             return
+        self._thread.take_a_turn()
         report = self._thread.report
         if report.snapshot and not (self._applied and self._applied.snapshot is report.snapshot):
             self._apply(report)
@@ -169,7 +170,7 @@ class BackgroundTrainer:
         self._run = self.runs.begin(self.session.document, self._data, self._is_pressed)
         best = self._run.timeline[-1].best
         self._thread = TrainingThread(self.session.document, self.session.live.latest, best, pace, self._thread)
-        self._thread.start()
+        self._thread.begin()
 
     def _halt(self) -> None:
         if self._thread:

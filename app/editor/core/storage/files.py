@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 from wiregrad import assets
 from wiregrad.editor.core.background import Job
-from wiregrad.editor.core.live_pass import Pass, whole_pass
+from wiregrad.editor.core.live_pass import Opened, whole_pass
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.copy_files import Origin, read_copy
@@ -31,11 +31,6 @@ _WITHOUT_WEIGHTS = (
     "The graph is open, but {}.\n\nPut a sound copy of that file back and choose File ▸ Reload. "
     "Saving meanwhile does no harm: the graph goes on pointing to it."
 )
-
-
-class Opened(NamedTuple):
-    document: Document
-    first: Pass | None = None
 
 
 class Prompts(Protocol):

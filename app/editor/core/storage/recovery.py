@@ -9,10 +9,11 @@ from pathlib import Path
 
 from wiregrad.editor.core.background import Job
 from wiregrad.editor.core.commands import Command
+from wiregrad.editor.core.live_pass import Opened
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.autosave import Autosave
 from wiregrad.editor.core.storage.copy_files import read_copy, read_origin
-from wiregrad.editor.core.storage.files import Action, Files, Opened, Prompts
+from wiregrad.editor.core.storage.files import Action, Files, Prompts
 from wiregrad.editor.core.storage.spare_copies import SpareCopy, abandoned
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from wiregrad.editor.core.numbers import format_number
-from wiregrad.editor.core.pooling import LEAST_CELL_PIXELS, cells_within, pooled
+from wiregrad.editor.core.pooling import LEAST_CELL_PIXELS, cells_within, pooled, resampled
 from wiregrad.editor.draw.colours import ZERO, heat_colours, ink_on
 from wiregrad.editor.draw.datasets import image_pixels, picture_pixels
 from wiregrad.editor.draw.geometry import Rect
@@ -73,9 +72,7 @@ def image(half: Half, rect: Rect) -> Drawing:
 
 def _smoothed_size(grad: Array, sides: tuple[int, ...]) -> Array:
     """In a large picture the sign changes from pixel to pixel, which looks like noise."""
-    size = Image.fromarray(np.nan_to_num(np.abs(grad)).astype(np.float32))
-    coarse = size.resize((_SMOOTHED_CELLS, _SMOOTHED_CELLS), Image.Resampling.BILINEAR)
-    return np.asarray(coarse.resize((sides[1], sides[0]), Image.Resampling.BICUBIC)).clip(0)
+    return resampled(resampled(np.nan_to_num(np.abs(grad)), (_SMOOTHED_CELLS,) * 2), sides[:2])
 
 
 def _vector(half: Half, rect: Rect) -> Drawing:

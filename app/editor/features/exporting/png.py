@@ -3,15 +3,16 @@
 import io
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from wiregrad.editor.canvas.routes import Route
 from wiregrad.editor.draw.camera import Camera
 from wiregrad.editor.draw.geometry import Curve
 from wiregrad.editor.draw.shapes import CENTRE, LEFT, RIGHT, Box, Cells, Disc, Line, Shape, Stroke, Text, Triangle
-from wiregrad.editor.draw.text import BASELINE, EM, font
+from wiregrad.editor.draw.text import BASELINE, EM, Face, font_file
 from wiregrad.editor.draw.theme import Colour, shown
 from wiregrad.editor.features.exporting.picture_page import Page, printable
 
@@ -36,6 +37,11 @@ def as_png(page: Page) -> bytes:
     file = io.BytesIO()
     Image.merge("RGBa", bands).convert("RGBA").save(file, "PNG")
     return file.getvalue()
+
+
+@lru_cache(64)
+def font(bold: bool, size: float, face: Face = "sans") -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(font_file(bold, face), size, layout_engine=ImageFont.Layout.BASIC)
 
 
 def _as_cover(colour: Colour) -> Colour:

@@ -12,7 +12,7 @@ from wiregrad.editor.core.storage.browsing import FileRequest
 from wiregrad.editor.core.storage.files import Files, Prompts
 from wiregrad.engine.teaching.homework import assigning, report
 from wiregrad.engine.teaching.homework.grading import grade
-from wiregrad.engine.teaching.homework.hand_ins import hand_in_text
+from wiregrad.engine.teaching.homework.hand_ins import hand_in_name, hand_in_text
 from wiregrad.graph.disk import write_atomically
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted
@@ -79,7 +79,7 @@ class Homework:
 
         self._files.settle()
         if assignment := self._session.document.header.assignment:
-            name = assigning.file_name(assignment.student).replace(assigning.SUFFIX, "-answers.json")
+            name = hand_in_name(assignment)
             self._files.choose_destination(
                 FileRequest("Hand in", "Save", self._files.folder(), (".json",), name), write
             )

@@ -6,19 +6,17 @@ from contextlib import suppress
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from wiregrad import assets
-from wiregrad.editor.core.commands import Command
+from wiregrad.editor.core.live_pass import Opened
 from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.core.refreshing import Refreshed, frozen
 from wiregrad.editor.core.session import Session
-from wiregrad.editor.core.storage.browsing import FileRequest
-from wiregrad.editor.core.storage.files import Files, Opened, Prompts
 from wiregrad.editor.features.lessons.changes import change_to_mention
 from wiregrad.editor.features.lessons.checks import Quantity
 from wiregrad.editor.features.lessons.lesson import Choice, Goal, Lesson, Number, Outline, Page, Task, task_key
-from wiregrad.editor.features.lessons.lesson_file import read_lesson, read_outline
+from wiregrad.editor.features.lessons.lesson_file import read_outline
 from wiregrad.editor.features.lessons.marking import judged, working
 from wiregrad.editor.features.lessons.notebook import Notebook
 from wiregrad.engine.run.trace import Trace
@@ -28,9 +26,18 @@ from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import TOP, scope_of
 
-SUFFIXES = (".lesson.toml", ".toml")
 SHOWN = "The solution was shown."
 _KEEP_EVERY_SECONDS = 2.0
+
+
+class Shelf(Protocol):
+    """What a course needs of the editor's `Files`."""
+
+    keep_elsewhere: Callable[[], bool]
+    settle: Callable[[], object]
+
+    def leave(self, then: Callable[[], object]) -> None: ...
+    def show(self, opened: Opened, path: Path | None, news: str, stem: str = ...) -> None: ...
 
 
 class _Assessment(NamedTuple):
@@ -55,9 +62,9 @@ def _assess(page: Page, task: Task | None, document: Document, trace: Trace) -> 
 
 
 class Course:
-    def __init__(self, session: Session, files: Files, prompts: Prompts, folder: Path) -> None:
+    def __init__(self, session: Session, files: Shelf, folder: Path) -> None:
         """`folder` holds the notebooks."""
-        self._session, self._files, self._prompts, self._folder = session, files, prompts, folder
+        self._session, self._files, self._folder = session, files, folder
         self.on_arrival: Callable[[Page, bool], object] = lambda page, has_new_graph: None
         self.lesson: Lesson | None = None
         self.is_listing = False
@@ -112,47 +119,8 @@ class Course:
         answers = self._notebook(lesson).answers
         return sum(key in answers for key in lesson.task_keys), len(lesson.task_keys)
 
-    def commands(self) -> list[list[Command]]:
-        def is_open(lesson: Outline) -> bool:
-            return self.lesson is not None and lesson.path == self.lesson.path
-
-        def in_lesson() -> bool:
-            return self.lesson is not None
-
-        return [
-            [Command("Learn", "All lessons", (), self.list_lessons)],
-            [
-                Command(
-                    "Learn",
-                    f"{n}. {lesson.title}",
-                    (),
-                    partial(self.open_path, lesson.path),
-                    checked=partial(is_open, lesson),
-                )
-                for n, lesson in enumerate(self.bundled, 1)
-            ],
-            [
-                Command("Learn", "Open a lesson file…", (), self.choose_file),
-                Command("Learn", "Restore the lesson's graph", (), self.restore_graph, in_lesson),
-                Command("Learn", "Start the lesson over…", (), self.start_over, in_lesson),
-                Command("Learn", "Close the lesson", (), self.close, in_lesson),
-            ],
-        ]
-
     def list_lessons(self) -> None:
         self.is_listing = True
-
-    def choose_file(self) -> None:
-        request = FileRequest("Open a lesson", "Open", self._files.folder(), SUFFIXES, must_exist=True)
-        self._prompts.choose_file(request, self.open_path)
-
-    def open_path(self, path: Path) -> None:
-        try:
-            is_open = self.lesson and self.lesson.path == path and path in assets.lessons()
-            self.start(self.lesson if self.lesson and is_open else read_lesson(path))
-        except WiregradError as error:
-            self._session.complain(error)
-            self._prompts.alert("This lesson cannot be opened", str(error))
 
     def start(self, lesson: Lesson) -> None:
         def begin() -> None:
@@ -184,9 +152,7 @@ class Course:
             self._open(0)
 
         if self.lesson:
-            message = "This clears its ticks, and your changes to all of its graphs."
-            start = partial(self._files.leave, partial(forget, self.lesson))
-            self._prompts.ask("Start the lesson over?", message, {"Start over": start})
+            self._files.leave(partial(forget, self.lesson))
 
     def restore_graph(self) -> None:
         if self.page:

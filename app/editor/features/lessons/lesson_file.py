@@ -1,5 +1,6 @@
 """From a lesson file to a lesson. Whatever is wrong is named with its page and task."""
 
+import json
 import math
 import re
 import tomllib
@@ -53,7 +54,7 @@ Table = dict[str, Any]
 
 def read_lesson(path: Path) -> Lesson:
     with _at(str(path)):
-        content, pages = _content(path), list[Page]()
+        content, pages = content_of(path), list[Page]()
         for number, table in enumerate(_list(content, "page", dict, least=1), 1):
             with _at(f"page {number}"):
                 pages.append(_page(table, path.parent, pages[-1].graph if pages else None))
@@ -62,14 +63,15 @@ def read_lesson(path: Path) -> Lesson:
 
 def read_outline(path: Path) -> Outline:
     """Of a lesson that is known to be sound."""
-    content = _content(path)
+    content = content_of(path)
     keys = (task_key(page["title"], task["ask"]) for page in content["page"] for task in page.get("task", ()))
     return Outline(path, content["title"], content["about"], tuple(keys))
 
 
-def _content(path: Path) -> Table:
+def content_of(path: Path) -> Table:
+    """In the present format. A published lesson is the same as JSON."""
     try:
-        content = tomllib.loads(path.read_text("utf-8-sig"))
+        content: Table = (json.loads if path.suffix == ".json" else tomllib.loads)(path.read_text("utf-8-sig"))
     except OSError as error:
         raise WiregradError(f"cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
@@ -81,7 +83,7 @@ def _content(path: Path) -> Table:
     _only(content, (_VERSION_KEY, "title", "about", "page"))
     if version == 1:
         _to_markdown(content)
-    return content
+    return content | {_VERSION_KEY: FORMAT_VERSION}
 
 
 def _to_markdown(content: Table) -> None:

@@ -11,8 +11,9 @@ from wiregrad.editor.draw.theme import Colour
 from wiregrad.editor.draw.typeset.lines import Column
 from wiregrad.editor.draw.typeset.prose import escaped
 from wiregrad.editor.features.editing.view.canvas import CanvasView
-from wiregrad.editor.features.lessons.course import SHOWN, Course
+from wiregrad.editor.features.lessons.course import SHOWN
 from wiregrad.editor.features.lessons.lesson import Choice, Lesson, Number, Page, Task
+from wiregrad.editor.features.lessons.menu import CourseInEditor
 from wiregrad.editor.features.nudge.view import TITLE as NUDGE
 from wiregrad.editor.kit import prose, scaled, style, widgets
 from wiregrad.editor.kit.panel import Panel
@@ -36,7 +37,7 @@ def _add_prose(text: str, colour: Colour, indent: int = _MARK_WIDTH, tag: str | 
 
 
 class LessonPanel(Panel):
-    def __init__(self, session: Session, course: Course) -> None:
+    def __init__(self, session: Session, course: CourseInEditor) -> None:
         self._session, self._course = session, course
         self._root = dpg.add_group()
         self._seen: object = None
@@ -243,14 +244,14 @@ class LessonPanel(Panel):
         scaled.set_y_scroll("lesson.page", bottom)
 
 
-def install(bench: Workbench) -> Course:
+def install(bench: Workbench) -> CourseInEditor:
     def show_page(page: Page, has_new_graph: bool) -> None:
         if page.nudge or bench.side.front == NUDGE:
             bench.side.show(NUDGE if page.nudge else "Inspector")
         if has_new_graph:
             bench.find(CanvasView).fit_all()
 
-    course = Course(bench.session, bench.files, bench.prompts, data_folder() / "lessons")
+    course = CourseInEditor(bench.session, bench.files, bench.prompts, data_folder() / "lessons")
     course.on_arrival = show_page
     bench.fill("lesson", lambda: LessonPanel(bench.session, course))
     for section in course.commands():

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from wiregrad.editor.core.numbers import format_number
+from wiregrad.editor.core.pooling import resampled
 from wiregrad.editor.draw import card
 from wiregrad.editor.draw.card import SMALL_TYPE
 from wiregrad.editor.draw.chart import ticks
@@ -140,7 +140,4 @@ def _shading(losses: Array) -> Array:
     ranks = np.searchsorted(np.sort(losses[is_finite]), losses) / is_finite.sum()
     pixels = np.where(is_finite[..., None], THEME.accent, THEME.error_fill).astype(np.uint8)
     pixels[..., 3] = np.where(is_finite, 10 + 130 * np.sqrt(ranks.clip(0, 1)), 150)
-    upright = Image.fromarray(np.ascontiguousarray(pixels.transpose(1, 0, 2)[::-1]))
-    # Each sample stands at a corner of its square, so the outer halves of the edge pixels are cut off.
-    inner = (0.5, 0.5, upright.width - 0.5, upright.height - 0.5)
-    return np.asarray(upright.resize((_SHADING_PIXELS,) * 2, Image.Resampling.BILINEAR, inner))
+    return resampled(pixels.transpose(1, 0, 2)[::-1], (_SHADING_PIXELS,) * 2).round().astype(np.uint8)

@@ -15,6 +15,7 @@ from wiregrad.engine.teaching.names import unique_name
 from wiregrad.engine.teaching.nudge import Knob, Nudged, Section
 from wiregrad.graph.arrays import Array
 
+STEPS = (*(10.0**power for power in range(-16, -2)), 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2)
 _SLICE_SECONDS = 0.015
 _FARTHEST_AHEAD = 4
 """How many times the size of a number the view stretches to hold a path, which may be diverging."""

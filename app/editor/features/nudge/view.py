@@ -11,7 +11,7 @@ from wiregrad.editor.core.numbers import format_number
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.features.nudge import plots
-from wiregrad.editor.features.nudge.study import Findings, Study
+from wiregrad.editor.features.nudge.study import STEPS, Findings, Study
 from wiregrad.editor.kit import scaled, style, widgets
 from wiregrad.editor.kit.painter import Painter
 from wiregrad.editor.kit.panel import Panel
@@ -20,7 +20,6 @@ from wiregrad.editor.kit.style import THEME
 from wiregrad.editor.kit.workbench import Workbench
 
 TITLE = "Nudge"
-_STEPS = (*(10.0**power for power in range(-16, -2)), 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2)
 _ROWS = {
     "name": ("", THEME.text, ""),
     "value": ("Value", THEME.text, "The number as it stands. Nudging leaves the graph unchanged."),
@@ -56,7 +55,7 @@ class NudgePanel(Panel):
                 self._add_cell_row(index)
             with dpg.group(horizontal=True):
                 widgets.text("Nudge by", THEME.muted)
-                scaled.add_slider_int(tag="nudge.step", max_value=len(_STEPS) - 1, width=-1, no_input=True)
+                scaled.add_slider_int(tag="nudge.step", max_value=len(STEPS) - 1, width=-1, no_input=True)
             widgets.tooltip("nudge.step", "Too large a step sees the curve bend; too small a one is lost in rounding")
             rounding = "So small an h is lost in the computer's rounding. Go back to the right."
             widgets.text(rounding, THEME.warning, style.SMALL, tag="nudge.rounding", wrap=0, show=False)
@@ -84,10 +83,10 @@ class NudgePanel(Panel):
         study.trail.follow(document := self._session.document)
         if document is not self._document:
             self._document = document
-            dpg.set_value("nudge.step", _STEPS.index(_FIRST_STEP))
+            dpg.set_value("nudge.step", STEPS.index(_FIRST_STEP))
         if self._side.front != TITLE:
             return False
-        study.step, study.wants_two_cells = _STEPS[dpg.get_value("nudge.step")], dpg.get_value("nudge.two")
+        study.step, study.wants_two_cells = STEPS[dpg.get_value("nudge.step")], dpg.get_value("nudge.two")
         dpg.configure_item("nudge.step", format=f"h = {format_number(study.step)}")
         self._is_busy = study.advance()
         if self._session.is_provisional:  # What it was nudging may be gone.

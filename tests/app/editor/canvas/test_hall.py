@@ -9,7 +9,8 @@ from wiregrad.editor.core.stepper import Stepper
 from wiregrad.editor.draw.colours import ROLE_COLOURS
 from wiregrad.editor.draw.geometry import Rect
 from wiregrad.editor.draw.shapes import CENTRE, Text
-from wiregrad.editor.draw.text import EM, font, text_width
+from wiregrad.editor.draw.text import EM, text_width
+from wiregrad.editor.features.exporting.png import font
 from wiregrad.engine.authoring.formulas.formula import Formula
 from wiregrad.engine.authoring.formulas.graphs import whole_graph
 
@@ -40,7 +41,7 @@ def rect_of(text):
 @pytest.mark.parametrize("text", [STAGED, NEURON, CONVOLUTION, LONG], ids=["staged", "neuron", "convolution", "long"])
 def test_at_every_step_the_numbers_are_32_pixels_high_and_those_of_the_step_are_in_view(text):
     session, stepper = stepping(text)
-    _, top, _, foot = font(False).getbbox("7")
+    _, top, _, foot = font(False, 1000).getbbox("7")
     for _ in range(stepper.count):
         stepper.step(1)
         shown = numbers(session)

@@ -19,9 +19,9 @@ from wiregrad.editor.draw.theme import THEME
 from wiregrad.editor.draw.typeset.formulas import Style
 from wiregrad.editor.draw.typeset.lines import Column
 from wiregrad.editor.draw.typeset.prose import add_markdown
-from wiregrad.editor.features.lessons.course import Course
 from wiregrad.editor.features.lessons.lesson import Choice
 from wiregrad.editor.features.lessons.lesson_file import read_lesson
+from wiregrad.editor.features.lessons.menu import CourseInEditor
 from wiregrad.editor.features.lessons.notebook import Notebook
 from wiregrad.engine.authoring import layers, opening, sources
 from wiregrad.engine.teaching.routes import backward_calls, paths_to_loss
@@ -246,7 +246,7 @@ SOLUTIONS = {
 
 def sitting(folder):
     desk = Desk(folder)
-    desk.course = Course(desk.session, desk.files, desk, folder / "lessons")
+    desk.course = CourseInEditor(desk.session, desk.files, desk, folder / "lessons")
     return desk
 
 

@@ -1,0 +1,1 @@
+"""A static site for a graph, lessons or homework."""
