@@ -10,7 +10,7 @@ for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(name, "1")
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true")
 
-SLOW_FILES = ("gui/*", "test_package.py", "test_export*", "test_state_machine.py", "test_mutated_files.py")
+SLOW_FILES = ("gui/*", "web/*", "test_package.py", "test_export*", "test_state_machine.py", "test_mutated_files.py")
 SLOW_FILES += ("test_round_trips.py", "test_wide_nodes.py", "test_one_gradient.py", "test_writing.py")
 
 

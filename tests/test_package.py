@@ -1,12 +1,9 @@
 """What ships: the wheel. The order of its folders is held by import-linter, in pyproject.toml."""
 
-import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from support.wheel import installed
 
 
 def test_importing_the_package_loads_nothing_of_the_editor():
@@ -17,17 +14,11 @@ def test_importing_the_package_loads_nothing_of_the_editor():
 
 
 def test_the_wheel_runs_outside_the_checkout_beside_modules_of_the_same_names(tmp_path):
-    source, site, home = tmp_path / "source", tmp_path / "site", tmp_path / "home"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "tests", "*.egg-info", "__pycache__"))
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, source], check=True)
-    subprocess.run([*pip, "install", "--no-deps", "--target", site, *tmp_path.glob("*.whl")], check=True)
-    home.mkdir()
+    (source, site), home = installed(), tmp_path
     for name in ("app", "graph", "engine", "assets"):
         (home / f"{name}.py").write_text("raise SystemExit('the wrong module')")
     code = "import wiregrad.assets as a, wiregrad as w; print(a.FOLDER, w.run(w.load('circuit')).loss)"
-    environment = os.environ | {"PYTHONPATH": str(site)}
-    printed = subprocess.check_output([sys.executable, "-c", code], cwd=home, env=environment, text=True)
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=home, env=installed().environment, text=True)
     assert printed.split() == [str(site / "wiregrad" / "assets"), "-12.0"]
     shipped = {file.relative_to(site / "wiregrad") for file in site.glob("wiregrad/**/*")}
     assert {file.relative_to(source) for file in source.glob("assets/**/*")} <= shipped

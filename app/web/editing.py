@@ -7,7 +7,7 @@ from wiregrad.editor.canvas.actions import LooseEnd
 from wiregrad.editor.canvas.gestures import AskForNode, AskForNumber, Request
 from wiregrad.editor.canvas.placing import vacant_spot
 from wiregrad.engine.authoring import catalog, sources
-from wiregrad.engine.data.bundled import bundled_file
+from wiregrad.engine.data.bundled import stored_file
 from wiregrad.graph import writing
 from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.errors import WiregradError, quote
@@ -110,5 +110,5 @@ class Editing(Part):
 
 def _is_at_hand(entry: catalog.Entry) -> bool:
     """A page cannot open the user's files, and has only the bundled data that it was published with."""
-    file = bundled_file(entry.key.removesuffix("_data"))
+    file = stored_file(entry.key.removesuffix("_data"))
     return entry.key not in (catalog.OWN_DATA, catalog.OWN_PICTURES) and (file is None or file.exists())

@@ -40,8 +40,7 @@ class Stepping(Part):
         else:
             begin = button("step", "Step through", stepper.toggle, "B", not session.veil)
             steps = [row("idle", begin, button("practise", "Practise", practice.toggle, "Q", not session.veil))]
-        if not (session.lens or session.selection or session.chosen_wire):
-            return {"steps": steps}
+        # The column is always there, or a click would move the graph from under the pointer.
         told = sheet(explanations(session, stepper, practice), self._desk.room("detail"), _TYPE)
         return {"steps": steps, "detail": [typeset("explanation", told)]}
 

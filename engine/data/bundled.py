@@ -94,6 +94,13 @@ def bundled_file(name: str) -> Path | None:
     return _asset(BUNDLED[name].file) if name in BUNDLED and BUNDLED[name].file else None
 
 
+def stored_file(name: str) -> Path | None:
+    """Whatever holds its rows. A data set that is generated has no file."""
+    if name not in BUNDLED or BUNDLED[name].file or BUNDLED[name].settings:
+        return bundled_file(name)
+    return _asset("mnist.npz" if name == "mnist" else f"{name}.csv")
+
+
 def start_settings(source: str) -> dict[str, Any]:
     return {"source": source, **(BUNDLED[source].start if source in BUNDLED else {})}
 

@@ -62,11 +62,11 @@ def _plain_slip(own: Array, true: Array, g: Array) -> str:
 
 def _by_a_factor(own: Array, true: Array) -> str:
     """Of one number, any slip is a factor, so that must be a whole one."""
-    if not (np.any(own) and np.any(true)):
+    if not (np.any(own) and np.any(true) and np.isfinite(own).all()):
         return ""
     factor = float(np.vdot(own, true) / np.vdot(true, true))
     times = max(abs(factor), 1 / abs(factor)) if factor else 0
-    if not (_agree(own, factor * true) and (np.size(own) > 1 or abs(times - round(times)) < 1e-6)):
+    if not (_agree(own, factor * true) and (np.size(own) > 1 or abs(times - np.round(times)) < 1e-6)):
         return ""
     return f"is {times:.3g} times too {'large' if abs(factor) > 1 else 'small'}" + ", with the wrong sign" * (
         factor < 0

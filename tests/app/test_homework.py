@@ -4,10 +4,12 @@ import json
 import numpy as np
 import pytest
 
-from support.graphs import trace_of
+from support.graphs import file_text, given, op, trace_of, weight
 from wiregrad.cli import main
 from wiregrad.editor.core.session import Session
+from wiregrad.engine.teaching.homework.assigning import read_students
 from wiregrad.graph import reading
+from wiregrad.graph.errors import WiregradError
 
 FORK = "L = (w*x + b)^2 + w"
 
@@ -131,3 +133,37 @@ def test_what_cannot_be_assigned_is_named_and_nothing_is_written(room, capsys, g
     assert main(["assign", graph, "--students", "ids.txt", "-o", "out", *options]) == 1
     assert cause in capsys.readouterr().err
     assert not (room / "out").exists()
+
+
+def test_labels_and_signs_stay_and_small_numbers_stay_small(room):
+    (room / "ids.txt").write_text("\n".join(f"s{n}" for n in range(20)))
+    nodes = {"w": weight(-1), "x": given(2), "y": given(1), "z": op("mul", "w", "x"), "a": op("tanh", "z")}
+    (room / "t.wg.json").write_text(file_text(nodes | {"e": op("sub", "a", "y"), "L": op("square", "e")}, "L"))
+    assert main(["assign", "t.wg.json", "--students", "ids.txt", "-o", "out"]) == 0
+    graphs = map(reading.read, (room / "out").iterdir())
+    w, x, y = np.array([[graph.nodes[name].value for name in "wxy"] for graph in graphs]).T
+    assert set(y) == {1}
+    assert -1.6 <= w.min() < w.max() < 0 < x.min() < x.max() <= 3.1
+
+
+@pytest.mark.parametrize(
+    "text", ["id,name\ns1,Ann\ns2,Bo\n", "Class list\n\nName;Student ID\nA, B;s1\n;\nC;s2", "Student\ns1\ns2"]
+)
+def test_a_class_list_may_be_a_table(tmp_path, text):
+    (path := tmp_path / "class.csv").write_text(text)
+    assert read_students(path) == ["s1", "s2"]
+
+
+def test_a_table_with_no_column_of_ids_is_refused(tmp_path):
+    (path := tmp_path / "class.csv").write_text("Ann,s1\nBo,s2")
+    with pytest.raises(WiregradError, match="none is headed 'id'"):
+        read_students(path)
+
+
+def test_a_hand_in_counts_whatever_its_name_and_other_files_are_listed(room, capsys):
+    graphs = assigned(room, FORK, ["a"])
+    (room / "in").mkdir()
+    (room / "in/a.json.txt").write_text(json.dumps({"student": "a", "answers": key(graphs["a"])}))
+    (room / "in/b.zip").write_bytes(b"PK\x03\x04\xff")
+    assert float(graded(room)["a"]["score"]) == 1
+    assert "b.zip: it is not valid JSON" in capsys.readouterr().err

@@ -12,7 +12,7 @@ SECTIONS = {"steps": "sections", "memory": "sections", "branches": "sections", "
 SECTIONS |= dict.fromkeys(["large_model", "fitting"], "large")
 SECTIONS |= dict.fromkeys(["canvas", "with_pictures", "waiting"], "window")
 SECTIONS |= dict.fromkeys(["checkpoints", "sweeping", "threads"], "runs")
-SECTIONS |= {"resnet": "imported"}
+SECTIONS |= {"resnet": "imported", "page": "web"}
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 if __name__ == "__main__":

@@ -18,6 +18,9 @@ def ruled(rule, inner="sigmoid", keep=False, x=X):
     return document(nodes, "L")
 
 
+SQUARING = {"op": "group", "in": {"x": "x"}, "body": {"x": PORT, "s": op("square", "x")}, "out": {"y": "s"}}
+
+
 def product(rule):
     body = {"a": PORT, "b": PORT, "k": weight(3), "m": op("matmul", "a", "b"), "p": op("mul", "m", "k")}
     group = {"op": "group", "in": {"a": "a", "b": "b"}, "body": body, "out": {"y": "p"}, "rule": rule}
@@ -46,6 +49,7 @@ def test_a_right_rule_gives_the_true_gradient_and_no_warning(rule):
         (ruled("g * x", "square"), "2 times too small"),
         (ruled("(g * y * (1 - y)).T"), "is transposed"),
         (ruled("g * cos(x)"), "is not the derivative"),
+        (document({"x": weight(2), "f": {**SQUARING, "rule": "g / 0"}, "L": op("sin", "f.y")}, "L"), "it gives -inf"),
         (product("da = k * g @ a.T; db = k * a.T @ g"), "da reads a where b belongs"),
     ],
 )

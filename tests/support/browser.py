@@ -1,21 +1,37 @@
 """Chromium on pages that are served from loopback. The canvas is read by noting the texts that are drawn on it."""
 
+import math
 import shutil
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from playwright.sync_api import TimeoutError as TimedOut
 from playwright.sync_api import sync_playwright
 
 RUNTIME = Path(sys.prefix) / "web/node_modules/pyodide"
 SECONDS_TO_HANG = 120
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 _NOTING = """
-const { fillText, reset } = CanvasRenderingContext2D.prototype;
-CanvasRenderingContext2D.prototype.reset = function () { this.canvas.texts = []; reset.call(this); };
+const { fill, fillText, reset } = CanvasRenderingContext2D.prototype;
+CanvasRenderingContext2D.prototype.reset = function () {
+  Object.assign(this.canvas, { texts: [], dots: [] });
+  reset.call(this);
+};
+window.Path2D = class extends Path2D {
+  constructor(path) {
+    super(path);
+    this.dot = path.match(/^M(\\S+) (\\S+?)h0.00a(\\S+) .*?v0.00a/)?.slice(1).map(Number);
+  }
+};
+CanvasRenderingContext2D.prototype.fill = function (path) {
+  const at = path?.dot && this.getTransform().transformPoint({ x: path.dot[0], y: path.dot[1] + path.dot[2] });
+  if (at) this.canvas.dots?.push([at.x / devicePixelRatio, at.y / devicePixelRatio]);
+  fill.call(this, path);
+};
 CanvasRenderingContext2D.prototype.fillText = function (text, x, y, width) {
   const size = parseFloat(this.font.match(/[\\d.]+px/));
   const middle = this.getTransform().transformPoint({ x: x + width / 2, y: y - size / 3 });
@@ -76,13 +92,22 @@ class Tab:
 
     def shows(self, text, is_wanted=True):
         found = "document.querySelector('.wg-canvas')?.texts?.some((each) => each[0] === text) ?? false"
-        self.page.wait_for_function(f"([text, wanted]) => ({found}) === wanted", arg=[text, is_wanted])
+        with suppress(TimedOut):
+            self.page.wait_for_function(f"([text, wanted]) => ({found}) === wanted", arg=[text, is_wanted])
+        assert (text in self.texts()) == is_wanted, f"{text}: the canvas shows {self.texts()}"
 
     def place(self, text):
         self.shows(text)
         box = self.canvas.bounding_box()
         _, x, y = next(each for each in reversed(self.canvas.evaluate("canvas => canvas.texts")) if each[0] == text)
         return box["x"] + x, box["y"] + y
+
+    def port(self, text, side):
+        """Of the node that shows this text: the nearest dot on that side."""
+        x, y = self.place(text)
+        box, dots = self.canvas.bounding_box(), self.canvas.evaluate("canvas => canvas.dots")
+        dots = [(box["x"] + across, box["y"] + down) for across, down in dots]
+        return min((dot for dot in dots if (dot[0] > x) == (side == "right")), key=lambda dot: math.dist(dot, (x, y)))
 
     def drag(self, start, end):
         self.page.mouse.move(*start)

@@ -1,5 +1,6 @@
 """From a graph and a list of students to a folder with a file for each."""
 
+import csv
 import hashlib
 import re
 from collections import Counter
@@ -28,6 +29,7 @@ MOST_STUDENTS, MOST_NODES, MOST_NUMBERS = 5_000, 200, 36
 _LONGEST_NAME = 200
 # What some system reads as more than a name: its own characters, a dot or a space at an end, and its devices.
 _UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|^[. ]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).', re.IGNORECASE)
+_ID_HEADING = re.compile(r"(student|user)?[ _-]?ids?|students?|username|login", re.IGNORECASE)
 
 
 def read_students(path: Path) -> list[str]:
@@ -36,7 +38,7 @@ def read_students(path: Path) -> list[str]:
         lines = read_text(path, None)[0].splitlines()
     except OSError as error:
         raise WiregradError(f"{path}: cannot be read: {error.strerror}") from None
-    students = [*dict.fromkeys(filter(None, map(str.strip, lines)))]
+    students = [*dict.fromkeys(filter(None, map(str.strip, _ids(path, lines))))]
     if not 0 < len(students) <= MOST_STUDENTS:
         raise WiregradError(f"{path}: it must list from 1 to {MOST_STUDENTS:,} students, one on each line")
     if twins := [name for name, count in Counter(map(str.casefold, students)).items() if count > 1]:
@@ -44,6 +46,24 @@ def read_students(path: Path) -> list[str]:
     if long := [student for student in students if len(file_name(student).encode()) > _LONGEST_NAME]:
         raise WiregradError(f"{path}: {quote(long[0])} is too long to name a file")
     return students
+
+
+def _ids(path: Path, lines: list[str]) -> list[str]:
+    """A class list may be a table, as a spreadsheet saves it. Any other line is an id, commas and all."""
+    for separator in ",;\t":
+        rows = [row for row in csv.reader(lines, delimiter=separator) if any(map(str.strip, row))]
+        for number, row in enumerate(rows[:3]):
+            columns = [place for place, cell in enumerate(row) if _ID_HEADING.fullmatch(cell.strip())]
+            if columns and (len(row) > 1 or not any(map(re.compile("[;\t]").search, lines))):
+                column = min(columns, key=lambda place: "id" not in row[place].lower())
+                return [
+                    each[column] if len(row) > 1 else separator.join(each)
+                    for each in rows[number + 1 :]
+                    if each[column:]
+                ]
+        if path.suffix.lower() in (".csv", ".tsv") and rows and all(len(row) > 1 for row in rows):
+            raise WiregradError(f"{path}: it has several columns, and none is headed 'id' or 'student'")
+    return lines
 
 
 def file_name(student: str) -> str:

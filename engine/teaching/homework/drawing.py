@@ -1,5 +1,6 @@
 """Numbers for one student: like the lecturer's in size, easy to work with, and with every gradient worth asking for."""
 
+import re
 import statistics
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,12 +13,14 @@ from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.graph.arrays import Array
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.node import Node, display_name
 
 Numbers = Mapping[str, Array]
 
 _PROBES, _MOST_TRIES, _TRIES_FOR_A_DECIMAL = 200, 600, 150
 _HANDY = 5e-3, 1e4
 _NUDGE = 1e-5
+_LABEL = re.compile(r"(y|t|targets?|labels?|truth|one_?hot)(_?true|_?\d+)?")
 
 
 class _Flaws(NamedTuple):
@@ -31,12 +34,13 @@ class Dealer:
     def __init__(self, document: Document, questions: Sequence[str]) -> None:
         self._document, self._questions, self._plan = document, questions, Plan(document)
         trace = Trace(self._plan, document)
-        # What gets no gradient, such as the number of a class, stays as it is.
+        # A label stays as it is, and so does what gets no gradient, such as the number of a class.
         self._given = {
             path: np.asarray(node.value, float)
             for path, node in sorted(document.nodes.items())
-            if node.op in ("input", "weight") and trace.weight_gradient(path) is not None
+            if node.op in ("input", "weight") and trace.weight_gradient(path) is not None and not _is_label(path, node)
         }
+        self._has_room = any(np.abs(value).max(initial=0) > 2 for value in self._given.values())
         self._dealt: set[bytes] = set()
         probes = [flaws for numbers in islice(self._draws(""), _PROBES) if (flaws := self._flaws(numbers))]
         if not probes:
@@ -69,7 +73,7 @@ class Dealer:
         random = np.random.default_rng(zlib.crc32(student.encode(errors="replace")))
         for attempt in count():
             finer = attempt // _TRIES_FOR_A_DECIMAL
-            yield {path: _like(value, random, finer) for path, value in self._given.items()}
+            yield {path: _like(value, random, finer, self._has_room) for path, value in self._given.items()}
 
     def _gradients(self, numbers: Numbers) -> Array | None:
         lowered = self._plan.lowered
@@ -97,13 +101,21 @@ class Dealer:
         return flaws
 
 
-def _like(value: Array, random: np.random.Generator, finer: int) -> Array:
-    """Never 0, nor 1 or −1, which would hide a missing factor. Whole numbers stay whole, for as long as they last."""
+def _is_label(path: str, node: Node) -> bool:
+    cells = set(np.ravel(node.value).tolist())  # type: ignore[arg-type]
+    is_named_so = _LABEL.fullmatch(display_name(path, node).lower()) is not None
+    return node.op == "input" and is_named_so and (cells <= {0, 1} or cells <= {-1, 1})
+
+
+def _like(value: Array, random: np.random.Generator, finer: int, has_room: bool) -> Array:
+    """With the same signs. Never 0, nor 1 or −1, which would hide a missing factor. Whole numbers stay whole for as
+    long as they last, unless the graph's are all so small that larger ones would saturate it."""
     largest = float(np.abs(value[np.isfinite(value)]).max(initial=0))
-    is_whole = bool(np.all(value == np.round(value)))
-    reach = max(largest + 2, 5) if is_whole else max(1.5 * largest, 1e-6)
+    is_whole = has_room and bool(np.all(value == np.round(value)))
+    reach = max(largest + 2, 5) if is_whole else 1.5 * largest or 1
     decimals = (0 if is_whole else max(1, int(np.ceil(-np.log10(reach / 8))))) + finer
     steps = int(reach * 10**decimals)
     choices = random.integers(1, max(steps, 3), value.shape)
     choices = choices + (choices >= 10**decimals)
-    return np.asarray(np.round(choices * random.choice([-1, 1], value.shape) / 10**decimals, decimals))
+    signs = np.where(value == 0, random.choice([-1, 1], value.shape), np.sign(value))
+    return np.asarray(np.round(choices * signs / 10**decimals, decimals))

@@ -70,10 +70,10 @@ def assigned_in(folder: Path, troubles: list[str]) -> Iterator[tuple[Document, A
 
 
 def _files(given: Iterable[Path], assigned: Path) -> list[Path]:
-    """A folder stands for the JSON files in it, other than those that were handed out."""
+    """A folder stands for all its files, whatever their names, but for hidden ones and those that were handed out."""
 
     def within(folder: Path) -> Iterator[Path]:
-        found = (path for path in sorted(folder.rglob("*")) if path.suffix.lower() == ".json" and path.is_file())
+        found = (path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith("."))
         return (path for path in found if not (path.name.endswith(SUFFIX) and path.parent.samefile(assigned)))
 
     return [*dict.fromkeys(path for each in given for path in (within(each) if each.is_dir() else [each]))]

@@ -1,5 +1,6 @@
 """Where the gates and wires of one scope lie. Lengths are pixels of a screen that is 1,920 wide."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,14 +26,14 @@ TYPE = 53
 """At this size a digit is 33 pixels high."""
 RADIUS = 41
 _ROW, _BEND, _LONGEST_LABEL = 96, 44, 330
-_MOST_LINES, _MOST_SPREAD = 4, 1.6
+_MOST_LINES, _MOST_SPREAD, _MOST_CELLS = 4, 1.6, 3
 # How an op reads with a constant as its first input, and as its second.
 _WITH_A_CONSTANT = {
     "add": ("+{}", "+{}"),
-    "sub": ("{} − x", "−{}"),
+    "sub": ("{} − {}", "−{}"),
     "mul": ("×{}", "×{}"),
-    "div": ("{}/x", "÷{}"),
-    "pow": ("{}^x", "x^{}"),
+    "div": ("{}/{}", "÷{}"),
+    "pow": ("{}^{}", "x^{}"),
     "maximum": ("max {}", "max {}"),
     "minimum": ("min {}", "min {}"),
 }
@@ -60,11 +61,14 @@ class Gate(NamedTuple):
 
 
 def shown(number: object) -> str:
-    """A tensor is its shape."""
+    """A tensor of more than a few numbers is its shape."""
     if isinstance(number, tuple):
         return "(…)"
-    shape = np.shape(number)  # type: ignore[call-overload]
-    return figure(np.ravel(number)[0]).text.replace("-", MINUS) if np.prod(shape) == 1 else f"[{shape_text(shape)}]"  # type: ignore[call-overload]
+    cells = np.asarray(number)
+    if cells.size != 1 and not (cells.ndim == 1 and 0 < cells.size <= _MOST_CELLS):
+        return f"[{shape_text(cells.shape)}]" if cells.ndim > 1 else f"{cells.size} numbers"
+    figures = ", ".join(figure(cell).text.replace("-", MINUS) for cell in cells.ravel())
+    return figures if cells.size == 1 else f"({figures})"
 
 
 class Circuit:
@@ -91,7 +95,8 @@ class Circuit:
         for port, source in reversed([*node.wires()]) if node.op in _WITH_A_CONSTANT else ():
             other = self._document.nodes[join(self._scope, node_of(source))]
             if other.op == "const" and other.value is not None and not other.value.ndim and port in (0, 1):
-                sign = _WITH_A_CONSTANT[node.op][int(port)].format(shown(other.value))
+                second = source_name(self._document, join(self._scope, read)) if (read := node.inputs.get(1)) else "x"
+                sign = _WITH_A_CONSTANT[node.op][int(port)].format(shown(other.value), second)
                 return port, sign.replace("+−", "−").replace("−−", "+")
         return None
 
@@ -149,10 +154,15 @@ class Circuit:
 
     def _to_a_later_line(self, start: Point, end: Point, lane: int) -> Route:
         apart = 11 * (lane % 4)
-        above = [gate.rect.bottom for gate in self.gates.values() if gate.end[1] < end[1] - _ROW]
-        y, right, left = (
-            max(above, default=start[1]) + 2 + apart,
-            self.bounds.right + 14 + apart,
-            self.bounds.left - 14 - apart,
-        )
-        return Route((start, (right, start[1]), (right, y), (left, y), (left, end[1]), end))
+        levels = {gate.rect.bottom for gate in self.gates.values() if start[1] <= gate.end[1] < end[1] - _ROW}
+        ways = [
+            (start, (down, start[1]), (down, y + 2 + apart), (on, y + 2 + apart), (on, end[1]), end)
+            for y in sorted(levels or {start[1]})
+            for down in (self.bounds.right + 14 + apart, start[0] + 16 + apart / 2)
+            for on in (self.bounds.left - 14 - apart, end[0] - 16 - apart / 2)
+        ]
+        return Route(min(ways, key=self._crossings))
+
+    def _crossings(self, corners: tuple[Point, ...]) -> int:
+        legs = [Rect(min(a[0], b[0]), min(a[1], b[1]), max(a[0], b[0]), max(a[1], b[1])) for a, b in pairwise(corners)]
+        return sum(leg.meets(gate.rect.grown(-3)) for leg in legs for gate in self.gates.values())

@@ -89,9 +89,11 @@ class _Stage:
         if self._told and self._told.grids:
             column.line(word(self._told.heading.text, style), TYPE)
         elif whole := formula_of(document, session.trace, scope):
-            column.line(formula(whole.latex, style), TYPE)
+            when = "".join(rf"\qquad t = {time}" for time in session.times[-1:])
+            column.line(formula(whole.latex + when, style), TYPE)
         else:
             text = display_name(scope, document.nodes[scope]) if scope else document.header.about.partition(". ")[0]
+            text += "".join(f" at t = {time}" for time in session.times[-1:])
             column.line(word(clipped(text, TYPE, column.width), style), TYPE)
         return column
 

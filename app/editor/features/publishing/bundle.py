@@ -20,7 +20,7 @@ _FOR_TABLES = {"charset-normalizer": "charset_normalizer"}
 _FOR_LESSONS = {"markdown-it-py": "markdown_it", "mdurl": "mdurl"}
 _OF_NETWORKX = """
     classes utils exception convert relabel algorithms.dag algorithms.cycles algorithms.components algorithms.traversal
-    algorithms.shortest_paths
+    algorithms.shortest_paths generators.classic
 """
 _LAZY_PACKAGE = """
 from importlib import import_module
@@ -82,6 +82,8 @@ def _own_files() -> Iterator[tuple[str, bytes]]:
             *(f"{node.module}.{each.name}" for node in imports for each in node.names),
         ]
         pending += (str(node.module) for node in imports)
+        if "pkgutil.iter_modules" in source:
+            pending += (f"{module}.{each.stem}" for each in file.parent.glob("*.py") if each != file)
         future = "from __future__ import annotations"
         name = module.replace(".", "/") + ("/__init__.py" if file.name == "__init__.py" else ".py")
         yield name, (source if future in source else f"{future}; {source}").encode()
@@ -102,7 +104,7 @@ def _networkx() -> Iterator[tuple[str, bytes]]:
     kept = tuple(f"networkx.{part}" for part in _OF_NETWORKX.split())
     for name, text in _files_of("networkx"):
         module = name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        if "tests" in module or not (module.startswith(kept) or module in ("networkx", "networkx.algorithms")):
+        if "tests" in module or not (module.startswith(kept) or any(each.startswith(f"{module}.") for each in kept)):
             continue
         if not name.endswith("__init__.py"):
             yield name, _without_docstrings(text)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from wiregrad.engine.authoring.layers import weight_bytes
-from wiregrad.engine.data.bundled import BUNDLED, bundled_file
+from wiregrad.engine.data.bundled import BUNDLED, stored_file
 from wiregrad.engine.ir.program import Var
 from wiregrad.engine.run.footprint import footprint
 from wiregrad.engine.run.trace import Plan
@@ -57,7 +57,7 @@ class Contents:
         for source in (node.settings.get("source") for node in document.nodes.values() if node.traits.gives_rows):
             if isinstance(source, str) and source in BUNDLED:
                 self.report[f"Included: the bundled data set {source}."] = None
-                needed += [self._add_bundled(bundled)] if (bundled := bundled_file(source)) else []
+                needed += [self._add_bundled(bundled)] if (bundled := stored_file(source)) else []
         return public, needed
 
     def _add_own(self, file: Path) -> str:
