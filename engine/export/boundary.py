@@ -73,7 +73,7 @@ class Boundary:
 def _answers(document: Document, lowered: Lowered) -> list[str]:
     if found := [path for path in foreign.results(document) if path in lowered.values]:
         return found
-    if head := find_head(document):
+    if (head := find_head(document)) and head.source in lowered.values:
         return [head.source]
     lowered.require_loss(document)
     for dataset in lowered.datasets:

@@ -37,7 +37,7 @@ def test_own_rows_go_in_only_when_asked_and_go_out_again(room, capsys):
     (room / "patients.csv").write_text("age,diagnosis\n" + rows)
     nodes = {"d": {"op": "dataset", "source": "patients.csv"}, "s": op("dense", "d.x", units=2)}
     (room / "g.wg.json").write_text(file_text(nodes | {"L": op("cross_entropy", "s", "d.y")}, "L"))
-    assert main(["train", "g.wg.json", "--steps", "3", "-o", "g.wg.json"]) == 0
+    assert main(["train", "g.wg.json", "--steps", "3", "--out", "g.wg.json"]) == 0
     assert main(["publish", "g.wg.json", "-o", "site", "--with-data"]) == 0
     assert "Included: all of patients.csv" in capsys.readouterr().out
     assert rows.encode() in everything_in(room / "site")
@@ -102,7 +102,7 @@ def test_a_bad_link_is_named(link, message):
 
 def test_a_large_graph_gets_no_link():
     with pytest.raises(WiregradError, match="too large for a link"):
-        links.link_to(document({"w": weight(np.random.default_rng(0).normal(size=3000).tolist())}))
+        links.link_to(document({"w": weight(np.random.default_rng(0).normal(size=3000).tolist())}, "w"))
 
 
 class Seat:
@@ -131,7 +131,7 @@ def test_the_keyboard_alone_changes_wires_deletes_and_undoes():
     seat = Seat(document({"x": given(3), "y": given(5), "f": op("square", "x")}, "f"))
     seat.keys("ArrowRight", "ArrowUp")
     assert "+6.2" in seat.texts()
-    seat.keys("ArrowLeft")
+    seat.keys("ArrowRight")
     seat.send(type="act", key="input.0", text="y")
     assert "+10" in seat.texts()
     seat.keys("Delete")

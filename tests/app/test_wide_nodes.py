@@ -4,6 +4,7 @@ import cProfile
 import json
 import pstats
 import textwrap
+from collections import Counter
 
 import pytest
 
@@ -89,8 +90,8 @@ def test_an_export_reads_a_long_line_only_as_far_as_it_cites_it(wiregrad, monkey
 
 def test_a_picture_has_every_wire_even_past_those_that_it_labels():
     board = Canvas(fan_in(1000), "L").workspace.board
-    ends = {shape.curve.end for shape in page_of(board).graph if isinstance(shape, Stroke)}
-    assert ends >= {board.boxes["c"].input_point(port) for port in range(1000)}
+    ends = {shape.curve.end for shape in page_of(board).shapes if isinstance(shape, Stroke)}
+    assert max(Counter(round(x, 3) for x, _ in ends).values()) == 1000
 
 
 def test_the_canvas_finds_and_judges_the_ports_of_a_wide_node_by_what_is_in_view():

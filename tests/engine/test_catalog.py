@@ -1,7 +1,8 @@
 import pytest
+from PIL import ImageFont
 
 from support.graphs import document, given, op, trace_of
-from wiregrad.editor.draw.text import font
+from wiregrad.editor.draw.text import font_file
 from wiregrad.engine.authoring import catalog, sources
 from wiregrad.engine.ops import OPS
 from wiregrad.graph import edits, reading, writing
@@ -67,7 +68,7 @@ def test_every_entry_has_a_title_a_symbol_help_and_a_formula(scope):
 
 
 def test_the_font_has_every_sign_of_the_palette():
-    typeface = font(False, 20)
+    typeface = ImageFont.truetype(font_file(bold=False), 20)
     signs = {sign for entry in catalog.entries() for sign in entry.symbol + entry.formula + entry.help + entry.title}
     missing = bytes(typeface.getmask("\uffff"))
     assert [sign for sign in signs if bytes(typeface.getmask(sign)) == missing] == []

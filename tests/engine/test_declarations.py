@@ -108,6 +108,7 @@ def watched(graph):
 def test_every_op_does_what_it_declares():
     graphs = [sample_graph(*case.values, dtype=dtype) for case in PALETTE_SAMPLES for dtype in ("float64", "float32")]
     graphs += [*map(document, [*LOOPS.values(), generator("sample")]), *map(hazardous_graph, (5, 8, 73))]
+    graphs += [sample_graph(each, OPS[each.on_matrices].samples[0]) for each in OPS.values() if each.on_matrices]
     joined = {"x": given([1, 2]), "w": weight(2), "p": op("mul", "x", "w"), "c": op("concat", "p", "p")}
     graphs.append(document(joined | {"s": op("split", "c"), "L": op("sin", "s.1")}))
     graphs += [opened(name) for name in ("digits_cnn", "reverse", "char_rnn")]

@@ -73,7 +73,8 @@ def test_a_typed_rule_is_judged_and_can_be_kept(open_editor, tmp_path):
     editor.fill("inspector.setting.rule", "dx = g * x")
     assert "2 times too small: it gives -3, and the true share is -6" in editor.value("inspector.fault")
     editor.click("inspector.setting.keep_rule")
-    assert (editor.value("inspector.fault"), editor.evaluate("float(session.trace.node('x').grad)")) == ("", -3)
+    assert editor.evaluate("float(session.trace.node('x').grad)") == -3
+    editor.wait_for(lambda _: not editor.widget("inspector.fault")["visible"], "the slip gone")
 
 
 def test_a_lesson_file_opens_from_the_command_and_shows_the_solution_after_two_misses(open_editor):
@@ -85,3 +86,19 @@ def test_a_lesson_file_opens_from_the_command_and_shows_the_solution_after_two_m
     editor.click("lesson.give_up")
     assert editor.state()["lesson"]["progress"] == [2, 5]
     assert editor.evaluate("session.shown.node('E').grad.tolist()") == [[1, 5], [0, 0], [2, 10]]
+
+
+def test_a_graph_with_own_data_is_published_without_it_unless_that_is_chosen(open_editor, tmp_path):
+    (tmp_path / "rows.csv").write_text("a,b\n" + "".join(f"{n}.25,{n % 2}\n" for n in range(37)))
+    nodes = {"data": {"op": "dataset", "source": "rows.csv"}, "L": op("sum", "data.x")}
+    (tmp_path / "g.wg.json").write_text(file_text(nodes))
+    (site := tmp_path / "site").mkdir()
+    editor = open_editor(tmp_path / "g.wg.json")
+    for answer, copies in (("Include it", 1), ("Leave it out", 0)):
+        editor.menu("File", "Publish", "This graph…")
+        editor.wait_for_dialog("Publish your own data?")
+        editor.click(f"dialog.{answer}")
+        editor.choose_file("folder for the site", site)
+        dismiss(editor, "Published")
+        assert (site / "index.html").is_file()
+        assert len([*site.rglob("*.csv")]) == copies

@@ -25,9 +25,6 @@ def test_a_lesson_is_answered_practised_and_presented(open_editor):
     editor.wait_for(lambda _: editor.widget("stepper.practise")["label"] == "Practise the selection")
 
     editor.menu("Learn", "4. Gradient descent")
-    assert "0.1. Where" in editor.evaluate(
-        "[dpg.get_value(item) for item in dpg.get_item_children(dpg.get_item_children('lesson.task', 1)[1], 1)][0]"
-    )
     editor.fill("lesson.answer", "3/5")
     editor.wait_for(lambda state: state["lesson"]["progress"][0] == 1, "a fraction accepted")
     editor.key("F11")

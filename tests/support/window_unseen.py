@@ -78,6 +78,8 @@ class UnseenEditor:
         self._questions.append((list(options), then))
 
     def _files(self, request):
+        if request.is_folder:
+            return [self.folder / "folder"]
         if request.must_exist:
             return sorted(path for path in self.folder.iterdir() if path.name.endswith(request.suffixes))
         return [self.folder / f"saved{request.suffixes[-1]}"]

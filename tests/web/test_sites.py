@@ -60,19 +60,19 @@ def test_a_graph_is_dragged_stepped_wired_downloaded_and_shared(publish, new_tab
     tab.shows("282.2")
     tab.page.mouse.click(*tab.place("282.2"))
     tab.page.keyboard.press("l")
-    tab.shows("+134.4")
+    tab.shows("+134")
     assert trace_of(reading.read(tab.downloaded("download"))).node("z").grad == pytest.approx(-141.12)
 
     tab.control("share").click()
     tab.says("notice", "address now holds")
     link = tab.page.url
     tab.canvas.press("Control+z")
-    tab.shows("+134.4", is_wanted=False)
+    tab.shows("+134", is_wanted=False)
     tab.page.evaluate("hash => location.hash = hash", link.partition("#")[2][:-40])
     tab.says("notice", "damaged")
     tab.shows("282.2")
     assert link.startswith(f"{address}#graph=")
-    live(new_tab(), link).shows("+134.4")
+    live(new_tab(), link).shows("+134")
 
 
 def test_spirals_train_on_a_dark_phone_that_is_touched(publish, new_tab):

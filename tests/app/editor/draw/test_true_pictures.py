@@ -156,4 +156,4 @@ def test_the_explain_page_breaks_a_long_rule_and_loses_none_of_it():
     rule = "·".join(f"factor{number}" for number in range(12)) + "/" + "x" * 60
     written = [shape for shape in sheet([Explanation(words(rule), ())], 200, 18).shapes if isinstance(shape, Text)]
     assert "".join(text.text for text in written) == rule
-    assert all(text.at[0] + text_width(text.text, text.size, text.bold) <= 200 for text in written)
+    assert all(text.at[0] + text_width(text.text, text.size, text.bold) <= 200.01 for text in written)

@@ -176,7 +176,9 @@ def test_the_sheet_sets_a_jacobian_as_a_grid_within_its_width():
     canvas.session.choose_wire(("p", 0))
     (explanation,) = explanations(canvas.session, stepper, practice)
     texts = [shape for shape in sheet([explanation], 260, 20).shapes if isinstance(shape, Text)]
-    cells = [shape for shape in texts if shape.text != "−"][-14:-5]
+    unsigned = [shape for shape in texts if shape.text != "−"]
+    end = next(place for place, shape in enumerate(unsigned) if shape.text.startswith("GRADIENT"))
+    cells = unsigned[end - 9 : end]
     assert [float(cell.text) for cell in cells] == pytest.approx(abs(explanation.jacobian.ravel()), 1e-3)
     assert len({round(cell.at[1]) for cell in cells}) == 3
     assert all(t.at[0] + (1 - t.align) * text_width(t.text, t.size, t.bold, t.face) <= 260.01 for t in texts)
