@@ -8,7 +8,7 @@ from benchmarks.timing import duration, ratio, table
 from support.browser import RUNTIME, Tab, chromium, served
 from wiregrad.cli import main
 
-FORMULA = "L = (tanh(a*x + b*y + c) * v + relu(d*x) - t)^2"
+FORMULA = "L = (tanh(a*x + b*y + c) * v + relu(d*x) - t)^2 / 2"
 BARE = """<script type=module>
 const code = `const { loadPyodide } = await import("${location.origin}/runtime/pyodide.mjs");
 const indexURL = "${location.origin}/runtime/";
@@ -26,7 +26,10 @@ DRAG = """async ([x, y]) => {
   for (let n = 1; n <= 60; n++) {
     const [before, start] = [canvas.texts.map((each) => each[0]).join(), performance.now()];
     canvas.dispatchEvent(new PointerEvent("pointermove", { clientX: x + 20 + 7 * n, clientY: y, pointerId: 1 }));
-    while (canvas.texts.map((each) => each[0]).join() === before) await new Promise((go) => setTimeout(go));
+    while (canvas.texts.map((each) => each[0]).join() === before) {
+      if (performance.now() - start > 5000) throw new Error("the drag changed nothing");
+      await new Promise((go) => setTimeout(go));
+    }
     times.push(performance.now() - start);
   }
   return times;
@@ -35,7 +38,7 @@ DRAG = """async ([x, y]) => {
 
 def page():
     with tempfile.TemporaryDirectory() as name, chromium() as browser, served(site := Path(name)) as server:
-        main(["formula", FORMULA, "-o", graph := f"{name}/task.wg.json"])
+        main(["formula", FORMULA, "--set", "x=0.37", "a=2", "d=3", "-o", graph := f"{name}/task.wg.json"])
         main(["publish", graph, "-o", name, "--runtime", str(RUNTIME)])
         (site / "empty.html").write_text("<!doctype html><p>.")
         (site / "bare.html").write_text(BARE.replace("WHEEL", next(RUNTIME.glob("numpy-*.whl")).name))
@@ -47,7 +50,7 @@ def page():
             return tab, [tab.page.wait_for_function(sign, polling=100).json_value() / 1000 for sign in signs]
 
         rounds, live = [], "() => window.liveAt"
-        for _ in range(5):
+        for _ in range(3):
             rounds.append([])
             for name, *signs in (("empty.html", FIRST_PAINT), ("bare.html", live), ("index.html", FIRST_PAINT, live)):
                 tab, times = visit(name, *signs)
@@ -56,7 +59,7 @@ def page():
         empty, bare, picture, alive = zip(*rounds, strict=True)
         tab, _ = visit("index.html", live)
         size = sum((site / name[1:]).stat().st_size for name in {*server.asked} if not name.startswith("/runtime"))
-        tab.page.mouse.move(*(at := tab.place("1")))
+        tab.page.mouse.move(*(at := tab.place("0.37")))
         tab.page.mouse.down()
         tab.page.mouse.move(at[0] + 20, at[1])
         frames = [each * 0.06 for each in tab.page.evaluate(DRAG, at)]

@@ -253,7 +253,7 @@ class Commanding(Editing):
         for command in self.editor.commands:
             if command.title not in skipped and command.enabled():
                 self.try_command(command)
-                if self.session.document is not self.document:
+                if self.session.document is not self.document or command.title == "The whole course…":
                     self.graph_openers.add(command.title)
                 while sequel := next((title for title, other in waiting.items() if other.enabled()), None):
                     self.try_command(waiting.pop(sequel))

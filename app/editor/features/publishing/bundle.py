@@ -6,6 +6,7 @@ import importlib.util
 import io
 import zipfile
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import networkx
@@ -40,6 +41,7 @@ def _clear_cache(graph):
 """
 
 
+@cache
 def bundle(has_lessons: bool, has_tables: bool) -> bytes:
     libraries = _LIBRARIES | (_FOR_LESSONS if has_lessons else {}) | (_FOR_TABLES if has_tables else {})
     files = dict(_own_files()) | dict(_networkx())
