@@ -35,6 +35,8 @@ class Header:
     """In which a pass is shown, until the user chooses. Training and scoring each have their own."""
     curves: Curves = field(default_factory=dict)
     assignment: Assignment | None = None
+    warm_up: tuple[int, int] | None = None
+    """A digest of what was last trained, and the step from which machine code trains that."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,8 @@ from wiregrad.graph.weights_file import Weights
 
 FORMAT_VERSION = 1
 DTYPES = ("float64", "float32")
-_FILE_KEYS = ("wiregrad", "about", "dtype", "mode", "nodes", "loss", "optimizer", "step", "curves", "assignment")
+_FILE_KEYS: tuple[str, ...] = ("wiregrad", "about", "dtype", "mode", "nodes", "loss", "optimizer", "step", "curves", "assignment")
+_FILE_KEYS += ("warm_up",)
 _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "text", int: "a whole number"}
 _ABSENT = object()
 
@@ -125,7 +126,15 @@ def _read_header(content: dict[str, Any]) -> Header:
         about=_expect(content.get("about", ""), str, "'about'"),
         curves={name: _read_curve(name, entry) for name, entry in saved.items()},
         assignment=_read_assignment(content["assignment"]) if "assignment" in content else None,
+        warm_up=_read_warm_up(content["warm_up"]) if "warm_up" in content else None,
     )
+
+
+def _read_warm_up(entry: object) -> tuple[int, int]:
+    match entry:
+        case [int(digest), int(step)]:
+            return digest, step
+    raise WiregradError(f"'warm_up' must be two whole numbers, not {quote(entry)}")
 
 
 def _read_assignment(entry: object) -> Assignment:

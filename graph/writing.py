@@ -29,6 +29,7 @@ def dumps(document: Document, weights: WeightsFile | None = None) -> str:
         "loss": header.loss and _json(header.loss),
         "optimizer": _json(list(header.optimizer)),
         "step": header.step and _json(header.step),
+        "warm_up": header.warm_up and _json(header.warm_up),
         "curves": curves and _lines(curves, "{}", "  "),
     }
     return _lines([f'"{key}": {text}' for key, text in fields.items() if text], "{}", "") + "\n"

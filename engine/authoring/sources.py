@@ -179,4 +179,4 @@ def reset(document: Document) -> Edit:
             nodes[path] = at_start(node)
         elif node.traits.gives_rows and FITTED in node.settings:
             nodes[path] = replace(node, settings={key: s for key, s in node.settings.items() if key != FITTED})
-    return Edit(nodes, replace(document.header, step=0, curves={}))
+    return Edit(nodes, replace(document.header, step=0, curves={}, warm_up=None))

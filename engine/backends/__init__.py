@@ -1,1 +1,1 @@
-"""Compiles a training step for speed. What is here serves any back end."""
+"""Compiles a training step for speed. What is here serves both back ends."""

@@ -177,9 +177,21 @@ class Dataset:
 
     def batch(self, step: int) -> tuple[Array, Array]:
         """The rows for the update that follows `step` others. It depends on nothing else, so a run can resume."""
-        rows = self.places_in_batch(step)
-        x, y = self.x.take(rows, 0), self.y.take(rows, 0)
-        return varied(x, self.image_shape, self.flip, self.shift, (self.seed, step)) if self.is_varied else x, y
+        x, y = self.batches(step, 1)
+        return x[0], y[0]
+
+    def batches(self, step: int, most: int) -> tuple[Array, Array]:
+        """Those of up to `most` steps from this one on, stacked, as far as they have one size."""
+        places = [self.places_in_batch(step)]
+        while len(places) < most and len(rows := self.places_in_batch(step + len(places))) == len(places[0]):
+            places.append(rows)
+        x, y = self.x.take(stacked := np.array(places), 0), self.y.take(stacked, 0)
+        if self.is_varied:
+            x = np.array([self._varied(each, step + later) for later, each in enumerate(x)])
+        return x, y
+
+    def _varied(self, x: Array, step: int) -> Array:
+        return varied(x, self.image_shape, self.flip, self.shift, (self.seed, step))
 
     def places_in_batch(self, step: int) -> Array:
         epoch, number = divmod(step, self.steps_per_epoch)

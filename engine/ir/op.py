@@ -86,8 +86,6 @@ class Op:
     """The output for sums of inputs is the sum of the outputs."""
     answers: Answer | None = None
     """For a loss: what its first input predicts."""
-    on_floats: str = ""
-    """The kernel for Python's floats, with {0}, {1}… for the inputs. It may raise where NumPy gives inf or NaN."""
     ufunc: str = ""
     """The NumPy function that is its kernel, and that can write into a given array."""
 

@@ -26,7 +26,7 @@ def sigmoid(x: Array) -> Array:
 
 declare(Map(
     "relu", ("x",), "np.maximum(x, 0)", rules=(lambda g, out, x: where(x > 0, g, 0),),
-    decomposition=lambda x: apply("maximum", 0, x), on_floats="0.0 if {0} < 0.0 else {0}",
+    decomposition=lambda x: apply("maximum", 0, x),
     torch="torch.relu(x)", samples=ONE_INPUT,
     jax="jax.nn.relu(x)",
     category="Activations", title="ReLU", symbol="relu", formula="max(x, 0)", keywords="rectifier",
@@ -34,14 +34,14 @@ declare(Map(
 ))
 declare(Map(
     "tanh", ("x",), "np.tanh(x)", rules=(lambda g, out, x: g * (1 - out * out),),
-    primitive="map", on_floats="math.tanh({0})", ufunc="tanh",
+    primitive="map", ufunc="tanh",
     torch="torch.tanh(x)", samples=ONE_INPUT,
     category="Activations", title="Tanh", symbol="tanh", formula="tanh(x)",
     help="Squashes any number to between −1 and 1.",
 ))
 declare(Map(
     "sigmoid", ("x",), "sigmoid(x)", rules=(lambda g, out, x: g * (out * (1 - out)),),
-    decomposition=lambda x: apply("div", 1, 1 + exp(-x)), on_floats="1.0 / (1.0 + math.exp(-{0}))",
+    decomposition=lambda x: apply("div", 1, 1 + exp(-x)),
     torch="torch.sigmoid(x)", samples=ONE_INPUT,
     jax="jax.nn.sigmoid(x)",
     category="Activations", title="Sigmoid", symbol="σ", formula="1 / (1 + exp(−x))", keywords="logistic",

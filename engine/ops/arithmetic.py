@@ -18,7 +18,7 @@ from wiregrad.graph.errors import WiregradError, counted
 declare(Map(
     "add", ("a", "b"), "a + b",
     rules=(lambda g, out, a, b: g, lambda g, out, a, b: g),
-    primitive="map", on_floats="{0} + {1}", ufunc="add", is_linear=True,
+    primitive="map", ufunc="add", is_linear=True,
     torch="a + b", samples=TWO_INPUTS,
     category="Arithmetic", title="Add", symbol="+", formula="a + b", keywords="plus",
     help="Adds. Each input gets the gradient as it came, summed if that input was broadcast.",
@@ -26,7 +26,7 @@ declare(Map(
 declare(Map(
     "sub", ("a", "b"), "a - b",
     rules=(lambda g, out, a, b: g, lambda g, out, a, b: -g),
-    primitive="map", on_floats="{0} - {1}", ufunc="subtract", is_linear=True,
+    primitive="map", ufunc="subtract", is_linear=True,
     torch="a - b", samples=TWO_INPUTS,
     category="Arithmetic", title="Subtract", symbol="−", formula="a − b", keywords="minus - difference",
     help="Subtracts b from a.",
@@ -34,7 +34,7 @@ declare(Map(
 declare(Map(
     "mul", ("a", "b"), "a * b",
     rules=(lambda g, out, a, b: g * b, lambda g, out, a, b: g * a),
-    primitive="map", on_floats="{0} * {1}", ufunc="multiply",
+    primitive="map", ufunc="multiply",
     torch="a * b", samples=TWO_INPUTS,
     category="Arithmetic", title="Multiply", symbol="×", formula="a · b", keywords="times * product",
     help="Multiplies, element by element. Each input's gradient is scaled by the other input.",
@@ -42,7 +42,7 @@ declare(Map(
 declare(Map(
     "div", ("a", "b"), "a / b",
     rules=(lambda g, out, a, b: g / b, lambda g, out, a, b: -g * (out / b)),
-    primitive="map", on_floats="{0} / {1}", ufunc="divide",
+    primitive="map", ufunc="divide",
     torch="a / b", samples=TWO_INPUTS,
     category="Arithmetic", title="Divide", symbol="÷", formula="a / b", keywords="/ ratio",
     help="Divides a by b.",
@@ -50,7 +50,7 @@ declare(Map(
 declare(Map(
     "maximum", ("a", "b"), "np.maximum(a, b)",
     rules=(lambda g, out, a, b: where(a < b, 0, g), lambda g, out, a, b: where(a < b, g, 0)),
-    primitive="map", on_floats="{0} if {0} >= {1} or {0} != {0} else {1}",
+    primitive="map",
     torch="torch.where((a < b) | b.isnan(), b, a)", samples=TWO_INPUTS,
     jax="jnp.where((a < b) | jnp.isnan(b), b, a)",
     category="Arithmetic", title="Maximum", symbol="max", formula="max(a, b)", keywords="larger",
@@ -59,7 +59,7 @@ declare(Map(
 declare(Map(
     "minimum", ("a", "b"), "np.minimum(a, b)",
     rules=(lambda g, out, a, b: where(a < b, g, 0), lambda g, out, a, b: where(a < b, 0, g)),
-    primitive="map", on_floats="{0} if {0} <= {1} or {0} != {0} else {1}",
+    primitive="map",
     torch="torch.where((a < b) | a.isnan(), a, b)", samples=TWO_INPUTS,
     jax="jnp.where((a < b) | jnp.isnan(a), a, b)",
     category="Arithmetic", title="Minimum", symbol="min", formula="min(a, b)", keywords="smaller",
@@ -90,7 +90,7 @@ declare(Map(
         lambda g, out, a, b: g * apply("base_slope", a, b),
         lambda g, out, a, b: g * apply("exponent_slope", a, b),
     ),
-    primitive="map", on_floats="math.pow({0}, {1})",
+    primitive="map",
     torch="a ** b", samples=(*_POWERS, sample((3,), [2, 3, 0])),
     jax="jnp.where((a == 0) & (b == 0), 1, a) ** b",
     category="Arithmetic", title="Power", symbol="^", formula="a ^ b", keywords="** exponent",
@@ -99,7 +99,6 @@ declare(Map(
 declare(Map(
     "base_slope", ("a", "b"), "base_slope(a, b)",
     rules=(lambda g, out, a, b: g * where(b, b * apply("base_slope", a, b - 1), 0), _mixed_slope),
-    on_floats="{1} * math.pow({0}, {1} - 1.0) if {1} else 0.0",
     samples=_POWERS,
 ))
 declare(Map(

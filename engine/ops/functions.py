@@ -15,21 +15,21 @@ from wiregrad.graph.errors import WiregradError
 
 declare(Map(
     "neg", ("x",), "-x", rules=(lambda g, out, x: -g,),
-    primitive="map", on_floats="-{0}", ufunc="negative", is_linear=True,
+    primitive="map", ufunc="negative", is_linear=True,
     torch="-x", samples=ONE_INPUT,
     category="Functions", title="Negate", symbol="−x", formula="−x", keywords="minus",
     help="Changes the sign.",
 ))
 declare(Map(
     "reciprocal", ("x",), "1 / x", rules=(lambda g, out, x: -g * (out * out),),
-    decomposition=lambda x: apply("div", 1, x), on_floats="1.0 / {0}",
+    decomposition=lambda x: apply("div", 1, x),
     torch="1 / x", samples=ONE_INPUT,
     category="Functions", title="Reciprocal", symbol="1/x", formula="1 / x", keywords="inverse",
     help="One divided by x.",
 ))
 declare(Map(
     "abs", ("x",), "np.abs(x)", rules=(lambda g, out, x: where(x < 0, -g, g),),
-    decomposition=lambda x: where(x < 0, -x, x), on_floats="abs({0})",
+    decomposition=lambda x: where(x < 0, -x, x),
     torch="torch.where(x < 0, -x, x)", samples=ONE_INPUT,
     jax="jnp.where(x < 0, -x, x)",
     category="Functions", title="Absolute value", symbol="|x|", formula="|x|", keywords="magnitude",
@@ -37,42 +37,42 @@ declare(Map(
 ))
 declare(Map(
     "square", ("x",), "np.square(x)", rules=(lambda g, out, x: g * (2 * x),),
-    decomposition=lambda x: x * x, on_floats="{0} * {0}", ufunc="square",
+    decomposition=lambda x: x * x, ufunc="square",
     torch="torch.square(x)", samples=ONE_INPUT,
     category="Functions", title="Square", symbol="x²", formula="x²",
     help="x times itself.",
 ))
 declare(Map(
     "sqrt", ("x",), "np.sqrt(x)", rules=(lambda g, out, x: g / (2 * out),),
-    primitive="map", on_floats="math.sqrt({0})", ufunc="sqrt",
+    primitive="map", ufunc="sqrt",
     torch="torch.sqrt(x)", samples=ONE_POSITIVE_INPUT,
     category="Functions", title="Square root", symbol="√", formula="√x",
     help="The square root; NaN for a negative x.",
 ))
 exp = declare(Map(
     "exp", ("x",), "np.exp(x)", rules=(lambda g, out, x: g * out,),
-    primitive="map", on_floats="math.exp({0})", ufunc="exp",
+    primitive="map", ufunc="exp",
     torch="torch.exp(x)", samples=ONE_INPUT,
     category="Functions", title="Exponential", symbol="exp", formula="exp(x)",
     help="e to the power x, which is its own slope.",
 ))
 declare(Map(
     "log", ("x",), "np.log(x)", rules=(lambda g, out, x: g / x,),
-    primitive="map", on_floats="math.log({0})", ufunc="log",
+    primitive="map", ufunc="log",
     torch="torch.log(x)", samples=ONE_POSITIVE_INPUT,
     category="Functions", title="Logarithm", symbol="log", formula="log(x)", keywords="ln natural",
     help="The natural logarithm; −inf at 0 and NaN below.",
 ))
 declare(Map(
     "sin", ("x",), "np.sin(x)", rules=(lambda g, out, x: g * apply("cos", x),),
-    primitive="map", on_floats="math.sin({0})", ufunc="sin",
+    primitive="map", ufunc="sin",
     torch="torch.sin(x)", samples=ONE_INPUT,
     category="Functions", title="Sine", symbol="sin", formula="sin(x)",
     help="The sine of an angle in radians.",
 ))
 declare(Map(
     "cos", ("x",), "np.cos(x)", rules=(lambda g, out, x: -g * apply("sin", x),),
-    primitive="map", on_floats="math.cos({0})", ufunc="cos",
+    primitive="map", ufunc="cos",
     torch="torch.cos(x)", samples=ONE_INPUT,
     category="Functions", title="Cosine", symbol="cos", formula="cos(x)",
     help="The cosine of an angle in radians.",
@@ -80,19 +80,19 @@ declare(Map(
 
 
 declare(Map(
-    "atan", ("x",), "np.arctan(x)", rules=(lambda g, out, x: g / (1 + x * x),), on_floats="math.atan({0})",
+    "atan", ("x",), "np.arctan(x)", rules=(lambda g, out, x: g / (1 + x * x),),
     ufunc="arctan", torch="torch.atan(x)", samples=ONE_INPUT,
     category="Functions", title="Arctangent", symbol="atan", formula="atan(x)", keywords="arctan angle",
     help="The angle, in radians, whose tangent is x.",
 ))
 declare(Map(
-    "log1p", ("x",), "np.log1p(x)", rules=(lambda g, out, x: g / (1 + x),), on_floats="math.log1p({0})",
+    "log1p", ("x",), "np.log1p(x)", rules=(lambda g, out, x: g / (1 + x),),
     ufunc="log1p", torch="torch.log1p(x)", samples=ONE_POSITIVE_INPUT,
     category="Functions", title="Logarithm of 1 + x", symbol="log1p", formula="log(1 + x)",
     help="Accurate even where x is so small that 1 + x rounds to 1.",
 ))
 declare(Map(
-    "expm1", ("x",), "np.expm1(x)", rules=(lambda g, out, x: g * exp(x),), on_floats="math.expm1({0})",
+    "expm1", ("x",), "np.expm1(x)", rules=(lambda g, out, x: g * exp(x),),
     ufunc="expm1", torch="torch.expm1(x)", samples=ONE_INPUT,
     category="Functions", title="Exponential less 1", symbol="expm1", formula="exp(x) − 1",
     help="Accurate even where x is so small that exp(x) rounds to 1.",
@@ -132,7 +132,7 @@ def erf(x: Array) -> Array:
 
 declare(Map(
     "erf", ("x",), "erf(x)", rules=(lambda g, out, x: g * (2 / math.sqrt(math.pi) * exp(-(x * x))),),
-    primitive="map", on_floats="math.erf({0})",
+    primitive="map",
     torch="torch.erf(x)", samples=ONE_INPUT,
     jax="jax.lax.erf(x)",
     category="Functions", title="Error function", symbol="erf", formula="2/√π · ∫₀ˣ exp(−t²) dt",

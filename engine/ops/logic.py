@@ -27,7 +27,7 @@ for _name, _sign, _symbol, _title, _words in (
     ("not_equal", "!=", "≠", "Not equal", "other than"),
 ):
     declare(Map(
-        _name, ("a", "b"), f"a {_sign} b", dtype="bool", primitive="map", on_floats=f"{{0}} {_sign} {{1}}",
+        _name, ("a", "b"), f"a {_sign} b", dtype="bool", primitive="map",
         jax=f"(a {_sign} b).astype(a.dtype)",
         torch=f"(a {_sign} b).to(a.dtype)", samples=TWO_INPUTS,
         category="Logic", title=_title, symbol=_symbol, formula=f"a {_symbol} b", keywords="compare",
@@ -40,7 +40,7 @@ where = declare(Map(
         lambda g, out, condition, a, b: apply("where", condition, g, 0),
         lambda g, out, condition, a, b: apply("where", condition, 0, g),
     ),
-    primitive="map", on_floats="{1} if {0} else {2}", dtype="same", uncast=("condition",),
+    primitive="map", dtype="same", uncast=("condition",),
     torch="torch.where(condition != 0, a, b)",
     samples=(sample([1, 0, -2], (2, 3), ()), sample(0, (3,), (3,)), sample([[1], [0]], (3,), (1, 1))),
     category="Logic", title="Where", symbol="?", formula="a where condition ≠ 0, else b", keywords="select mask",
@@ -81,9 +81,9 @@ identity = declare(Map(
 # Truth values for the masks in derivative rules.
 declare(Map(
     "is_less", ("a", "b"), "a < b",
-    primitive="map", on_floats="{0} < {1}", dtype="bool", torch="a < b",
+    primitive="map", dtype="bool", torch="a < b",
 ))
 declare(Map(
     "is_greater", ("a", "b"), "a > b",
-    primitive="map", on_floats="{0} > {1}", dtype="bool", torch="a > b",
+    primitive="map", dtype="bool", torch="a > b",
 ))

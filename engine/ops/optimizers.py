@@ -18,6 +18,8 @@ from wiregrad.graph.training_settings import FROZEN, OPTIMIZER, inherited
 
 Memory = dict[str, Any]
 """What a rule remembers from step to step. It starts empty. A rule replaces entries, and changes no array in place."""
+COUNT = "count"
+"""The one entry that is a whole number, and no array."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ class Rule:
     settings: tuple[Setting, ...]
     apply: Callable[..., Array]
     """Gives the next d. Besides d and its settings, it may ask by name for the weight `w`, for its `memory`, for
-    the number of updates made before this `step`, or for the `total` norm of all trained weights' gradients. Exports
-    carry its source, for PyTorch and JAX arrays too."""
+    the number of updates made before this `step`, or for the `total` norm of all trained weights' gradients. One
+    that asks for either of the last two only scales d. Exports carry its source, for PyTorch and JAX arrays too."""
     formula: Callable[..., str]
     by_element: bool = True
     """Whether each number's result depends on that number alone, so that weights may be updated in any batches."""

@@ -68,7 +68,7 @@ def avg_pool(image: Array, **window: Any) -> Array:
 def first_in_window(image: Array, largest: Array, **window: Any) -> list[Array]:
     """For each cell of a window: in which windows it is the first of the largest pixels."""
     cells, marks = window_pixels(image, -np.inf, **window)[0], []
-    are_real = window_pixels(np.ones_like(image[:1, :1], bool), False, **window)[0]
+    are_real = window_pixels(np.ones((1, 1, *image.shape[2:]), bool), False, **window)[0]
     still_open = np.ones_like(largest, bool)
     for pixels, is_real in zip(cells, are_real, strict=True):
         mark = still_open & ((pixels == largest) | np.isnan(pixels))

@@ -26,9 +26,9 @@ def cores() -> int:
 @contextmanager
 def managed(most: int | None = None) -> Iterator[None]:
     """Within it `suit` chooses the count, from 1 up to the one that was in force. That one holds again afterwards."""
-    allowed = _ceilings[-1] if _ceilings else in_force()
+    ceiling = _ceilings[-1] if _ceilings else in_force()
     with _libraries().limit(limits=1):
-        _ceilings.append(min(allowed, most or allowed))
+        _ceilings.append(min(ceiling, most or ceiling))
         try:
             yield
         finally:
@@ -36,10 +36,15 @@ def managed(most: int | None = None) -> Iterator[None]:
 
 
 def suit(block: Block) -> None:
-    if (allowed := min(_ceilings, default=1)) > 1:
+    if (ceiling := min(_ceilings, default=1)) > 1:
         work = work_of(block)
         wanted = work.multiply_adds // max(work.products, 1) // _MULTIPLY_ADDS_A_THREAD
-        _libraries().limit(limits=min(allowed, max(wanted, 1)))
+        _libraries().limit(limits=min(ceiling, max(wanted, 1)))
+
+
+def allowed() -> int:
+    """How many threads any work may use."""
+    return min(_ceilings[-1] if _ceilings else in_force(), cores())
 
 
 def in_force() -> int:

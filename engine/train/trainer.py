@@ -2,14 +2,18 @@
 
 import logging
 import math
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from wiregrad.engine.authoring import sources
+from wiregrad.engine.backends.native import jit
+from wiregrad.engine.backends.native.steps import MOST_STEPS, Job, Shapes, Steps
 from wiregrad.engine.backends.numpy import compile_step
 from wiregrad.engine.data.settings import FITTED
 from wiregrad.engine.ir.program import Var
@@ -22,6 +26,7 @@ from wiregrad.engine.run.interpret import Run
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.objectives import training_block
 from wiregrad.engine.train.updating import NotFinite, Updater
+from wiregrad.engine.train.warm_up import WarmUp
 from wiregrad.graph.arrays import Array, frozen_array
 from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.curves import Curves
@@ -31,6 +36,7 @@ from wiregrad.graph.node import Node, node_of
 
 _faults = logging.getLogger("wiregrad.faults")
 _updates = logging.getLogger("wiregrad.updates")
+_SECONDS_TO_WAIT = 0.02
 
 
 class TrainingStopped(WiregradError):
@@ -51,6 +57,7 @@ class Snapshot:
     states: Mapping[str, Mapping[str, Array]]
     fitted: Mapping[str, Any]
     """For each dataset, the preprocessing that the weights have learned to expect."""
+    warm_up: tuple[int, int] | None = None
     curves: Curves | None = None
     """With None, the document keeps its own."""
 
@@ -70,7 +77,7 @@ class Snapshot:
             if node.settings.get(FITTED) != fitted:
                 nodes[path] = replace(node, settings={**node.settings, FITTED: fitted})
         curves = document.header.curves if self.curves is None else self.curves
-        return Edit(nodes, replace(document.header, step=self.step, curves=curves))
+        return Edit(nodes, replace(document.header, step=self.step, curves=curves, warm_up=self.warm_up))
 
     def applied_to(self, document: Document) -> Document:
         (twin := document.copy()).apply(self.edit(document))
@@ -85,7 +92,9 @@ class Trainer:
         self, document: Document, compiled: bool = True, threads: bool = True, lowered: Lowered | None = None
     ) -> None:
         self._document = document = document.copy()
-        self.steps_done = document.header.step
+        self._clock = np.array([document.header.step], np.int64)
+        self.seconds_compiling = 0.0
+        """That steps have had to wait."""
         self.is_logged = True
         """Off for steps that are only tried, and never reach the user's graph."""
         self._lowered = lowered = lowered or lower(document)
@@ -101,7 +110,7 @@ class Trainer:
         values = {path: self._arguments[var] for path, var in self._weights.items()}
         self._updater = Updater(values, chains, {path: nodes[path].state for path in values})
         self._arguments |= {var: self._updater.weights[path] for path, var in self._weights.items()}
-        self._states = {path: np.array(self._arguments[var]) for path, var in states.items()}
+        self._states = {path: np.array(self._arguments[var], order="C") for path, var in states.items()}
         self._next_states = {path: np.empty_like(value) for path, value in self._states.items()}
         self._arguments |= {var: self._states[path] for path, var in states.items()}
         self._buffers = [*self._updater.gradients, *self._next_states.values()]
@@ -122,8 +131,19 @@ class Trainer:
                 arguments=self._varying,
                 buffers=self._buffers,
                 dtype=lowered.dtype,
-                threads=threads,
             )
+        self._warm_up: WarmUp | None = None
+        self._native: Steps | None = None
+        if compiled and jit.is_installed():
+            changing = [*self._weights.values()], [*states.values()], lowered.program.key, self._varying[1:]
+            job = Job(self._block, lowered.dtype, self._arguments, *changing, self._buffers, self._updater.groups, self._clock)
+            count = blas.allowed() if threads else 1
+            self._warm_up = WarmUp(job, document.header, partial(_batch_shapes, lowered), count)
+
+    @property
+    def steps_done(self) -> int:
+        done: int = self._clock.item()
+        return done
 
     @property
     def has_weights(self) -> bool:
@@ -151,32 +171,61 @@ class Trainer:
             given += self._lowered.rows(feed, *feed.dataset.batch(step)).values()
         self._given = given
         if self._compiled:
-            # Python's floats raise where NumPy gives inf. And for a real fault, the interpreter knows the node.
+            # For a fault, the interpreter knows the node.
             with suppress(Exception):
                 return float(self._compiled(*given))
         return self._interpret()
 
-    @np.errstate(all="ignore")
     def step(self) -> float:
         """Update every weight and state once, or none. Returns the loss from before."""
+        return self.steps(1, patience=None)[0]
+
+    def steps(self, most: int, patience: float | None = _SECONDS_TO_WAIT) -> list[float]:
+        """Up to so many, as far as they take only a moment. None at all if the compiler takes longer than `patience`."""
+        logged = self.is_logged and _updates.isEnabledFor(logging.DEBUG)
+        before = {path: weight.copy() for path, weight in self._updater.weights.items()} if logged else {}
+        losses = self._native_steps(1 if logged else most, patience)
+        for path, old in before.items() if losses else ():
+            facts = {"path": path, "step": self.steps_done, "old": old, "delta": self._updater.weights[path] - old}
+            _updates.debug("step %(step)d: %(path)s was %(old)s, and changes by %(delta)s", facts, extra=facts)
+        return losses
+
+    def _native_steps(self, most: int, patience: float | None) -> list[float]:
+        """NumPy takes those of the warm-up, and one that machine code has refused. It can name the fault."""
+        if not (warm_up := self._warm_up):
+            return [self._numpy_step()]
+        if not self._native:
+            if self.steps_done < warm_up.end:
+                loss = self._numpy_step()
+                warm_up.note_step(self.steps_done)
+                return [loss]
+            began, self._native = time.perf_counter(), warm_up.compiled(patience)
+            self.seconds_compiling += time.perf_counter() - began
+            if not self._native:
+                return []
+        count, batches = min(most, warm_up.steps_a_run, MOST_STEPS), list[Array]()
+        for feed in self._feeds:
+            batches += self._lowered.rows(feed, *feed.dataset.batches(self.steps_done, count)).values()
+            count = len(batches[-1])
+        return self._native.run(count, batches, self._updater.lend) or [self._numpy_step()]
+
+    @np.errstate(all="ignore")
+    def _numpy_step(self) -> float:
+        if self._native:
+            self._native.give_back()
         loss = self._compute(self.steps_done)
         if not math.isfinite(loss):
             raise self._not_finite(f"the loss is {loss}", str(self._document.header.loss))
         for path, value in self._next_states.items():
             if not np.isfinite(value).all():
                 raise self._not_finite(f"the update of '{path}' is not finite", path)
-        logged = self.is_logged and _updates.isEnabledFor(logging.DEBUG)
-        before = {path: weight.copy() for path, weight in self._updater.weights.items()} if logged else {}
         try:
             self._updater.update(self.steps_done)
         except NotFinite as fault:
             raise self._not_finite(f"the update of '{fault.path}' is not finite", fault.path) from None
         for path, value in self._next_states.items():
             self._states[path][...] = value
-        self.steps_done += 1
-        for path, old in before.items():
-            facts = {"path": path, "step": self.steps_done, "old": old, "delta": self._updater.weights[path] - old}
-            _updates.debug("step %(step)d: %(path)s was %(old)s, and changes by %(delta)s", facts, extra=facts)
+        self._clock += 1
         return loss
 
     def _step_arguments(self) -> dict[Var, Any]:
@@ -192,17 +241,26 @@ class Trainer:
         return float(run.results[0])
 
     def snapshot(self) -> Snapshot:
+        if self._native:
+            self._native.give_back()
         memories = self._updater.states()  # First, because that frees the room which the copies take.
         weights = {path: frozen_array(weight) for path, weight in (self._updater.weights | self._states).items()}
         states = {path: self._starts[path] | memories.get(path, {}) for path in weights}
         fitted = {path: feed.dataset.fitted for path, feed in self._lowered.datasets.items()}
-        return Snapshot(self.steps_done, weights, states, fitted)
+        return Snapshot(self.steps_done, weights, states, fitted, self._warm_up.record(self.steps_done) if self._warm_up else None)
 
     def _not_finite(self, symptom: str, path: str) -> TrainingStopped:
         """Go through the step again, on the same batch, to find where the trouble began."""
         first = Trace(Plan(self._document, self._lowered), self._document, self._step_arguments()).first_non_finite
         cause = f"{symptom}; it began at {fault_text(first.path, first.message)}" if first else symptom
         return TrainingStopped(self.steps_done + 1, cause, first.path if first else node_of(path))
+
+
+def _batch_shapes(lowered: Lowered) -> list[list[Shapes]]:
+    """For each dataset, those of its first batch and of its last."""
+    datasets = (feed.dataset for feed in lowered.datasets.values())
+    ends = ([dataset.batch(step) for step in (0, dataset.steps_per_epoch - 1)] for dataset in datasets)
+    return [[*dict.fromkeys((x.shape, y.shape) for x, y in batches)] for batches in ends]
 
 
 def _start(node: Node) -> dict[str, Array]:

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from wiregrad.engine.ops.optimizers import Link, Memory, needs_total, total_norm
+from wiregrad.engine.backends.native.update import Group
+from wiregrad.engine.ops.optimizers import COUNT, Link, Memory, needs_total, total_norm
 from wiregrad.graph.arrays import Array, freeze, frozen_array, is_large
 
 # A small network's update costs NumPy calls, not arithmetic, so its weights are updated as one flat array. A large
 # one costs memory traffic, so that array is cut into runs that stay in the cache while a whole chain works on them.
 _RUN = 32_768
-_COUNT = "count"
 
 
 class NotFinite(Exception):
@@ -33,7 +33,7 @@ class Updater:
         memories = [_recalled(chains[path], states[path], weights[path].shape) for path in weights]
         for index, path in enumerate(weights):
             rules = [(link.key, link.settings) for link in chains[path]]
-            kept = [(sorted(memory), memory.get(_COUNT)) for memory in memories[index]]
+            kept = [(sorted(memory), memory.get(COUNT)) for memory in memories[index]]
             alone = weights[path].size > _RUN or not all(link.rule.by_element for link in chains[path])
             together.setdefault(index if alone else repr((rules, kept)), []).append(index)
         arrays = list(weights.values())
@@ -53,6 +53,14 @@ class Updater:
             for i, view in zip(batch.indices, batch.split(batch.gradient), strict=True)
         }
         self.gradients = [views[index] for index in range(len(self._paths))]
+
+    @property
+    def groups(self) -> list[Group]:
+        return [Group(batch.flat, batch.gradient, batch.chain) for batch in self._batches]
+
+    def lend(self) -> list[list[Memory]]:
+        """What each group's rules remember, for machine code to update in its place."""
+        return [batch.lend() for batch in self._batches]
 
     def update(self, step: int) -> None:
         total = total_norm(batch.gradient for batch in self._batches) if self._needs_total else 0.0
@@ -77,11 +85,11 @@ def _recalled(chain: list[Link], state: Mapping[str, Array], shape: tuple[int, .
     memories = []
     for link in chain:
         saved = {key.partition(".")[2]: array for key, array in state.items() if key.partition(".")[0] == link.key}
-        count = saved.pop(_COUNT, None)
+        count = saved.pop(COUNT, None)
         fits = all(array.shape == shape for array in saved.values())
         memory: Memory = dict(saved) if fits else {}
         if fits and count is not None and count.ndim == 0 and 0 <= count < 2**53:
-            memory[_COUNT] = int(count)
+            memory[COUNT] = int(count)
         memories.append(memory)
     return memories
 
@@ -110,14 +118,14 @@ class _Batch:
     def __init__(
         self, indices: list[int], weights: list[Array], chain: list[Link], memories: list[list[Memory]]
     ) -> None:
-        self.indices, self._chain = indices, chain
+        self.indices, self.chain = indices, chain
         self._shapes = [weight.shape for weight in weights]
         self.flat = np.concatenate(weights, axis=None)
         self.gradient = np.empty_like(self.flat)
         self._rules = [_bound(link) for link in chain]
         self._is_one_run = self.flat.size <= _RUN or not all(link.rule.by_element for link in chain)
         self._memories: list[Memory] = [
-            {name: kept if name == _COUNT else self._joined(memories, number, name) for name, kept in memory.items()}
+            {name: kept if name == COUNT else self._joined(memories, number, name) for name, kept in memory.items()}
             for number, memory in enumerate(memories[0])
         ]
         self._spare: list[Memory] = [{} for _ in chain]
@@ -138,7 +146,7 @@ class _Batch:
             self._spare = list(map(dict, self._memories))
             return self._propose(self.gradient, self.flat, self._spare, step, total)
         self._spare = [
-            {name: kept for name, kept in memory.items() if name != _COUNT and kept.flags.writeable}
+            {name: kept for name, kept in memory.items() if name != COUNT and kept.flags.writeable}
             for memory in self._spare
         ]
         runs = (slice(start, start + _RUN) for start in range(0, self.flat.size, _RUN))
@@ -146,12 +154,12 @@ class _Batch:
 
     def _prepare_run(self, run: slice, step: int, total: float) -> bool:
         memories = [
-            {name: kept if name == _COUNT else kept[run] for name, kept in memory.items()} for memory in self._memories
+            {name: kept if name == COUNT else kept[run] for name, kept in memory.items()} for memory in self._memories
         ]
         is_finite = self._propose(self.gradient[run], self.flat[run], memories, step, total)
         for whole, memory in zip(self._spare, memories, strict=True):
             for name, kept in memory.items():
-                if name == _COUNT:
+                if name == COUNT:
                     whole[name] = kept
                     continue
                 if name not in whole:
@@ -171,12 +179,15 @@ class _Batch:
         self.flat[...] = self.gradient
         self._memories, self._spare = self._spare, self._memories
 
+    def lend(self) -> list[Memory]:
+        self._spare = [{} for _ in self.chain]
+        return self._memories
+
     def states(self) -> list[dict[str, Array]]:
-        self._spare = [{} for _ in self._chain]
         states: list[dict[str, Array]] = [{} for _ in self.indices]
-        for link, memory in zip(self._chain, self._memories, strict=True):
+        for link, memory in zip(self.chain, self.lend(), strict=True):
             for name, kept in memory.items():
-                parts = [np.array(kept)] * len(states) if name == _COUNT else self.split(freeze(kept))
+                parts = [np.array(kept)] * len(states) if name == COUNT else self.split(freeze(kept))
                 for state, part in zip(states, parts, strict=True):
                     state[f"{link.key}.{name}"] = part if is_large(part) else frozen_array(part)
         return states

@@ -15,7 +15,7 @@ from wiregrad.api import opened
 from wiregrad.engine.authoring import catalog
 from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.autodiff.reverse import differentiate
-from wiregrad.engine.backends.numpy.optimise import optimise
+from wiregrad.engine.backends.numpy.rewrite import NumPyOptimiser
 from wiregrad.engine.export import TARGETS
 from wiregrad.engine.ir.op import Map, Op
 from wiregrad.engine.ir.program import Block
@@ -70,10 +70,6 @@ def broken_claims(step, kernel, operands, dtype):
         claims["elementwise"] = np.allclose(kernel(*last), np.ravel(result)[-1:], rtol=1e-5, equal_nan=True)
     if declared.ufunc:
         claims["ufunc"] = gives(getattr(np, declared.ufunc)(*operands))
-    if declared.on_floats and not np.ndim(result) and np.isfinite(result):
-        claims["on_floats"] = gives(
-            eval(declared.on_floats.format(*(f"float('{float(x)}')" for x in operands)), {"math": math})
-        )
     if declared.is_linear:
         claims["is_linear"] = gives(kernel(*(x * 4 for x in operands)) / 4)
     if declared.decomposition and np.isfinite(result).all():
@@ -94,7 +90,7 @@ def watched(graph):
         return kernel(*operands)
 
     both = differentiate(lowered.block, weights, lowered.dtype.itemsize)[0]
-    fast = optimise(prune(both), [*weights, lowered.program.key], lowered.dtype.name)
+    fast = NumPyOptimiser(lowered.dtype.name).optimised(prune(both), [*weights, lowered.program.key])
     blocks = [both, Block(both.params, (*fast.setup.steps, *fast.step.steps), ())]
     if weights and lowered.dtype == np.float64 and not lowered.datasets:
         blocks.append(differentiate(next_order(lowered.block, weights), weights, 8)[0])

@@ -1,15 +1,13 @@
 """Compiles a training step to straight NumPy. Whatever that code cannot do, the interpreter does in its place."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.backends.numpy.optimise import optimise
+from wiregrad.engine.backends.numpy.rewrite import NumPyOptimiser
 from wiregrad.engine.backends.numpy.source import Printer
-from wiregrad.engine.backends.numpy.threads import spare_cores, together
 from wiregrad.engine.ir.kernels import HELPERS
 from wiregrad.engine.ir.program import Block, Branch, Call, Loop, Var
 from wiregrad.engine.run.interpret import Run
@@ -27,24 +25,23 @@ def compile_step(
     arguments: Sequence[Var],
     buffers: Sequence[Array],
     dtype: np.dtype[Any],
-    threads: bool = True,
 ) -> Callable[..., Any] | None:
     """A function of the `arguments` that returns the block's first result and writes the others into `buffers`.
 
     It reads the `weights` from their arrays in `values`, which must change in place, and takes all other values as
-    fixed. It may raise where the interpreter would not. None if the block cannot be compiled.
+    fixed. Where it raises, the interpreter can name the node. None if the block cannot be compiled.
     """
     if _depth(block) > _DEEPEST:
         return None
     _keep_freed_memory()
-    program = optimise(block, [*weights, *arguments], dtype.name)
+    program = NumPyOptimiser(dtype.name).optimised(block, [*weights, *arguments])
     setup = Run(program.setup, values)
     if setup.failures:
         return None
     constants = dict(zip(program.setup.results, setup.results, strict=True))
-    printer = Printer(dtype, constants, cache(spare_cores) if threads else lambda: False)
+    printer = Printer(dtype, constants)
     source = printer.function(program.step, arguments, {var: values[var] for var in weights}, buffers)
-    names = {"np": np, "math": math, "float64": np.float64, "together": together, **HELPERS, **printer.globals}
+    names = {"np": np, **HELPERS, **printer.globals}
     exec(compile(source, "<training step>", "exec"), names)
     step: Callable[..., Any] = names["step"]
     return step

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.backends.numpy.threads import in_waves
 from wiregrad.engine.ir.kernels import kernel_source
 from wiregrad.engine.ir.op import Op
 from wiregrad.engine.ir.program import Apply, Block, Branch, Loop, Step, Var
@@ -20,15 +19,13 @@ _LARGE = 1 << 12
 
 
 class Printer:
-    def __init__(self, dtype: np.dtype[Any], constants: Mapping[Var, Any], has_spare_cores: Callable[[], bool]) -> None:
+    def __init__(self, dtype: np.dtype[Any], constants: Mapping[Var, Any]) -> None:
         self.globals: dict[str, Any] = {}
-        self._dtype, self._constants, self._has_spare_cores = dtype, constants, has_spare_cores
+        self._dtype, self._constants = dtype, constants
         self._lines: list[str] = []
         self._depth = 1
         self._numbers = count()
         self._arrays: dict[Var, str] = {}
-        self._floats: dict[Var, str] = {}
-        """A scalar may have a name as a Python float, as a NumPy value, or both."""
 
     def function(
         self, block: Block, arguments: Sequence[Var], weights: Mapping[Var, Any], buffers: Sequence[Any]
@@ -43,8 +40,8 @@ class Printer:
         self._steps(block, into)
         for var, target in zip(block.results[1:], targets, strict=True):
             if self._arrays.get(var) != target:
-                self._write(f"{target}[...] = {self._floats.get(var) or self._array(var)}")
-        self._write(f"return {self._floats.get(block.results[0]) or self._array(block.results[0])}")
+                self._write(f"{target}[...] = {self._array(var)}")
+        self._write(f"return {self._array(block.results[0])}")
         return "\n".join([f"def step({', '.join(names)}):", *self._lines])
 
     def _write(self, line: str) -> None:
@@ -59,68 +56,44 @@ class Printer:
         return spare.pop() if spare else f"v{next(self._numbers)}"
 
     def _name(self, var: Var, spare: list[str]) -> str:
-        self._floats.pop(var, None)
         self._arrays[var] = self._fresh(spare)
         return self._arrays[var]
 
     def _array(self, var: Var) -> str:
         if var in self._arrays:
             return self._arrays[var]
-        if var in self._floats and var not in self._constants:
-            return f"float64({self._floats[var]})"
         value = self._constants[var]
         # NumPy would convert a Python number anew at each call.
         self._arrays[var] = self._global(np.array(value, self._dtype) if type(value) is float else value)
         return self._arrays[var]
 
-    def _float(self, var: Var, spare: list[str]) -> str:
-        if var not in self._floats and var in self._constants:
-            number = float(self._constants[var])
-            self._floats[var] = f"({number!r})" if math.isfinite(number) else self._global(number)
-        elif var not in self._floats:
-            self._floats[var] = self._fresh(spare)
-            self._write(f"{self._floats[var]} = float({self._arrays[var]})")
-        return self._floats[var]
-
     def _steps(self, block: Block, into: Mapping[Var, str], also_read: Sequence[Var] = ()) -> None:
         """A variable is used again once its value has been read for the last time, and so is an array that we own."""
-        waves = in_waves(block.steps, self._has_spare_cores)
-        last = {var: number for number, wave in enumerate(waves) for step in wave for var in step.inputs}
+        last = {var: step for step in block.steps for var in step.inputs}
         kept = {*block.params, *block.results, *also_read}
         owned = {step.output for step in block.steps if isinstance(step, Apply) and _makes_floats(step)} - kept
         for step in block.steps:
             if not isinstance(step, Apply) or step.op.memory != "new":
                 owned.difference_update(step.inputs)
         spare: list[str] = []
-        for number, wave in enumerate(waves):
-            dying = [
-                var
-                for var in dict.fromkeys(v for step in wave for v in step.inputs)
-                if last[var] == number and var not in kept
-            ]
-            match wave:
-                case [Apply() as step]:
+        for step in block.steps:
+            dying = [var for var in dict.fromkeys(step.inputs) if last[var] is step and var not in kept]
+            match step:
+                case Apply():
                     self._apply(step, into.get(step.output), [var for var in dying if var in owned], spare)
-                case [Branch() as branch]:
-                    self._branch(branch)
-                case [Loop() as loop]:
-                    self._loop(loop)
-                case _:
-                    self._together(wave, into, spare)
+                case Branch():
+                    self._branch(step)
+                case Loop():
+                    self._loop(step)
             for var in dying:
-                names = [name for table in (self._arrays, self._floats) if (name := table.pop(var, "")).startswith("v")]
-                if names and math.prod(var.shape) >= _LARGE:
-                    self._write(f"{names[0]} = None")
-                spare += names
+                if (name := self._arrays.pop(var, "")).startswith("v"):
+                    if math.prod(var.shape) >= _LARGE:
+                        self._write(f"{name} = None")
+                    spare.append(name)
 
     def _apply(self, step: Apply, target: str | None, reusable: Sequence[Var], spare: list[str]) -> None:
         op, output = step.op, step.output
-        # Python's floats are many times quicker. Where they raise, the caller falls back on the interpreter.
-        if self._dtype == np.float64 and op.on_floats and not output.ndim:
-            text = op.on_floats.format(*(self._float(var, spare) for var in step.inputs))
-            self._floats[output] = self._fresh(spare)
-            self._write(f"{self._floats[output]} = {text}")
-        elif target and op.ufunc and output.ndim:
+        if target and op.ufunc and output.ndim:
             self._write(self._expression(step, target))
             self._arrays[output] = target
         else:
@@ -141,22 +114,10 @@ class Printer:
             return f"np.maximum({operands[0]}, {self._global(np.zeros((), self._dtype))}, out={target})"
         return _template(step.op, tuple(step.settings.items()), len(operands)).format(*operands)
 
-    def _together(self, wave: Sequence[Step], into: Mapping[Var, str], spare: list[str]) -> None:
-        steps = [step for step in wave if isinstance(step, Apply)]
-        targets = [into.get(step.output) if step.op.ufunc else None for step in steps]
-        tasks = [f"lambda: {self._expression(step, target)}" for step, target in zip(steps, targets, strict=True)]
-        self._write(f"{', '.join(self._name(step.output, spare) for step in steps)} = together({', '.join(tasks)})")
-        self._arrays |= {step.output: target for step, target in zip(steps, targets, strict=True) if target}
-
     def _nested(self, block: Block, also_read: Sequence[Var] = ()) -> list[str]:
-        """Write a block one level in, and give its results. Conversions made in it may not have run afterwards."""
-        known = {var for var in block.params if var in self._floats}
+        """Write a block one level in, and give its results."""
         self._steps(block, {}, also_read)
-        results = [self._array(var) for var in (*block.results, *also_read)]
-        for var in block.params:
-            if var not in known and var not in self._constants:
-                self._floats.pop(var, None)
-        return results
+        return [self._array(var) for var in (*block.results, *also_read)]
 
     def _assign(self, names: Sequence[str], values: Sequence[str]) -> None:
         self._write(f"{', '.join(names)} = {', '.join(values)}" if names else "pass")

@@ -8,7 +8,7 @@ from typing import Any
 
 from wiregrad.engine.autodiff.prune import prune
 from wiregrad.engine.backends.emitter import NOWHERE, SETUP, Level
-from wiregrad.engine.backends.numpy.rewrite import Rewriter
+from wiregrad.engine.backends.rewrite import Rewriter
 from wiregrad.engine.ir.program import Apply, Block, Branch, Call, Loop, Var, free_variables
 from wiregrad.engine.ir.shapes import Shape
 from wiregrad.engine.ops import OPS, Op
@@ -26,19 +26,17 @@ class Optimised:
     """From the varying parameters, then the setup's results, to the program's results."""
 
 
-def optimise(block: Block, varying: Sequence[Var], dtype: str) -> Optimised:
-    optimiser, moving = _Optimiser(dtype), set(varying)
-    optimiser.depths |= {var: SETUP + (var in moving) for var in block.params}
-    results = tuple(optimiser.inline(block, block.params))
-    steps = prune(Block((), tuple(optimiser.levels[SETUP + 1].steps), results)).steps
-    ready = tuple(free_variables(steps, results, varying))
-    fixed = tuple(var for var in block.params if var not in moving)
-    return Optimised(
-        prune(Block(fixed, tuple(optimiser.levels[SETUP].steps), ready)), Block((*varying, *ready), steps, results)
-    )
+class Optimiser(Rewriter):
+    def optimised(self, block: Block, varying: Sequence[Var]) -> Optimised:
+        moving = set(varying)
+        self.depths |= {var: SETUP + (var in moving) for var in block.params}
+        results = tuple(self.inline(block, block.params))
+        steps = prune(Block((), tuple(self.levels[SETUP + 1].steps), results)).steps
+        ready = tuple(free_variables(steps, results, varying))
+        fixed = tuple(var for var in block.params if var not in moving)
+        setup = prune(Block(fixed, tuple(self.levels[SETUP].steps), ready))
+        return Optimised(setup, Block((*varying, *ready), steps, results))
 
-
-class _Optimiser(Rewriter):
     def inline(self, block: Block, arguments: Sequence[Var], also: Collection[Var] = ()) -> list[Var]:
         """Emit a block's steps. Returns what became of its results, and then of `also`."""
         new = dict(zip(block.params, arguments, strict=True))
@@ -137,7 +135,7 @@ class _Optimiser(Rewriter):
         if not addition or addition.inputs[0] is not carry or (reads[carry], reads[following]) != (1, 1):
             return ()
         term, factors = self.makers.get(addition.inputs[1]), list[Var]()
-        if term and term.op.name == "column_sums":
+        if term and term.op.name == "sum" and term.settings["axis"] == 0:
             factors = [term.inputs[0]]
         elif term and term.op.name == "matmul" and (turned := self.made_by(term.inputs[0], "transpose")):
             factors = [turned.inputs[0], term.inputs[1]] if turned.settings["axes"] is None else []

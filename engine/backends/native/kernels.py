@@ -1,0 +1,162 @@
+"""Prints a kernel as a function of its addresses. Nothing else is in the text, so equal layers share their code."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from contextlib import nullcontext
+from functools import partial, reduce
+from typing import NamedTuple, TypeAlias
+
+from wiregrad.engine.backends.native.code import KINDS, Code, Value, number
+from wiregrad.engine.backends.native.functions import FROM_C, FUNCTIONS, across_lanes, cast
+from wiregrad.engine.backends.native.fusion import Kernel
+from wiregrad.engine.backends.native.listing import Compute
+from wiregrad.engine.backends.native.nests import Nest, nest_for
+from wiregrad.engine.backends.native.target import Target
+from wiregrad.engine.backends.native.views import View
+
+PARAMETERS = "ptr %addresses, i64 %first, i64 %end"
+"""Of every kernel. It takes the turns from `first` up to `end` of the loop that threads may share."""
+_CYCLES = dict.fromkeys(["exp", "tanh", "erf"], 12) | dict.fromkeys(["divide", "sqrt"], 4) | dict.fromkeys(FROM_C, 200)
+"""Roughly, for one vector. Anything else takes one."""
+Point: TypeAlias = tuple[int, ...]
+"""A position within a tile, along each axis."""
+Pointers: TypeAlias = Mapping[View, Value]
+
+
+class Printed(NamedTuple):
+    text: str
+    views: list[View]
+    """Whose addresses it takes."""
+    turns: int
+    cycles: float
+
+
+def printed(kernel: Kernel, target: Target) -> Printed:
+    root, views = kernel.statements[-1], kernel.views
+    walked = [view for view in views if view.shape == root.target.shape] or [root.target]
+    widths = [view.dtype.itemsize for each in kernel.statements for view in (*each.reads, each.target)]
+    lanes = target.vector_bytes // (4 if 4 in widths else 8)
+    cycles = sum(_CYCLES.get(each.op, 1) for each in kernel.statements)
+    nest = root.nest or nest_for(walked, root.target, lanes, bool(root.fold), cycles < 12)
+    turns = 1 if nest.shared is None else nest.axes[nest.shared].turns
+    return Printed(_Printer(kernel, views, nest).text, views, turns, root.target.size * cycles / lanes)
+
+
+class _Printer:
+    def __init__(self, kernel: Kernel, views: list[View], nest: Nest) -> None:
+        self._kernel, self._nest, self._root = kernel, nest, kernel.statements[-1]
+        self._code = code = Code()
+        self._sums: dict[tuple[Point, int], Value] = {}
+        """A fold's variables, by their place in the tile and their lanes."""
+        pointers: dict[View, Value] = {}
+        for place, view in enumerate(views):
+            pointer = code.load(code.at(Value("%addresses", "ptr"), "ptr", place), "ptr")
+            if view.shift and not view.shift.shape:
+                pointer = code.at(pointer, KINDS[view.dtype], code.load(pointers[view.shift], "i64"))
+            pointers[view] = pointer
+        self._loops({view: pointers[view] for view in views if view in nest.walks}, ())
+        self.text = code.function(PARAMETERS, number(1, "i1"))
+
+    def _loops(self, pointers: Pointers, tile: Point, is_folding: bool = False) -> None:
+        """`tile` has the extents along the axes whose loops are open."""
+        code, axes, level = self._code, self._nest.axes, len(tile)
+        if self._root.fold and not is_folding and all(axis.is_folded for axis in axes[level:]):
+            return self._fold(pointers, tile)
+        if level == len(axes):
+            return self._body(pointers, tile)
+        whole, rest = divmod(axes[level].size, axes[level].tile)
+        first, end, is_shared = Value("%first", "i64"), Value("%end", "i64"), level == self._nest.shared
+        if is_shared:
+            stop = code.select(code.compare("slt", end, whole), end, whole)
+            with code.when(code.compare("slt", first, stop)), code.loop(first, stop) as turn:
+                self._loops(self._moved(pointers, level, turn), (*tile, axes[level].tile), is_folding)
+        elif whole:
+            with code.loop(0, whole) if whole > 1 else nullcontext(0) as only:
+                self._loops(self._moved(pointers, level, only), (*tile, axes[level].tile), is_folding)
+        if rest:
+            with code.when(code.compare("sgt", end, whole)) if is_shared else nullcontext():
+                self._loops(self._moved(pointers, level, whole), (*tile, rest), is_folding)
+
+    def _moved(self, pointers: Pointers, level: int, turn: Value | int) -> Pointers:
+        def moved(view: View) -> Value:
+            leap = self._nest.walks[view].leaps[level]
+            offset = leap and (self._code.op("mul", turn, leap) if isinstance(turn, Value) else turn * leap)
+            return self._code.at(pointers[view], KINDS[view.dtype], offset)
+
+        return {view: moved(view) for view in pointers}
+
+    def _points(self, tile: Point) -> tuple[list[Point], int]:
+        """Those that are written out, and the lanes of each."""
+        pairs = list(zip(tile, self._nest.axes, strict=False))
+        ranges = (range(1 if axis.is_vector else extent) for extent, axis in pairs)
+        return [*itertools.product(*ranges)], math.prod(extent for extent, axis in pairs if axis.is_vector)
+
+    def _fold(self, pointers: Pointers, tile: Point) -> None:
+        code, root, (points, lanes) = self._code, self._root, self._points(tile)
+        across = next((axis for axis in self._nest.axes if axis.is_vector and axis.is_folded), None)
+        widths = sorted({across.tile, across.size % across.tile} - {0}) if across else [lanes]
+        largest = math.inf if root.target.dtype.kind == "f" else 2**63 - 1
+        start = number({"add": 0, "maximum": -largest, "minimum": largest}[root.fold], KINDS[root.target.dtype])
+        self._sums = {(point, width): code.variable(code.spread(start, width)) for point in points for width in widths}
+        self._loops(pointers, tile, is_folding=True)
+        for point in points:
+            parts = [code.get(self._sums[point, width]) for width in widths]
+            parts = [across_lanes(code, root.fold, part) for part in parts] if across else parts
+            self._store(root, reduce(partial(FUNCTIONS[root.fold], code), parts), pointers, point, lanes)
+
+    def _body(self, pointers: Pointers, tile: Point) -> None:
+        code, (points, lanes) = self._code, self._points(tile)
+        kept = sum(not axis.is_folded for axis in self._nest.axes)
+        loaded: dict[tuple[View, int], Value] = {}
+
+        def read(view: View, point: Point) -> Value:
+            if (key := (view, self._offset(view, point))) not in loaded:
+                loaded[key] = self._load(view, pointers, point, lanes)
+            return loaded[key]
+
+        for point in points:
+            known: dict[View, Value] = {}
+            for statement in self._kernel.statements:
+                operands = [
+                    (known.get(each) or read(each, point)) if isinstance(each, View) else number(each, KINDS[each.dtype])
+                    for each in statement.operands
+                ]
+                if not statement.fold:
+                    value = cast(code, FUNCTIONS[statement.op](code, *operands), KINDS[statement.target.dtype])
+                    known[statement.target] = value
+                    if statement.target in self._kernel.stored:
+                        self._store(statement, value, pointers, point, lanes)
+                    continue
+                total = code.get(variable := self._sums[point[:kept], lanes])
+                if statement.op == "multiply":
+                    code.set(variable, code.intrinsic("fmuladd", *operands, total))
+                else:
+                    code.set(variable, FUNCTIONS[statement.fold](code, *operands, total))
+
+    def _offset(self, view: View, point: Point) -> int:
+        return sum(stride * place for stride, place in zip(self._nest.walks[view].strides, point, strict=False))
+
+    def _places(self, view: View, pointers: Pointers, point: Point, lanes: int) -> tuple[list[Value], int]:
+        """Where its lanes are, and how many lie side by side at each of those places."""
+        code, kind, strides = self._code, KINDS[view.dtype], self._nest.walks[view].strides
+        stride = sum(each for each, axis in zip(strides, self._nest.axes, strict=True) if axis.is_vector)
+        starts = [code.at(pointers[view], kind, self._offset(view, point))]
+        if view.shift and view.shift.shape:
+            shifts = code.lanes_of(self._load(view.shift, pointers, point, lanes))
+            starts = [code.at(starts[0], kind, shift) for shift in shifts]
+        if len(starts) == 1 and stride in (0, 1):
+            return starts, lanes if stride else 1
+        return [code.at(starts[lane % len(starts)], kind, lane * stride) for lane in range(lanes)], 1
+
+    def _load(self, view: View, pointers: Pointers, point: Point, lanes: int) -> Value:
+        places, width = self._places(view, pointers, point, lanes)
+        return self._code.vector_of([self._code.load(place, KINDS[view.dtype], width) for place in places])
+
+    def _store(self, statement: Compute, value: Value, pointers: Pointers, point: Point, lanes: int) -> None:
+        code, target = self._code, statement.target
+        if statement.adds:
+            value = FUNCTIONS["add"](code, self._load(target, pointers, point, lanes), value)
+        (places, _), value = self._places(target, pointers, point, lanes), code.spread(value, lanes)
+        for place, part in zip(places, code.lanes_of(value) if len(places) > 1 else [value], strict=True):
+            code.store(part, place)
