@@ -146,8 +146,8 @@ def train(graph: Graph, steps: int, *, until_best: bool = False) -> TrainResult:
     try:
         start = time.perf_counter()
         while len(losses) < steps and not (until_best and training.has_stalled):
-            losses.append(training.step())
-        seconds = time.perf_counter() - start - training.seconds_scoring
+            losses += training.steps(steps - len(losses))
+        seconds = time.perf_counter() - start - training.seconds_aside
         result = (training.best_snapshot() if until_best else training.snapshot()).applied_to(document)
         metrics, failure = scores(result, lowered)
     except BaseException as error:

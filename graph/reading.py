@@ -22,7 +22,18 @@ from wiregrad.graph.weights_file import Weights
 
 FORMAT_VERSION = 1
 DTYPES = ("float64", "float32")
-_FILE_KEYS: tuple[str, ...] = ("wiregrad", "about", "dtype", "mode", "nodes", "loss", "optimizer", "step", "curves", "assignment")
+_FILE_KEYS: tuple[str, ...] = (
+    "wiregrad",
+    "about",
+    "dtype",
+    "mode",
+    "nodes",
+    "loss",
+    "optimizer",
+    "step",
+    "curves",
+    "assignment",
+)
 _FILE_KEYS += ("warm_up",)
 _JSON_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "text", int: "a whole number"}
 _ABSENT = object()

@@ -127,16 +127,16 @@ def _train(
         next_save = start + SECONDS_BETWEEN_SAVES
         most, out_of = (math.inf, "") if steps is None else (steps, f" of {steps:,}")
         while len(losses) < most and not signals and not (until_best and training.has_stalled):
-            losses.append(training.step())
+            losses += training.steps(None if steps is None else steps - len(losses))
             if (now := time.perf_counter()) >= next_save:
                 save()
                 start += time.perf_counter() - now
                 next_save = time.perf_counter() + SECONDS_BETWEEN_SAVES
-            if now >= next_redraw:
+            if now >= next_redraw and losses:
                 text = f"step {len(losses):,}{out_of}, loss {losses[-1]:<9.4g}"
                 bar.update(task, completed=len(losses), description=text, refresh=True)
                 next_redraw = time.perf_counter() + _SECONDS_BETWEEN_REDRAWS
-        return losses, time.perf_counter() - start - training.seconds_scoring
+        return losses, time.perf_counter() - start - training.seconds_aside
 
 
 def _print(result: api.TrainResult, place: Path | None, options: argparse.Namespace) -> None:

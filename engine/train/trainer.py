@@ -136,7 +136,9 @@ class Trainer:
         self._native: Steps | None = None
         if compiled and jit.is_installed():
             changing = [*self._weights.values()], [*states.values()], lowered.program.key, self._varying[1:]
-            job = Job(self._block, lowered.dtype, self._arguments, *changing, self._buffers, self._updater.groups, self._clock)
+            job = Job(
+                self._block, lowered.dtype, self._arguments, *changing, self._buffers, self._updater.groups, self._clock
+            )
             count = blas.allowed() if threads else 1
             self._warm_up = WarmUp(job, document.header, partial(_batch_shapes, lowered), count)
 
@@ -181,28 +183,29 @@ class Trainer:
         return self.steps(1, patience=None)[0]
 
     def steps(self, most: int, patience: float | None = _SECONDS_TO_WAIT) -> list[float]:
-        """Up to so many, as far as they take only a moment. None at all if the compiler takes longer than `patience`."""
+        """Up to so many, as far as they take only a moment. There are none if the compiler outlasts the `patience`."""
         logged = self.is_logged and _updates.isEnabledFor(logging.DEBUG)
         before = {path: weight.copy() for path, weight in self._updater.weights.items()} if logged else {}
-        losses = self._native_steps(1 if logged else most, patience)
+        losses = self._take(1 if logged else most, patience)
         for path, old in before.items() if losses else ():
             facts = {"path": path, "step": self.steps_done, "old": old, "delta": self._updater.weights[path] - old}
             _updates.debug("step %(step)d: %(path)s was %(old)s, and changes by %(delta)s", facts, extra=facts)
         return losses
 
-    def _native_steps(self, most: int, patience: float | None) -> list[float]:
-        """NumPy takes those of the warm-up, and one that machine code has refused. It can name the fault."""
+    def _take(self, most: int, patience: float | None) -> list[float]:
+        """NumPy takes the steps of the warm-up, and any that machine code refuses. It can name a fault's node."""
         if not (warm_up := self._warm_up):
             return [self._numpy_step()]
-        if not self._native:
-            if self.steps_done < warm_up.end:
-                loss = self._numpy_step()
-                warm_up.note_step(self.steps_done)
-                return [loss]
-            began, self._native = time.perf_counter(), warm_up.compiled(patience)
+        if not self._native and self.steps_done >= warm_up.end:
+            began, is_ready = time.perf_counter(), warm_up.has_compiled(patience)
             self.seconds_compiling += time.perf_counter() - began
-            if not self._native:
+            if not is_ready:
                 return []
+            self._native = warm_up.steps
+        if not self._native:
+            loss = self._numpy_step()
+            warm_up.note_step(self.steps_done)
+            return [loss]
         count, batches = min(most, warm_up.steps_a_run, MOST_STEPS), list[Array]()
         for feed in self._feeds:
             batches += self._lowered.rows(feed, *feed.dataset.batches(self.steps_done, count)).values()
@@ -247,7 +250,8 @@ class Trainer:
         weights = {path: frozen_array(weight) for path, weight in (self._updater.weights | self._states).items()}
         states = {path: self._starts[path] | memories.get(path, {}) for path in weights}
         fitted = {path: feed.dataset.fitted for path, feed in self._lowered.datasets.items()}
-        return Snapshot(self.steps_done, weights, states, fitted, self._warm_up.record(self.steps_done) if self._warm_up else None)
+        warm_up = self._warm_up.record(self.steps_done) if self._warm_up else None
+        return Snapshot(self.steps_done, weights, states, fitted, warm_up)
 
     def _not_finite(self, symptom: str, path: str) -> TrainingStopped:
         """Go through the step again, on the same batch, to find where the trouble began."""

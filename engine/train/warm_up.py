@@ -5,6 +5,7 @@ for about as long as compiling takes, and the file remembers where that ends. A 
 """
 
 import itertools
+import logging
 import math
 import threading
 import weakref
@@ -30,7 +31,9 @@ class _Unwanted(Exception):
 
 
 class WarmUp:
-    def __init__(self, job: Job, header: Header, shapes: Callable[[], Sequence[Sequence[Shapes]]], threads: int) -> None:
+    def __init__(
+        self, job: Job, header: Header, shapes: Callable[[], Sequence[Sequence[Shapes]]], threads: int
+    ) -> None:
         """`shapes` gives those that each dataset's batches can have."""
         self._job, self._shapes, self._threads = job, shapes, threads
         ops, seconds = [step.op.name for step, _ in applications(job.block)], max(work_of(job.block).seconds(), 1e-5)
@@ -43,7 +46,7 @@ class WarmUp:
         if header.step >= self._length and digest == self._digest:
             self.end = min(self.end, end)
         self._compiler: threading.Thread | None = None
-        self._outcome: list[Steps | BaseException] = []
+        self._outcome: list[Steps | None] = []
 
     def record(self, step: int) -> tuple[int, int] | None:
         """For the header. Early in a run it goes without saying."""
@@ -57,15 +60,18 @@ class WarmUp:
             self._compiler = threading.Thread(target=_compile, args=arguments, name="compiling", daemon=False)
             self._compiler.start()
 
-    def compiled(self, patience: float | None) -> Steps | None:
-        """None if it takes longer than so many seconds."""
+    def has_compiled(self, patience: float | None) -> bool:
+        """It waits for so many seconds."""
         if not self._outcome:
             self.note_step(self.end)
             assert self._compiler
             self._compiler.join(patience)
-        if self._outcome and isinstance(self._outcome[0], BaseException):
-            raise self._outcome[0]
-        return next((each for each in self._outcome if isinstance(each, Steps)), None)
+        return bool(self._outcome)
+
+    @property
+    def steps(self) -> Steps | None:
+        """None until they are compiled, and if that failed."""
+        return self._outcome[0] if self._outcome else None
 
 
 def steps_on_numpy(ops: int, seconds_a_step: float) -> int:
@@ -87,7 +93,7 @@ def _compile(
     job: Job,
     shapes: Sequence[Sequence[Shapes]],
     threads: int,
-    outcome: list[Steps | BaseException],
+    outcome: list[Steps | None],
 ) -> None:
     def go_on() -> None:
         if owner() is None or not threading.main_thread().is_alive():
@@ -97,5 +103,8 @@ def _compile(
     try:
         with in_bulk():
             outcome.append(Steps(job, batches, jit.host(), threads, go_on))
+    except _Unwanted:
+        outcome.append(None)
     except Exception as error:
-        outcome.append(error)
+        logging.getLogger("wiregrad.compiler").warning("NumPy trains, since compiling failed: %r", error)
+        outcome.append(None)

@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks.workloads import RATE, Conv, Mlp, Rnn, Scalars
+from benchmarks.workloads import ADAM, RATE, Gpt, LeNet, Mlp, Rnn, Scalars
 
 
 def micrograd_step(work, update=True):
@@ -23,43 +23,37 @@ def micrograd_step(work, update=True):
     return step
 
 
-def torch_step(work):
+def torch_step(work, threads=1, is_compiled=False):
     import torch
-    from torch import nn
 
-    torch.set_num_threads(1)
-    w = {name: torch.tensor(array) for name, array in work.weights.items()}
-    if isinstance(work, Mlp):
-        x, y, modules = torch.tensor(work.x), torch.tensor(work.y), []
-        for i in range(work.depth):
-            linear = nn.Linear(*w[f"W{i}"].shape)
-            linear.load_state_dict({"weight": w[f"W{i}"].T, "bias": w[f"b{i}"]})
-            modules += [linear, nn.Tanh() if work.activation == "tanh" else nn.ReLU()]
-        model = nn.Sequential(*modules[:-1])
-        parameters, forward = model.parameters(), lambda: nn.functional.cross_entropy(model(x), y)
-    elif isinstance(work, Rnn):
-        x, model = torch.tensor(work.x), nn.RNN(*w["U"].shape)
-        model.load_state_dict(
-            {"weight_ih_l0": w["U"].T, "weight_hh_l0": w["V"].T, "bias_ih_l0": w["b"], "bias_hh_l0": 0 * w["b"]}
-        )
-        model.bias_hh_l0.requires_grad_(False)
-        parameters, forward = model.parameters(), lambda: model(x)[0].square().mean()
-    else:
-        parameters = [tensor.requires_grad_() for tensor in w.values()]
+    from benchmarks.torch_models import with_loss
 
-        def forward():
-            return nn.functional.conv2d(w["x"], w["K"], padding=1).square().mean()
-
+    torch.set_num_threads(threads)
+    model, data = with_loss(work)
+    parameters = [each for each in model.parameters() if each.requires_grad]
     optimizer = torch.optim.Adam(parameters, RATE, fused=True) if work.adam else torch.optim.SGD(parameters, RATE)
+    forward = torch.compile(model) if is_compiled else model
 
     def step():
         optimizer.zero_grad()
-        loss = forward()
+        loss = forward(*data)
         loss.backward()
         optimizer.step()
         return loss.item()
 
     return step
+
+
+def imported(work):
+    """PyTorch's model as a graph."""
+    import wiregrad
+    from benchmarks.torch_models import with_loss
+    from wiregrad.graph import edits
+
+    model, data = with_loss(work)
+    graph = wiregrad.from_torch(model, *data)._document
+    graph.apply(edits.update_header(graph, optimizer=tuple(ADAM)))
+    return graph
 
 
 def jax_step(work):
@@ -76,16 +70,17 @@ def jax_step(work):
             for _ in range(work.links):
                 h = jax.nn.relu(h * w["w"] + w["x"])
             return h
-        if isinstance(work, Conv):
-            return jnp.square(jax.lax.conv(w["x"], w["K"], (1, 1), "SAME")).mean()
         if isinstance(work, Rnn):
             inputs = data["x"] @ w["U"] + w["b"]
             states = jax.lax.scan(lambda h, x: (jnp.tanh(x + h @ w["V"]),) * 2, jnp.zeros_like(inputs[0]), inputs)[1]
             return jnp.square(states).mean()
-        h = data["x"] @ w["W0"] + w["b0"]
-        for i in range(1, work.depth):
-            h = getattr(jax.nn, work.activation)(h) @ w[f"W{i}"] + w[f"b{i}"]
-        return -jnp.take_along_axis(jax.nn.log_softmax(h), data["y"][:, None], 1).mean()
+        if isinstance(work, Mlp):
+            h = data["x"] @ w["W0"] + w["b0"]
+            for i in range(1, work.depth):
+                h = getattr(jax.nn, work.activation)(h) @ w[f"W{i}"] + w[f"b{i}"]
+        else:
+            h = {LeNet: _jax_lenet, Gpt: _jax_gpt}[type(work)](work, w, data["x"])
+        return -jnp.take_along_axis(jax.nn.log_softmax(h), data["y"][..., None], -1).mean()
 
     def update(state, data):
         loss, d = jax.value_and_grad(loss_of)(state[0], data)
@@ -109,3 +104,36 @@ def jax_step(work):
         return float(loss)
 
     return step
+
+
+def _jax_lenet(work, w, x):
+    """With the channels last, as JAX's libraries have them."""
+    import jax
+
+    h = x.transpose(0, 2, 3, 1)
+    for name, padding in (("c1", "SAME"), ("c2", "VALID")):
+        h = jax.lax.conv_general_dilated(h, w[f"{name}/K"], (1, 1), padding, None, None, ("NHWC", "OIHW", "NHWC"))
+        h = jax.nn.relu(h + w[f"{name}/b"].ravel())
+        h = jax.lax.reduce_window(h, -float("inf"), jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+    h = h.transpose(0, 3, 1, 2).reshape(len(x), -1)
+    for name in ("d1", "d2"):
+        h = jax.nn.relu(h @ w[f"{name}/W"] + w[f"{name}/b"])
+    return h @ w["d3/W"] + w["d3/b"]
+
+
+def _jax_gpt(work, w, x):
+    import jax
+
+    def norm(h, name):
+        return jax.nn.standardize(h) * w[f"{name}/gain"] + w[f"{name}/b"]
+
+    def dense(h, name, part=""):
+        return h @ w[f"{name}/W{part}"] + w[f"{name}/b{part}"]
+
+    h = w["b0/table"][x] + w["b0/places"]
+    for block in (f"b{i + 1}" for i in range(work.depth)):
+        normed = norm(h, f"{block}/attention_norm")
+        heads = (dense(normed, f"{block}/attention", f"_{part}").reshape(*x.shape, work.heads, -1) for part in "qkv")
+        h += dense(jax.nn.dot_product_attention(*heads, is_causal=True).reshape(h.shape), f"{block}/attention", "_out")
+        h += dense(jax.nn.gelu(dense(norm(h, f"{block}/dense_norm"), f"{block}/widen")), f"{block}/narrow")
+    return dense(norm(h, "norm"), "head")

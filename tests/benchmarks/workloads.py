@@ -6,6 +6,7 @@ import numpy as np
 
 from support.graphs import op
 from support.structures import PORT, STEP, loop, memory
+from wiregrad.engine.authoring import opening
 from wiregrad.graph import reading
 from wiregrad.graph.arrays import frozen_array
 from wiregrad.graph.document import Edit
@@ -84,13 +85,44 @@ class Rnn:
         self.graph = build(nodes, self.weights, {"x": self.x}, SGD)
 
 
-class Conv:
-    title, peer, adam = "conv 8→16, 3×3, 14×14, batch 32, both gradients", "PyTorch", False
+class FromLayers:
+    """Built from the palette's layers, which draw its weights."""
+
+    peer, adam = "PyTorch", True
+
+    def _build(self, nodes):
+        given = {name: {"op": "input", "value": getattr(self, name).tolist()} for name in "xy"}
+        content = {"wiregrad": 1, "dtype": "float32", "nodes": nodes | given, "loss": "L", "optimizer": ADAM}
+        self.graph = reading.loads(json.dumps(content))
+        opening.settle(self.graph)
+        self.weights = {path: np.float32(node.value) for path, node in self.graph.nodes.items() if node.op == "weight"}
+
+
+class LeNet(FromLayers):
+    title = "LeNet-5, 28×28, batch 64, Adam"
 
     def __init__(self):
-        self.weights = {"x": draw(32, 8, 14, 14), "K": draw(16, 8, 3, 3, scale=0.1)}
-        nodes = {"c": op("conv2d", "x", "K", padding=1), "squares": op("square", "c"), "L": op("mean", "squares")}
-        self.graph = build(nodes, self.weights, {}, SGD)
+        self.x, self.y = draw(64, 1, 28, 28), np.arange(64) % 10
+        nodes = {"c1": op("conv", "x", channels=6, size=5, padding=2, activation="relu"), "p1": op("max_pool2d", "c1")}
+        nodes |= {"c2": op("conv", "p1", channels=16, size=5, padding=0, activation="relu")}
+        nodes |= {"p2": op("max_pool2d", "c2"), "d0": op("flatten", "p2")}
+        for i, (units, activation) in enumerate([(120, "relu"), (84, "relu"), (10, "none")], 1):
+            nodes[f"d{i}"] = op("dense", f"d{i - 1}", units=units, activation=activation)
+        self._build(nodes | {"L": op("cross_entropy", "d3", "y")})
+
+
+class Gpt(FromLayers):
+    title = "GPT: 4 layers, width 128, context 64, batch 12, Adam"
+    depth, heads, width, tokens = 4, 4, 128, 65
+
+    def __init__(self):
+        self.x, self.y = np.random.default_rng(0).integers(self.tokens, size=(2, 12, 64))
+        nodes = {"b0": op("embedding", "x", tokens=self.tokens, units=self.width, positions=True, gain=0.1)}
+        for i in range(1, self.depth + 1):
+            nodes[f"b{i}"] = op("transformer", f"b{i - 1}", heads=self.heads, causal=True)
+        nodes["norm"] = op("layer_norm", f"b{self.depth}")
+        nodes["head"] = op("dense", "norm", units=self.tokens, activation="none")
+        self._build(nodes | {"L": op("cross_entropy", "head", "y")})
 
 
 def small_mlp():
@@ -102,4 +134,4 @@ def wide_mlp():
 
 
 def training_steps():
-    return [Scalars(), small_mlp(), Mlp([64, 128, 10], 64, "relu", adam=True), wide_mlp(), Rnn(), Conv()]
+    return [Scalars(), small_mlp(), Mlp([64, 128, 10], 64, "relu", adam=True), wide_mlp(), Rnn(), LeNet(), Gpt()]

@@ -1,6 +1,5 @@
 """What each op declares, held against what its kernel does in every step of many real programs."""
 
-import math
 from collections import Counter
 
 import numpy as np

@@ -99,6 +99,15 @@ class Code:
         first = self.let(f"insertelement {type_of(x.kind, lanes)} poison, {x}, i32 0", x.kind, lanes)
         return self.let(f"shufflevector {first}, {first.type} poison, <{lanes} x i32> zeroinitializer", x.kind, lanes)
 
+    def resized(self, x: Value, lanes: int, first: int = 0) -> Value:
+        """So many of its lanes from the `first` on. Any that it lacks hold anything."""
+        if x.lanes in (1, lanes):
+            return x
+        if lanes == 1:
+            return self.let(f"extractelement {x}, i32 {first}", x.kind)
+        picks = ", ".join(f"i32 {lane if lane < x.lanes else 'poison'}" for lane in range(first, first + lanes))
+        return self.let(f"shufflevector {x}, {x.type} poison, <{lanes} x i32> <{picks}>", x.kind, lanes)
+
     def alike(self, *terms: Term, kind: str = "", lanes: int = 1) -> list[Value]:
         kind = kind or next(term.kind for term in terms if isinstance(term, Value))
         values = [term if isinstance(term, Value) else number(term, kind) for term in terms]
@@ -119,17 +128,17 @@ class Code:
     def convert(self, instruction: str, x: Value, kind: str) -> Value:
         return self.let(f"{instruction} {x} to {type_of(kind, x.lanes)}", kind, x.lanes)
 
-    def call(self, name: str, arguments: Sequence[Value], lanes: int, flags: str = "") -> Value:
+    def call(self, name: str, arguments: Sequence[Value], lanes: int) -> Value:
         result = type_of(arguments[0].kind, lanes)
         self._declared[f"declare {result} @{name}({', '.join(each.type for each in arguments)})"] = None
-        return self.let(f"call {flags} {result} @{name}({', '.join(map(str, arguments))})", arguments[0].kind, lanes)
+        return self.let(f"call {result} @{name}({', '.join(map(str, arguments))})", arguments[0].kind, lanes)
 
     def intrinsic(self, name: str, *terms: Term) -> Value:
-        values = self.alike(*terms)
-        return self.call(f"llvm.{name}.{suffix(values[0])}", values, values[0].lanes)
+        _, kind, lanes = (values := self.alike(*terms))[0]
+        return self.call(f"llvm.{name}.{f'v{lanes}' * (lanes > 1)}{_IN_NAMES[kind]}", values, lanes)
 
     def lanes_of(self, x: Value) -> list[Value]:
-        return [self.let(f"extractelement {x}, i32 {lane}", x.kind) for lane in range(x.lanes)] if x.lanes > 1 else [x]
+        return [self.resized(x, 1, lane) for lane in range(x.lanes)]
 
     def vector_of(self, parts: Sequence[Value]) -> Value:
         vector = Value("poison", parts[0].kind, len(parts))
@@ -148,11 +157,6 @@ class Code:
 
     def store(self, value: Value, pointer: Value) -> None:
         self.write(f"store {self.convert('zext', value, 'i8') if value.kind == 'i1' else value}, {pointer}, align 1")
-
-
-def suffix(x: Value) -> str:
-    """As the names of LLVM's intrinsics spell a type."""
-    return f"v{x.lanes}" * (x.lanes > 1) + _IN_NAMES.get(x.kind, x.kind)
 
 
 def _stored(kind: str) -> str:

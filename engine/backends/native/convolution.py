@@ -58,7 +58,9 @@ def _rows_last(shape: Shape, like: View) -> View:
 
 def _framed(image: View, kernel: Shape = (), how: dict[str, Any] | None = None) -> View:
     """With its padding, and its rows last."""
-    sides, inside = framed(image.shape[2:], kernel[2:], how["padding"], how["dilation"]) if how else (image.shape[2:], ...)
+    sides, inside = (
+        framed(image.shape[2:], kernel[2:], how["padding"], how["dilation"]) if how else (image.shape[2:], ...)
+    )
     is_padded = sides != image.shape[2:]
 
     def copy() -> View:
@@ -74,7 +76,9 @@ def _framed(image: View, kernel: Shape = (), how: dict[str, Any] | None = None) 
 
 def _windows(image: View, kernel: Shape, result: Shape, how: dict[str, Any]) -> View:
     (row, channel, *along), count = image.strides, len(kernel) - 2
-    gaps, steps = ([a * b for a, b in zip(along, per_side(how[name], count), strict=True)] for name in ("dilation", "stride"))
+    gaps, steps = (
+        [a * b for a, b in zip(along, per_side(how[name], count), strict=True)] for name in ("dilation", "stride")
+    )
     if places((*image.shape[:2], *image.shape[2:]), kernel[2:], how["stride"], 0, how["dilation"]) != result[2:]:
         raise ValueError("the windows would reach past the image")
     shape = (image.shape[0], image.shape[1] // kernel[1], 1, *kernel[1:], *result[2:])
@@ -90,4 +94,6 @@ def _as_kernel(kernel: View, groups: int) -> View:
 def _as_result(result: View, groups: int) -> View:
     (rows, filters, *sides), (row, each, *along) = result.shape, result.strides
     ones = [1] * (len(sides) + 1)
-    return result.laid((rows, groups, filters // groups, *ones, *sides), (row, each * (filters // groups), each, *ones, *along))
+    return result.laid(
+        (rows, groups, filters // groups, *ones, *sides), (row, each * (filters // groups), each, *ones, *along)
+    )

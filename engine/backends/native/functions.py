@@ -6,9 +6,17 @@ from functools import cache, partial, reduce
 
 import numpy as np
 
-from wiregrad.engine.backends.native.code import Code, Term, Value, suffix
+from wiregrad.engine.backends.native.code import Code, Term, Value
 
-FROM_C = {"log": "log", "log1p": "log1p", "expm1": "expm1", "sin": "sin", "cos": "cos", "arctan": "atan", "power": "pow"}
+FROM_C = {
+    "log": "log",
+    "log1p": "log1p",
+    "expm1": "expm1",
+    "sin": "sin",
+    "cos": "cos",
+    "arctan": "atan",
+    "power": "pow",
+}
 """The C library computes these, one lane at a time."""
 _TESTS = {"greater": "gt", "less": "lt", "greater_equal": "ge", "less_equal": "le", "equal": "eq", "not_equal": "ne"}
 _LN2 = 0.693145751953125, 1.42860682030941723212e-6
@@ -119,14 +127,9 @@ def _intrinsic(name: str, code: Code, x: Value) -> Value:
 
 
 def across_lanes(code: Code, op: str, x: Value) -> Value:
-    if x.lanes > 1 and op == "add" and x.is_float:
-        return code.call(f"llvm.vector.reduce.fadd.{suffix(x)}", [*code.alike(-0.0, kind=x.kind), x], 1, "reassoc")
-    if x.lanes == 1 or x.lanes % 2:
+    if x.lanes % 2:
         return reduce(partial(FUNCTIONS[op], code), code.lanes_of(x))
-    half = x.lanes // 2
-    picks = (", ".join(f"i32 {lane}" for lane in range(start, start + half)) for start in (0, half))
-    shuffles = (f"shufflevector {x}, {x.type} poison, <{half} x i32> <{pick}>" for pick in picks)
-    halves = [code.let(text, x.kind, half) for text in shuffles] if half > 1 else code.lanes_of(x)
+    halves = (code.resized(x, x.lanes // 2, first) for first in (0, x.lanes // 2))
     return across_lanes(code, op, FUNCTIONS[op](code, *halves))
 
 

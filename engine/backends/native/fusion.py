@@ -12,7 +12,7 @@ from wiregrad.engine.backends.native.views import Buffer, View
 _MOST_STATEMENTS = 96
 """Of a kernel. LLVM's time grows faster than a function's length."""
 _CHEAP = {"copy", "add", "subtract", "multiply", "negative", "maximum", "greater", "less", "equal"}
-_MOST_COPIES = 3
+_MOST_COPIES, _BEYOND_THE_CACHE = 3, 1 << 16
 
 
 @dataclass(eq=False)
@@ -125,6 +125,13 @@ def _shifts(statement: Compute) -> Iterator[View]:
     return with_shifts(view.shift for view in (*statement.reads, statement.target) if view.shift)
 
 
+def _goes_down_columns(statement: Compute) -> bool:
+    """As a large sum of rows does. Other work would wait for memory in that order."""
+    if not statement.fold or statement.target.size < _BEYOND_THE_CACHE:
+        return False
+    return any(1 in view.strides and statement.target.strides[view.strides.index(1)] for view in statement.reads)
+
+
 def _merged(items: Sequence[Fused]) -> list[Fused]:
     """Neighbours of one shape become one kernel, unless one would read an element before the other has written it."""
     merged: list[Fused] = []
@@ -141,7 +148,7 @@ def _merged(items: Sequence[Fused]) -> list[Fused]:
         if (
             isinstance(last, Kernel)
             and _is_plain(last.statements[-1])
-            and not (root.nest or root.adds)
+            and not (root.nest or root.adds or _goes_down_columns(root))
             and last.statements[-1].target.shape == root.target.shape
             and len(last.statements) + len(item.statements) <= _MOST_STATEMENTS
             and all(seen[buffer] <= {view} for buffer, view in uses if buffer in changing)

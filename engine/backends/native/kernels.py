@@ -40,15 +40,15 @@ def printed(kernel: Kernel, target: Target) -> Printed:
     cycles = sum(_CYCLES.get(each.op, 1) for each in kernel.statements)
     nest = root.nest or nest_for(walked, root.target, lanes, bool(root.fold), cycles < 12)
     turns = 1 if nest.shared is None else nest.axes[nest.shared].turns
-    return Printed(_Printer(kernel, views, nest).text, views, turns, root.target.size * cycles / lanes)
+    return Printed(_Printer(kernel, views, nest, lanes).text, views, turns, root.target.size * cycles / lanes)
 
 
 class _Printer:
-    def __init__(self, kernel: Kernel, views: list[View], nest: Nest) -> None:
-        self._kernel, self._nest, self._root = kernel, nest, kernel.statements[-1]
+    def __init__(self, kernel: Kernel, views: list[View], nest: Nest, lanes: int) -> None:
+        self._kernel, self._nest, self._lanes, self._root = kernel, nest, lanes, kernel.statements[-1]
         self._code = code = Code()
-        self._sums: dict[tuple[Point, int], Value] = {}
-        """A fold's variables, by their place in the tile and their lanes."""
+        self._sums: dict[tuple[Point, int, int], Value] = {}
+        """A fold's variables, by their place in the result's tile, their first lane and their lanes."""
         pointers: dict[View, Value] = {}
         for place, view in enumerate(views):
             pointer = code.load(code.at(Value("%addresses", "ptr"), "ptr", place), "ptr")
@@ -86,53 +86,60 @@ class _Printer:
 
         return {view: moved(view) for view in pointers}
 
-    def _points(self, tile: Point) -> tuple[list[Point], int]:
-        """Those that are written out, and the lanes of each."""
-        pairs = list(zip(tile, self._nest.axes, strict=False))
-        ranges = (range(1 if axis.is_vector else extent) for extent, axis in pairs)
-        return [*itertools.product(*ranges)], math.prod(extent for extent, axis in pairs if axis.is_vector)
+    def _points(self, tile: Point) -> list[tuple[Point, int]]:
+        """Those that are written out, each with its lanes. LLVM splits a wide vector well only if it can halve it."""
+        axes = self._nest.axes[: len(tile)]
+        width = math.prod(extent for extent, axis in zip(tile, axes, strict=True) if axis.is_vector)
+        piece = self._lanes if self._root.fold and width != _padded(width) else width
+        ranges = (range(0, extent, piece if axis.is_vector else 1) for extent, axis in zip(tile, axes, strict=True))
+        return [(point, min(piece, width - self._lane(point))) for point in itertools.product(*ranges)]
+
+    def _lane(self, point: Point) -> int:
+        return sum(place for place, axis in zip(point, self._nest.axes, strict=False) if axis.is_vector)
 
     def _fold(self, pointers: Pointers, tile: Point) -> None:
-        code, root, (points, lanes) = self._code, self._root, self._points(tile)
-        across = next((axis for axis in self._nest.axes if axis.is_vector and axis.is_folded), None)
-        widths = sorted({across.tile, across.size % across.tile} - {0}) if across else [lanes]
+        code, root, folded = self._code, self._root, self._nest.axes[len(tile) :]
         largest = math.inf if root.target.dtype.kind == "f" else 2**63 - 1
         start = number({"add": 0, "maximum": -largest, "minimum": largest}[root.fold], KINDS[root.target.dtype])
-        self._sums = {(point, width): code.variable(code.spread(start, width)) for point in points for width in widths}
+        extents = itertools.product(*(sorted({axis.tile, axis.size % axis.tile} - {0}) for axis in folded))
+        keys = [self._sum_key(*each) for inner in extents for each in self._points((*tile, *inner))]
+        self._sums = {key: code.variable(code.spread(start, _padded(key[2]))) for key in dict.fromkeys(keys)}
         self._loops(pointers, tile, is_folding=True)
-        for point in points:
-            parts = [code.get(self._sums[point, width]) for width in widths]
-            parts = [across_lanes(code, root.fold, part) for part in parts] if across else parts
+        for point, lanes in self._points(tile):
+            parts = [code.resized(code.get(each), key[2]) for key, each in self._sums.items() if key[0] == point]
+            if any(axis.is_vector for axis in folded):
+                parts = [across_lanes(code, root.fold, part) for part in parts]
             self._store(root, reduce(partial(FUNCTIONS[root.fold], code), parts), pointers, point, lanes)
 
+    def _sum_key(self, point: Point, lanes: int) -> tuple[Point, int, int]:
+        return point[: sum(not axis.is_folded for axis in self._nest.axes)], self._lane(point), lanes
+
     def _body(self, pointers: Pointers, tile: Point) -> None:
-        code, (points, lanes) = self._code, self._points(tile)
-        kept = sum(not axis.is_folded for axis in self._nest.axes)
-        loaded: dict[tuple[View, int], Value] = {}
-
-        def read(view: View, point: Point) -> Value:
-            if (key := (view, self._offset(view, point))) not in loaded:
-                loaded[key] = self._load(view, pointers, point, lanes)
-            return loaded[key]
-
-        for point in points:
+        code, loaded = self._code, dict[tuple[View, int, int], Value]()
+        for point, lanes in self._points(tile):
             known: dict[View, Value] = {}
             for statement in self._kernel.statements:
-                operands = [
-                    (known.get(each) or read(each, point)) if isinstance(each, View) else number(each, KINDS[each.dtype])
-                    for each in statement.operands
-                ]
-                if not statement.fold:
-                    value = cast(code, FUNCTIONS[statement.op](code, *operands), KINDS[statement.target.dtype])
-                    known[statement.target] = value
-                    if statement.target in self._kernel.stored:
-                        self._store(statement, value, pointers, point, lanes)
+                operands: list[Value] = []
+                for each in statement.operands:
+                    if not isinstance(each, View):
+                        operands.append(number(each, KINDS[each.dtype]))
+                        continue
+                    if each not in known and (key := (each, self._offset(each, point), lanes)) not in loaded:
+                        loaded[key] = self._load(each, pointers, point, lanes)
+                    operands.append(known.get(each) or loaded[key])
+                if statement.fold:
+                    self._take_in(self._sums[self._sum_key(point, lanes)], operands)
                     continue
-                total = code.get(variable := self._sums[point[:kept], lanes])
-                if statement.op == "multiply":
-                    code.set(variable, code.intrinsic("fmuladd", *operands, total))
-                else:
-                    code.set(variable, FUNCTIONS[statement.fold](code, *operands, total))
+                value = cast(code, FUNCTIONS[statement.op](code, *operands), KINDS[statement.target.dtype])
+                known[statement.target] = value
+                if statement.target in self._kernel.stored:
+                    self._store(statement, value, pointers, point, lanes)
+
+    def _take_in(self, variable: Value, operands: list[Value]) -> None:
+        """One operand is a term of the fold. Two are the factors of one."""
+        code = self._code
+        terms = [*(code.resized(each, variable.lanes) for each in operands), code.get(variable)]
+        code.set(variable, code.intrinsic("fmuladd", *terms) if terms[2:] else FUNCTIONS[self._root.fold](code, *terms))
 
     def _offset(self, view: View, point: Point) -> int:
         return sum(stride * place for stride, place in zip(self._nest.walks[view].strides, point, strict=False))
@@ -160,3 +167,8 @@ class _Printer:
         (places, _), value = self._places(target, pointers, point, lanes), code.spread(value, lanes)
         for place, part in zip(places, code.lanes_of(value) if len(places) > 1 else [value], strict=True):
             code.store(part, place)
+
+
+def _padded(lanes: int) -> int:
+    """LLVM keeps a variable of any other width in single numbers."""
+    return 1 << (lanes - 1).bit_length()

@@ -58,6 +58,7 @@ class Label:
 class Jump:
     to: Label
     unless: View | None = None
+    """A truth value that is no frame."""
 
 
 DONE, FAULT = Label(), Label()

@@ -3,65 +3,75 @@
 import ctypes
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from wiregrad.engine.backends.native import jit, runtime
-from wiregrad.engine.backends.native.fusion import Kernel, fuse
-from wiregrad.engine.backends.native.kernels import Printed, printed
+from wiregrad.engine.backends.native.fusion import Fused, Kernel, fuse, views_of
+from wiregrad.engine.backends.native.kernels import printed
 from wiregrad.engine.backends.native.listing import DONE, FAULT, Call, Jump, Label, Statement
 from wiregrad.engine.backends.native.memory import plan_memory
 from wiregrad.engine.backends.native.target import Target
-from wiregrad.engine.backends.native.views import Buffer
+from wiregrad.engine.backends.native.views import Buffer, View
 from wiregrad.graph.arrays import Array
 
 _CYCLES_A_PART, _CYCLES_TO_WAKE = 20_000, 1_000_000
 """A smaller part is not worth handing over, and a step with less to share is not worth a thread."""
-_PARTS_A_THREAD = 1
+_PARTS_A_THREAD = int(__import__("os").environ.get("PARTS", 1))
+
+
+class _Row(NamedTuple):
+    kernel: int = 0
+    views: Sequence[View] = ()
+    turns: int = 1
+    parts: int = 1
+    cycles: float = 0
 
 
 class Machine:
-    def __init__(self, statements: Sequence[Statement], target: Target, threads: int, go_on: Callable[[], None]) -> None:
+    def __init__(
+        self, statements: Sequence[Statement], target: Target, threads: int, go_on: Callable[[], None]
+    ) -> None:
         """It calls `go_on` between kernels, which may raise to call it off."""
-        items = [*fuse(statements), DONE, Jump(DONE), FAULT, Jump(FAULT)]
-        kernels = {item: (go_on(), printed(item, target))[1] for item in items if isinstance(item, Kernel)}
-        plan_memory(items[:-4])
-        parts = _parts(kernels, threads)
-        self._helpers = threads - 1 if max(parts.values(), default=1) > 1 else 0
-        arguments = [
-            kernels[item].views if isinstance(item, Kernel) else [item.unless] if isinstance(item, Jump) and item.unless else []
-            for item in items
-        ]
-        sizes = [0 if isinstance(item, Label) else runtime.HEAD + len(views) for item, views in zip(items, arguments, strict=True)]
-        starts = [0, *itertools.accumulate(sizes)]
-        self._table = np.zeros(starts[-1], np.int64)
-        rows = [self._table.ctypes.data + 8 * start for start in starts]
-        self._labels = {item: row for item, row in zip(items, rows, strict=False) if isinstance(item, Label)}
-        self._calls: dict[int, tuple[Call, int]] = {}
-        self._uses = defaultdict[Buffer, list[tuple[int, int]]](list)
-        always = jit.address_of(runtime.ALWAYS, target)
-        for item, views, start, row, following in zip(items, arguments, starts, rows, rows[1:], strict=False):
+        items = fuse(statements)
+        plan_memory(items)
+        rows: dict[Fused, _Row] = {}
+        for item in items:
             go_on()
-            head = self._table[start : start + runtime.HEAD]
-            if isinstance(item, Kernel):
-                head[:] = jit.address_of(kernels[item].text, target), following, 0, kernels[item].turns, parts[item]
-            elif isinstance(item, Call):
-                self._calls[row] = item, following
-            elif isinstance(item, Jump) and (to := self._labels[item.to]) != row:
-                head[:3] = (jit.address_of(runtime.TEST, target), following, to) if item.unless else (always, to, to)
-            for place, view in enumerate(views, start + runtime.HEAD):
-                self._uses[view.buffer].append((place, view.offset * view.dtype.itemsize))
-        self._cells = self._table.data
-        for buffer in self._uses:
-            assert buffer.array is not None
-            self.point(buffer, buffer.array)
+            rows[item] = _row_of(item, target, threads)
+        shared = sum(row.cycles for row in rows.values() if row.parts > 1)
+        self._helpers = threads - 1 if shared >= _CYCLES_TO_WAKE else 0
+        self._fill_table(rows)
         self._board = np.zeros(4, np.int64)
         self._board_at, address = self._board.ctypes.data, ctypes.c_size_t
         self._run = ctypes.CFUNCTYPE(address, address, address)(jit.address_of(runtime.RUN, target))
-        self._serve = self._helpers and ctypes.CFUNCTYPE(None, address)(jit.address_of(runtime.SERVE, target))
+        if self._helpers:
+            self._serve = ctypes.CFUNCTYPE(None, address)(jit.address_of(runtime.SERVE, target))
+
+    def _fill_table(self, rows: Mapping[Fused, _Row]) -> None:
+        """A label takes no room. The last row is empty, and ends a run."""
+        sizes = (0 if isinstance(item, Label) else runtime.HEAD + len(row.views) for item, row in rows.items())
+        starts = [0, *itertools.accumulate(sizes)]
+        self._table = np.zeros(starts[-1] + runtime.HEAD, np.int64)
+        self._cells, at = self._table.data, (self._table.ctypes.data + 8 * np.array(starts)).tolist()
+        self._labels = {item: at[place] for place, item in enumerate(rows) if isinstance(item, Label)}
+        self._labels |= dict.fromkeys([DONE, FAULT], at[-1])
+        self._calls = {at[place]: (item, at[place + 1]) for place, item in enumerate(rows) if isinstance(item, Call)}
+        self._uses = defaultdict[Buffer, list[tuple[int, int]]](list)
+        for (item, row), start, following in zip(rows.items(), starts, at[1:], strict=False):
+            if row.kernel:
+                otherwise = self._labels[item.to] if isinstance(item, Jump) else following
+                parts = row.parts if self._helpers else 1
+                self._table[start : start + runtime.HEAD] = row.kernel, following, otherwise, row.turns, parts
+            for place, view in enumerate(row.views, start + runtime.HEAD):
+                self._uses[view.buffer].append((place, view.offset * view.dtype.itemsize))
+        for buffer in self._uses:
+            assert buffer.array is not None
+            self.point(buffer, buffer.array)
 
     def point(self, buffer: Buffer, array: Array) -> None:
         """Put the buffer in that array, which must be contiguous and large enough."""
@@ -71,19 +81,15 @@ class Machine:
 
     def run(self, start: Label) -> None:
         """Until the listing is done or at fault. An error in a NumPy call is a fault."""
-        if not self._serve:
+        if not self._helpers:
             return self._run_from(self._labels[start])
         try:
             self._board[3] = True
             for _ in range(self._helpers):
-                _pool(self._helpers).submit(self._help)
+                _pool(self._helpers).submit(lambda: self._serve(self._board_at))
             self._run_from(self._labels[start])
         finally:
             self._board[3] = False
-
-    def _help(self) -> None:
-        assert self._serve
-        self._serve(self._board_at)
 
     def _run_from(self, row: int) -> None:
         if (row := self._run(row, self._board_at)) not in self._calls:
@@ -98,12 +104,15 @@ class Machine:
                 row = self._run(following, self._board_at)
 
 
-def _parts(kernels: dict[Kernel, Printed], threads: int) -> dict[Kernel, int]:
-    """How a kernel is cut has no effect on its results."""
-    most = threads * _PARTS_A_THREAD if threads > 1 else 1
-    parts = {key: max(1, min(most, each.turns, int(each.cycles / _CYCLES_A_PART))) for key, each in kernels.items()}
-    shared = sum(kernels[key].cycles for key, count in parts.items() if count > 1)
-    return parts if shared >= _CYCLES_TO_WAKE else dict.fromkeys(parts, 1)
+def _row_of(item: Fused, target: Target, threads: int) -> _Row:
+    if isinstance(item, Kernel):
+        text, views, turns, cycles = printed(item, target)
+        # How a kernel is cut has no effect on its results.
+        parts = max(1, min(threads * _PARTS_A_THREAD, turns, int(cycles / _CYCLES_A_PART)))
+        return _Row(jit.address_of(text, target), views, turns, parts, cycles)
+    if isinstance(item, Jump):
+        return _Row(jit.address_of(runtime.TEST if item.unless else runtime.NEVER, target), views_of(item))
+    return _Row()
 
 
 @cache

@@ -60,7 +60,13 @@ def nest_for(views: Sequence[View], target: View, lanes: int, is_fold: bool, is_
     crossing = [view for view in views if along and view.span == lead.span and abs(view.strides[along[-1]]) > 1]
     runs.sort(key=lambda run: (is_folded(run), any(abs(view.strides[run[-1]]) == 1 for view in crossing)))
     # Independent sums hide each other's latency. Heavy work has enough of its own to overlap.
-    width = 2 * lanes if crossing or not is_light else 8 * lanes if is_fold and along and not is_folded(along) else 4 * lanes
+    width = (
+        2 * lanes
+        if crossing or not is_light
+        else 8 * lanes
+        if is_fold and along and not is_folded(along)
+        else 4 * lanes
+    )
     sizes = [math.prod(lead.shape[axis] for axis in run) for run in runs]
     axes = tuple(
         Axis(size, min(size, width) if run is along else 1, run is along, is_folded(run))

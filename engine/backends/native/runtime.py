@@ -131,5 +131,5 @@ define i1 @NAME(ptr %addresses, i64 %first, i64 %end) nounwind {
   ret i1 %is_true
 }
 """
-ALWAYS = "define i1 @NAME(ptr %addresses, i64 %first, i64 %end) nounwind { ret i1 true }"
-"""The kernels of jumps, with a condition and without."""
+NEVER = "define i1 @NAME(ptr %addresses, i64 %first, i64 %end) nounwind { ret i1 false }"
+"""The kernels of jumps, which are taken on false."""

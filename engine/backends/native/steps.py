@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from wiregrad.engine.backends.native.listing import STEP, DONE, Jump, Label, Listing, current
+from wiregrad.engine.backends.native.listing import DONE, STEP, Jump, Label, Listing, current
 from wiregrad.engine.backends.native.machine import Machine
 from wiregrad.engine.backends.native.target import Target
-from wiregrad.engine.backends.native.tensors import Tensor, Untraceable, require, tensor
+from wiregrad.engine.backends.native.tensors import Tensor, require, tensor
 from wiregrad.engine.backends.native.tracing import NP
-from wiregrad.engine.backends.native.translation import Translator, frame_of, repeated
+from wiregrad.engine.backends.native.translation import CANNOT_TRACE, Translator, frame_of, repeated
 from wiregrad.engine.backends.native.update import Group, Update
 from wiregrad.engine.backends.native.views import Buffer, packed
 from wiregrad.engine.backends.optimise import Optimiser
@@ -21,7 +21,6 @@ from wiregrad.engine.ir.shapes import Shape
 from wiregrad.engine.ops.optimizers import COUNT, Memory
 from wiregrad.engine.run.interpret import Run
 from wiregrad.graph.arrays import Array
-from wiregrad.graph.errors import WiregradError
 
 MOST_STEPS = 1024
 """In one run."""
@@ -54,7 +53,9 @@ class Steps:
     ) -> None:
         self._job, self._update = job, Update(job.groups)
         self._losses, self._count = np.zeros(MOST_STEPS), np.zeros((), np.int64)
-        self._wanted, self._clock, self._read = (each.data for each in (self._count.reshape(1), job.clock, self._losses))
+        self._wanted, self._clock, self._read = (
+            each.data for each in (self._count.reshape(1), job.clock, self._losses)
+        )
         self._is_lent = False
         self._entries: dict[Shapes, tuple[Label, list[Buffer]]] = {}
         program = Optimiser(job.dtype.name).optimised(job.block, [*job.weights, *job.states, job.key, *job.feeds])
@@ -62,7 +63,7 @@ class Steps:
         with listing.writing() as statements, np.errstate(all="ignore"):
             for shapes in () if setup.failures else batches:
                 length = len(statements)
-                with suppress(Untraceable, WiregradError):
+                with suppress(*CANNOT_TRACE):
                     self._entries[shapes] = self._write(program.step, setup.results, shapes, go_on)
                     length = len(statements)
                 del statements[length:]
@@ -78,7 +79,9 @@ class Steps:
         feeds = [Buffer(0, job.values[var].dtype, STEP, job.values[var]) for var in job.feeds]
         with repeated(count) as (turn, _, place):
             held = [Tensor(listing.given(job.values[var])) for var in (*job.weights, *job.states)]
-            batch = [frame_of(Tensor(packed(feed, (2, *shape))), turn) for feed, shape in zip(feeds, shapes, strict=True)]
+            batch = [
+                frame_of(Tensor(packed(feed, (2, *shape))), turn) for feed, shape in zip(feeds, shapes, strict=True)
+            ]
             loss, *results = Translator(job.dtype, go_on).block(block, [*held, (clock[0] + 1,), *batch, *constants])
             require(NP.isfinite(loss := tensor(loss, job.dtype)))
             frame_of(losses, turn)[...] = loss
@@ -133,10 +136,10 @@ class Steps:
 
 def _placed(result: Any, array: Array) -> Tensor:
     """A result that has a buffer to itself is computed right in the array. Any other is copied there."""
-    result, target = tensor(result, array.dtype), Tensor(current().given(array))
-    if result.view.buffer.array is None and result.view._replace(buffer=target.view.buffer) == target.view:
-        if result.view.buffer.size == array.size:
-            result.view.buffer.array = array
-            return result
-    target[...] = result
+    value, target = tensor(result, array.dtype), Tensor(current().given(array))
+    buffer = value.view.buffer
+    if buffer.array is None and buffer.size == array.size and value.view == target.view._replace(buffer=buffer):
+        buffer.array = array
+        return value
+    target[...] = value
     return target

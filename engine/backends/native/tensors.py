@@ -37,7 +37,13 @@ class Tensor:
     __array_ufunc__ = None
 
     def __init__(self, view: View, is_weak: bool = False) -> None:
-        self.view, self.shape, self.dtype, self.ndim, self.size = view, view.shape, view.dtype, len(view.shape), view.size
+        self.view, self.shape, self.dtype, self.ndim, self.size = (
+            view,
+            view.shape,
+            view.dtype,
+            len(view.shape),
+            view.size,
+        )
         self.is_weak = is_weak
         """It stands for a Python number, which takes on the precision of any array that it meets."""
 
@@ -58,7 +64,7 @@ class Tensor:
 
     def __pow__(self, power: Any) -> Any:
         if not isinstance(power, Tensor) and not np.ndim(power) and power in (1, 2, 3):
-            return math.prod([self] * (int(power) - 1), start=self)  # type: ignore[call-overload]
+            return math.prod([self] * (int(power) - 1), start=self)
         return elementwise(np.power, self, power)
 
     def __matmul__(self, other: Any) -> Tensor:
@@ -76,7 +82,7 @@ class Tensor:
     def __setitem__(self, index: Any, value: Any) -> None:
         current().store(self[index].view, operand(value, self.dtype))
 
-    def __iadd__(self, value: Any) -> Tensor:
+    def __iadd__(self, value: Any) -> Tensor:  # type: ignore[misc]
         current().store(self.view, operand(value, self.dtype), adds=True)
         return self
 
@@ -218,4 +224,4 @@ def where(condition: Any, a: Any, b: Any) -> Tensor:
 def require(truth: Any) -> None:
     """If it is false anywhere, the step ends here, before it has changed anything."""
     if truth.size:
-        current().add(Jump(FAULT, unless=tensor(truth.all() if truth.ndim else truth).view))
+        current().add(Jump(FAULT, unless=(truth.all() if truth.ndim else truth).view))

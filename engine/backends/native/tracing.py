@@ -43,7 +43,9 @@ def in_numpy(function: Callable[..., Any], arguments: Sequence[Any], shape: Shap
 
     def call(*arrays: Any) -> None:
         given = iter(arrays)
-        result = function(*with_tensors(arguments, lambda each: float(next(given)) if each.is_weak else next(given)[()]))
+        result = function(
+            *with_tensors(arguments, lambda each: float(next(given)) if each.is_weak else next(given)[()])
+        )
         if np.shape(result) != shape:
             raise ValueError(f"shape {np.shape(result)} was not foreseen")
         arrays[-1][...] = result

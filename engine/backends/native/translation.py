@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from wiregrad.engine.backends.native import convolution
-from wiregrad.engine.backends.native.listing import Jump, Label, current
+from wiregrad.engine.backends.native.listing import Jump, Label, Statement, current
 from wiregrad.engine.backends.native.tensors import Tensor, Untraceable, shape_of, tensor
-from wiregrad.engine.backends.native.tracing import in_numpy, tensors_in, traced_kernel, with_tensors
+from wiregrad.engine.backends.native.tracing import NP, in_numpy, tensors_in, traced_kernel, with_tensors
 from wiregrad.engine.ir.program import Apply, Block, Branch, Loop, Var
 from wiregrad.graph.errors import WiregradError
 
@@ -22,7 +23,8 @@ _KERNELS: dict[str, Callable[..., Any]] = {
     "image_gradient": convolution.image_gradient,
     "conv_transpose2d": convolution.transposed,
 }
-_CANNOT_TRACE = (TypeError, AttributeError, ValueError, IndexError, WiregradError)
+CANNOT_TRACE = (TypeError, AttributeError, ValueError, LookupError, ArithmeticError, NotImplementedError, WiregradError)
+"""Each is what NumPy would raise too, or else what a stand-in lacks."""
 
 
 class _Cut(NamedTuple):
@@ -35,7 +37,9 @@ class _Cut(NamedTuple):
 def frame_of(tape: Any, turn: Tensor) -> Any:
     def frame(whole: Tensor) -> Tensor:
         shift = turn * whole.view.strides[0]
-        return Tensor(whole[0].view._replace(shift=(shift + Tensor(whole.view.shift) if whole.view.shift else shift).view))
+        return Tensor(
+            whole[0].view._replace(shift=(shift + Tensor(whole.view.shift) if whole.view.shift else shift).view)
+        )
 
     return with_tensors(tape, frame)
 
@@ -79,13 +83,15 @@ class Translator:
         op, settings = step.op, step.settings
         if any(isinstance(value, _Cut) for value in inputs):
             raise Untraceable("its shape depends on when a loop ends")
-        with suppress(*_CANNOT_TRACE):
+        with suppress(*CANNOT_TRACE):
             if op.name in _KERNELS and tensors_in(inputs):
                 return _KERNELS[op.name](*inputs, **settings)
             return traced_kernel(op, settings, len(inputs))(*inputs)
         if step.output.dtype == "other":
             raise Untraceable("it gives no array")
-        shapes = [var.shape if var.dtype == "other" else shape_of(x) for var, x in zip(step.inputs, inputs, strict=True)]
+        shapes = [
+            var.shape if var.dtype == "other" else shape_of(x) for var, x in zip(step.inputs, inputs, strict=True)
+        ]
         shape = tuple(map(int, op.shape(*shapes, **settings)))
         return in_numpy(step.kernel, inputs, shape, self._dtypes[step.output.dtype])
 
@@ -108,12 +114,11 @@ class Translator:
         either = [second if first is None else first for first, second in zip(arms[0][1], arms[1][1], strict=True)]
         outputs = with_tensors(either, lambda like: Tensor(listing.new(like.shape, like.dtype)))
         otherwise, end = Label(), Label()
-        for head, (statements, results) in zip([[Jump(otherwise, truth.view)], [Jump(end), otherwise]], arms, strict=True):
+        heads: list[list[Statement]] = [[Jump(otherwise, truth.view)], [Jump(end), otherwise]]
+        for head, (statements, results) in zip(heads, arms, strict=True):
             listing.add(*head, *statements)
-            with listing.nested() as copies:
-                for output, result in zip(outputs, results, strict=True):
-                    _assign(output, result)
-            listing.add(*copies)
+            for output, result in zip(outputs, results, strict=True):
+                _assign(output, result)
         listing.add(end)
         return [*outputs]
 
@@ -123,7 +128,7 @@ class Translator:
         cuts = [tape for tape in given if isinstance(tape, _Cut)]
         tapes = [*map(self._held, loop.inputs[loop.carries :], (getattr(tape, "frames", tape) for tape in given))]
         most = min((len(tape) for tape in tensors_in(tapes)), default=int(loop.count))
-        count, outer = cuts[0].length if cuts else most, listing.depth
+        count, outer = reduce(NP.minimum, (cut.length for cut in cuts), most), listing.depth
         if not most or (loop.until and loop.reverse):
             raise Untraceable("it has no steps, or ends early on its way back")
         with repeated(count) as (turns, end, place):
@@ -141,7 +146,8 @@ class Translator:
             for carry, value in zip(carries, following, strict=True):
                 _assign(carry, value)
             turns[...] = turns + 1
-            listing.add(*[Jump(end, unless=goes_on.view)] if goes_on is not None else [])
+            if goes_on is not None:
+                listing.add(Jump(end, unless=goes_on.view))
         place()
         for each in (*tensors_in(carries), turns):
             each.view.buffer.depth = outer

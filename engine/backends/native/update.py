@@ -26,7 +26,7 @@ class Group(NamedTuple):
 
     weights: Array
     gradient: Array
-    chain: Sequence[Link]
+    chain: list[Link]
 
 
 class Update:

@@ -69,13 +69,13 @@ class View(NamedTuple):
 
     def indexed(self, index: Sequence[Any]) -> View:
         """By slices, whole numbers, None and at most one ellipsis."""
-        parts = [*index] if any(part is ... for part in index) else [*index, ...]
+        parts: list[Any] = [*index] if any(part is ... for part in index) else [*index, ...]
         rest = next(place for place, part in enumerate(parts) if part is ...)
         parts[rest : rest + 1] = [slice(None)] * (len(self.shape) + 1 - sum(part is not None for part in parts))
-        axes, shape, strides, skip = zip(self.shape, self.strides, strict=True), [], [], 0
+        axes, shape, strides, skip = zip(self.shape, self.strides, strict=True), list[int](), list[int](), 0
         for part in parts:
             size, stride = (1, 0) if part is None else next(axes)
-            chosen = range(size)[slice(None) if part is None else part]
+            chosen: Any = range(size) if part is None else range(size)[part]
             skip += stride * (chosen if isinstance(chosen, int) else chosen.start)
             if isinstance(chosen, range):
                 shape.append(len(chosen))

@@ -1,13 +1,12 @@
 """Quicker forms of ops in NumPy, or parts of them that two steps can share."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from wiregrad.engine.ir.kernels import helper
 from wiregrad.engine.backends.rewrite import compilers_op
-from wiregrad.engine.ops.declare import cost_of_product, declare
+from wiregrad.engine.ir.kernels import helper
+from wiregrad.engine.ops.declare import cost_of_product
 from wiregrad.engine.ops.shape import positions
 from wiregrad.engine.ops.windows import keywords
 from wiregrad.graph.arrays import Array
@@ -42,8 +41,12 @@ _PRODUCT: dict[str, Any] = {"memory": "new", "cost": cost_of_product}
 CLASS_PLACES = compilers_op(
     "class_places", "classes", lambda count, dtype: f"class_places(classes, count, np.{dtype})", dtype="other"
 )
-SOFTMAX_LOSS = compilers_op("softmax_loss", "logits classes", "softmax_loss(logits, classes)", dtype="other", memory="new")
+SOFTMAX_LOSS = compilers_op(
+    "softmax_loss", "logits classes", "softmax_loss(logits, classes)", dtype="other", memory="new"
+)
 MEMBER = compilers_op("member", "pair", "pair[index]")
 PATCHES = compilers_op("patches", "image kernel", lambda **how: f"patches(image, kernel{keywords(how)})")
 CONVOLVE = compilers_op("convolve", "patches kernel", "convolve(patches, kernel)", **_PRODUCT)
-KERNEL_GRADIENT = compilers_op("kernel_gradient_of_patches", "g patches like", "kernel_gradient(g, patches, like)", **_PRODUCT)
+KERNEL_GRADIENT = compilers_op(
+    "kernel_gradient_of_patches", "g patches like", "kernel_gradient(g, patches, like)", **_PRODUCT
+)

@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from wiregrad.engine.ir.kernels import kernel_source
 from wiregrad.engine.ir.op import Op
-from wiregrad.engine.ir.program import Apply, Block, Branch, Loop, Step, Var
+from wiregrad.engine.ir.program import Apply, Block, Branch, Loop, Var
 from wiregrad.engine.ir.shapes import same_shape
 
 _SMALL_PRODUCT = 1 << 16

@@ -147,13 +147,14 @@ class Replayer:
             while (taken := trainer.steps_done) < goal:
                 if not is_wanted():
                     raise CalledOff
-                if (loss := trainer.step()) != known.get(taken, loss):
+                losses = enumerate(trainer.steps(goal - taken), taken)
+                if (wrong := next((each for each, loss in losses if loss != known.get(each, loss)), None)) is not None:
                     raise WiregradError(
-                        f"the run cannot be replayed: step {taken:,} no longer gives the loss that it gave. "
+                        f"the run cannot be replayed: step {wrong:,} no longer gives the loss that it gave. "
                         "A run from a file replays only if its graph and data were never changed, during it or since, "
                         "and on the same kind of computer"
                     )
-                if (is_sure or taken in known) and time.monotonic() >= due:
+                if (is_sure or trainer.steps_done - 1 in known) and time.monotonic() >= due:
                     stretch.keep(trainer.snapshot())
                     due = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from wiregrad.engine.backends.native.steps import MOST_STEPS
 from wiregrad.engine.data.parts import PARTS, Part
 from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.run.work import work_of
@@ -53,7 +54,7 @@ class Training:
         self.trainer = Trainer(document, compiled, threads, lowered)
         (hollow := document.copy()).apply(self.trainer.letting_go)
         self.best = best
-        self.seconds_scoring, self._cannot_judge = 0.0, False
+        self.seconds_scoring, self._cannot_judge, self._has_begun = 0.0, False, False
         self._improved = max(step, end_of(document.header.curves)), best.loss if best else math.inf
         self._given_curves, self._losses, self._first = document.header.curves, list[float](), step
         self._scorer: Scorer | None = None
@@ -95,16 +96,30 @@ class Training:
         since = self._improved[0]
         return self.steps_done - since >= max(least, (since - self._origin) / 2, 3 * self._interval)
 
+    @property
+    def seconds_aside(self) -> float:
+        """That went on something other than steps."""
+        return self.seconds_scoring + self.trainer.seconds_compiling
+
     def step(self) -> float:
-        if self.steps_done == self._first and (self.is_validated or self._is_scored(self._first)):
+        while not (losses := self.steps(1)):
+            pass
+        return losses[0]
+
+    def steps(self, most: int | None = None) -> list[float]:
+        """As many as take only a moment, up to the next score. There are none while the compiler is waited for."""
+        if not self._has_begun and (self.is_validated or self._is_scored(self._first)):
             self._score()
-        loss = self.trainer.step()
-        self._losses.append(loss)
+        self._has_begun = True
+        due = self._interval - self.steps_done % self._interval if self._scorer else MOST_STEPS
+        if not (losses := self.trainer.steps(min(most or due, due))):
+            return []
+        self._losses += losses
         if self._is_scored(self.steps_done):
             self._interval = self._present_interval()
         if self._is_scored(self.steps_done):
             self._score()
-        return loss
+        return losses
 
     def snapshot(self) -> Snapshot:
         if self._losses:

@@ -56,7 +56,7 @@ class Trial:
             document, lowered = self.graph()
             training = Training(document, lowered, threads=False, is_scored=not self.is_probe)
             while training.steps_done != self.steps and not (self.until_best and training.has_stalled):
-                training.step()
+                training.steps(self.steps and self.steps - training.steps_done)
                 on_step(training.steps_done)
             trained = (training.best_snapshot() if self.until_best else training.snapshot()).applied_to(document)
             outcome = self._scored(trained, lowered)

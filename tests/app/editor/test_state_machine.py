@@ -291,7 +291,10 @@ def test_every_command_works_or_refuses_on_a_faulty_graph(tmp_path):
         for title in ("Step", "Step", "Reset weights", "Step"):
             editor.run(commands[title], min)
         session.apply(edits.delete(session.document, [min(session.document.nodes)]))
-        tried |= {"Take the best weights", "Hand in…"}  # These take a long run or homework, and have tests of their own.
+        tried |= {
+            "Take the best weights",
+            "Hand in…",
+        }  # These take a long run or homework, and have tests of their own.
         for title in sorted(commands.keys() - tried):
             assert commands[title].enabled(), f"nothing here enables '{title}', so it is never tried"
             editor.run(commands[title], random.Random(0).choice)

@@ -48,8 +48,16 @@ class Pace:
         """A run that was given no length goes on until it has stalled."""
         if self.stop_after is None:
             return training.has_stalled
+        return training.steps_done >= self._last_step(training)
+
+    def _last_step(self, training: Training) -> int:
         unit = (self.in_epochs and training.trainer.steps_per_epoch) or 1
-        return training.steps_done >= self.first_step + self.stop_after * unit
+        return self.first_step + (self.stop_after or 0) * unit
+
+    def steps_at_once(self, training: Training) -> int | None:
+        if math.isfinite(self.steps_per_second):
+            return 1
+        return None if self.stop_after is None else self._last_step(training) - training.steps_done
 
     def seconds_to_wait(self) -> float:
         return self.last_step_at + 1 / self.steps_per_second - time.monotonic()
@@ -174,7 +182,7 @@ class TrainingThread(threading.Thread):
                 self._cancelled.wait(min(wait, left))
             else:
                 self._pace.note_step()
-                training.step()
+                training.steps(self._pace.steps_at_once(training))
                 self._assess(training.trainer, self._pace)
 
     def _assess(self, trainer: Trainer, pace: Pace) -> None:
