@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wiregrad.engine.authoring import sources
 from wiregrad.engine.backends.native import jit
-from wiregrad.engine.backends.native.steps import MOST_STEPS, Job, Shapes, Steps
+from wiregrad.engine.backends.native.job import MOST_STEPS, Job, Shapes
 from wiregrad.engine.backends.numpy import compile_step
 from wiregrad.engine.data.settings import FITTED
 from wiregrad.engine.ir.program import Var
@@ -33,6 +33,9 @@ from wiregrad.graph.curves import Curves
 from wiregrad.graph.document import Document, Edit
 from wiregrad.graph.errors import WiregradError
 from wiregrad.graph.node import Node, node_of
+
+if TYPE_CHECKING:
+    from wiregrad.engine.backends.native.steps import Steps
 
 _faults = logging.getLogger("wiregrad.faults")
 _updates = logging.getLogger("wiregrad.updates")
@@ -139,8 +142,7 @@ class Trainer:
             job = Job(
                 self._block, lowered.dtype, self._arguments, *changing, self._buffers, self._updater.groups, self._clock
             )
-            count = blas.allowed() if threads else 1
-            self._warm_up = WarmUp(job, document.header, partial(_batch_shapes, lowered), count)
+            self._warm_up = WarmUp(job, document.header, partial(_batch_shapes, lowered), threads)
 
     @property
     def steps_done(self) -> int:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from wiregrad.engine.backends.native.update import Group
+from wiregrad.engine.backends.native.job import Group
 from wiregrad.engine.ops.optimizers import COUNT, Link, Memory, needs_total, total_norm
 from wiregrad.graph.arrays import Array, freeze, frozen_array, is_large
 

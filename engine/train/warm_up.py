@@ -4,6 +4,8 @@ The two round differently, so no clock may decide it. NumPy takes the first step
 for about as long as compiling takes, and the file remembers where that ends. A resumed or replayed run then repeats.
 """
 
+from __future__ import annotations
+
 import itertools
 import logging
 import math
@@ -11,14 +13,19 @@ import threading
 import weakref
 import zlib
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wiregrad.engine.backends.native import jit
-from wiregrad.engine.backends.native.steps import Job, Shapes, Steps
+from wiregrad.engine.backends.native.job import Job, Shapes
+from wiregrad.engine.run import blas
 from wiregrad.engine.run.work import applications, work_of
 from wiregrad.graph.bulk import in_bulk
 from wiregrad.graph.document import Header
+
+if TYPE_CHECKING:
+    from wiregrad.engine.backends.native.steps import Steps
 
 _SECONDS, _SECONDS_AN_OP = 0.1, 3e-4
 _SECONDS_A_RUN = 0.03
@@ -32,7 +39,7 @@ class _Unwanted(Exception):
 
 class WarmUp:
     def __init__(
-        self, job: Job, header: Header, shapes: Callable[[], Sequence[Sequence[Shapes]]], threads: int
+        self, job: Job, header: Header, shapes: Callable[[], Sequence[Sequence[Shapes]]], threads: bool
     ) -> None:
         """`shapes` gives those that each dataset's batches can have."""
         self._job, self._shapes, self._threads = job, shapes, threads
@@ -55,7 +62,13 @@ class WarmUp:
     def note_step(self, step: int) -> None:
         """A run that ends early is not worth compiling."""
         if self._compiler is None and step >= self.end - self._length // 2:
-            arguments = weakref.ref(self), self._job, self._shapes(), self._threads, self._outcome
+            arguments = (
+                weakref.ref(self),
+                self._job,
+                self._shapes(),
+                blas.allowed() if self._threads else 1,
+                self._outcome,
+            )
             # Python must not end in the middle of LLVM, so it waits for this thread, which then gives up.
             self._compiler = threading.Thread(target=_compile, args=arguments, name="compiling", daemon=False)
             self._compiler.start()
@@ -95,6 +108,8 @@ def _compile(
     threads: int,
     outcome: list[Steps | None],
 ) -> None:
+    from wiregrad.engine.backends.native.steps import Steps
+
     def go_on() -> None:
         if owner() is None or not threading.main_thread().is_alive():
             raise _Unwanted

@@ -43,13 +43,13 @@ def _folder(tmp_path, monkeypatch):
 @pytest.fixture
 def before_step(monkeypatch):
     """What is to happen once that many steps are done."""
-    events, step = {}, Trainer.step
+    events, step = {}, Trainer.steps
 
-    def eventful(trainer):
+    def eventful(trainer, most):
         events.pop(trainer.steps_done, lambda: None)()
-        return step(trainer)
+        return step(trainer, 1)
 
-    monkeypatch.setattr(Trainer, "step", eventful)
+    monkeypatch.setattr(Trainer, "steps", eventful)
     return events
 
 

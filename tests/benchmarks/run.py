@@ -8,7 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-SECTIONS = {"steps": "sections", "memory": "sections", "branches": "sections", "live": "sections", "growth": "sections"}
+SECTIONS = dict.fromkeys(["steps", "two_cores", "memory", "compiling"], "speed")
+SECTIONS |= dict.fromkeys(["branches", "live", "growth"], "sections")
 SECTIONS |= dict.fromkeys(["large_model", "fitting"], "large")
 SECTIONS |= dict.fromkeys(["canvas", "with_pictures", "waiting"], "window")
 SECTIONS |= dict.fromkeys(["checkpoints", "sweeping", "threads"], "runs")

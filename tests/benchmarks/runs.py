@@ -9,11 +9,10 @@ import threadpoolctl
 
 from benchmarks import workloads
 from benchmarks.timing import duration, in_turns, ratio, seconds, table
+from support.back_ends import native, outcome
 from wiregrad.api import opened
-from wiregrad.engine.run import blas
 from wiregrad.engine.train.runs import rewinding
 from wiregrad.engine.train.runs.training import Training
-from wiregrad.engine.train.trainer import Trainer
 
 REPORTS = 30
 
@@ -24,8 +23,7 @@ def checkpoints():
     def turn(trainer, steps, stretch):
         def run():
             for _ in range(REPORTS):
-                for _ in range(steps):
-                    trainer.step()
+                outcome(trainer, steps)
                 snapshot = trainer.snapshot()
                 if stretch:
                     stretch.end = snapshot.step
@@ -40,11 +38,11 @@ def checkpoints():
         ("gpt", opened("gpt")),
         ("MLP 784-512-10", workloads.wide_mlp().graph),
     ):
-        steps = max(1, round(1 / REPORTS / min(map(seconds, [Trainer(graph).step] * 5))))
+        steps = max(1, round(1 / REPORTS / min(map(seconds, [native(graph).step] * 5))))
         stretches = {"without": None, "kept": rewinding.Stretch(graph, 0)}
-        times = in_turns(**{key: turn(Trainer(graph), steps, each) for key, each in stretches.items()})
+        times = in_turns(**{key: turn(native(graph), steps, each) for key, each in stretches.items()})
         training = Training(graph)
-        whole = seconds(lambda training=training, steps=steps: [training.step() for _ in range(10 * REPORTS * steps)])
+        whole = seconds(lambda training=training, steps=steps: outcome(training, 10 * REPORTS * steps))
         rows.append([name, ratio(times["kept"], times["without"]), f"{training.seconds_scoring / whole:.0%}"])
     table(["Network", "Time with checkpoints, against without", "Share of ten seconds that goes on curves"], *rows)
 
@@ -74,12 +72,13 @@ def busy(count):
 
 
 def threads():
-    def on(count, trainer):
+    def on(count, graph):
         def run():
             with libraries.limit(limits=count):
-                for _ in range(5):
-                    trainer.step()
+                outcome(trainer, 5)
 
+        with libraries.limit(limits=count):
+            trainer = native(graph)
         return run
 
     libraries, cores, rows = threadpoolctl.ThreadpoolController(), len(os.sched_getaffinity(0)), []
@@ -88,12 +87,10 @@ def threads():
         ("MLP 784-512-10", workloads.wide_mlp().graph),
         ("MLP 2048-2048-10", workloads.Mlp([2048, 2048, 10], 512, "relu", adam=False).graph),
     ):
-        with libraries.limit(limits=cores), blas.managed():
-            trainer, chosen = Trainer(graph), blas.in_force()
-        cells = [name, str(chosen)]
+        cells, runs = [name], {"one": on(1, graph), "all": on(cores, graph)}
         for load in (0, cores):
             with busy(load):
-                times = in_turns(one=on(1, trainer), all=on(cores, trainer))
+                times = in_turns(**runs)
             cells.append(ratio(times["all"], times["one"]))
         rows.append(cells)
-    table(["Network", "Threads chosen", "Time on all cores against one, idle", "The same, with every core busy"], *rows)
+    table(["Network", "Time on all cores against one, idle", "The same, with every core busy"], *rows)

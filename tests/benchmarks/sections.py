@@ -1,9 +1,6 @@
-"""What is measured, apart from the window."""
+"""Lazy branches, the live pass, and how work grows with a graph."""
 
 import gc
-import os
-import subprocess
-import sys
 import tempfile
 import tracemalloc
 from pathlib import Path
@@ -12,6 +9,7 @@ import numpy as np
 
 from benchmarks import peers, workloads
 from benchmarks.timing import duration, in_turns, ratio, seconds, table
+from support.back_ends import native
 from support.graphs import op
 from wiregrad.editor.core.session import Session
 from wiregrad.engine.authoring import sources
@@ -19,74 +17,6 @@ from wiregrad.engine.export import export
 from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import reading, saving
-
-
-def steps():
-    # JAX has no setting for its number of threads, so all are held to one core.
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    rows = [
-        ["Step", "Wiregrad", "Faster than", "by", "Faster than JAX by", "Edit to first step", "of JAX's compile time"]
-    ]
-    for work in workloads.training_steps():
-        ours = Trainer(work.graph, threads=False).step
-        peer = (peers.micrograd_step if work.peer == "micrograd" else peers.torch_step)(work)
-        jax = peers.jax_step(work)
-        expected = [ours() for _ in range(10)]
-        for other in (peer, jax):
-            np.testing.assert_allclose([other() for _ in expected], expected, rtol=2e-4)
-        times = in_turns(ours=ours, peer=peer, jax=jax)
-        starts = [
-            (seconds(lambda w=work: Trainer(w.graph, threads=False).step()), seconds(peers.jax_step(work)))
-            for _ in range(3)
-        ]
-        ours_start, jax_start = zip(*starts, strict=True)
-        figures = [ratio(times["peer"], times["ours"]), ratio(times["jax"], times["ours"])]
-        rows.append(
-            [
-                work.title,
-                duration(times["ours"]),
-                work.peer,
-                *figures,
-                duration(ours_start),
-                ratio(ours_start, jax_start),
-            ]
-        )
-    table(*rows)
-
-
-def memory_of(who):
-    """Run in a process of its own: the rise of the peak over that of the imports and the starting numbers."""
-    if who == "torch":
-        import torch.optim
-
-        torch.optim.Adam([torch.zeros(1)])  # PyTorch imports much of itself only now.
-    work = workloads.small_mlp() if who == "long" else workloads.wide_mlp()
-    Path("/proc/self/clear_refs").write_text("5")  # Forget the peak so far.
-    before = _status("VmRSS")
-    step = peers.torch_step(work) if who == "torch" else Trainer(work.graph, threads=False).step
-    for count in (1000, 99_000) if who == "long" else (50,):
-        for _ in range(count):
-            step()
-        print(_status("VmHWM") - before)
-
-
-def _status(field):
-    line = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith(field))
-    return int(line.split()[1]) / 1024
-
-
-def memory():
-    def measured(who):
-        code = f"from benchmarks.sections import memory_of; memory_of({who!r})"
-        printed = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[1], text=True)
-        return [float(line) for line in printed.split()]
-
-    (ours,), (theirs,), (early, late) = map(measured, ("ours", "torch", "long"))
-    table(
-        ["Peak memory", "Wiregrad", "PyTorch"],
-        ["wide MLP, 50 steps", f"{ours:.1f} MB", f"{theirs:.1f} MB"],
-        ["small MLP, growth from step 1,000 to 100,000", f"{late - early:.1f} MB", ""],
-    )
 
 
 def _members(count, size):
@@ -104,15 +34,6 @@ def _members(count, size):
 
 
 def branches():
-    nodes, weights = _members(2, 512)
-    graph = workloads.build(
-        nodes | {"L": op("pack", "m0", "m1")}, weights, {"x": workloads.draw(1024, 512)}, workloads.SGD
-    )
-    steps = {name: Trainer(graph, threads=name == "threaded").step for name in ("alone", "threaded")}
-    assert [steps["alone"]() for _ in range(3)] == [steps["threaded"]() for _ in range(3)]
-    pair = in_turns(**steps)
-    small = in_turns(**{name: Trainer(workloads.small_mlp().graph, threads=name == "threaded").step for name in steps})
-
     experts, weights = _members(20, 128)
     given = {"x": workloads.draw(1024, 128)} | {f"c{i}": float(i == 7) for i in range(1, 20)}
     steps = {}
@@ -121,21 +42,11 @@ def branches():
             f"m{i}_or_before": op(chooser, f"c{i}", f"m{i}", f"m{i - 1}" + "_or_before" * (i > 1)) for i in range(1, 20)
         }
         graph = workloads.build(experts | chain | {"L": op("neg", "m19_or_before")}, weights, given, workloads.SGD)
-        steps[chooser] = Trainer(graph, threads=False).step
+        steps[chooser] = native(graph).step
     np.testing.assert_allclose(*([step() for _ in range(3)] for step in steps.values()), rtol=1e-5)
     lazy = in_turns(**steps)
     table(
         ["Branches", "Step", "Gain"],
-        [
-            "two equal members on two threads, against one",
-            duration(pair["threaded"]),
-            ratio(pair["alone"], pair["threaded"]),
-        ],
-        [
-            "the small MLP with threads allowed, against not",
-            duration(small["threaded"]),
-            ratio(small["alone"], small["threaded"]),
-        ],
         ["one of 20 experts by `if`, against all by `where`", duration(lazy["if"]), ratio(lazy["where"], lazy["if"])],
     )
 
@@ -162,7 +73,7 @@ def _jobs(graph, file):
     return {
         "open": lambda: reading.read(file),
         "run": lambda: Trace(Plan(graph), graph),
-        "compile and step": lambda: Trainer(graph).step(),
+        "first step": lambda: Trainer(graph).step(),
         "save": lambda: saving.save(graph, file),
         "export": lambda: export(graph, "numpy"),
     }

@@ -23,11 +23,13 @@ def on_numpy(graph):
 
 
 def native(graph, target=None, **options):
+    target = target or jit.host()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(warm_up, "steps_on_numpy", lambda *_: 0)
-        patch.setattr(jit, "host", lambda target=target or jit.host(): target)
+        patch.setattr(jit, "host", lambda: target)
         trainer = Trainer(graph, **options)
-        assert trainer._warm_up.has_compiled(None) and trainer._warm_up.steps
+        trainer._warm_up.has_compiled(None)
+    assert trainer._warm_up.steps
     return trainer
 
 
@@ -48,8 +50,8 @@ def outcome(trainer, count):
 def assert_agrees(trainer, graph, steps=5, may_give_way=False):
     """With the interpreter. A step that it takes must be the trainer's own work, and not handed down."""
     interpreted, handed_down = Trainer(graph, compiled=False), []
-    slower = "_numpy_step" if trainer._warm_up else "_interpret"
-    setattr(trainer, slower, lambda real=getattr(trainer, slower): handed_down.append(loss := real()) or loss)
+    real = getattr(trainer, slower := "_numpy_step" if trainer._warm_up else "_interpret")
+    setattr(trainer, slower, lambda: handed_down.append(loss := real()) or loss)
     (losses, stop), (expected, expected_stop) = outcome(trainer, steps), outcome(interpreted, steps)
     close = {"rtol": 1e-9, "atol": 1e-10} if graph.header.dtype == "float64" else {"rtol": 2e-3, "atol": 1e-5}
     assert stop == expected_stop

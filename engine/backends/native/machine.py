@@ -21,7 +21,8 @@ from wiregrad.graph.arrays import Array
 
 _CYCLES_A_PART, _CYCLES_TO_WAKE = 20_000, 1_000_000
 """A smaller part is not worth handing over, and a step with less to share is not worth a thread."""
-_PARTS_A_THREAD = int(__import__("os").environ.get("PARTS", 1))
+_PARTS_A_THREAD = 4
+"""With several each, a thread that is held up leaves its share to the others."""
 
 
 class _Row(NamedTuple):
@@ -44,7 +45,9 @@ class Machine:
             go_on()
             rows[item] = _row_of(item, target, threads)
         shared = sum(row.cycles for row in rows.values() if row.parts > 1)
-        self._helpers = threads - 1 if shared >= _CYCLES_TO_WAKE else 0
+        # BLAS has threads of its own for products that large, and more would only get in their way.
+        has_blas = any(isinstance(item, Call) and item.function is np.matmul for item in items)
+        self._helpers = threads - 1 if shared >= _CYCLES_TO_WAKE and not has_blas else 0
         self._fill_table(rows)
         self._board = np.zeros(4, np.int64)
         self._board_at, address = self._board.ctypes.data, ctypes.c_size_t

@@ -104,7 +104,7 @@ def _tile(height: int, width: int, lanes: int = 1) -> tuple[float, int, int]:
 
     def time(rows: int, columns: int) -> float:
         pairs = itertools.product(_cut(height, rows), _cut(vectors, columns))
-        return sum(m * n * max(i * j, _LOAD_TIME * (i + j), _LATENCY + 0.5) for (i, m), (j, n) in pairs) / (
+        return sum(m * n * max(i * j, _LOAD_TIME * (i + j), _LATENCY + 1) for (i, m), (j, n) in pairs) / (
             height * width
         )
 

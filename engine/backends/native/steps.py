@@ -1,50 +1,25 @@
 """Runs of whole training steps in machine code."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from wiregrad.engine.backends.native.job import MOST_STEPS, Job, Shapes
 from wiregrad.engine.backends.native.listing import DONE, STEP, Jump, Label, Listing, current
 from wiregrad.engine.backends.native.machine import Machine
 from wiregrad.engine.backends.native.target import Target
 from wiregrad.engine.backends.native.tensors import Tensor, require, tensor
 from wiregrad.engine.backends.native.tracing import NP
 from wiregrad.engine.backends.native.translation import CANNOT_TRACE, Translator, frame_of, repeated
-from wiregrad.engine.backends.native.update import Group, Update
+from wiregrad.engine.backends.native.update import Update
 from wiregrad.engine.backends.native.views import Buffer, packed
 from wiregrad.engine.backends.optimise import Optimiser
-from wiregrad.engine.ir.program import Block, Var
-from wiregrad.engine.ir.shapes import Shape
+from wiregrad.engine.ir.program import Block
 from wiregrad.engine.ops.optimizers import COUNT, Memory
 from wiregrad.engine.run.interpret import Run
 from wiregrad.graph.arrays import Array
-
-MOST_STEPS = 1024
-"""In one run."""
-Shapes: TypeAlias = tuple[Shape, ...]
-"""Of a batch's arrays."""
-
-
-@dataclass(frozen=True)
-class Job:
-    block: Block
-    """It gives the loss, each weight's gradient and the next states."""
-    dtype: np.dtype[Any]
-    values: Mapping[Var, Any]
-    """Of its parameters. Those of the weights and the states are arrays that change in place."""
-    weights: Sequence[Var]
-    states: Sequence[Var]
-    key: Var
-    feeds: Sequence[Var]
-    """The parameters that each batch fills."""
-    buffers: Sequence[Array]
-    """For the results after the loss. The groups' gradients lie in the same memory."""
-    groups: Sequence[Group]
-    clock: Array
-    """The number of steps done, which goes up with each update."""
 
 
 class Steps:

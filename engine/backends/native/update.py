@@ -7,26 +7,19 @@ they are finite. A second computes them again, and writes them and the rules' me
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from wiregrad.engine.backends.native.job import Group
 from wiregrad.engine.backends.native.listing import STEP, current
 from wiregrad.engine.backends.native.tensors import Tensor, require
 from wiregrad.engine.backends.native.tracing import NP, in_numpy, traced
 from wiregrad.engine.backends.native.views import Buffer, packed
-from wiregrad.engine.ops.optimizers import COUNT, Link, needs_total
+from wiregrad.engine.ops.optimizers import COUNT, needs_total
 from wiregrad.graph.arrays import Array
 
 _ROWS, _LARGE = 16, 1 << 15
-
-
-class Group(NamedTuple):
-    """Weights that follow one chain, end to end."""
-
-    weights: Array
-    gradient: Array
-    chain: list[Link]
 
 
 class Update:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from wiregrad.engine.backends.native.steps import MOST_STEPS
+from wiregrad.engine.backends.native.job import MOST_STEPS
 from wiregrad.engine.data.parts import PARTS, Part
 from wiregrad.engine.lowering import Lowered, lower
 from wiregrad.engine.run.work import work_of
@@ -57,6 +57,7 @@ class Training:
         self.seconds_scoring, self._cannot_judge, self._has_begun = 0.0, False, False
         self._improved = max(step, end_of(document.header.curves)), best.loss if best else math.inf
         self._given_curves, self._losses, self._first = document.header.curves, list[float](), step
+        self._drawn_to = step
         self._scorer: Scorer | None = None
         self._usual_interval = 1
         names = {BATCH_LOSS, *(f"{part}_{measure}" for part in PARTS for measure in CURVED)}
@@ -123,7 +124,8 @@ class Training:
 
     def snapshot(self) -> Snapshot:
         if self._losses:
-            batch = self._curves.get(BATCH_LOSS, Curve()).extended(self.steps_done - len(self._losses), self._losses)
+            batch = self._curves.get(BATCH_LOSS, Curve()).extended(self._drawn_to, self._losses)
+            self._drawn_to += len(self._losses)
             self._curves[BATCH_LOSS], self._losses = batch.thinned(), []
         curves = self._given_curves if self.steps_done == self._first else dict(self._curves)
         return replace(self.trainer.snapshot(), curves=curves)
