@@ -99,7 +99,7 @@ def memory_of(who, name):
 
         torch.optim.Adam([torch.zeros(1)])  # PyTorch imports much of itself only now.
     else:
-        _peak()
+        native(workloads.Scalars(1).graph)  # And Wiregrad its compiler.
     work = LARGE[name]()
     Path("/proc/self/clear_refs").write_text("5")  # Forget the peak so far.
     before = _status("VmRSS")

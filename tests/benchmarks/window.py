@@ -15,6 +15,7 @@ from pathlib import Path
 
 from benchmarks import large, workloads
 from benchmarks.timing import duration, in_turns, ratio, seconds, table
+from support.back_ends import native
 from support.graphs import op
 from support.large import stack
 from support.window_display import Display
@@ -23,7 +24,6 @@ from wiregrad.editor.canvas import pictures
 from wiregrad.editor.canvas.boxes import COMPACT_SIZE
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.core.storage.preferences import Preferences
-from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits, layout, saving
 from wiregrad.graph.document import Document
 from wiregrad.graph.node import TOP
@@ -111,9 +111,9 @@ class Bench:
 
         trainer, document = self.window.bench.trainer, self.session.document
         self.window.bench.features["training"]._controls._set_speed(SPEEDS.index(math.inf))
-        step, shown, headless = Trainer(document.copy()).step, [], []
+        alone, shown, headless = native(document.copy()), [], []
         trainer.start()
-        self.run_for(1)
+        self.run_for(max(period, 2))
         for _ in range(ROUNDS):
             first, began = self._latest_report(trainer)
             self.run_for(period)
@@ -122,8 +122,7 @@ class Bench:
             trainer.pause()
             count, began = 0, time.perf_counter()
             while time.perf_counter() < began + period / 2:
-                step()
-                count += 1
+                count += len(alone.steps(10**6))
             headless.append((time.perf_counter() - began) / count)
             trainer.start()
             self.run_for(0.3)

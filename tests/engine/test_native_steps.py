@@ -60,7 +60,7 @@ def test_loops_branches_and_layers_need_nothing_of_python(name):
 def test_an_index_out_of_range_stops_a_run_at_its_step_and_names_its_node(kind, index):
     """The index is good for five steps."""
     nodes = {
-        "t": {"op": "state", "in": {"next": "later"}, "value": 0},
+        "t": op("state", next="later", value=0),
         "one": given(1),
         "later": op("add", "t", "one"),
         "four": given(4),

@@ -14,7 +14,7 @@ from wiregrad.engine.backends.native import jit, runtime
 from wiregrad.engine.backends.native.fusion import Fused, Kernel, fuse, views_of
 from wiregrad.engine.backends.native.kernels import printed
 from wiregrad.engine.backends.native.listing import DONE, FAULT, Call, Jump, Label, Statement
-from wiregrad.engine.backends.native.memory import plan_memory
+from wiregrad.engine.backends.native.memory import aligned, plan_memory
 from wiregrad.engine.backends.native.target import Target
 from wiregrad.engine.backends.native.views import Buffer, View
 from wiregrad.graph.arrays import Array
@@ -39,7 +39,7 @@ class Machine:
     ) -> None:
         """It calls `go_on` between kernels, which may raise to call it off."""
         items = fuse(statements)
-        plan_memory(items)
+        self._unallocated = plan_memory(items)
         rows: dict[Fused, _Row] = {}
         for item in items:
             go_on()
@@ -73,8 +73,8 @@ class Machine:
             for place, view in enumerate(row.views, start + runtime.HEAD):
                 self._uses[view.buffer].append((place, view.offset * view.dtype.itemsize))
         for buffer in self._uses:
-            assert buffer.array is not None
-            self.point(buffer, buffer.array)
+            if buffer.array is not None:
+                self.point(buffer, buffer.array)
 
     def point(self, buffer: Buffer, array: Array) -> None:
         """Put the buffer in that array, which must be contiguous and large enough."""
@@ -84,6 +84,12 @@ class Machine:
 
     def run(self, start: Label) -> None:
         """Until the listing is done or at fault. An error in a NumPy call is a fault."""
+        # Only now, and on this thread, so that it gets the memory which NumPy's steps have left.
+        while self._unallocated:
+            array = aligned(self._unallocated[-1].size)
+            for buffer in self._unallocated[-1].tenants:
+                self.point(buffer, array)
+            self._unallocated.pop()
         if not self._helpers:
             return self._run_from(self._labels[start])
         try:

@@ -1,8 +1,10 @@
-"""Gives each buffer its memory, once. Buffers that are never needed at the same time share theirs."""
+"""Plans each buffer's memory, once. Buffers that are never needed at the same time share theirs."""
 
 import bisect
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,24 +14,34 @@ from wiregrad.engine.backends.native.views import Buffer
 from wiregrad.graph.arrays import Array
 
 _CACHE_LINE = 64
+_size = attrgetter("size")
 
 
-def plan_memory(items: Sequence[Fused]) -> None:
+class Block(NamedTuple):
+    size: int
+    """In bytes."""
+    tenants: list[Buffer]
+
+
+def plan_memory(items: Sequence[Fused]) -> list[Block]:
     begin, end = defaultdict[int, list[Buffer]](list), defaultdict[int, list[Buffer]](list)
     for buffer, (first, last) in _lifetimes(items).items():
         begin[first].append(buffer)
         end[last].append(buffer)
-    free: list[Array] = []
+    blocks, free, homes = list[Block](), list[Block](), dict[Buffer, Block]()
     for place in range(len(items)):
         for buffer in begin.pop(place, ()):
             size = buffer.size * buffer.dtype.itemsize
-            fitting = bisect.bisect_left(free, size, key=len)
-            is_close = fitting < len(free) and len(free[fitting]) <= 2 * size
-            buffer.array = free.pop(fitting) if is_close else aligned(size)
+            fitting = bisect.bisect_left(free, size, key=_size)
+            if fitting < len(free) and free[fitting].size < 2 * size:
+                homes[buffer] = free.pop(fitting)
+            else:
+                blocks.append(homes.setdefault(buffer, Block(size, [])))
+            homes[buffer].tenants.append(buffer)
         for buffer in end.pop(place, ()):
-            assert buffer.array is not None
             # Of equal sizes the latest comes first, since it may still be in the cache.
-            bisect.insort_left(free, buffer.array, key=len)
+            bisect.insort_left(free, homes[buffer], key=_size)
+    return blocks
 
 
 def aligned(size: int) -> Array:
