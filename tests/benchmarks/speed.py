@@ -1,6 +1,7 @@
 """Training steps against their peers: time, memory, and the time to compile."""
 
 import ctypes
+import math
 import os
 import statistics
 import subprocess
@@ -16,7 +17,7 @@ from benchmarks.timing import duration, in_turns, ratio, seconds, table
 from support.back_ends import native, outcome
 from wiregrad.engine.backends.native import jit
 from wiregrad.engine.backends.native.code import Code, number
-from wiregrad.engine.run.work import work_of
+from wiregrad.engine.run.work import applications, multiply_adds_of
 from wiregrad.engine.train.trainer import Trainer
 
 LARGE = {"wide_mlp": workloads.wide_mlp, "lenet": workloads.LeNet, "gpt": workloads.Gpt}
@@ -37,6 +38,18 @@ def _peak():
     return ctypes.CFUNCTYPE(ctypes.c_bool)(jit.address_of(text, jit.host())), turns * len(sums) * lanes
 
 
+def _multiply_adds(block):
+    """Of its products and convolutions. A causal mask is taken to save none."""
+
+    def of(step):
+        kernel = {"image_gradient": 2, "kernel_gradient": 1}.get(step.op.name)
+        if kernel is None:
+            return multiply_adds_of(step)
+        return math.prod(step.inputs[0].shape) * math.prod(step.inputs[kernel].shape[1:])
+
+    return sum(times * of(step) for step, times in applications(block))
+
+
 def _compare(work, threads, imported=False):
     """The seconds of a step for each contender, in each round. Wiregrad takes runs of steps, as `train` does."""
     trainer = native(peers.imported(work) if imported else work.graph)
@@ -50,7 +63,7 @@ def _compare(work, threads, imported=False):
         np.testing.assert_allclose([other() for _ in expected], expected, rtol=1e-3)
     run, (peak, operations) = len(trainer.steps(10**6)), _peak()
     times = in_turns(ours=partial(trainer.steps, run), single=trainer.step, peak=peak, **others)
-    share = work_of(trainer._block).multiply_adds / operations / threads
+    share = _multiply_adds(trainer._block) / operations / threads
     times |= {"ours": [each / run for each in times["ours"]], "peak": [each * share for each in times["peak"]]}
     gains = [ratio(times[name], times["ours"]) if name in times else "" for name in ("peer", "jax", "compiled")]
     used = statistics.median(a / b for a, b in zip(times["peak"], times["ours"], strict=True))

@@ -32,12 +32,16 @@ def in_turns(**actions):
 def ratio(above, below):
     """The median of the rounds' ratios, with the lowest and the highest."""
     ratios = [a / b for a, b in zip(above, below, strict=True)]
-    return f"{statistics.median(ratios):.3g}× ({min(ratios):.3g}–{max(ratios):.3g})"
+    return "{}× ({}–{})".format(*(_figure(pick(ratios)) for pick in (statistics.median, min, max)))
+
+
+def _figure(number):
+    return f"{float(f'{number:.3g}'):,g}"
 
 
 def duration(times):
     median = statistics.median(times)
-    return f"{median * 1e6:.0f} µs" if median < 1e-3 else f"{median * 1e3:.3g} ms" if median < 1 else f"{median:.3g} s"
+    return f"{median * 1e6:.3g} µs" if median < 1e-3 else f"{median * 1e3:.3g} ms" if median < 1 else f"{median:.3g} s"
 
 
 def table(*rows):
