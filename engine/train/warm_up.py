@@ -13,6 +13,7 @@ import threading
 import weakref
 import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -62,13 +63,9 @@ class WarmUp:
     def note_step(self, step: int) -> None:
         """A run that ends early is not worth compiling."""
         if self._compiler is None and step >= self.end - self._length // 2:
-            arguments = (
-                weakref.ref(self),
-                self._job,
-                self._shapes(),
-                blas.allowed() if self._threads else 1,
-                self._outcome,
-            )
+            threads = blas.allowed() if self._threads else 1
+            is_wanted = partial(_is_wanted, weakref.ref(self), threading.current_thread())
+            arguments = is_wanted, self._job, self._shapes(), threads, self._outcome
             # Python must not end in the middle of LLVM, so it waits for this thread, which then gives up.
             self._compiler = threading.Thread(target=_compile, args=arguments, name="compiling", daemon=False)
             self._compiler.start()
@@ -101,21 +98,26 @@ def _digest(job: Job, ops: list[str]) -> int:
     return zlib.crc32(repr((sorted(ops), chains, shapes, small)).encode())
 
 
+def _is_wanted(owner: Callable[[], object], asker: threading.Thread) -> bool:
+    is_ending = not threading.main_thread().is_alive() and (asker.daemon or not asker.is_alive())
+    return owner() is not None and not is_ending
+
+
 def _compile(
-    owner: Callable[[], object],
+    is_wanted: Callable[[], bool],
     job: Job,
     shapes: Sequence[Sequence[Shapes]],
     threads: int,
     outcome: list[Steps | None],
 ) -> None:
-    from wiregrad.engine.backends.native.steps import Steps
-
     def go_on() -> None:
-        if owner() is None or not threading.main_thread().is_alive():
+        if not is_wanted():
             raise _Unwanted
 
     batches = [sum(parts, ()) for parts in itertools.islice(itertools.product(*shapes), _MOST_SHAPES)]
     try:
+        from wiregrad.engine.backends.native.steps import Steps
+
         with in_bulk():
             outcome.append(Steps(job, batches, jit.host(), threads, go_on))
     except _Unwanted:

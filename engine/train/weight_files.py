@@ -140,7 +140,7 @@ class _Contents:
         for path, fitted in (self._present_fitted() | self._fitted).items():
             nodes[path] = replace(document.nodes[path], settings={**document.nodes[path].settings, FITTED: fitted})
         step = document.header.step if self._step is None else self._step
-        return Edit(nodes, replace(document.header, step=step, curves={}))
+        return Edit(nodes, replace(document.header, step=step, curves={}, warm_up=None))
 
     def _present_fitted(self) -> dict[str, Any]:
         """Where the file has no record, the data as it is today is the best guess, and must not drift from here on."""

@@ -94,3 +94,22 @@ def test_the_summary_counts_what_one_would_by_hand(tmp_path, capsys):
     assert rows["conv_transpose_1"][:4] == ["3×2×8×8", "66", "66", f"{3 * 8 * 16 * 8 / 1000:.3g}"]
     assert rows["dense_3"][:4] == ["3×2×5", "325", "325", f"{3 * 2 * 64 * 5 / 1000:.3g}"]
     assert rows["In"][:3] == ["543", "543", "11.9"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "outputs", "loss"),
+    [
+        (lambda scores: scores.softmax(-1), 2, "cross_entropy"),
+        (lambda scores: scores.sigmoid(), 1, "binary_cross_entropy"),
+        (lambda scores: scores.squeeze(-1), 1, "binary_cross_entropy"),
+    ],
+)
+def test_the_loss_takes_the_scores_of_a_head_that_ends_in_probabilities_or_one_number(ending, outputs, loss):
+    torch.manual_seed(0)
+    model = Written(lambda m, x: ending(m.fc(x)), fc=nn.Linear(2, outputs))
+    document, _ = adapted(model, torch.randn(4, 2), "spirals")
+    result = wiregrad.run(wiregrad.Graph(document))
+    scores, y = model.fc(torch.tensor(result.values["data.x"]).float()), torch.tensor(result.values["data.y"])
+    losses = {"cross_entropy": (scores, y.long()), "binary_cross_entropy_with_logits": (scores[:, 0], y.float())}
+    name = next(name for name in losses if name.startswith(loss))
+    assert result.loss == pytest.approx(getattr(nn.functional, name)(*losses[name]).item(), rel=1e-5)

@@ -1,15 +1,16 @@
-"""Records docs/tour.gif from the real window. Run it with tests/ on PYTHONPATH.
+"""Records docs/tour.gif, and the pictures of three pages, from the real window. Run it with tests/ on PYTHONPATH.
 
 A frame is taken after each action and is given its duration here, so a slow machine makes the same film.
 """
 
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from support.window import Editor
+from support.window import Editor, on_canvas
 
 FILM = Path(__file__).parents[2] / "docs" / "tour.gif"
 WIDTH, HEIGHT = 1280, 720
@@ -56,16 +57,15 @@ def drag_a_number(film, editor):
 def step_backward(film, editor):
     film.move(EMPTY_CANVAS)
     editor.click(EMPTY_CANVAS)
-    editor.key("b", "slash")
-    for _ in range(5):
+    editor.key("ctrl+z", "shift+h", "b", "slash")
+    for _ in range(4):
         editor.key("period")
-        film.shoot(800)
-    editor.key("b")
+        film.shoot(900)
+    editor.key("Escape", "Escape")
 
 
 def learn_spirals(film, editor):
-    editor.key("ctrl+z")
-    editor.menu("Examples", "spirals")
+    open_example(editor, "spirals")
     editor.fill("training.stop", str(STEPS_PER_FRAME))
     # Where no tooltip opens.
     film.move(BESIDE_THE_CARDS)
@@ -75,17 +75,86 @@ def learn_spirals(film, editor):
         editor.key("t")
 
 
+def look_inside_a_cnn(film, editor):
+    train(editor, "digits_cnn", 300)
+    film.move(BESIDE_THE_CARDS)
+    film.shoot(1500)
+    editor.click(on_canvas(editor, "conv")["header"])
+    editor.key("v")
+    left, top, width, height = editor.widget("viewer.sheet")["rect"]
+    for across, down in ((0.2, 0.22), (0.31, 0.45)):
+        film.move((left + across * width, top + down * height))
+        editor.click(film.pointer)
+        come_to_rest(editor)
+        film.shoot(1500)
+    editor.click("viewer.close")
+
+
+def let_a_gpt_write(film, editor):
+    train(editor, "gpt", 1500)
+    editor.key("ctrl+shift+t")
+    editor.fill("generate.prompt", "Alice said")
+    editor.wait_for(lambda _: editor.value("generate.caption").startswith("Written at"), "the text")
+    film.move(BESIDE_THE_CARDS)
+    film.shoot(3000)
+
+
+def come_to_rest(editor):
+    for _ in range(30):
+        editor.draw_frame()
+
+
+def open_example(editor, name):
+    editor.menu("Examples", name)
+    if editor.state()["dialog"]:
+        editor.click("dialog.Discard")
+
+
+def train(editor, name, steps):
+    open_example(editor, name)
+    editor.fill("training.stop", str(STEPS_PER_FRAME))
+    for step in range(STEPS_PER_FRAME, steps + 1, STEPS_PER_FRAME):
+        editor.key("t")
+        wait_for_scores(editor, step)
+
+
+def take_pictures(editor):
+    def take(name):
+        editor.move(EMPTY_CANVAS)
+        come_to_rest(editor)
+        editor.screenshot().convert("RGB").quantize(255, dither=Image.Dither.NONE).save(FILM.with_name(name))
+
+    editor.evaluate("session.choose_wire(('f', 0))")
+    take("first.png")
+    open_example(editor, "newton")
+    editor.evaluate("session.enter(next(path for path, node in session.document.nodes.items() if node.op == 'loop'))")
+    take("loop.png")
+    open_example(editor, "spirals")
+    editor.key("ctrl+k")
+    editor.click("code.torch")
+    editor.click(on_canvas(editor, "h1")["header"])
+    take("code.png")
+
+
 def wait_for_scores(editor, step):
     editor.wait_for(lambda state: (now := state["training"])["step"] == step and now["scored"] and not now["busy"])
 
 
-def main():
+@contextmanager
+def new_editor():
     with (
         tempfile.TemporaryDirectory() as folder,
         Editor(folder, size=(WIDTH, HEIGHT), frame_by_frame=True, arrangement="auto") as editor,
     ):
+        yield editor
+
+
+def main():
+    with new_editor() as editor:
+        take_pictures(editor)
+    with new_editor() as editor:
         film = Film(editor)
-        for scene in (drag_a_number, step_backward, learn_spirals):
+        for scene in (drag_a_number, step_backward, learn_spirals, look_inside_a_cnn, let_a_gpt_write):
             scene(film, editor)
     film.save()
 

@@ -1,6 +1,7 @@
 """Imported PyTorch modules against the modules themselves."""
 
 import copy
+import json
 
 import numpy as np
 import onnxruntime
@@ -314,3 +315,22 @@ def test_names_from_a_model_stay_text_in_exported_code(target):
     inner = nn.Sequential(nn.Embedding(5, 3, 1), nn.Flatten(), nn.BatchNorm1d(6), nn.GELU())
     model = Written(lambda m, x: {name: getattr(m, name)(x)}, **{name: inner})
     assert verify(wiregrad.from_torch(model.eval(), torch.tensor([[1, 2], [0, 4]]))._document, target).agrees
+
+
+def test_the_export_of_a_model_in_train_mode_is_verified(tmp_path):
+    wiregrad.save(wiregrad.from_torch(*small()), tmp_path / "g.wg.json")
+    assert main(["export", str(tmp_path / "g.wg.json"), "-o", str(tmp_path / "m.py"), "--verify"]) == 0
+
+
+def test_a_distribution_is_imported_and_a_draw_that_is_not_known_is_named():
+    model = Written(lambda m, x: torch.distributions.Normal(m.layer(x), 2.0).log_prob(x), layer=nn.Linear(3, 3))
+    assert_matches(wiregrad.from_torch(model, x := torch.randn(2, 3)), model, (x,), {}, 1e-5)
+    with pytest.raises(WiregradError, match="random numbers from exponential"):
+        wiregrad.from_torch(Written(lambda m, x: x + torch.empty_like(x).exponential_()), x)
+
+
+def test_the_loss_that_stands_in_for_one_is_not_diagnosed(tmp_path, capsys):
+    model = nn.Sequential(nn.Linear(3, 400), nn.Tanh(), nn.Linear(400, 400))
+    wiregrad.save(wiregrad.from_torch(model, torch.randn(64, 3)), tmp_path / "g.wg.json")
+    assert main(["diagnose", str(tmp_path / "g.wg.json"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["findings"] == []
