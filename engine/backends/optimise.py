@@ -135,7 +135,7 @@ class Optimiser(Rewriter):
         if not addition or addition.inputs[0] is not carry or (reads[carry], reads[following]) != (1, 1):
             return ()
         term, factors = self.makers.get(addition.inputs[1]), list[Var]()
-        if term and term.op.name == "sum" and term.settings["axis"] == 0:
+        if term and term.op.name == "sum" and term.settings["axis"] == 0 and term.output.ndim == 1:
             factors = [term.inputs[0]]
         elif term and term.op.name == "matmul" and (turned := self.made_by(term.inputs[0], "transpose")):
             factors = [turned.inputs[0], term.inputs[1]] if turned.settings["axes"] is None else []

@@ -80,9 +80,9 @@ def test_hazardous_graphs(seed, assert_same):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_a_last_batch_of_one_row(seed, assert_same, tmp_path):
-    """Shapes may then differ between a loop's turns or a branch's arms, or not fit the arrays that NumPy reuses."""
+    """Shapes may then differ between a loop's turns or a branch's arms, which machine code leaves to NumPy."""
     graph = graph_with_a_last_row(seed, tmp_path)
-    assert_same(graph, 4, may_give_way=True)
+    assert_same(graph, 4, may_give_way=any(node.op in ("loop", "if") for node in graph.nodes.values()))
 
 
 def test_a_masked_infinite_gradient_stays_masked(assert_same):

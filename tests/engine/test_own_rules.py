@@ -58,7 +58,7 @@ def test_a_wrong_rule_is_followed_and_its_slip_is_named(graph, slip):
     assert slip in trace.warnings["f"]
     ((path, port),) = trace.wrong_wires
     assert not np.allclose(trace.wire(path, port).grad, trace.node(f"f/{port}").grad)
-    assert "differs" in {finding.verdict for finding in check_gradients(graph)}
+    assert ("not checkable" if "inf" in slip else "differs") in {finding.verdict for finding in check_gradients(graph)}
 
 
 def test_of_two_wrong_rules_the_one_nearer_the_loss_comes_first():
