@@ -16,7 +16,7 @@ FILM = Path(__file__).parents[2] / "docs" / "tour.gif"
 WIDTH, HEIGHT = 1280, 720
 ARROW = [(0, 0), (0, 19), (5, 15), (8, 22), (11, 21), (8, 14), (14, 14)]
 EMPTY_CANVAS, BESIDE_THE_CARDS = (880, 110), (1040, 90)
-STEPS_PER_FRAME, TRAINING_FRAMES = 60, 15
+STEPS_PER_FRAME, TRAINING_FRAMES, STEPS_AT_ONCE = 60, 15, 300
 
 
 class Film:
@@ -91,7 +91,7 @@ def look_inside_a_cnn(film, editor):
 
 
 def let_a_gpt_write(film, editor):
-    train(editor, "gpt", 1500)
+    train(editor, "gpt", 1800)
     editor.key("ctrl+shift+t")
     editor.fill("generate.prompt", "Alice said")
     editor.wait_for(lambda _: editor.value("generate.caption").startswith("Written at"), "the text")
@@ -106,14 +106,17 @@ def come_to_rest(editor):
 
 def open_example(editor, name):
     editor.menu("Examples", name)
-    if editor.state()["dialog"]:
+    opened = f"Opened the example {name}"
+    if editor.wait_for(lambda state: state["dialog"] or state["notice"] == opened, name)["dialog"]:
         editor.click("dialog.Discard")
+    editor.wait_for(lambda state: state["notice"] == opened, name)
+    come_to_rest(editor)
 
 
 def train(editor, name, steps):
     open_example(editor, name)
-    editor.fill("training.stop", str(STEPS_PER_FRAME))
-    for step in range(STEPS_PER_FRAME, steps + 1, STEPS_PER_FRAME):
+    editor.fill("training.stop", str(STEPS_AT_ONCE))
+    for step in range(STEPS_AT_ONCE, steps + 1, STEPS_AT_ONCE):
         editor.key("t")
         wait_for_scores(editor, step)
 
@@ -127,7 +130,7 @@ def take_pictures(editor):
     editor.evaluate("session.choose_wire(('f', 0))")
     take("first.png")
     open_example(editor, "newton")
-    editor.evaluate("session.enter(next(path for path, node in session.document.nodes.items() if node.op == 'loop'))")
+    editor.evaluate("session.enter(min(path for path, node in session.document.nodes.items() if node.traits.repeats))")
     take("loop.png")
     open_example(editor, "spirals")
     editor.key("ctrl+k")
