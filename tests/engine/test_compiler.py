@@ -11,6 +11,7 @@ from support.hazards import graph_with_a_last_row, hazardous_graph
 from support.large import LARGE_EXAMPLES
 from support.op_samples import PALETTE_SAMPLES, sample_graph
 from support.random_graphs import random_nodes
+from support.random_tensors import tensor_graph
 from support.structures import LOOPS, PORT, STEP, generator, loop, memory, normal, random_structure, rnn
 from wiregrad import assets
 from wiregrad.api import opened
@@ -48,6 +49,11 @@ def test_random_graphs_with_views_loops_and_branches(make, seed, assert_same):
 def test_loops(nodes, assert_same):
     graph = document(nodes, optimizer=RATE)
     assert_same(graph, may_give_way=ends_early(graph))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_graphs_on_tensors_of_odd_sizes(seed, assert_same):
+    assert_same(tensor_graph(seed, optimizer=RATE), 1)
 
 
 @pytest.mark.parametrize("axes", [None, [0, 1]])

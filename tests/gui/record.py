@@ -15,7 +15,9 @@ from support.window import Editor, on_canvas
 FILM = Path(__file__).parents[2] / "docs" / "tour.gif"
 WIDTH, HEIGHT = 1280, 720
 ARROW = [(0, 0), (0, 19), (5, 15), (8, 22), (11, 21), (8, 14), (14, 14)]
-EMPTY_CANVAS, BESIDE_THE_CARDS = (880, 110), (1040, 90)
+EMPTY_CANVAS, BESIDE_THE_CARDS, ABOVE_THE_CARDS = (880, 110), (1040, 90), (1200, 50)
+CELL = "window.bench.features['viewer'].viewing.cell"
+HAS_A_GRADIENT = f"bool({CELL} and session.trace.node('conv.y').grad[{CELL}])"
 STEPS_PER_FRAME, TRAINING_FRAMES, STEPS_AT_ONCE = 60, 15, 300
 
 
@@ -77,16 +79,19 @@ def learn_spirals(film, editor):
 
 def look_inside_a_cnn(film, editor):
     train(editor, "digits_cnn", 300)
-    film.move(BESIDE_THE_CARDS)
+    film.move(ABOVE_THE_CARDS)
+    come_to_rest(editor)
     film.shoot(1500)
     editor.click(on_canvas(editor, "conv")["header"])
     editor.key("v")
     left, top, width, height = editor.widget("viewer.sheet")["rect"]
-    for across, down in ((0.2, 0.22), (0.31, 0.45)):
-        film.move((left + across * width, top + down * height))
+    for down in range(round(0.05 * height), round(0.9 * height), 7):
+        film.move((left + 0.21 * width, top + down))
         editor.click(film.pointer)
-        come_to_rest(editor)
-        film.shoot(1500)
+        if editor.evaluate(HAS_A_GRADIENT):
+            break
+    come_to_rest(editor)
+    film.shoot(2500)
     editor.click("viewer.close")
 
 

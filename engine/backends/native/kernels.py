@@ -115,7 +115,7 @@ class _Printer:
         return point[: sum(not axis.is_folded for axis in self._nest.axes)], self._lane(point), lanes
 
     def _body(self, pointers: Pointers, tile: Point) -> None:
-        code, loaded = self._code, dict[tuple[View, int, int], Value]()
+        code, loaded = self._code, dict[tuple[View, Point, int], Value]()
         for point, lanes in self._points(tile):
             known: dict[View, Value] = {}
             for statement in self._kernel.statements:
@@ -124,7 +124,7 @@ class _Printer:
                     if not isinstance(each, View):
                         operands.append(number(each, KINDS[each.dtype]))
                         continue
-                    if each not in known and (key := (each, self._offset(each, point), lanes)) not in loaded:
+                    if each not in known and (key := (each, self._reach(each, point), lanes)) not in loaded:
                         loaded[key] = self._load(each, pointers, point, lanes)
                     operands.append(known.get(each) or loaded[key])
                 if statement.fold:
@@ -143,6 +143,11 @@ class _Printer:
 
     def _offset(self, view: View, point: Point) -> int:
         return sum(stride * place for stride, place in zip(self._nest.walks[view].strides, point, strict=False))
+
+    def _reach(self, view: View, point: Point) -> Point:
+        """Equal for two points of a tile that read the same numbers of the view."""
+        shifts = self._reach(view.shift, point) if view.shift and view.shift.shape else ()
+        return self._offset(view, point), *shifts
 
     def _places(self, view: View, pointers: Pointers, point: Point, lanes: int) -> tuple[list[Value], int]:
         """Where its lanes are, and how many lie side by side at each of those places."""

@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 import wiregrad
+from support.back_ends import native, on_numpy, outcome, with_vectors
 from support.models import EVERYDAY, TRANSFORMERS, Written, made, outputs_of, without_dropout
 from wiregrad import WiregradError
 from wiregrad.cli import main
@@ -334,3 +335,14 @@ def test_the_loss_that_stands_in_for_one_is_not_diagnosed(tmp_path, capsys):
     wiregrad.save(wiregrad.from_torch(model, torch.randn(64, 3)), tmp_path / "g.wg.json")
     assert main(["diagnose", str(tmp_path / "g.wg.json"), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["findings"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in TRANSFORMERS | EVERYDAY if name not in ("mobilenet", "t5")])
+def test_machine_code_trains_it_as_numpy_does(name):
+    model, arguments, keywords = made(name, torch.float64)
+    graph = wiregrad.from_torch(model.train(), *arguments, **keywords)._document
+    graph.apply(edits.update_header(graph, optimizer=({"rule": "learning_rate", "rate": 0.001},)))
+    trainer = native(graph, with_vectors(len(name) + 1))
+    trainer._numpy_step = None
+    assert outcome(trainer, 3)[0] == pytest.approx(outcome(on_numpy(graph), 3)[0], rel=1e-7)
