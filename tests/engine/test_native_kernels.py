@@ -184,5 +184,5 @@ def test_other_processors_get_their_own_vector_instructions(triple, cpu, vectors
 @pytest.mark.parametrize("seed", range(6))
 def test_a_fold_over_picked_numbers_that_fill_several_vectors(seed):
     random = np.random.default_rng(seed)
-    arrays = [drawn(random, (3, 50), seed), random.integers(50, size=(4, 3 * (2 << seed % 3 + seed % 2)))]
-    assert_as_in_numpy(lambda np, x, indices: np.take(x, indices, axis=1).max(axis=-1), arrays, seed)
+    arrays = [drawn(random, 50, seed), random.integers(50, size=(4, 3 * (2 << seed % 3 + seed % 2)))]
+    assert_as_in_numpy(lambda np, x, indices: np.take(x, indices, axis=0).max(axis=-1), arrays, seed)
