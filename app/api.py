@@ -148,6 +148,7 @@ def train(graph: Graph, steps: int, *, until_best: bool = False) -> TrainResult:
         while len(losses) < steps and not (until_best and training.has_stalled):
             losses += training.steps(steps - len(losses))
         seconds = time.perf_counter() - start - training.seconds_aside
+        training.trainer.finish()
         result = (training.best_snapshot() if until_best else training.snapshot()).applied_to(document)
         metrics, failure = scores(result, lowered)
     except BaseException as error:

@@ -72,6 +72,7 @@ def _run(document: Document, options: argparse.Namespace) -> int:
             place = keeper.save(latest(), is_final=True)
             where = f"the weights from before that step are in {place}"
             raise WiregradError(_joined(api.cause(error), keeper.trouble, where)) from None
+        training.trainer.finish()
         trained = training.best_snapshot().applied_to(document) if options.until_best else latest()
         if out or signals or keeper.copy:
             place = keeper.save(trained, is_final=True, is_complete=len(losses) == steps or not signals)

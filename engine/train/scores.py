@@ -95,13 +95,19 @@ class Scorer:
         size, steps = self.dataset.batch_size, self.block.steps
         means = {step for step in steps if isinstance(step, Apply) and step.averages == "mean"}
         means = {step for step in means if step.output in self.block.results}
-        takes_any_count = self._feed.x.shape[0] > 1 and any(count % size for count in self.dataset.counts)
-        if self.other_losses or not (takes_any_count and self.head and means):
+        if self.other_losses or not (self._feed.x.shape[0] > 1 and self.head and means):
             return size
         if Rows(steps, {self._feed.x: 0, self._feed.y: 0}).mixing.keys() != means:
             return size
         fitting = times_that_fit(self.block, self._lowered.dtype.itemsize, _CACHED_BYTES)
-        return size * max(1, min(fitting, CHUNK_ROWS // size))
+        batches = max(1, min(fitting, CHUNK_ROWS // size))
+        return size * batches if batches > 1 and self._takes(size + 1) else size
+
+    def _takes(self, count: int) -> bool:
+        """A graph may be made for just its batch's number of rows."""
+        x, y = (each.take(range(count), 0, mode="wrap") for each in (self.dataset.x, self.dataset.y))
+        run = Run(self.block, self._arguments | self._lowered.rows(self._feed, x, y))
+        return not run.failures
 
     def scores(self, most_rows: int | None = None, parts: Iterable[Part] = PARTS) -> Scores:
         return {part: self.score(part, most_rows) for part in dict.fromkeys(parts) if part in self.dataset.parts}

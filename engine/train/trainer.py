@@ -180,6 +180,11 @@ class Trainer:
                 return float(self._compiled(*given))
         return self._interpret()
 
+    def finish(self) -> None:
+        """No step will follow, so the compiler can stop."""
+        if self._warm_up:
+            self._warm_up.is_wanted = False
+
     def step(self) -> float:
         """Update every weight and state once, or none. Returns the loss from before."""
         return self.steps(1, patience=None)[0]

@@ -53,6 +53,7 @@ class WarmUp:
         """The first step that machine code takes."""
         if header.step >= self._length and digest == self._digest:
             self.end = min(self.end, end)
+        self.is_wanted = True
         self._compiler: threading.Thread | None = None
         self._outcome: list[Steps | None] = []
 
@@ -98,9 +99,9 @@ def _digest(job: Job, ops: list[str]) -> int:
     return zlib.crc32(repr((sorted(ops), chains, shapes, small)).encode())
 
 
-def _is_wanted(owner: Callable[[], object], asker: threading.Thread) -> bool:
+def _is_wanted(owner: Callable[[], WarmUp | None], asker: threading.Thread) -> bool:
     is_ending = not threading.main_thread().is_alive() and (asker.daemon or not asker.is_alive())
-    return owner() is not None and not is_ending
+    return (warm_up := owner()) is not None and warm_up.is_wanted and not is_ending
 
 
 def _compile(

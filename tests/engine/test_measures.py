@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from support.data import table, trained
+from support.graphs import document, op, weight
 from support.networks import mlp, noisy_table
 from wiregrad.api import opened
 from wiregrad.engine.train.importance import importance
@@ -144,3 +145,11 @@ def test_batches_are_scored_together_only_where_that_changes_nothing(tmp_path):
     assert Scorer(mlp(noisy_table(tmp_path, rows=121), between=centred)).rows_at_once == 8
     graph.apply(edits.update_header(graph, loss="flat.y"))
     assert Scorer(graph).rows_at_once == 8
+
+
+@pytest.mark.parametrize(("rows", "expected"), [(1, 512), (4, 4)])
+def test_batches_of_one_size_are_scored_together_unless_the_graph_needs_that_size(rows, expected, tmp_path):
+    (file := tmp_path / "t.csv").write_text("a,y\n" + "".join(f"{n % 7}.5,{n % 3}.5\n" for n in range(40)))
+    nodes = {"d": op("dataset", source=str(file), batch=4, test=0), "w": weight([[2]] * rows)}
+    nodes |= {"p": op("mul", "d.x", "w"), "flat": op("sum", "p", axis=1), "L": op("mse", "flat", "d.y")}
+    assert Scorer(document(nodes)).rows_at_once == expected

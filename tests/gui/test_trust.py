@@ -81,7 +81,7 @@ def test_one_button_fits_and_saves_a_model_whose_threshold_can_be_dragged(open_e
 def test_a_small_table_shows_the_scores_of_its_folds_and_undo_leaves_the_model_s_file(open_editor, tmp_path):
     table = noisy_table(tmp_path, 40).rename(tmp_path / "few.v2.csv")
     editor = open_editor(arrangement="auto")
-    editor.key("ctrl+n", "ctrl+t")
+    editor.key("ctrl+k", "ctrl+n", "ctrl+t")  # The inspector then takes the place of the code.
     editor.choose_file("Choose your data", table)
     editor.wait_for(lambda state: "data" in state["canvas"]["nodes"], "the table")
     editor.click(on_canvas(editor, "data")["header"])

@@ -116,7 +116,7 @@ class Rewinder:
                 own = settings_of_graph(session.document)
                 arrive(document, run)
                 if own != settings_of_graph(session.document):
-                    session.tell(f"The settings are those of step {step:,} too. Undo brings back the others.")
+                    session.tell("The settings are those of the step on show too. Undo brings back the others.")
                 self._position = session.history.position
                 self._trainer.runs.keep_to_budget()
 

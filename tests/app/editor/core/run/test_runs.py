@@ -162,4 +162,4 @@ def test_an_opened_file_still_knows_its_best_weights(graph):
 
 def test_rewinding_says_when_it_takes_a_change_of_settings_back(graph):
     monitor = rewind(turn(rewind(train(watch(graph), 20), 10), "rate", 0.5), 9)
-    assert monitor.session.notice.text.startswith("The settings are those of step 9")
+    assert monitor.session.notice.text.startswith("The settings are those of the step on show")
