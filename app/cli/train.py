@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 from wiregrad import api
@@ -54,9 +55,7 @@ def _run(document: Document, options: argparse.Namespace) -> int:
     if options.until_best:
         training.require_validation()
 
-    def latest() -> Document:
-        return training.snapshot().applied_to(document)
-
+    latest = partial(_latest, training, document)
     if out:
         saving.try_saving(latest(), out)
     if steps and (note := spent_note(document, training.steps_done + steps - 1)):
@@ -81,6 +80,7 @@ def _run(document: Document, options: argparse.Namespace) -> int:
             say(_joined(keeper.trouble, f"interrupted after {counted(len(losses), 'step')}", f"saved to {place}"))
         elif keeper.copy:
             say(_joined(keeper.trouble, f"the weights are in {place}"))
+    del training, latest  # The run's own weights and gradients make room for the results.
     metrics, failure = api.scores(trained, lowered)
     with suppress(OutputFailed) if signals else nullcontext():  # The terminal may be what has gone.
         _print(api.train_result(trained, losses, seconds, metrics), place, options)
@@ -90,6 +90,10 @@ def _run(document: Document, options: argparse.Namespace) -> int:
     if failure:
         raise WiregradError(f"{failure}; the weights are in {place}" if place else failure)
     return 1 if keeper.trouble else 0
+
+
+def _latest(training: Training, document: Document) -> Document:
+    return training.snapshot().applied_to(document)
 
 
 def _joined(*clauses: str) -> str:

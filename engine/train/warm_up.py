@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _SECONDS, _SECONDS_AN_OP = 0.1, 3e-4
 _SECONDS_A_RUN = 0.03
 """As NumPy would take them. Between runs, Pause and Ctrl+C are heard."""
-_MOST_SHAPES, _MOST_DIGESTED = 4, 4096
+_QUICK, _MOST_SHAPES, _MOST_DIGESTED = 20, 4, 4096
 
 
 class _Unwanted(Exception):
@@ -62,8 +62,8 @@ class WarmUp:
         return (self._digest, self.end) if step >= self._length else None
 
     def note_step(self, step: int) -> None:
-        """A run that ends early is not worth compiling."""
-        if self._compiler is None and step >= self.end - self._length // 2:
+        """A run that ends early is not worth compiling. And a long step would wait for the compiler at every op."""
+        if self._compiler is None and step >= self.end - self._length // 2 * (self.steps_a_run >= _QUICK):
             threads = blas.allowed() if self._threads else 1
             is_wanted = partial(_is_wanted, weakref.ref(self), threading.current_thread())
             arguments = is_wanted, self._job, self._shapes(), threads, self._outcome

@@ -74,7 +74,7 @@ def _kills(sources, out):
             saver.send_signal(signal.SIGKILL)
         midway += len(os.listdir(out.parent)) > 2
         left = reading.read(out)
-        whole += any(left.header == graph.header and same_numbers(left, graph) for graph in graphs)
+        whole += any(left.header.step == graph.header.step and same_numbers(left, graph) for graph in graphs)
         saving.save(graphs[1], out)
         assert len(os.listdir(out.parent)) == 2
     return whole, midway

@@ -43,7 +43,8 @@ def compile_step(
     source = printer.function(program.step, arguments, {var: values[var] for var in weights}, buffers)
     names = {"np": np, **HELPERS, **printer.globals}
     exec(compile(source, "<training step>", "exec"), names)
-    step: Callable[..., Any] = names["step"]
+    # Left among its own globals, it would keep the weights alive until the next search for cycles.
+    step: Callable[..., Any] = names.pop("step")
     return step
 
 
