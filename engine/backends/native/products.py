@@ -109,7 +109,9 @@ def _tile(height: int, width: int, lanes: int = 1) -> tuple[float, int, int]:
         )
 
     tiles = itertools.product(range(1, min(height, 12) + 1), range(1, min(vectors, 5) + 1))
-    fitting = [(rows, columns) for rows, columns in tiles if (rows + 1) * columns + 1 <= registers - (lanes > 1)]
+    # Besides the tile, a row of b needs registers, and so do a number of a and any vector that is not full.
+    spare = 1 + (lanes > 1) + (lanes < width < 2 * lanes)
+    fitting = [(rows, columns) for rows, columns in tiles if (rows + 1) * columns + spare <= registers]
     rows, columns = min(fitting, key=lambda tile: (round(time(*tile), 9), -tile[0] * tile[1], -tile[0]))
     return time(rows, columns), rows, min(width, columns * lanes)
 
