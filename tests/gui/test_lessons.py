@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.window import spot
 from wiregrad import assets
 
 
@@ -110,3 +111,18 @@ def test_a_wiring_task_with_the_palette_out_of_the_way(open_editor):
     editor.key("l")
     assert done(editor) == 1
     assert [editor.value(f"lesson.readout.{number}") for number in range(3)] == ["16", "4", "15"]
+
+
+def test_a_lesson_takes_its_room_back_from_the_palette_once_the_node_is_placed(open_editor):
+    editor = open_editor(assets.lessons()[13])
+
+    def height():
+        return editor.widget("shell.lesson")["rect"][3]
+
+    whole = height()
+    editor.click("palette.search")
+    editor.type("add")
+    editor.click(spot(editor, 0.5, 0.1))
+    assert height() < 0.7 * whole
+    editor.drag("palette.add", spot(editor, 0.5, 0.1))
+    assert ("add" in editor.state()["document"]["nodes"], height()) == (True, whole)

@@ -44,6 +44,8 @@ class LessonPanel(Panel):
         self._page_seen: object = None
         self._measured: object = None
         self._frames_to_scroll = 0
+        self._searched_for: object = None
+        """The structure of the graph when the palette's search was last used."""
         self._worked: Task | None = None
         """The task whose working is unfolded."""
         style.make_theme(metrics={"ButtonTextAlign": (0, 0.5)}, tag=_OPTION)
@@ -59,8 +61,11 @@ class LessonPanel(Panel):
         return bool(self.width)
 
     def height_within(self, room: int) -> int:
-        """A lesson shrinks the palette to its search field, until that is used."""
-        is_searching = dpg.is_item_active("palette.search") or dpg.get_value("palette.search")
+        """A lesson shrinks the palette to its search field, except from a search until the node is placed."""
+        structure, is_typing = self._session.document.structure_version, dpg.is_item_active("palette.search")
+        if is_typing:
+            self._searched_for = structure
+        is_searching = is_typing or (dpg.get_value("palette.search") and self._searched_for is structure)
         return _STRIP_HEIGHT if not self.width else room * 3 // 5 if is_searching else room - _STRIP_HEIGHT
 
     def update(self) -> bool:
