@@ -122,7 +122,7 @@ def _edge_colour(board: Board, box: NodeBox, selected: bool) -> Colour | None:
     return look.LOSS if board.is_loss(box) else None
 
 
-def _badge(board: Board, box: NodeBox, colour: Colour) -> Iterator[Shape]:
+def badge_text(board: Board, box: NodeBox) -> str:
     loss = f"◎ LOSS {output_name(board.document.header.loss or '')}".strip()
     role = _BOUNDARY_BADGES.get(box.node.op, "")
     is_frozen = can_be_trained(box.node) and inherited(board.document.nodes, box.path, FROZEN) is True
@@ -131,9 +131,13 @@ def _badge(board: Board, box: NodeBox, colour: Colour) -> Iterator[Shape]:
     marks[f"TRAINS ON {clipped(str(follows), 12, 90, True)}"] = bool(follows) and not is_frozen
     if board.shading and box.path in board.shading.words:
         marks[board.shading.words[box.path]] = True
-    if text := "  ".join(mark for mark, applies in marks.items() if applies):
+    return "  ".join(mark for mark, applies in marks.items() if applies)
+
+
+def _badge(board: Board, box: NodeBox, colour: Colour) -> Iterator[Shape]:
+    if text := badge_text(board, box):
         rect = Rect.at((box.rect.left + 8, box.rect.top - 17), text_width(text, 12, True) + 14, 22)
-        yield Box(rect, colour if role or board.is_loss(box) else look.IDLE_HEADER, 5)
+        yield Box(rect, colour if box.node.op in _BOUNDARY_BADGES or board.is_loss(box) else look.IDLE_HEADER, 5)
         yield Text((rect.centre[0], rect.top + 9), text, 12, THEME.on_accent, CENTRE, bold=True)
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from wiregrad.editor.canvas.board import Board, Wire
 from wiregrad.editor.canvas.boxes import NodeBox
 from wiregrad.editor.canvas.look import THEME
-from wiregrad.editor.canvas.node_art import RADIUS
+from wiregrad.editor.canvas.node_art import RADIUS, badge_text
 from wiregrad.editor.canvas.wire_art import WireArt, outline
 from wiregrad.editor.core.lens import TraceView, whole
 from wiregrad.editor.draw.colours import ROLE_COLOURS, faded
@@ -83,10 +83,11 @@ def factors(board: Board, chosen: tuple[str, Port] | None) -> Iterator[Shape]:
     wire = next((wire for wire in board.wires if wire[:2] == wanted), None) if wanted else None
     if wire is None or board.carried(wire).grad is None or board.carried(wire).is_tangent:
         return
-    rect, curve = board.boxes[wire.path].rect, board.curve(wire)
+    box = board.boxes[wire.path]
+    rect, curve = box.rect, board.curve(wire)
     places = {
         "upstream": (rect.right - 30, rect.bottom + 15),
-        "local": (rect.left + 30, rect.top - 15),
+        "local": (rect.left + 30, rect.top - (31 if badge_text(board, box) else 15)),
         "share": (curve.point(0.5)[0], curve.point(0.5)[1] + 27),
     }
     for role, at in places.items():

@@ -72,6 +72,8 @@ class Diagram:
         return next(units, None)
 
     def shapes(self) -> Iterator[Shape]:
+        between_layers = self.frames[1][0].centre[0] - self.frames[0][0].centre[0]
+        name_room = _NAMES_WIDTH if self.runs_down else min(_NAMES_WIDTH, between_layers)
         for depth in range(1, len(self.layers)):
             yield from self._lines(depth)
         for depth, (layer, frames) in enumerate(zip(self.layers, self.frames, strict=True)):
@@ -80,7 +82,7 @@ class Diagram:
                 yield Box(frame, CLEAR, 0, THEME.faint)
                 if layer.names and frame.width >= 14:
                     yield self._unit_name(depth, frame, layer.names[place])
-            name = clipped(self.names[depth], 14, _NAMES_WIDTH - 8)
+            name = clipped(self.names[depth], 14, name_room - 8)
             if self.runs_down:
                 yield Text((self.rect.left, frames[0].centre[1]), name, 14, THEME.muted)
             else:

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import pytest
 
@@ -61,3 +61,13 @@ def test_the_number_of_shapes_is_bounded_at_every_zoom():
         assert 0 < len(scene.below) + len(scene.above) < 3 * MOST_SPECKS
         details.add(scene.detail)
     assert len(details) == 3
+
+
+def test_the_tag_of_the_local_derivative_leaves_the_badge_of_the_loss_free():
+    canvas = Canvas({"x": {"op": "input", "value": 3}, "y": {"op": "square", "in": ["x"]}}, "y")
+    canvas.session.choose_wire(("y", 0))
+    tag, badge = (
+        next(box.rect for box, text in pairwise(canvas.controller.scene.above) if getattr(text, "text", "") == words)
+        for words in ("local", "◎ LOSS")
+    )
+    assert not tag.meets(badge)

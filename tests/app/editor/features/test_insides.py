@@ -1,6 +1,6 @@
 """The neurons, the health chart and the rows behind the confusion matrix."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -57,6 +57,14 @@ def test_the_thickest_line_joins_the_units_of_the_largest_number_and_has_its_sig
     line = max([s for s in diagram.shapes() if isinstance(s, Line)][:8], key=lambda line: line.thickness)
     assert [diagram.unit_at(end) for end in line.points] == [(0, before), (1, after)]
     assert line.colour[:3] == hues[bool(matrix[before, after] > 0)][:3]
+
+
+def test_the_names_of_layers_stay_apart_in_a_narrow_panel():
+    diagram = Diagram(neurons(opened("xor")), ["features", "hidden layer", "answer"], Rect(0, 0, 340, 300), False)
+    names = [shape for shape in diagram.shapes() if isinstance(shape, Text) and shape.at[1] > 282]
+    assert len(names) == 3
+    for left, right in pairwise(names):
+        assert right.at[0] - left.at[0] > (text_width(left.text, 14) + text_width(right.text, 14)) / 2
 
 
 def fifty_layers(gain):
