@@ -49,7 +49,7 @@ def slips(rule: OwnRule, ledger: Ledger, values: Mapping[Var, Any]) -> Iterator[
 def _agree(a: Any, b: Any) -> bool:
     if a is None or np.shape(a) != np.shape(b):
         return False
-    return bool(np.allclose(a, b, 1e-4, 1e-5 * np.abs(b).max(initial=0) + 1e-12))
+    return bool(np.allclose(a, b, 1e-4, 1e-5 * np.max(np.abs(b), initial=0, where=np.isfinite(b)) + 1e-12))
 
 
 def _plain_slip(own: Array, true: Array, g: Array) -> str:
