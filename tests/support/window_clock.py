@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from wiregrad.engine.run.interpret import Run
 
@@ -29,6 +30,14 @@ class _Strand:
     worked: float = 0
     has_ended: bool = False
     turn: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
+
+
+def _cache_without_a_lock(cached, instance, _=None):
+    """As from Python 3.12 on. In 3.11, a thread that gave way in the middle would keep the lock from the others."""
+    if instance is None:
+        return cached
+    value = vars(instance)[cached.attrname] = cached.func(instance)
+    return value
 
 
 class Clock:
@@ -53,6 +62,7 @@ class Clock:
             (secrets, "randbelow", chance.randrange),
         ]:
             assign(owner, name, self._for_wiregrad(ours, getattr(owner, name)))
+        assign(cached_property, "__get__", _cache_without_a_lock)
         interpret = Run.__init__
 
         def interpret_at_a_cost(run, *arguments):
