@@ -126,3 +126,4 @@ def test_a_lesson_takes_its_room_back_from_the_palette_once_the_node_is_placed(o
     assert height() < 0.7 * whole
     editor.drag("palette.add", spot(editor, 0.5, 0.1))
     assert ("add" in editor.state()["document"]["nodes"], height()) == (True, whole)
+    assert not editor.evaluate("dpg.is_item_shown('palette.list')")

@@ -39,3 +39,7 @@ def parse_number(text: str) -> float:
     if (number := worked_out(text)) is None:
         raise WiregradError(f"{quote(text.strip())} is not a number; write one like -2, 0.5, 1e-3 or 1/3")
     return number
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:.1f}".removesuffix(".0") + "%"

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 from wiregrad import assets
 from wiregrad.editor.core.live_pass import Opened
-from wiregrad.editor.core.numbers import format_number
+from wiregrad.editor.core.numbers import format_number, percent
 from wiregrad.editor.core.refreshing import Refreshed, frozen
 from wiregrad.editor.core.session import Session
 from wiregrad.editor.features.lessons.changes import change_to_mention
@@ -50,8 +50,9 @@ def _assess(page: Page, task: Task | None, document: Document, trace: Trace) -> 
     """Half-way through an edit, the graph may well lack what is asked about."""
 
     def readout(quantity: Quantity) -> str:
+        written = percent if quantity.kind == "score" and quantity.source.endswith("accuracy") else format_number
         with suppress(WiregradError):
-            return ", ".join(map(format_number, quantity.measure(document, trace).flat))
+            return ", ".join(map(written, quantity.measure(document, trace).flat))
         return "none"
 
     is_met = False

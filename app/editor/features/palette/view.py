@@ -50,6 +50,10 @@ class Palette(Panel):
         self._frames_to_focus = 3  # A palette that was put away has to be drawn first.
         dpg.focus_item(self._field)
 
+    def resize(self, width: int, height: int) -> None:
+        """Under a lesson there may be room for the field and only a sliver of the list."""
+        dpg.configure_item(self._list, show=height > 3 * style.ROW_HEIGHT)
+
     def update(self) -> bool:
         self._frames_to_focus = 0 if dpg.is_item_active(self._field) else max(0, self._frames_to_focus - 1)
         if self._frames_to_focus:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from wiregrad.editor.core.lens import HIDDEN
+from wiregrad.editor.core.numbers import percent
 from wiregrad.editor.draw import card
 from wiregrad.editor.draw.card import GRID, SMALL_TYPE, TEST, THEME, TRAIN
 from wiregrad.editor.draw.chart import Chart, Series, short
@@ -24,10 +25,6 @@ _AXIS_WIDTH = 30
 _CURVES_AND_BARS_FROM = 180
 _MOST_TIMES_LONGER, _LEAST_REACH = 4, 400
 """An earlier run is cut off there, or it would squeeze the present one to nothing."""
-
-
-def percent(share: float) -> str:
-    return f"{share * 100:.1f}".removesuffix(".0") + "%"
 
 
 def loss_chart(rect: Rect, monitor: Monitor, logarithmic: bool) -> Chart:

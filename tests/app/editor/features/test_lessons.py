@@ -524,3 +524,9 @@ def test_a_formula_that_cannot_be_set_is_named_with_its_page(tmp_path):
     )
     with pytest.raises(WiregradError, match=r"page 1: 'text': .*unknown command \\fract"):
         read_lesson(path)
+
+
+def test_an_accuracy_is_read_out_in_per_cent_as_the_tasks_ask_for_it(desk):
+    desk.course.open_path(desk.course.bundled[9].path)
+    settled(desk)
+    assert desk.course.readouts == ["50%"]
