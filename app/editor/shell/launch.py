@@ -4,6 +4,7 @@ import importlib.util
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from wiregrad.editor.core.data_status import loading_in_background
@@ -58,11 +59,14 @@ def check_display() -> None:
             "the editor needs a display, and DISPLAY is not set. Start it from a desktop, or connect with `ssh -X`. "
             + _WITHOUT_WINDOW
         )
-    # -P keeps the working folder off the import path.
-    command = [sys.executable, "-P", "-m", "wiregrad.editor.shell.trial_window"]
-    trial = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
-    if trial.returncode != 0:
-        lines = trial.stderr.strip().splitlines() or [f"exit status {trial.returncode}"]
+    # By its path, it need not import Wiregrad. -P keeps its folder off the import path.
+    command = [sys.executable, "-P", str(Path(__file__).with_name("trial_window.py"))]
+    # Not a pipe, which a desktop process that the trial starts would hold open.
+    with tempfile.TemporaryFile("w+", errors="replace") as said:
+        status = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=said)
+        said.seek(0)
+        lines = said.read().strip().splitlines() or [f"exit status {status}"]
+    if status != 0:
         cause = next((line for line in lines if "Glfw Error" in line), lines[-1])
         raise WiregradError(
             f"the editor cannot open a window on this display ({cause}). It needs a running display with OpenGL 3; "
