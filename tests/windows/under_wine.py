@@ -5,13 +5,17 @@ import shutil
 import subprocess
 import time
 from contextlib import closing
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from PIL import ImageGrab
 from windows import wine
 
+from support.back_ends import on_numpy, outcome
+from support.graphs import document, op, weight
 from support.large import stack
+from support.structures import normal
 from support.window_display import Display
 from wiregrad.graph import edits, reading, saving, weights_file
 
@@ -20,6 +24,14 @@ A_QUARTER_OF_A_NOTCH = """
 import ctypes
 user = ctypes.windll.user32
 user.PostMessageW(user.GetForegroundWindow(), 0x020A, 30 << 16, 0)
+"""
+IN_MACHINE_CODE = """
+import os
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "2"
+from wiregrad.api import opened
+from wiregrad.engine.train.trainer import Trainer
+trainer = Trainer(opened("g.wg.json"))
+print([*(trainer.step() for _ in range(30)), trainer._native._machine._helpers])
 """
 
 
@@ -50,6 +62,22 @@ def test_a_large_model_trains_on_a_table_and_is_saved_twice(folder):
         wine.run("-m", "wiregrad", "train", "g.wg.json", "--steps", "2", "--out", "g.wg.json", cwd=folder)
     saved = reading.read(folder / "g.wg.json")
     assert (saved.header.step, weights_file.trouble(saved), len([*folder.glob("*.safetensors")])) == (4, "", 1)
+
+
+def test_machine_code_finds_the_c_library_and_its_threads(folder):
+    nodes = {
+        "w": weight([0.5, 1.5]),
+        "M": weight(normal(400, 400) / 20),
+        "P": op("matmul", "M", "M"),
+        "m": op("mean", "P"),
+    }
+    for name, source in pairwise(["w", "sin", "atan", "log1p", "expm1", "erf", "log", "cos"]):
+        nodes[source] = op(source, name)
+    nodes |= {"p": op("pow", "cos", "w"), "L": op("add", "p", "m")}
+    graph = document(nodes, optimizer=[{"rule": "learning_rate", "rate": 1e-4}])
+    saving.save(graph, folder / "g.wg.json")
+    *losses, helpers = json.loads(wine.run("-c", IN_MACHINE_CODE, cwd=folder))
+    assert (losses, helpers > 0) == (pytest.approx(outcome(on_numpy(graph), 30)[0]), True)
 
 
 def test_the_editor_starts_edits_pastes_trains_and_saves(folder):

@@ -48,7 +48,9 @@ _machine = cache(_new_machine)
 
 @cache
 def _engine() -> Any:
-    return _llvm().create_mcjit_compiler(_llvm().parse_assembly(""), _new_machine(host()))
+    # ARM needs llvmlite's own memory manager. Left to find that out, llvmlite asks WMI, which ends Python under Wine.
+    is_arm = host().triple.startswith(("arm64", "aarch64"))
+    return _llvm().create_mcjit_compiler(_llvm().parse_assembly(""), _new_machine(host()), use_lmm=is_arm)
 
 
 def object_code(text: str, target: Target) -> bytes:
