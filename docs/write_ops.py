@@ -13,6 +13,10 @@ HEAD = """# Ops
 
 <!-- Written by write_ops.py from the declarations; change those. -->
 
+To add an op or a layer, press Tab on the canvas and type a part of its name. Files and formulas use the names below.
+
+![Searching for a norm](search.png)
+
 Ops broadcast as NumPy does, and NumPy's inf and NaN are results. A setting's default follows its name.
 """
 LAYERS_HEAD = """## Layers

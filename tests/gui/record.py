@@ -1,4 +1,4 @@
-"""Records docs/tour.gif, and the pictures of three pages, from the real window. Run it with tests/ on PYTHONPATH.
+"""Records docs/tour.gif, and the pictures of four pages, from the real window. Run it with tests/ on PYTHONPATH.
 
 A frame is taken after each action and is given its duration here, so a slow machine makes the same film.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from support.window import Editor, on_canvas
+from support.window import Editor, on_canvas, spot
 
 FILM = Path(__file__).parents[2] / "docs" / "tour.gif"
 WIDTH, HEIGHT = 1280, 720
@@ -134,6 +134,11 @@ def take_pictures(editor):
 
     editor.evaluate("session.choose_wire(('f', 0))")
     take("first.png")
+    editor.click(spot(editor, 0.6, 0.15))
+    editor.key("Tab")
+    editor.type("norm")
+    take("search.png")
+    editor.key("Escape")
     open_example(editor, "newton")
     editor.evaluate("session.enter(min(path for path, node in session.document.nodes.items() if node.traits.repeats))")
     take("loop.png")
