@@ -51,7 +51,7 @@ SAVED = {
     "accounting": CLEAN.replace("-3.5", "($3.50)"),
     "percent": CLEAN.replace("0.125", "12.5 %"),
     "units": CLEAN.replace("5.1", "5.1 cm").replace("4.9", "4.9 cm").replace("7,", "7 cm,"),
-    "gzip": gzip.compress(GERMAN.encode("cp1252")),
+    "gzip": gzip.compress(GERMAN.encode("cp1252"), mtime=0),
     "full width": CLEAN.replace("5.1", "５．１"),
 }
 
@@ -218,7 +218,7 @@ def test_numbered_names_do_not_collide(read):
         ("@relation r", "a.arff", "ARFF files cannot be read"),
         ("[1]", "a.jsonl", "row 1: each line of JSON Lines"),
         ("x", "a.parquet", "not a sound Parquet"),
-        (gzip.compress(CLEAN.encode())[:-9], "a.csv.gz", "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "a.csv.gz", "cut short"),
     ],
 )
 def test_unreadable_files(read, content, name, message):
