@@ -92,7 +92,10 @@ class _Printer:
         width = math.prod(extent for extent, axis in zip(tile, axes, strict=True) if axis.is_vector)
         piece = self._lanes if self._root.fold and width != _padded(width) else width
         ranges = (range(0, extent, piece if axis.is_vector else 1) for extent, axis in zip(tile, axes, strict=True))
-        return [(point, min(piece, width - self._lane(point))) for point in itertools.product(*ranges)]
+        # A row's pieces follow one another, so that a product holds in registers no more than its tile has room for.
+        across = [level for level, axis in enumerate(axes) if not axis.is_vector]
+        points = sorted(itertools.product(*ranges), key=lambda point: [point[level] for level in across])
+        return [(point, min(piece, width - self._lane(point))) for point in points]
 
     def _lane(self, point: Point) -> int:
         return sum(place for place, axis in zip(point, self._nest.axes, strict=False) if axis.is_vector)
