@@ -19,9 +19,8 @@ def is_large(array: Array) -> bool:
 
 def frozen_array(value: ArrayLike) -> Array:
     """A read-only copy, in float64 unless it is large and float32."""
-    array = np.asarray(value)
-    is_single = array.dtype == np.float32 and is_large(array)
-    return freeze(np.array(array, dtype=np.float32 if is_single else np.float64, order="C"))
+    is_single = isinstance(value, np.ndarray) and value.dtype == np.float32 and is_large(value)
+    return freeze(np.array(value, dtype=np.float32 if is_single else np.float64, order="C"))
 
 
 def freeze(array: Array) -> Array:

@@ -299,9 +299,8 @@ def test_other_sizes_are_right_or_refused(function, shape, fixed):
     model = Written(function, rnn=nn.GRU(3, 2, batch_first=True), conv=nn.Conv2d(3, 2, 3))
     graph = wiregrad.from_torch(model, x := torch.randn(shape))
     assert_matches(graph, model, (x,), {}, 1e-4)
-    graph._document.apply(
-        sources.assign(graph._document, "x", x := torch.randn([{4: 3, 6: 9}.get(n, n) for n in shape]))
-    )
+    x = torch.randn([{4: 3, 6: 9}.get(n, n) for n in shape])
+    graph._document.apply(sources.assign(graph._document, "x", x.numpy()))
     if fixed:
         with pytest.raises(WiregradError, match=f"was made for shape {fixed}, not 3×"):
             wiregrad.run(graph)
