@@ -15,6 +15,7 @@ from wiregrad.engine.run.trace import Plan, Trace
 from wiregrad.engine.teaching.routes import backward_calls, paths_to_loss
 from wiregrad.engine.train.diagnosis import Examination, diagnose
 from wiregrad.engine.train.diagnosis.finding import as_placed
+from wiregrad.engine.train.measures import MEASURES
 from wiregrad.engine.train.scores import Scorer, by_name
 from wiregrad.engine.train.trainer import Trainer
 from wiregrad.graph import edits
@@ -58,6 +59,10 @@ class Quantity:
     after_steps: int = 0
     optimizer: Chain = ()
     """For those steps, in place of the graph's own."""
+
+    @property
+    def is_share(self) -> bool:
+        return self.kind == "score" and MEASURES[self.source.partition("_")[2]].is_share
 
     def measure(self, document: Document, trace: Trace) -> Array:
         if self.supposing or self.after_steps:

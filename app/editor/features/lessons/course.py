@@ -50,7 +50,7 @@ def _assess(page: Page, task: Task | None, document: Document, trace: Trace) -> 
     """Half-way through an edit, the graph may well lack what is asked about."""
 
     def readout(quantity: Quantity) -> str:
-        written = percent if quantity.kind == "score" and quantity.source.endswith("accuracy") else format_number
+        written = percent if quantity.is_share else format_number
         with suppress(WiregradError):
             return ", ".join(map(written, quantity.measure(document, trace).flat))
         return "none"
