@@ -52,6 +52,26 @@ def test_a_sweep_its_best_run_and_the_row_behind_a_spike(open_editor, tmp_path):
     assert max(editor.evaluate(f"session.document.header.curves['batch_loss'].values[{step}:].tolist()")) < loss / 20
 
 
+def test_a_sweep_is_not_given_up_unasked(open_editor, tmp_path):
+    (file := tmp_path / "g.wg.json").write_text(mlp_text(noisy_table(tmp_path, 100), units=4))
+    editor = open_editor(file)
+    editor.menu("Train", "Sweep…")
+    editor.fill("sweep.0.values", "0.001, 0.01")
+    editor.fill("sweep.steps", "20")
+    editor.click("sweep.start")
+    assert (at_rest(editor)["runs"]["ended"], editor.state()["unsaved"]) == (2, False)
+    for leave in (lambda: editor.menu("File", "Reload"), editor.ask_to_close, lambda: editor.key("ctrl+n")):
+        leave()
+        editor.wait_for_dialog("Give up this work?")
+        editor.key("Escape")
+        assert len(editor.evaluate("[run.number for run in window.bench.trainer.runs.all]")) == 2
+    editor.key("ctrl+n")
+    editor.click("dialog.Give it up")
+    assert editor.state()["document"]["nodes"] == {}
+    editor.key("ctrl+n")
+    assert not editor.state()["dialog"]
+
+
 def test_one_button_fits_and_saves_a_model_whose_threshold_can_be_dragged(open_editor, tmp_path):
     head, *rows = (line.rpartition(",") for line in noisy_table(tmp_path, 2000).read_text().splitlines())
     table = tmp_path / "sick.csv"

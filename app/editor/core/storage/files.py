@@ -66,6 +66,8 @@ class Files:
         """How many saves are under way, and how many have ended."""
         self.keep_elsewhere: Callable[[], bool] = lambda: False
         """Tried before the user is asked about unsaved work. True if it has put the document somewhere safe."""
+        self.also_lost: Callable[[], str] = lambda: ""
+        """What would go with the document that no file holds, in a sentence. Most often there is nothing."""
         self.other_kinds: dict[str, Callable[[Path], object]] = {}
         """What opens a file that is no graph, by its suffix."""
 
@@ -132,7 +134,7 @@ class Files:
                 self.show(opened, path, news)
 
         if path := session.path:
-            self.read(partial(reading.read, path), replace_work)
+            self._give_up_the_rest(partial(self.read, partial(reading.read, path), replace_work))
 
     def open_example(self, name: str) -> None:
         def replace_work(opened: Opened) -> None:
@@ -175,14 +177,22 @@ class Files:
 
     def leave(self, then: Action) -> None:
         """Go on to something that drops the document, once it is saved or the user has given it up."""
+        self._give_up_the_rest(partial(self._leave_document, then))
 
+    def _give_up_the_rest(self, then: Action) -> None:
+        if warning := self.also_lost():
+            self._prompts.ask("Give up this work?", warning, {"Give it up": then})
+        else:
+            then()
+
+    def _leave_document(self, then: Action) -> None:
         def discard() -> None:
             self.keep_discarded()
             then()
 
         self.settle()
         if self._saving:
-            self._session.disk.add(lambda: None, lambda _: self.leave(then))
+            self._session.disk.add(lambda: None, lambda _: self._leave_document(then))
         elif not self.keep_elsewhere() and self._session.has_unsaved_work:
             message = f"{self.name} has changes that are not saved."
             self._prompts.ask("Save your changes?", message, {"Save": lambda: self.save(then), "Discard": discard})
@@ -271,7 +281,7 @@ class Files:
             self._preferences.remember(path)
             session.tell(f"Saved {path}")
             if then:  # More may have been done while the file was written.
-                self.leave(then) if session.has_unsaved_work else then()
+                self._leave_document(then) if session.has_unsaved_work else then()
 
         self._saving += 1
         session.tell(f"Saving {path}…")

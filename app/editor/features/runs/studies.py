@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
+from weakref import WeakSet
 
 from wiregrad.editor.core.background import Job, in_background
 from wiregrad.editor.core.run.runs import MOST_BYTES, Run
@@ -55,6 +56,8 @@ class Studies:
         self._job: Job[None] | None = None
         self.study: Study | None = None
         self.problem = ""
+        self._unclaimed = WeakSet[Run]()
+        """What sweeps have trained since a run was last restored."""
 
     @property
     def is_running(self) -> bool:
@@ -68,6 +71,16 @@ class Studies:
         if self.is_running:
             return f"{ended:,} of {counted(count, 'run')} ended…" if count else "Checking the settings…"
         return f"Stopped after {counted(ended, 'run')}." if ended < count else f"{counted(ended, 'run')} ended."
+
+    def at_stake(self) -> str:
+        """What leaving the graph would lose."""
+        if self.is_running and self.study and self.study.kind != "rate":
+            return f"The {self.study.kind} is still running, and nothing of it is saved."
+        if count := sum(run in self._unclaimed for run in self._trainer.runs.all):
+            return (
+                f"No file holds the sweep's {counted(count, 'run')}. To keep one, restore it in the Runs tab and save."
+            )
+        return ""
 
     def sweep(self, varied: Sequence[tuple[str, str]], steps: int | None, draws: int | None) -> None:
         """With no `steps`, each run goes on until it stops improving."""
@@ -100,6 +113,7 @@ class Studies:
     def restore(self, run: Run) -> None:
         self._trainer.pause()
         if self._session.become(run.document):
+            self._unclaimed.clear()
             self._session.tell(f"Brought back run {run.number}, with its weights. Undo takes it back.")
 
     def use_rate(self) -> None:
@@ -110,6 +124,7 @@ class Studies:
     def poll(self) -> bool:
         if self._session.document is not self._document:
             self.stop()
+            self._unclaimed.clear()
             self._document, self._job, self.study, self.problem = self._session.document, None, None, ""
         if not (self._job and (study := self.study)):
             return False
@@ -117,6 +132,7 @@ class Studies:
         for attempt in study.ended if study.kind == "sweep" else ():
             if attempt.outcome and attempt not in study.runs:
                 study.runs[attempt] = self._trainer.runs.add_outcome(attempt.trial, attempt.outcome)
+                self._unclaimed.add(study.runs[attempt])
         if is_over:
             job, self._job = self._job, None
             self._finish(study, job)
