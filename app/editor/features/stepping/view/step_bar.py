@@ -22,7 +22,7 @@ from wiregrad.editor.kit.style import THEME
 
 _MARGIN, _GAP, _KNOB = 6, 4, 8
 _BUTTON_WIDTH, _PLAY_WIDTH, _WORD_WIDTH, _CAPTION_WIDTH = 34, 56, 50, 156
-_NEXT_WIDTH = 64
+_NEXT_WIDTH, _WIDTH_WITH_TIP = 64, 520
 _SPEEDS = (1.0, 2.0, 4.0, 16.0, 0.5)
 _MOST_TICKS = 60
 
@@ -40,7 +40,7 @@ class StepBar(Panel):
         with scaled.group(horizontal=True, horizontal_spacing=_GAP, pos=(style.PADDING, _MARGIN)) as self._idle:
             self._button("begin", "Step through", "Step through the passes", ("B",), stepper.toggle, stepper)
             self._button("practise", "Practise", "Practise the gradients", ("Q",), practice.toggle, practice)
-            widgets.text("  Click a wire for its chain rule.", THEME.muted)
+            widgets.text("  Click a wire for its chain rule.", THEME.muted, tag="stepper.tip")
         with scaled.group(horizontal=True, horizontal_spacing=_GAP, pos=(style.PADDING, _MARGIN)) as self._transport:
             self._button("start", "|◀", "To the start", ("Shift+,",), partial(stepper.go, 0))
             self._button("back", "◀", "Step back", (",", "PageUp"), partial(stepper.step, -1))
@@ -81,6 +81,7 @@ class StepBar(Panel):
         self._track_width = max(40, width - fixed - _CAPTION_WIDTH * has_caption)
         scaled.configure_item(self._track, width=self._track_width)
         dpg.configure_item("stepper.caption", show=has_caption)
+        dpg.configure_item("stepper.tip", show=width >= _WIDTH_WITH_TIP)
         scaled.configure_item("stepper.close", pos=[width - _BUTTON_WIDTH, _MARGIN])
         self._question.resize(width - 2 * style.PADDING)
         self._seen = None
