@@ -215,6 +215,14 @@ def test_a_workbooks_durations_are_quantities_and_a_merged_label_fills_its_rows(
     assert workbook("merged").train_x[:, :2].sum(axis=0).tolist() == [20, 20]
 
 
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_merged_cells_fill_their_rows_in_every_format(suffix):
+    """The table starts at C6, under a merged title, and the sheet before it has merged cells of its own."""
+    data = loaded(FAULTS / "workbooks" / f"merged_cells.{suffix}", **AS_GIVEN)
+    assert data.train_x.T.tolist() == [[1, 1, 1, 0, 0, 0], [0, 0, 0, 1, 1, 1], [1, 1, 2, 2, 3, 3], [3, 4, 5, 6, 7, 8]]
+    assert [data.classes[int(y)] for y in data.train_y] == ["ant", "bee", "bee", "ant", "bee", "ant"]
+
+
 def test_a_workbook_whose_formulas_were_never_computed_stops():
     with pytest.raises(DataProblem, match="'area': the target never varies"):
         workbook("uncomputed_formula")
