@@ -7,6 +7,7 @@ process of its own has a bound on its memory, gives all of it back, and can be c
 import marshal
 import sys
 import zipfile
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 from xml.parsers import expat
@@ -42,10 +43,10 @@ def _rank(sheet: Any) -> int:
     return 2 if sum(count > 1 for count in filled) > 1 else int(any(filled))
 
 
-def _open_document_merges(path: str, sheet: Any) -> list[Merge]:
-    """The library gives the merged cells of every format but this one."""
+def _open_document_merges(path: str, sheet: Any) -> Iterator[Merge]:
+    """The library gives those of every other format. This reads nothing until the sheet's size has been sent."""
     merges: list[Merge] = []
-    name, row, next_row, column, right = "", 0, 0, 0, sheet.end[1] + 1 if sheet.end else 0
+    name, row, next_row, column, right = "", 0, 0, 0, sheet.end[1] + 1
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal name, row, next_row, column
@@ -62,10 +63,10 @@ def _open_document_merges(path: str, sheet: Any) -> list[Merge]:
     parser.StartElementHandler = start
     with zipfile.ZipFile(path) as archive, archive.open("content.xml") as content:
         parser.ParseFile(content)
-    return merges
+    yield from merges
 
 
-def _sheet_with_merges(book: Any, name: str) -> tuple[Any, list[Merge]]:
+def _sheet_with_merges(book: Any, name: str) -> tuple[Any, Iterable[Merge]]:
     from python_calamine import MergedCellsNotSupported
 
     try:
@@ -76,7 +77,7 @@ def _sheet_with_merges(book: Any, name: str) -> tuple[Any, list[Merge]]:
     return sheet, [(row, column, last) for (row, column), (last, _) in sheet.merged_cell_ranges]
 
 
-def _send_rows(sheet: Any, merges: list[Merge]) -> None:
+def _send_rows(sheet: Any, merges: Iterable[Merge]) -> None:
     """A merged cell fills all its rows. It does not fill its columns, or a title would pass for a header."""
     top, left = sheet.start
     merged = sorted(merges, reverse=True)
