@@ -232,7 +232,8 @@ class Editor:
     def fill(self, target, text):
         """Replace what a field holds, and press Enter."""
         self.click(target)
-        self.key("ctrl+a")
+        with self.holding("ctrl"):  # In real time, a field may miss a chord that is over within a frame.
+            self.key("a")
         self.type(text)
         self.key("Return")
 
