@@ -3,7 +3,7 @@
 import json
 
 from support.networks import mlp_text, noisy_table
-from support.window import on_canvas
+from support.window import Editor, on_canvas
 
 
 def at_rest(editor):
@@ -70,6 +70,29 @@ def test_a_sweep_is_not_given_up_unasked(open_editor, tmp_path):
     assert editor.state()["document"]["nodes"] == {}
     editor.key("ctrl+n")
     assert not editor.state()["dialog"]
+
+
+def test_the_runs_of_a_sweep_come_back_after_a_kill(tmp_path):
+    (file := tmp_path / "g.wg.json").write_text(mlp_text(noisy_table(tmp_path, 100), units=4))
+    with Editor(tmp_path / "first", file, config=(config := tmp_path / "config"), frame_by_frame=True) as first:
+        first.menu("Train", "Sweep…")
+        first.fill("sweep.0.values", "0.001, 0.01")
+        first.fill("sweep.steps", "20")
+        first.click("sweep.start")
+        at_rest(first)
+        first.menu("Train", "Runs")
+        before = [line[1:4] for line in first.state()["runs"]["lines"]]
+        first.wait_for(lambda _: len([*config.glob("autosave/*/*.run")]) == 2)
+        first.kill()
+    with Editor(tmp_path / "second", config=config, frame_by_frame=True) as second:
+        second.wait_for_dialog("Recover unsaved work")
+        second.click("dialog.Recover")
+        second.wait_for(lambda state: state["title"] == "*g.wg.json - Wiregrad")
+        second.menu("Train", "Runs")
+        lines = second.state()["runs"]["lines"]
+        assert (len(lines), [line[1:4] for line in lines]) == (2, before)
+        second.click(f"runs.{lines[0][0]}.restore")
+        assert f"{at_rest(second)['training']['scores']['validation_loss']:.4g}" == before[0][2]
 
 
 def test_one_button_fits_and_saves_a_model_whose_threshold_can_be_dragged(open_editor, tmp_path):

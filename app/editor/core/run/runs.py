@@ -36,6 +36,8 @@ class Run:
     """0 until it has taken a step."""
     branched_at: int = 0
     is_compared: bool = True
+    is_swept: bool = False
+    """A sweep trained it, away from the document and its undo history."""
     fault: str = ""
     metrics: Mapping[str, float] = field(default_factory=dict)
     answers: Answers | None = None
@@ -148,11 +150,15 @@ class Runs:
             run.metrics, run.answers = metrics, answers
             self.revision += 1
 
+    def add_swept(self, document: Document) -> Run:
+        self.note(run := Run(document, is_compared=False, is_swept=True), document)
+        return run
+
     def add_outcome(self, trial: Trial, outcome: Outcome) -> Run:
         """One that failed has only its settings."""
         if not (document := outcome.document):
             (document := trial.base.copy()).apply(knobs.turned(trial.base, trial.values))
-        self.note(run := Run(document, is_compared=False), document)
+        run = self.add_swept(document)
         run.metrics, run.answers, run.fault = outcome.metrics, outcome.answers, outcome.fault
         return run
 

@@ -27,6 +27,7 @@ class _Work:
     header: Header
     origin: Origin
     training: TrainingThread | None
+    is_unsaved: bool
 
 
 def pause_after(seconds_writing: float) -> float:
@@ -44,7 +45,7 @@ class Autosave:
         self._copy = SpareCopy.new(home)
         self._seen: object = None
         self._work: _Work | None = None
-        self._written: object = (None, None)
+        self._written: object = (None, None, [])
         self._failure = ""
         self._has_warned = False
         self._writing = threading.Lock()
@@ -60,35 +61,36 @@ class Autosave:
         if self._failure and not self._has_warned:
             session.complain(f"Autosave is not working, so save often. {self._failure}")
         self._has_warned = bool(self._failure)
-        seen = session.history.position, session.document.structure_version, session.has_unsaved_work, training
+        document, is_unsaved = session.document, bool(session.has_unsaved_work or training)
+        seen = session.history.position, document.structure_version, session.path, is_unsaved, training
         if seen == self._seen:
             return
-        self._seen, document = seen, session.document
-        if session.has_unsaved_work or training:
-            self._work = _Work(dict(document.nodes), document.header, self._files.origin, training)
-        else:
-            self._work = None
+        self._seen = seen
+        self._work = _Work(dict(document.nodes), document.header, self._files.origin, training, is_unsaved)
+        if not is_unsaved:
             self._wake.set()
 
     def flush(self) -> bool:
         """Bring the copy up to date with the last `update`. False if it cannot be written."""
         with self._writing:
-            work = self._work
+            runs = self._files.side_work.unsaved() if self._files.side_work else []
+            work = latest if (latest := self._work) and (latest.is_unsaved or runs) else None
             progress = work.training.report.snapshot if work and work.training else None
-            if self._is_closed or self._written == (work, progress and progress.step):
+            state = work, progress and progress.step, runs
+            if self._is_closed or self._written == state:
                 return True
             try:
                 if work:
                     document = Document(work.nodes, work.header)
                     if progress and progress.step > work.header.step:
                         document.apply(progress.edit(document))
-                    self._copy.write(document, work.origin)
+                    self._copy.write(document, work.origin, runs)
                 else:
                     self._copy.remove()
             except Exception as error:  # Whatever it is, the thread must live to try again.
                 self._failure = str(error) or type(error).__name__
                 return False
-            self._written, self._failure = (work, progress and progress.step), ""
+            self._written, self._failure = state, ""
             return True
 
     def close(self, keep: bool) -> None:

@@ -1,7 +1,7 @@
 """New, Open and Save, with the questions that keep work from being lost."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -46,6 +46,18 @@ class Prompts(Protocol):
         """With a button for each way on."""
 
 
+class SideWork(Protocol):
+    """Runs that were trained beside the document, and that saving it does not save."""
+
+    def at_stake(self) -> str:
+        """What leaving the document would lose, in a sentence. Most often there is nothing."""
+
+    def unsaved(self) -> list[Document]:
+        """For any thread."""
+
+    def take_back(self, runs: Iterable[Document]) -> None: ...
+
+
 def first_example() -> Document:
     return reading.read(next(iter(assets.examples().values())))
 
@@ -66,8 +78,7 @@ class Files:
         """How many saves are under way, and how many have ended."""
         self.keep_elsewhere: Callable[[], bool] = lambda: False
         """Tried before the user is asked about unsaved work. True if it has put the document somewhere safe."""
-        self.also_lost: Callable[[], str] = lambda: ""
-        """What would go with the document that no file holds, in a sentence. Most often there is nothing."""
+        self.side_work: SideWork | None = None
         self.other_kinds: dict[str, Callable[[Path], object]] = {}
         """What opens a file that is no graph, by its suffix."""
 
@@ -180,7 +191,7 @@ class Files:
         self._give_up_the_rest(partial(self._leave_document, then))
 
     def _give_up_the_rest(self, then: Action) -> None:
-        if warning := self.also_lost():
+        if self.side_work and (warning := self.side_work.at_stake()):
             self._prompts.ask("Give up this work?", warning, {"Give it up": then})
         else:
             then()

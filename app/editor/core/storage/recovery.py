@@ -16,7 +16,7 @@ from wiregrad.editor.core.storage.copy_files import read_copy, read_origin
 from wiregrad.editor.core.storage.files import Action, Files, Prompts
 from wiregrad.editor.core.storage.spare_copies import SpareCopy, abandoned
 from wiregrad.graph.document import Document
-from wiregrad.graph.errors import WiregradError
+from wiregrad.graph.errors import WiregradError, counted
 
 _FAILURE = "This work cannot be recovered"
 _TAKEN = "Another Wiregrad window has recovered or discarded this work meanwhile."
@@ -52,6 +52,8 @@ class Recovery:
             + f"A copy was kept on {time.strftime('%d %B at %H:%M', time.localtime(written))}.\n\n"
             "Cancel leaves it under File ▸ Recover unsaved work. Discard moves it to File ▸ Earlier versions."
         )
+        if runs := len(copy.run_files):
+            message += f"\n\nThe copy also has {counted(runs, 'run')} of a sweep, which Discard deletes."
         self._prompts.ask(title, message, answers)
         return True
 
@@ -67,21 +69,28 @@ class Recovery:
             self._prompts.alert(_FAILURE, _TAKEN)
 
     def _read(self, copy: SpareCopy) -> None:
+        runs: list[Document] = []
+
         def read() -> Document:
             if not copy.file.exists():
                 raise WiregradError(_TAKEN)
+            for file in copy.run_files:
+                with suppress(WiregradError):  # One damaged run must not cost the rest.
+                    runs.append(read_copy(file))
             return read_copy(copy.file)
 
         def replace_work(opened: Opened) -> None:
-            self._files.leave(partial(self._with_claim, copy, partial(self._recover, opened)))
+            self._files.leave(partial(self._with_claim, copy, partial(self._recover, opened, runs)))
 
         self._files.read(read, replace_work, _FAILURE)
 
-    def _recover(self, opened: Opened, copy: SpareCopy) -> None:
+    def _recover(self, opened: Opened, runs: list[Document], copy: SpareCopy) -> None:
         origin = read_origin(copy.file)
         path = Path(origin.path) if origin.path else None
         self._files.show(opened, path, f"Recovered {origin.name}. It is not saved yet.", stem=origin.name)
         self._session.mark_unsaved(origin.fingerprint)
+        if self._files.side_work:
+            self._files.side_work.take_back(runs)
         self._autosave.update()
         # The old copy goes only once there is a new one.
         self._session.disk.add(lambda: copy.remove() if self._autosave.flush() else copy.release(), Job.result)

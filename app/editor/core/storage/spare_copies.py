@@ -9,7 +9,9 @@ import os
 import secrets
 import shutil
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -28,10 +30,17 @@ class SpareCopy:
         self._lock = FileLock(folder / "lock", timeout=0, thread_local=False, fallback_to_soft=False)
         self._owner = folder / "owner"
         self._is_mine = False
+        self._runs: dict[Document, Path] = {}
+        """Those that are written. They never change."""
 
     @classmethod
     def new(cls, home: Path) -> SpareCopy:
         return cls(home / secrets.token_hex(8))
+
+    @property
+    def run_files(self) -> list[Path]:
+        """Oldest first."""
+        return sorted(self.file.parent.glob("*.run"))
 
     def claim(self) -> bool:
         """False if a running editor has it. The system drops the lock of one that has died."""
@@ -55,7 +64,7 @@ class SpareCopy:
             if self._is_mine:
                 os.utime(self._owner)
 
-    def write(self, document: Document, origin: Origin) -> None:
+    def write(self, document: Document, origin: Origin, runs: Sequence[Document]) -> None:
         try:
             self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not self._owner.exists():
@@ -66,7 +75,18 @@ class SpareCopy:
         if not self._lock.is_locked:
             self.claim()
         write_copy(self.file, origin, content_of(document))
-        remove_unused_weights(self.file.parent, [self.file])
+        self._write_runs(runs, origin)
+        remove_unused_weights(self.file.parent, [self.file, *self._runs.values()])
+
+    def _write_runs(self, runs: Sequence[Document], origin: Origin) -> None:
+        for run in runs:
+            if run not in self._runs:
+                file = self.file.with_name(f"{time.time_ns()}-{secrets.token_hex(4)}.run")
+                its_origin = replace(origin, data_folder=str(run.folder) if run.folder else None)
+                write_copy(file, its_origin, content_of(Document(run.nodes, run.header)))
+                self._runs[run] = file
+        for run in self._runs.keys() - runs:
+            self._runs.pop(run).unlink(missing_ok=True)
 
     def _has_living_owner(self) -> bool:
         try:
@@ -80,6 +100,7 @@ class SpareCopy:
         with suppress(OSError):
             self.file.unlink()
         self.release()
+        self._runs.clear()
         shutil.rmtree(self.file.parent, ignore_errors=True)
 
 

@@ -1,9 +1,8 @@
 """Work of many runs, done by other processes while the user goes on. Each run joins the table as it ends."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
-from weakref import WeakSet
 
 from wiregrad.editor.core.background import Job, in_background
 from wiregrad.editor.core.run.runs import MOST_BYTES, Run
@@ -13,6 +12,7 @@ from wiregrad.engine.train.runs import fitting, sweeps
 from wiregrad.engine.train.runs.workers import Attempt, Workers
 from wiregrad.engine.train.scores import CalledOff
 from wiregrad.graph import limits
+from wiregrad.graph.curves import BATCH_LOSS
 from wiregrad.graph.document import Document
 from wiregrad.graph.errors import WiregradError, counted, sentence
 
@@ -31,6 +31,11 @@ class Study:
     @property
     def ended(self) -> list[Attempt]:
         return [attempt for attempt in self.workers.attempts if attempt.outcome]
+
+    @property
+    def arrived(self) -> list[Attempt]:
+        """Those of a sweep that have ended, and are not yet in the table."""
+        return [attempt for attempt in self.ended if attempt not in self.runs] if self.kind == "sweep" else []
 
     @property
     def best(self) -> Run | None:
@@ -56,8 +61,6 @@ class Studies:
         self._job: Job[None] | None = None
         self.study: Study | None = None
         self.problem = ""
-        self._unclaimed = WeakSet[Run]()
-        """What sweeps have trained since a run was last restored."""
 
     @property
     def is_running(self) -> bool:
@@ -73,14 +76,26 @@ class Studies:
         return f"Stopped after {counted(ended, 'run')}." if ended < count else f"{counted(ended, 'run')} ended."
 
     def at_stake(self) -> str:
-        """What leaving the graph would lose."""
         if self.is_running and self.study and self.study.kind != "rate":
             return f"The {self.study.kind} is still running, and nothing of it is saved."
-        if count := sum(run in self._unclaimed for run in self._trainer.runs.all):
+        if count := len(self.unsaved()):
             return (
-                f"No file holds the sweep's {counted(count, 'run')}. To keep one, restore it in the Runs tab and save."
+                f"No file holds {counted(count, 'run')} of a sweep. To keep one, restore it in the Runs tab and save."
             )
         return ""
+
+    def unsaved(self) -> list[Document]:
+        """What sweeps have trained, less the run on the canvas. Runs also end while nobody polls."""
+        study = self.study
+        arrived = [each.outcome.document for each in study.arrived if each.outcome] if study else []
+        listed = [run.document for run in [*self._trainer.runs.all] if run.is_swept and not run.fault]
+        shown = self._session.document.header.curves.get(BATCH_LOSS)
+        return [run for run in listed + arrived if run and run.header.curves.get(BATCH_LOSS) is not shown]
+
+    def take_back(self, runs: Iterable[Document]) -> None:
+        self._trainer.poll()  # It begins a new table for a new document.
+        for run in runs:
+            self._trainer.runs.add_swept(run)
 
     def sweep(self, varied: Sequence[tuple[str, str]], steps: int | None, draws: int | None) -> None:
         """With no `steps`, each run goes on until it stops improving."""
@@ -113,7 +128,6 @@ class Studies:
     def restore(self, run: Run) -> None:
         self._trainer.pause()
         if self._session.become(run.document):
-            self._unclaimed.clear()
             self._session.tell(f"Brought back run {run.number}, with its weights. Undo takes it back.")
 
     def use_rate(self) -> None:
@@ -124,15 +138,13 @@ class Studies:
     def poll(self) -> bool:
         if self._session.document is not self._document:
             self.stop()
-            self._unclaimed.clear()
             self._document, self._job, self.study, self.problem = self._session.document, None, None, ""
         if not (self._job and (study := self.study)):
             return False
         is_over = self._job.done()
-        for attempt in study.ended if study.kind == "sweep" else ():
-            if attempt.outcome and attempt not in study.runs:
+        for attempt in study.arrived:
+            if attempt.outcome:
                 study.runs[attempt] = self._trainer.runs.add_outcome(attempt.trial, attempt.outcome)
-                self._unclaimed.add(study.runs[attempt])
         if is_over:
             job, self._job = self._job, None
             self._finish(study, job)

@@ -37,7 +37,7 @@ def install(bench: Workbench) -> Studies:
     session, studies = bench.session, Studies(bench.trainer, take)
     bench.tabs.add(RUNS, "Runs", lambda: RunsPage(bench, studies), on_call=True)
     bench.tabs.add(SWEEP, "Sweep", lambda: SweepPage(bench, studies), on_call=True)
-    bench.files.also_lost = studies.at_stake
+    bench.files.side_work = studies
     bench.each_frame.append(studies.poll)
     bench.on_close.append(studies.stop)
     commands = [

@@ -12,6 +12,7 @@ from wiregrad.editor.core.run.trainer import BackgroundTrainer
 from wiregrad.editor.core.storage.autosave import Autosave, pause_after
 from wiregrad.editor.core.storage.copy_files import read_copy
 from wiregrad.editor.core.storage.recovery import Recovery
+from wiregrad.editor.features.runs.studies import Studies
 from wiregrad.graph import writing
 
 
@@ -19,6 +20,7 @@ class SafeDesk(Desk):
     def __init__(self, folder):
         super().__init__(folder)
         self.trainer = BackgroundTrainer(self.session)
+        self.files.side_work = self.studies = Studies(self.trainer, lambda _: None)
         self.autosave = Autosave(self.session, self.files, folder / "autosave", lambda: self.trainer.running_thread)
         self.recovery = Recovery(self.session, self.files, self, self.autosave)
 
@@ -175,6 +177,37 @@ def test_training_is_kept_while_the_window_draws_no_frames(start, tmp_path):
     assert desk.session.document.header.step == 0
     desk.crash()
     assert start().recover().document.nodes["w"].value == 51
+
+
+def test_a_sweep_is_kept_while_the_window_draws_no_frames_and_until_it_is_given_up(start, tmp_path):
+    desk = start()
+    desk.session.open(document({"w": weight(1), "L": op("neg", "w")}, optimizer=[{"rule": "learning_rate", "rate": 1}]))
+    desk.studies.poll()
+    desk.rest()
+    desk.studies.sweep([("rate", "1, 2, 3")], 10, None)
+    deadline = time.monotonic() + 60
+    while len(desk.studies.study.ended) < 3:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    desk.crash()
+
+    def weights(desk):
+        return sorted(float(run.document.nodes["w"].value) for run in desk.trainer.runs.all)
+
+    second = start()
+    assert (second.recover().document.nodes["w"].value, weights(second)) == (1, [11, 21, 31])
+    second.studies.restore(max(second.trainer.runs.all, key=lambda run: run.document.nodes["w"].value))
+    second.save_as(tmp_path / "best.wg.json")
+    assert "2 runs" in second.studies.at_stake()
+    second.crash()
+    third = start()
+    assert (third.recover().document.nodes["w"].value, weights(third)) == (31, [11, 21])
+    third.files.new()
+    third.answer("Give it up")
+    third.answer("Discard")
+    third.trainer.poll()
+    third.rest()
+    assert not [*tmp_path.glob("autosave/*")]
 
 
 def test_the_cost_is_bounded(start, tmp_path):
